@@ -1,0 +1,3 @@
+//! AMD64 registers, conventions and encoder.
+//!
+//! Internal to ingot: this interface may change in any release.

@@ -1,0 +1,3 @@
+//! The op tables.
+//!
+//! Internal to ingot: this interface may change in any release.

@@ -1,0 +1,188 @@
+//! Process-wide interning: equal values share one four-byte handle, so packages exchange them without remapping.
+//!
+//! Handles are numbered in the order in which threads happen to arrive, so a number must never reach the output:
+//! `Ord` compares contents, and a map keyed by handles is never iterated unsorted.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::marker::PhantomData;
+use std::num::NonZeroU32;
+use std::ops::Deref;
+use std::sync::{Mutex, PoisonError};
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+const SHARDS: usize = 32;
+
+/// All the interned values of one type. They live as long as the process.
+pub struct Table<T: ?Sized + 'static> {
+    values: boxcar::Vec<&'static T>,
+    shards: [Mutex<HashTable<(NonZeroU32, &'static T)>>; SHARDS],
+}
+
+impl<T: ?Sized> Table<T> {
+    pub const fn new() -> Self {
+        Table { values: boxcar::Vec::new(), shards: [const { Mutex::new(HashTable::new()) }; SHARDS] }
+    }
+}
+
+impl<T: ?Sized> Default for Table<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// A type with a [`Table`]. Implement it with [`internable!`](crate::internable).
+pub trait Internable: Hash + Eq + Sync + 'static {
+    fn table() -> &'static Table<Self>;
+}
+
+/// Gives a type its interning table.
+#[macro_export]
+macro_rules! internable {
+    ($type:ty) => {
+        impl $crate::Internable for $type {
+            #[inline]
+            fn table() -> &'static $crate::Table<Self> {
+                static TABLE: $crate::Table<$type> = $crate::Table::new();
+                &TABLE
+            }
+        }
+    };
+}
+
+/// The [`Name`] of a literal, hashed only the first time.
+#[macro_export]
+macro_rules! name {
+    ($text:expr) => {{
+        static NAME: std::sync::LazyLock<$crate::Name> = std::sync::LazyLock::new(|| $crate::Name::from($text));
+        *NAME
+    }};
+}
+
+internable!(str);
+
+/// An identifier, a path or a symbol's name.
+pub type Name = Interned<str>;
+
+/// A handle that dereferences to its value, and is equal to another exactly when the values are.
+pub struct Interned<T: ?Sized + 'static>(NonZeroU32, PhantomData<&'static T>);
+
+impl<T: Internable + ?Sized> Interned<T> {
+    fn find_or_add<V: Deref<Target = T>>(value: V, leak: impl FnOnce(V) -> &'static T) -> Self {
+        let table = T::table();
+        let hash = FxBuildHasher.hash_one(&*value);
+        // The table itself uses the lowest and the highest bits of the hash.
+        let mut shard = table.shards[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&(number, _)) = shard.find(hash, |(_, known)| **known == *value) {
+            return Interned(number, PhantomData);
+        }
+        let value = leak(value);
+        let index = u32::try_from(table.values.push(value)).expect("more than 2^32 interned values");
+        let number = NonZeroU32::MIN.saturating_add(index);
+        shard.insert_unique(hash, (number, value), |(_, known)| FxBuildHasher.hash_one(known));
+        Interned(number, PhantomData)
+    }
+
+    #[inline]
+    pub fn get(self) -> &'static T {
+        T::table().values[self.0.get() as usize - 1]
+    }
+}
+
+impl<T: Internable> Interned<T> {
+    pub fn new(value: T) -> Self {
+        Self::find_or_add(Box::new(value), |boxed| Box::leak(boxed))
+    }
+}
+
+impl Name {
+    pub fn as_str(self) -> &'static str {
+        self.get()
+    }
+}
+
+impl From<&str> for Name {
+    fn from(text: &str) -> Name {
+        Self::find_or_add(text, |text| Box::leak(text.into()))
+    }
+}
+
+impl From<String> for Name {
+    fn from(text: String) -> Name {
+        Name::from(text.as_str())
+    }
+}
+
+impl<T: Internable + ?Sized> Deref for Interned<T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.get()
+    }
+}
+
+impl<T: ?Sized> Clone for Interned<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Interned<T> {}
+
+impl<T: ?Sized> PartialEq for Interned<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+}
+
+impl<T: ?Sized> Eq for Interned<T> {}
+
+impl<T: ?Sized> Hash for Interned<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
+}
+
+impl<T: Internable + Ord + ?Sized> Ord for Interned<T> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        if self == other { Ordering::Equal } else { self.get().cmp(other.get()) }
+    }
+}
+
+impl<T: Internable + Ord + ?Sized> PartialOrd for Interned<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T: Internable + fmt::Debug + ?Sized> fmt::Debug for Interned<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.get().fmt(f)
+    }
+}
+
+impl<T: Internable + fmt::Display + ?Sized> fmt::Display for Interned<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.get().fmt(f)
+    }
+}
+
+impl<T: Internable + Serialize + ?Sized> Serialize for Interned<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.get().serialize(serializer)
+    }
+}
+
+impl<'de, T: Internable + ?Sized> Deserialize<'de> for Interned<T>
+where
+    Box<T>: Deserialize<'de>,
+{
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self::find_or_add(Box::<T>::deserialize(deserializer)?, |boxed| Box::leak(boxed)))
+    }
+}

@@ -1,0 +1,11 @@
+//! Interned names, source positions and diagnostics.
+//!
+//! Internal to ingot: this interface may change in any release.
+
+mod diagnostic;
+mod intern;
+mod pos;
+
+pub use diagnostic::Diagnostic;
+pub use intern::{Internable, Interned, Name, Table};
+pub use pos::Pos;

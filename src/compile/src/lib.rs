@@ -1,0 +1,3 @@
+//! One package, from sources to export data and an object.
+//!
+//! Internal to ingot: this interface may change in any release.

@@ -1,0 +1,3 @@
+//! What importers need of a package, in memory and as bytes.
+//!
+//! Internal to ingot: this interface may change in any release.

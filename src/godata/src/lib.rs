@@ -1,0 +1,3 @@
+//! Link names, layouts and descriptors of Go types.
+//!
+//! Internal to ingot: this interface may change in any release.

@@ -1,0 +1,3 @@
+//! The passes that know the Go runtime.
+//!
+//! Internal to ingot: this interface may change in any release.

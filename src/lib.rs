@@ -1,0 +1,1 @@
+//! An optimising Go compiler.

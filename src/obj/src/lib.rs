@@ -1,0 +1,3 @@
+//! Object files.
+//!
+//! Internal to ingot: this interface may change in any release.

@@ -1,0 +1,3 @@
+//! The SSA form, its builder, text form, verifier and interpreter.
+//!
+//! Internal to ingot: this interface may change in any release.

@@ -1,0 +1,3 @@
+//! The Go scanner, parser and syntax tree.
+//!
+//! Internal to ingot: this interface may change in any release.
