@@ -1,7 +1,7 @@
 //! The syntax tree of one file: flat arenas that the [`File`] owns, reached by typed indices.
 //!
 //! `file[id]` gives a node and `file[list]` a slice. Types are expressions, as in the grammar's ambiguous corners.
-//! A left-leaning chain (`a + b + c + ...`) may be far deeper than [`MAX_NESTING`](crate::MAX_NESTING).
+//! A left-leaning chain (`a + b + c + ...`) may be as deep as [`MAX_CHAIN`](crate::MAX_CHAIN).
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -421,6 +421,10 @@ impl Nodes {
         let start = self.text.len() as u32;
         self.text.push_str(text);
         Text { start, end: self.text.len() as u32 }
+    }
+
+    pub fn expr_list(&self, list: List<ExprId>) -> &[ExprId] {
+        &self.expr_lists[list.start as usize..][..list.len()]
     }
 
     pub fn add_list<T: Pooled>(&mut self, items: &[T]) -> List<T> {

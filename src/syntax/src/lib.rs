@@ -3,12 +3,32 @@
 //! Internal to ingot: this interface may change in any release.
 
 pub mod ast;
+mod constraint;
 mod directive;
 pub mod literal;
 mod operator;
+mod parser;
+mod print;
+mod scanner;
+mod token;
 
+use unicode_general_category::{GeneralCategory, get_general_category};
+
+pub use constraint::Constraint;
 pub use directive::{CgoDirective, Directives, Embed, GoVersion, Linkname, Pragmas};
 pub use operator::{BinaryOp, ChanDir, UnaryOp};
+pub use parser::{Header, parse, parse_header, quoted_words};
 
 /// How deeply expressions, types and statements may nest.
 pub const MAX_NESTING: u32 = 10_000;
+
+/// How long a run of binary operators, selectors, calls or `else if`s may be. Each adds a level to the tree.
+pub const MAX_CHAIN: u32 = 100_000;
+
+/// The size of the largest source file, in bytes.
+pub const MAX_FILE_SIZE: usize = 1 << 30;
+
+/// Whether other packages can refer to the name.
+pub fn is_exported(name: &str) -> bool {
+    name.chars().next().is_some_and(|first| get_general_category(first) == GeneralCategory::UppercaseLetter)
+}

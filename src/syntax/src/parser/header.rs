@@ -1,0 +1,53 @@
+//! The part of a file that the loader needs.
+
+use ingot_base::{Diagnostic, Name};
+
+use super::Parser;
+use super::directives::quoted_words;
+use crate::Embed;
+use crate::ast::{Ident, Import};
+use crate::scanner::decode;
+use crate::token::Token;
+
+#[derive(Debug)]
+pub struct Header {
+    pub package: Ident,
+    pub imports: Vec<Import>,
+    pub embeds: Vec<Embed>,
+    /// The `key=value` of each `//go:debug` line above the package clause.
+    pub debug_settings: Vec<String>,
+}
+
+/// Parses up to the end of the imports, and reads on for `//go:embed` lines only if `embed` is among them.
+pub fn parse_header(path: Name, source: &[u8]) -> Result<Header, Vec<Diagnostic>> {
+    let (text, _) = decode(path, source);
+    let mut parser = Parser::new(path, &text);
+    let debug_lines =
+        parser.scanner.directives.iter().map(|comment| comment.split()).filter(|(verb, _)| *verb == "debug");
+    let debug_settings = debug_lines.map(|(_, setting)| setting.trim().to_owned()).collect();
+    let Some(package) = parser.package_clause() else { return Err(parser.scanner.errors) };
+    let mut imports = Vec::new();
+    while parser.at(Token::Import) {
+        parser.import_group(&mut imports);
+        parser.expect(Token::Semi);
+    }
+    if !parser.scanner.errors.is_empty() {
+        return Err(parser.scanner.errors);
+    }
+    let embeds =
+        if imports.iter().any(|import| import.path.as_str() == "embed") { parser.all_embeds() } else { Vec::new() };
+    Ok(Header { package, imports, embeds, debug_settings })
+}
+
+impl Parser<'_> {
+    /// Malformed lines are left for the full parse to report.
+    fn all_embeds(&mut self) -> Vec<Embed> {
+        while !self.at(Token::Eof) {
+            self.bump();
+        }
+        let lines = self.scanner.directives.iter().filter(|comment| comment.split().0 == "embed");
+        lines
+            .filter_map(|comment| Some(Embed { pos: comment.pos, patterns: quoted_words(comment.split().1)? }))
+            .collect()
+    }
+}

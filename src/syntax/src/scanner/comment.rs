@@ -1,0 +1,104 @@
+//! Comments, and the directives inside them.
+
+use ingot_base::{Name, Pos, name};
+
+use super::Scanner;
+
+/// The largest line or column that a `//line` directive may name.
+const MAX_COORDINATE: u64 = 1 << 30;
+
+/// A comment that begins with `//go:`.
+#[derive(Clone, Copy)]
+pub struct DirectiveComment<'a> {
+    pub pos: Pos,
+    /// What follows `//go:`.
+    pub text: &'a str,
+}
+
+impl<'a> DirectiveComment<'a> {
+    /// The verb and the rest of the line.
+    pub fn split(&self) -> (&'a str, &'a str) {
+        self.text.split_once([' ', '\t']).unwrap_or((self.text, ""))
+    }
+}
+
+/// The `//line` directive in force: the physical place `line:col` is called `target`.
+pub struct LineMapping {
+    line: u32,
+    col: u32,
+    target: Pos,
+}
+
+impl LineMapping {
+    pub fn identity(file: Name) -> LineMapping {
+        LineMapping { line: 1, col: 1, target: Pos { file, line: 1, col: 1 } }
+    }
+
+    pub fn apply(&self, line: u32, col: u32) -> Pos {
+        let col = match self.target.col {
+            0 => 0,
+            first if line == self.line => first.saturating_add(col - self.col),
+            _ => col,
+        };
+        Pos { file: self.target.file, line: self.target.line.saturating_add(line - self.line), col }
+    }
+}
+
+impl Scanner<'_> {
+    /// Passes over the comment and the line break that ends it.
+    pub(super) fn line_comment(&mut self) {
+        let (source, start) = (self.source, self.at);
+        self.at = source[start..].find('\n').map_or(source.len(), |len| start + len);
+        let text = &source[start + 2..self.at];
+        let text = text.strip_suffix('\r').unwrap_or(text);
+        let before = &source[self.line_start..start];
+        if self.peek() == b'\n' {
+            self.pass_newline();
+        }
+        if let Some(text) = text.strip_prefix("go:") {
+            if before.trim_ascii().is_empty() {
+                self.directives.push(DirectiveComment { pos: self.pos, text });
+            } else {
+                self.error(self.pos, "misplaced compiler directive: it must be on a line of its own");
+            }
+        } else if let Some(text) = text.strip_prefix("line ").filter(|_| before.is_empty()) {
+            self.line_directive(text);
+        }
+    }
+
+    pub(super) fn block_comment(&mut self) {
+        let (source, start) = (self.source, self.at + 2);
+        let Some(len) = source[start..].find("*/") else {
+            self.pass_to(source.len());
+            return self.error(self.pos, "comment not terminated");
+        };
+        self.pass_to(start + len + 2);
+        if let Some(text) = source[start..start + len].strip_prefix("line ") {
+            self.line_directive(text);
+        }
+    }
+
+    /// Makes `file:line` or `file:line:col` the name of the current place.
+    fn line_directive(&mut self, text: &str) {
+        let Some((rest, last)) = text.rsplit_once(':') else { return };
+        let number = |digits: &str| digits.parse::<u64>().ok().filter(|_| !digits.starts_with('+'));
+        let (file, line, col) = match rest.rsplit_once(':') {
+            Some((file, line)) if number(line).is_some() && number(last).is_some() => (file, line, Some(last)),
+            _ => (rest, last, None),
+        };
+        let coordinate = |digits| number(digits).filter(|n| (1..=MAX_COORDINATE).contains(n)).map(|n| n as u32);
+        let Some(line_number) = coordinate(line) else {
+            return self.error(self.pos, format_args!("invalid line number: {line}"));
+        };
+        let Some(col_number) = col.map_or(Some(0), coordinate) else {
+            return self.error(self.pos, format_args!("invalid column number: {last}"));
+        };
+        let file = match (file, col) {
+            ("", Some(_)) => self.mapping.target.file,
+            ("", None) => name!("??"),
+            _ => Name::from(file),
+        };
+        let target = Pos { file, line: line_number, col: col_number };
+        self.mapping = LineMapping { line: self.line, col: self.column(), target };
+    }
+}
