@@ -1,0 +1,136 @@
+//! Packages, as importers see them and as the checker hands them to lowering.
+
+use std::fmt;
+use std::sync::atomic::Ordering;
+use std::sync::{LazyLock, OnceLock};
+
+use ingot_base::{Name, Pos, name};
+use rustc_hash::FxHashMap;
+
+use crate::tree::Body;
+use crate::{Basic, Const, Func, Global, Interface, Kind, Member, Method, Object, Type, TypeDecl, TypeRole};
+
+handle! {
+    /// One checked or imported package. Checking a path again, as for a test, makes another, with types of its own.
+    Package(PackageData)
+}
+
+pub(crate) struct PackageData {
+    path: Name,
+    name: Name,
+    contents: OnceLock<Contents>,
+}
+
+struct Contents {
+    objects: Box<[Object]>,
+    scope: FxHashMap<Name, Object>,
+}
+
+impl Package {
+    pub fn new(path: Name, name: Name) -> Package {
+        Package(Box::leak(Box::new(PackageData { path, name, contents: OnceLock::new() })))
+    }
+
+    /// Records the package's objects. The first `in_scope` of them are those that its package block declares.
+    pub fn complete(self, objects: Vec<Object>, in_scope: usize) {
+        for (index, object) in objects.iter().enumerate() {
+            object.header().index.store(index as u32, Ordering::Relaxed);
+        }
+        let scope = objects[..in_scope].iter().map(|&object| (object.name(), object)).collect();
+        self.0.contents.get_or_init(|| Contents { objects: objects.into(), scope });
+    }
+
+    /// The home of `error` and `comparable`. Its path and name are empty.
+    pub fn universe() -> Package {
+        static UNIVERSE: LazyLock<Package> = LazyLock::new(|| {
+            let universe = Package::new(name!(""), name!(""));
+            let declare = |name: Name, interface: Interface| {
+                let decl = TypeDecl::new(universe, name, Pos::generated(), TypeRole::Defined);
+                decl.define(Type::new(Kind::Interface(interface)));
+                decl.settle(true);
+                Object::Type(decl)
+            };
+            let member = Member { name: name!("Error"), package: None };
+            let methods = Box::new([Method { member, signature: Type::func(&[], &[Basic::String.ty()], false) }]);
+            let error = declare(name!("error"), Interface { methods, ..Interface::default() });
+            let comparable = declare(name!("comparable"), Interface { comparable: true, ..Interface::default() });
+            universe.complete(vec![error, comparable], 2);
+            universe
+        });
+        *UNIVERSE
+    }
+
+    /// The path that its symbols start with: `main` for a command.
+    pub fn path(self) -> Name {
+        self.0.path
+    }
+
+    pub fn name(self) -> Name {
+        self.0.name
+    }
+
+    /// A package-level object, exported or not.
+    pub fn lookup(self, name: Name) -> Option<Object> {
+        self.0.contents.get()?.scope.get(&name).copied()
+    }
+
+    /// The objects of the package block, in source order.
+    pub fn scope(self) -> &'static [Object] {
+        self.0.contents.get().map_or(&[], |contents| &contents.objects[..contents.scope.len()])
+    }
+
+    /// Every object: those in scope, then methods, local types, type parameters and others without a name there.
+    pub fn objects(self) -> &'static [Object] {
+        self.0.contents.get().map_or(&[], |contents| &contents.objects)
+    }
+
+    pub(crate) fn load(self, _object: Object) {}
+
+    pub(crate) fn load_body(self, _func: Func) {}
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.path().fmt(f)
+    }
+}
+
+/// All that lowering needs of the package being compiled. Lists are in source order, and leave out what is named `_`.
+#[derive(Debug)]
+pub struct CheckedPackage {
+    pub package: Package,
+    /// The direct imports, blank ones included and `unsafe` left out, each once.
+    pub imports: Vec<Package>,
+    /// The functions and methods that are not generic, except `init`; one declared without a body has none.
+    /// A generic one keeps its body in [`Func::generic_body`].
+    pub funcs: Vec<(Func, Option<Body>)>,
+    /// The `init` functions.
+    pub inits: Vec<(Func, Body)>,
+    pub globals: Vec<Global>,
+    /// A function without parameters that initialises the variables: one `Assign` for each initialiser, in the order
+    /// in which they must run. Each place is `Blank` or a `Global`.
+    pub initializer: Body,
+    /// The defined types, local and generic ones included.
+    pub types: Vec<TypeDecl>,
+    pub consts: Vec<Const>,
+    pub linknames: Vec<Linkname>,
+    pub embeds: Vec<Embed>,
+    /// Each `//go:cgo_*` directive as its verb (`cgo_ldflag`) and its unquoted arguments.
+    pub cgo_directives: Vec<Vec<String>>,
+}
+
+/// A `//go:linkname` directive, which the object's own `linkname` also reflects.
+#[derive(Clone, Copy, Debug)]
+pub struct Linkname {
+    pub object: Object,
+    pub symbol: Name,
+    pub pos: Pos,
+}
+
+/// The `//go:embed` directives of a variable, which is a string, a byte slice or an `embed.FS`.
+#[derive(Clone, Debug)]
+pub struct Embed {
+    pub global: Global,
+    pub patterns: Vec<String>,
+    pub pos: Pos,
+}
