@@ -1,3 +1,35 @@
 //! The SSA form, its builder, text form, verifier and interpreter.
 //!
 //! Internal to ingot: this interface may change in any release.
+//!
+//! # Invariants
+//!
+//! - **Every value is a scalar.** A front end splits small aggregates into their parts and keeps large ones in memory.
+//! - **A block's values are always in an order in which they can run**, phis first. Checks and loads stay behind
+//!   what guards them by that order: no pass moves a load, a check, a division or arithmetic of type `Ptr` above a
+//!   check or a branch unless it has shown that to be safe.
+//! - **Memory is a value**, and one is live at a time. An op that reads memory takes it as its last argument. An op
+//!   that writes memory has type `Mem`; if it has results too (a call, an atomic), `SelectN [i]` reads them, and those
+//!   follow it directly.
+//! - A value of type `Mem` or `Void` is never dead merely for being unused, unless it is a phi or a copy.
+//! - A pass replaces a value by making it a `Copy`; [`Func::resolve`] looks through copies, and dead code removes them.
+//! - Integer constants are held sign-extended in `aux_int`; float constants as the bits of an `f64`.
+
+mod builder;
+mod cfg;
+mod func;
+mod layout;
+mod loc;
+mod signature;
+mod symbol;
+mod value;
+
+pub use builder::{Builder, Var};
+pub use cfg::{Block, BlockId, Edge, Likely};
+pub use func::{Attrs, Func, Mark, Slot, SlotId};
+pub use ingot_ops::{BlockKind, Op, Ty};
+pub use layout::{Layout, LayoutData, Pointers, WORD};
+pub use loc::{Inline, InlineId, Loc, Site, SiteId};
+pub use signature::{Param, Part, Passing, Sig, Signature};
+pub use symbol::{Abi, Itab, ItabData, Sym, Symbol};
+pub use value::{Args, Aux, BoundsKind, Value, ValueId};

@@ -1,0 +1,60 @@
+use serde::{Deserialize, Serialize};
+
+/// The type of an SSA value. Integers have no sign: the op says how they are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Ty {
+    /// The type of an op that is run for its effect and leaves memory alone, such as a check.
+    Void,
+    /// One byte that holds 0 or 1.
+    Bool,
+    I8,
+    I16,
+    I32,
+    I64,
+    F32,
+    F64,
+    /// An address that the collector traces and a stack move adjusts. It never points outside its object.
+    Ptr,
+    /// An address that the collector ignores: code, type descriptors, memory outside the heap.
+    RawPtr,
+    Mem,
+    Flags,
+    /// Two results, read with `Select0` and `Select1`.
+    Tuple,
+}
+
+impl Ty {
+    /// Size in bytes, which is also the alignment; 0 for what cannot be stored.
+    pub const fn size(self) -> u64 {
+        match self {
+            Ty::Bool | Ty::I8 => 1,
+            Ty::I16 => 2,
+            Ty::I32 | Ty::F32 => 4,
+            Ty::I64 | Ty::F64 | Ty::Ptr | Ty::RawPtr => 8,
+            Ty::Void | Ty::Mem | Ty::Flags | Ty::Tuple => 0,
+        }
+    }
+
+    /// The integer type of `size` bytes.
+    pub const fn int(size: u64) -> Option<Ty> {
+        match size {
+            1 => Some(Ty::I8),
+            2 => Some(Ty::I16),
+            4 => Some(Ty::I32),
+            8 => Some(Ty::I64),
+            _ => None,
+        }
+    }
+
+    pub const fn is_int(self) -> bool {
+        matches!(self, Ty::I8 | Ty::I16 | Ty::I32 | Ty::I64)
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self, Ty::F32 | Ty::F64)
+    }
+
+    pub const fn is_address(self) -> bool {
+        matches!(self, Ty::Ptr | Ty::RawPtr)
+    }
+}
