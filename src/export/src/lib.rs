@@ -1,3 +1,7 @@
 //! What importers need of a package, in memory and as bytes.
 //!
 //! Internal to ingot: this interface may change in any release.
+
+mod model;
+
+pub use model::{Export, FuncFacts};

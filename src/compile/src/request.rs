@@ -1,0 +1,61 @@
+//! What goes into the compilation of one package, and what comes out.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use ingot_base::{Diagnostic, Name};
+use ingot_export::Export;
+use ingot_syntax::GoVersion;
+use rustc_hash::FxHashMap;
+
+/// Everything that a package's object and export data depend on.
+pub struct Request {
+    /// The import path that prefixes its symbols: `main` for a command.
+    pub path: Name,
+    pub sources: Vec<Source>,
+    /// Each direct import, by the path that the sources write. `unsafe` is not among them.
+    pub imports: FxHashMap<String, Arc<Export>>,
+    pub language: GoVersion,
+    pub standard: bool,
+    /// What the assembler's `-gensymabis` wrote, if the package has assembly.
+    pub symabis: Option<String>,
+    /// For each `//go:embed` pattern, the files that it names: their names in the package, and where they are.
+    pub embeds: FxHashMap<String, Vec<(String, PathBuf)>>,
+    pub options: Arc<Options>,
+}
+
+pub struct Source {
+    /// As messages and tracebacks show it.
+    pub name: Name,
+    pub text: Vec<u8>,
+}
+
+/// What all the packages of a build have in common, and the switches that `-gcflags` sets.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    pub goos: String,
+    pub goarch: String,
+    /// The digit of `GOAMD64`.
+    pub level: u8,
+    /// The first line of an object, as the toolchain's linker expects it, without its newline.
+    pub object_header: String,
+    /// `-N`
+    pub no_optimise: bool,
+    /// `-l`
+    pub no_inline: bool,
+    /// `-m`
+    pub explain: bool,
+    /// `-S`
+    pub listing: bool,
+}
+
+/// Why a package did not compile: located mistakes, sorted.
+pub type Failure = Vec<Diagnostic>;
+
+/// A package's machine code.
+pub struct Object {
+    /// The archive's `_go_.o` member.
+    pub bytes: Vec<u8>,
+    /// What `-S` and `-m` print.
+    pub report: String,
+}

@@ -1,0 +1,5 @@
+//! Escape analysis.
+
+mod summary;
+
+pub use summary::{Leaks, Sink, Summary};

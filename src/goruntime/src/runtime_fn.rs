@@ -1,0 +1,262 @@
+//! The runtime functions that generated code calls: their names, signatures, and what they do with pointers.
+
+use std::sync::{LazyLock, OnceLock};
+
+use ingot_ssa::{Abi, Args, Aux, Builder, Op, Param, Sig, Signature, Sym, Symbol, Ty, ValueId};
+use rustc_hash::FxHashMap;
+
+use crate::escape::{Leaks, Summary};
+
+/// What a parameter or result looks like to the calling convention.
+#[derive(Clone, Copy)]
+enum Shape {
+    Bool,
+    U16,
+    U32,
+    Int,
+    F32,
+    F64,
+    C64,
+    C128,
+    Ptr,
+    /// A descriptor or an itab.
+    Type,
+    Str,
+    Slice,
+    Iface,
+}
+
+impl Shape {
+    fn fields(self) -> &'static [Ty] {
+        match self {
+            Shape::Bool => &[Ty::Bool],
+            Shape::U16 => &[Ty::I16],
+            Shape::U32 => &[Ty::I32],
+            Shape::Int => &[Ty::I64],
+            Shape::F32 => &[Ty::F32],
+            Shape::F64 => &[Ty::F64],
+            Shape::C64 => &[Ty::F32, Ty::F32],
+            Shape::C128 => &[Ty::F64, Ty::F64],
+            Shape::Ptr => &[Ty::Ptr],
+            Shape::Type => &[Ty::RawPtr],
+            Shape::Str => &[Ty::Ptr, Ty::I64],
+            Shape::Slice => &[Ty::Ptr, Ty::I64, Ty::I64],
+            Shape::Iface => &[Ty::RawPtr, Ty::Ptr],
+        }
+    }
+}
+
+/// What becomes of the pointer in a parameter. With none stated, it is only used during the call.
+#[derive(Clone, Copy)]
+enum Fate {
+    Escapes,
+    /// The pointers stored behind it escape.
+    ContentsEscape,
+    /// It may be the first result.
+    Returned,
+}
+
+struct Row {
+    name: &'static str,
+    params: &'static [(Shape, Option<Fate>)],
+    results: &'static [Shape],
+}
+
+macro_rules! runtime_functions {
+    (@fate) => { None };
+    (@fate $fate:ident) => { Some(Fate::$fate) };
+    ($($variant:ident = $name:literal ($($param:ident $($fate:ident)?),*) $(-> ($($result:ident),*))?;)*) => {
+        /// A function of package `runtime`.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Runtime { $($variant),* }
+
+        const ALL: &[Runtime] = &[$(Runtime::$variant),*];
+        const ROWS: &[Row] = &[$(Row {
+            name: concat!("runtime.", $name),
+            params: &[$((Shape::$param, runtime_functions!(@fate $($fate)?))),*],
+            results: &[$($(Shape::$result),*)?],
+        }),*];
+    };
+}
+
+runtime_functions! {
+    NewObject = "newobject" (Type) -> (Ptr);
+    MallocGc = "mallocgc" (Int, Type, Bool) -> (Ptr);
+    Rand = "rand" () -> (Int);
+
+    Panic = "gopanic" (Iface Escapes);
+    Recover = "gorecover" () -> (Iface);
+    PanicDivide = "panicdivide" ();
+    PanicShift = "panicshift" ();
+    PanicMem = "panicmem" ();
+    PanicWrap = "panicwrap" ();
+    PanicMakeSliceLen = "panicmakeslicelen" ();
+    PanicMakeSliceCap = "panicmakeslicecap" ();
+    PanicUnsafeSliceLen = "panicunsafeslicelen" ();
+    PanicUnsafeSliceNilPtr = "panicunsafeslicenilptr" ();
+    PanicUnsafeStringLen = "panicunsafestringlen" ();
+    PanicUnsafeStringNilPtr = "panicunsafestringnilptr" ();
+    PanicRangeState = "panicrangestate" (Int);
+    PanicDotTypeE = "panicdottypeE" (Type, Type, Type);
+    PanicDotTypeI = "panicdottypeI" (Type, Type, Type);
+    PanicNilDotType = "panicnildottype" (Type);
+
+    NewProc = "newproc" (Ptr Escapes);
+    DeferProc = "deferproc" (Ptr Escapes);
+    DeferProcStack = "deferprocStack" (Ptr);
+    DeferProcAt = "deferprocat" (Ptr Escapes, Iface);
+    DeferRangeFunc = "deferrangefunc" () -> (Iface);
+    DeferReturn = "deferreturn" ();
+
+    PrintLock = "printlock" ();
+    PrintUnlock = "printunlock" ();
+    PrintBool = "printbool" (Bool);
+    PrintInt = "printint" (Int);
+    PrintUint = "printuint" (Int);
+    PrintHex = "printhex" (Int);
+    PrintUintptr = "printuintptr" (Int);
+    PrintFloat32 = "printfloat32" (F32);
+    PrintFloat64 = "printfloat64" (F64);
+    PrintComplex64 = "printcomplex64" (C64);
+    PrintComplex128 = "printcomplex128" (C128);
+    PrintString = "printstring" (Str);
+    PrintQuoted = "printquoted" (Str);
+    PrintPointer = "printpointer" (Ptr);
+    PrintIface = "printiface" (Iface);
+    PrintEface = "printeface" (Iface);
+    PrintSlice = "printslice" (Slice);
+    PrintNewline = "printnl" ();
+    PrintSpace = "printsp" ();
+
+    // Concatenation returns its only non-empty operand just when that is off the stack or there is a buffer, that is,
+    // when the result stays in the frame. Escape analysis gives no buffer to a result that leaves its loop.
+    ConcatString2 = "concatstring2" (Ptr Returned, Str, Str) -> (Str);
+    ConcatString3 = "concatstring3" (Ptr Returned, Str, Str, Str) -> (Str);
+    ConcatString4 = "concatstring4" (Ptr Returned, Str, Str, Str, Str) -> (Str);
+    ConcatString5 = "concatstring5" (Ptr Returned, Str, Str, Str, Str, Str) -> (Str);
+    ConcatStrings = "concatstrings" (Ptr Returned, Slice) -> (Str);
+    ConcatBytes = "concatbytes" (Ptr Returned, Slice) -> (Slice);
+    CompareStrings = "cmpstring" (Str, Str) -> (Int);
+    IntToString = "intstring" (Ptr Returned, Int) -> (Str);
+    BytesToString = "slicebytetostring" (Ptr Returned, Ptr, Int) -> (Str);
+    RunesToString = "slicerunetostring" (Ptr Returned, Slice) -> (Str);
+    StringToBytes = "stringtoslicebyte" (Ptr Returned, Str) -> (Slice);
+    StringToRunes = "stringtoslicerune" (Ptr Returned, Str) -> (Slice);
+    DecodeRune = "decoderune" (Str, Int) -> (U32, Int);
+    CountRunes = "countrunes" (Str) -> (Int);
+
+    Conv16 = "convT16" (U16) -> (Ptr);
+    Conv32 = "convT32" (U32) -> (Ptr);
+    Conv64 = "convT64" (Int) -> (Ptr);
+    ConvString = "convTstring" (Str Escapes) -> (Ptr);
+    ConvSlice = "convTslice" (Slice Escapes) -> (Ptr);
+    AssertE2I = "assertE2I" (Type, Type) -> (Type);
+    AssertE2I2 = "assertE2I2" (Type, Type) -> (Type);
+    TypeAssert = "typeAssert" (Ptr, Type) -> (Type);
+    InterfaceSwitch = "interfaceSwitch" (Ptr, Type) -> (Int, Type);
+    IfaceEqual = "ifaceeq" (Type, Ptr, Ptr) -> (Bool);
+    EfaceEqual = "efaceeq" (Type, Ptr, Ptr) -> (Bool);
+
+    MakeMap = "makemap" (Type, Int, Ptr Returned) -> (Ptr);
+    MakeMapSmall = "makemap_small" () -> (Ptr);
+    MapAccess1 = "mapaccess1" (Type, Ptr, Ptr) -> (Ptr);
+    MapAccess1Fast32 = "mapaccess1_fast32" (Type, Ptr, U32) -> (Ptr);
+    MapAccess1Fast64 = "mapaccess1_fast64" (Type, Ptr, Int) -> (Ptr);
+    MapAccess1FastStr = "mapaccess1_faststr" (Type, Ptr, Str) -> (Ptr);
+    MapAccess1Fat = "mapaccess1_fat" (Type, Ptr, Ptr, Ptr) -> (Ptr);
+    MapAccess2 = "mapaccess2" (Type, Ptr, Ptr) -> (Ptr, Bool);
+    MapAccess2Fast32 = "mapaccess2_fast32" (Type, Ptr, U32) -> (Ptr, Bool);
+    MapAccess2Fast64 = "mapaccess2_fast64" (Type, Ptr, Int) -> (Ptr, Bool);
+    MapAccess2FastStr = "mapaccess2_faststr" (Type, Ptr, Str) -> (Ptr, Bool);
+    MapAccess2Fat = "mapaccess2_fat" (Type, Ptr, Ptr, Ptr) -> (Ptr, Bool);
+    MapAssign = "mapassign" (Type, Ptr, Ptr ContentsEscape) -> (Ptr);
+    MapAssignFast32 = "mapassign_fast32" (Type, Ptr, U32) -> (Ptr);
+    MapAssignFast64 = "mapassign_fast64" (Type, Ptr, Int) -> (Ptr);
+    MapAssignFast64Ptr = "mapassign_fast64ptr" (Type, Ptr, Ptr Escapes) -> (Ptr);
+    MapAssignFastStr = "mapassign_faststr" (Type, Ptr, Str Escapes) -> (Ptr);
+    MapDelete = "mapdelete" (Type, Ptr, Ptr);
+    MapDeleteFast32 = "mapdelete_fast32" (Type, Ptr, U32);
+    MapDeleteFast64 = "mapdelete_fast64" (Type, Ptr, Int);
+    MapDeleteFastStr = "mapdelete_faststr" (Type, Ptr, Str);
+    MapClear = "mapclear" (Type, Ptr);
+    MapIterStart = "mapIterStart" (Type, Ptr, Ptr);
+    MapIterNext = "mapIterNext" (Ptr);
+
+    MakeChan = "makechan" (Type, Int) -> (Ptr);
+    ChanSend = "chansend1" (Ptr, Ptr ContentsEscape);
+    ChanRecv1 = "chanrecv1" (Ptr, Ptr);
+    ChanRecv2 = "chanrecv2" (Ptr, Ptr) -> (Bool);
+    CloseChan = "closechan" (Ptr);
+    ChanLen = "chanlen" (Ptr) -> (Int);
+    ChanCap = "chancap" (Ptr) -> (Int);
+    SelectSend = "selectnbsend" (Ptr, Ptr ContentsEscape) -> (Bool);
+    SelectRecv = "selectnbrecv" (Ptr, Ptr) -> (Bool, Bool);
+    // The caller marks the pointers in each value that a case sends with `Escape`.
+    SelectGo = "selectgo" (Ptr, Ptr, Ptr, Int, Int, Bool) -> (Int, Bool);
+    Block = "block" ();
+
+    MakeSlice = "makeslice" (Type, Int, Int) -> (Ptr);
+    GrowSlice = "growslice" (Ptr ContentsEscape, Int, Int, Int, Type) -> (Slice);
+    TypedMove = "typedmemmove" (Type, Ptr, Ptr ContentsEscape);
+    TypedClear = "typedmemclr" (Type, Ptr);
+    TypedSliceCopy = "typedslicecopy" (Type, Ptr, Int, Ptr ContentsEscape, Int) -> (Int);
+    BarrierMove = "wbMove" (Type, Ptr, Ptr);
+    BarrierZero = "wbZero" (Type, Ptr);
+    // Only for memory without pointers.
+    MemMove = "memmove" (Ptr, Ptr, Int);
+    ClearNoPointers = "memclrNoHeapPointers" (Ptr, Int);
+    ClearPointers = "memclrHasPointers" (Ptr, Int);
+
+    MemEqual = "memequal" (Ptr, Ptr, Int) -> (Bool);
+    MemHash = "memhash" (Ptr, Int, Int) -> (Int);
+    Complex128Div = "complex128div" (C128, C128) -> (C128);
+}
+
+impl Runtime {
+    pub fn sym(self) -> Sym {
+        self.callee().0
+    }
+
+    pub fn sig(self) -> Sig {
+        self.callee().1
+    }
+
+    /// Calls it with the SSA values of all its parameters, and gives those of its results.
+    pub fn call(self, builder: &mut Builder, args: &[ValueId]) -> Args {
+        builder.call_op(Op::RuntimeCall, 0, self.aux(), args)
+    }
+
+    pub(crate) fn aux(self) -> Aux {
+        let (sym, sig) = self.callee();
+        Aux::Call(sym, sig)
+    }
+
+    fn callee(self) -> (Sym, Sig) {
+        static CALLEES: [OnceLock<(Sym, Sig)>; ROWS.len()] = [const { OnceLock::new() }; ROWS.len()];
+        *CALLEES[self as usize].get_or_init(|| {
+            let row = &ROWS[self as usize];
+            let params = row.params.iter().map(|(shape, _)| Param::record(shape.fields())).collect();
+            let results = row.results.iter().map(|shape| Param::record(shape.fields())).collect();
+            (Symbol::func(row.name), Sig::new(Signature { abi: Abi::Registers, params, results }))
+        })
+    }
+
+    /// What the callee of a `RuntimeCall` does with its pointers. Its source would not tell: it hides them in `unsafe`.
+    pub(crate) fn summary(callee: Sym) -> &'static Summary {
+        static SUMMARIES: LazyLock<FxHashMap<Sym, Summary>> = LazyLock::new(|| {
+            ALL.iter().map(|&function| (function.sym(), summarise(&ROWS[function as usize]))).collect()
+        });
+        &SUMMARIES[&callee]
+    }
+}
+
+fn summarise(row: &Row) -> Summary {
+    let leaks = |fate| match fate {
+        None => Leaks::default(),
+        Some(Fate::Escapes) => Leaks::to_heap(0),
+        Some(Fate::ContentsEscape) => Leaks::to_heap(1),
+        Some(Fate::Returned) => Leaks::to_result(0, 0),
+    };
+    let values = row.params.iter().flat_map(|&(shape, fate)| shape.fields().iter().map(move |_| leaks(fate)));
+    Summary::of_params(values.collect())
+}
