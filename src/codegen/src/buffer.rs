@@ -1,0 +1,194 @@
+//! Machine code under construction: labels, branches of two lengths, relocations and per-pc facts.
+
+use cranelift_entity::{EntityRef, entity_impl};
+use rustc_hash::FxHashMap;
+
+use crate::{Code, Fact, Reloc, RelocKind, RelocTarget};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Label(u32);
+entity_impl!(Label, "L");
+
+/// A family of branch instructions. Distances count from the branch's first byte.
+#[derive(Debug)]
+pub struct BranchForm {
+    pub short_length: u32,
+    pub long_length: u32,
+    /// The least and the greatest distance of the short encoding.
+    pub short_reach: (i32, i32),
+    /// Appends the branch. `operand` is what was given to [`Buffer::branch`], such as a condition.
+    pub encode: fn(bytes: &mut Vec<u8>, operand: u32, long: bool, distance: i32),
+}
+
+/// A place in the code that stays right while gaps grow.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Position {
+    bytes: u32,
+    gaps: u32,
+}
+
+/// Code whose length is not yet known. It takes no room in the buffer's bytes.
+struct Gap {
+    at: u32,
+    length: u32,
+    filling: Filling,
+}
+
+enum Filling {
+    Branch { form: &'static BranchForm, operand: u32, to: Label, long: bool },
+    Padding { align: u32 },
+}
+
+/// After this many rounds every branch is made long, which bounds the time on contrived code.
+const MAX_RELAXATION_ROUNDS: usize = 24;
+
+#[derive(Default)]
+pub struct Buffer {
+    /// An encoder appends to these directly.
+    pub bytes: Vec<u8>,
+    gaps: Vec<Gap>,
+    labels: Vec<Option<Position>>,
+    relocs: Vec<(Position, Reloc)>,
+    facts: [Vec<(Position, i32)>; Fact::COUNT],
+    constants: Vec<Vec<u8>>,
+    constant_indices: FxHashMap<Vec<u8>, u32>,
+    jump_tables: Vec<Vec<Label>>,
+}
+
+impl Buffer {
+    fn here(&self) -> Position {
+        Position { bytes: self.bytes.len() as u32, gaps: self.gaps.len() as u32 }
+    }
+
+    #[inline]
+    pub fn put(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    pub fn new_label(&mut self) -> Label {
+        self.labels.push(None);
+        Label::new(self.labels.len() - 1)
+    }
+
+    pub fn bind(&mut self, label: Label) {
+        self.labels[label.index()] = Some(self.here());
+    }
+
+    pub fn branch(&mut self, form: &'static BranchForm, operand: u32, to: Label) {
+        let filling = Filling::Branch { form, operand, to, long: false };
+        self.gaps.push(Gap { at: self.bytes.len() as u32, length: form.short_length, filling });
+    }
+
+    /// Pads with instructions that do nothing.
+    pub fn align(&mut self, align: u32) {
+        self.gaps.push(Gap { at: self.bytes.len() as u32, length: 0, filling: Filling::Padding { align } });
+    }
+
+    /// Relocates the field that is appended next, which should be zeros.
+    pub fn reloc(&mut self, kind: RelocKind, target: RelocTarget, addend: i64) {
+        self.relocs.push((self.here(), Reloc { offset: 0, kind, target, addend }));
+    }
+
+    /// Read-only data, whose size is a power of two.
+    pub fn constant(&mut self, bytes: &[u8]) -> RelocTarget {
+        RelocTarget::Constant(*self.constant_indices.entry(bytes.to_vec()).or_insert_with(|| {
+            self.constants.push(bytes.to_vec());
+            self.constants.len() as u32 - 1
+        }))
+    }
+
+    /// A table of the labels' addresses.
+    pub fn jump_table(&mut self, labels: &[Label]) -> RelocTarget {
+        self.jump_tables.push(labels.to_vec());
+        RelocTarget::JumpTable(self.jump_tables.len() as u32 - 1)
+    }
+
+    /// Gives a fact its value from here on.
+    #[inline]
+    pub fn set(&mut self, fact: Fact, value: i32) {
+        let here = self.here();
+        let changes = &mut self.facts[fact as usize];
+        changes.pop_if(|&mut (position, _)| position == here);
+        if changes.last().map_or(Fact::UNSET, |&(_, last)| last) != value {
+            changes.push((here, value));
+        }
+    }
+
+    /// Chooses each branch's length and resolves everything. `nops` appends padding of a given length.
+    pub fn finish(mut self, nops: impl Fn(&mut Vec<u8>, usize)) -> Code {
+        let labels: Vec<Position> = self.labels.iter().map(|position| position.unwrap_or_default()).collect();
+        let shifts = self.relax(&labels);
+        let offset = |position: Position| position.bytes + shifts[position.gaps as usize];
+        let labels: Vec<u32> = labels.into_iter().map(offset).collect();
+
+        let mut bytes = Vec::with_capacity(offset(self.here()) as usize);
+        let mut copied = 0;
+        for gap in &self.gaps {
+            bytes.extend_from_slice(&self.bytes[copied..gap.at as usize]);
+            copied = gap.at as usize;
+            let start = bytes.len();
+            match gap.filling {
+                Filling::Branch { form, operand, to, long } => {
+                    assert!(self.labels[to.index()].is_some(), "a branch to {to}, which is not bound");
+                    (form.encode)(&mut bytes, operand, long, labels[to.index()] as i32 - start as i32);
+                }
+                Filling::Padding { .. } => nops(&mut bytes, gap.length as usize),
+            }
+            debug_assert_eq!(bytes.len() - start, gap.length as usize);
+        }
+        bytes.extend_from_slice(&self.bytes[copied..]);
+
+        let table = |table: &Vec<Label>| table.iter().map(|label| labels[label.index()]).collect();
+        Code {
+            relocs: self.relocs.iter().map(|&(position, reloc)| Reloc { offset: offset(position), ..reloc }).collect(),
+            constants: self.constants,
+            jump_tables: self.jump_tables.iter().map(table).collect(),
+            facts: self.facts.map(|changes| resolve_changes(&changes, offset, bytes.len() as u32)),
+            bytes,
+            labels,
+        }
+    }
+
+    /// Lengthens the branches that do not reach, and returns the total length of the gaps before each.
+    fn relax(&mut self, labels: &[Position]) -> Vec<u32> {
+        let mut shifts = vec![0; self.gaps.len() + 1];
+        for round in 0.. {
+            for (index, gap) in self.gaps.iter_mut().enumerate() {
+                if let Filling::Padding { align } = gap.filling {
+                    let start = gap.at + shifts[index];
+                    gap.length = u32::next_multiple_of(start, align) - start;
+                }
+                shifts[index + 1] = shifts[index] + gap.length;
+            }
+            let mut grew = false;
+            for (gap, shift) in self.gaps.iter_mut().zip(&shifts) {
+                let Filling::Branch { form, to, long: long @ false, .. } = &mut gap.filling else { continue };
+                let to = labels[to.index()];
+                let distance = (to.bytes + shifts[to.gaps as usize]) as i32 - (gap.at + shift) as i32;
+                if round == MAX_RELAXATION_ROUNDS || !(form.short_reach.0..=form.short_reach.1).contains(&distance) {
+                    (*long, gap.length, grew) = (true, form.long_length, true);
+                }
+            }
+            if !grew {
+                break;
+            }
+        }
+        shifts
+    }
+}
+
+/// Drops the changes that cover no byte, as those round empty padding do.
+fn resolve_changes(changes: &[(Position, i32)], offset: impl Fn(Position) -> u32, end: u32) -> Vec<(u32, i32)> {
+    let mut resolved: Vec<(u32, i32)> = Vec::with_capacity(changes.len());
+    for &(position, value) in changes {
+        let at = offset(position);
+        if at == end {
+            break;
+        }
+        resolved.pop_if(|&mut (last, _)| last == at);
+        if resolved.last().map_or(Fact::UNSET, |&(_, last)| last) != value {
+            resolved.push((at, value));
+        }
+    }
+    resolved
+}

@@ -1,0 +1,75 @@
+//! A compiled function.
+
+use ingot_ssa::Sym;
+
+/// Machine code with every branch resolved.
+#[derive(Clone, Debug, Default)]
+pub struct Code {
+    pub bytes: Vec<u8>,
+    /// By rising offset.
+    pub relocs: Vec<Reloc>,
+    /// Read-only data, each piece aligned to its size.
+    pub constants: Vec<Vec<u8>>,
+    /// Offsets in `bytes`. In the program each entry is an eight-byte address.
+    pub jump_tables: Vec<Vec<u32>>,
+    /// For each [`Fact`], the offsets at which it changes, rising, with its new value.
+    pub(crate) facts: [Vec<(u32, i32)>; Fact::COUNT],
+    pub(crate) labels: Vec<u32>,
+}
+
+impl Code {
+    pub fn changes(&self, fact: Fact) -> &[(u32, i32)] {
+        &self.facts[fact as usize]
+    }
+}
+
+/// Something that is known at each instruction. Each is [`Fact::UNSET`] until it is set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fact {
+    SpDelta,
+    /// The index of a `SiteId`.
+    Site,
+    Line,
+    StackMap,
+    Unsafe,
+    Bounds,
+}
+
+impl Fact {
+    pub(crate) const COUNT: usize = Fact::Bounds as usize + 1;
+    pub const UNSET: i32 = -1;
+    /// The value of [`Fact::Unsafe`] that forbids asynchronous preemption.
+    pub const UNSAFE: i32 = -2;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reloc {
+    pub offset: u32,
+    pub kind: RelocKind,
+    pub target: RelocTarget,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocKind {
+    /// Four bytes: the distance from the end of the field to a function that is called.
+    Call32,
+    /// Four bytes: the distance from the end of the field to the target plus the addend.
+    Relative32,
+    /// No bytes and no target: marks an indirect call, for the linker's stack check.
+    IndirectCall,
+    /// Four bytes and no target: the offset of the goroutine's word in thread-local storage.
+    TlsLocalExec,
+    /// Four bytes and no target: the distance to a word that holds that offset.
+    TlsInitialExec,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RelocTarget {
+    None,
+    Sym(Sym),
+    /// An index into [`Code::constants`].
+    Constant(u32),
+    /// An index into [`Code::jump_tables`].
+    JumpTable(u32),
+}

@@ -1,0 +1,185 @@
+//! What code generation asks of a processor.
+//!
+//! # What selection sees
+//!
+//! The calling convention has been made explicit first. Everything on the stack (arguments and results, incoming and
+//! outgoing) is a slot, reached by ordinary `Load`, `Store`, `Move` and `Zero` of `OffPtr (LocalAddr)`, and `Capture`
+//! has become a load. A call keeps only its register arguments. So a `Move` or `Zero` must never become a call.
+//!
+//! # What selection leaves alone
+//!
+//! - Ops that never reach the target: `Phi`, `Copy`, `InitMem`, `Arg`, `GetClosurePtr`, `Select0`, `Select1`,
+//!   `SelectN`, `MakeResult`, `VarDef`, `KeepAlive`, `Convert`, `UnsafeBegin`, `UnsafeEnd`, `SP` and `SB`.
+//!   Rules may make any number of `SP` and `SB` values, but only as the base of an address.
+//! - Calls, whose registers are chosen here and which the target only encodes. The first input of a `ClosureCall` is in
+//!   the context register, and that of an `IndirectCall` in any.
+//! - `NilCheck`, `BoundsCheck` and `WB`, which the target constrains and encodes like ops of its own. It may do the
+//!   same with any other generic op that has no operand to fold.
+//! - Blocks of kind `Plain`, `Ret`, `Exit` and `Defer`.
+//!
+//! # What machine ops must be like
+//!
+//! - A value keeps the type of the one that it replaces: only type `Ptr` is traced.
+//! - One that addresses a slot has `Aux::Slot`. If it takes no memory, it computes an address within that slot.
+//! - A rematerialisable one has no argument but `SP` or `SB`, is computed anew for each use, and obeys
+//!   [`Inst::flags_live`].
+//! - One that yields flags has type `Flags`, or `Tuple` and no memory argument. It is computed again wherever the flags
+//!   would not last, and they never last beyond a block.
+
+use ingot_ssa::{Block, Func, Value, ValueId};
+
+use crate::{BoundsStub, Emitter, Label, Reg, RegClass, RegSet};
+
+pub trait Target: Sync {
+    fn machine(&self) -> &Machine;
+
+    /// Rewrites generic ops and blocks into the machine's. It may leave copies and dead values.
+    fn select(&self, func: &mut Func);
+
+    fn constraints(&self, func: &Func, value: &Value) -> &'static Constraints;
+
+    /// For a block of a kind that [`Target::branch`] encodes. The inputs are its controls, and it has no outputs.
+    fn branch_constraints(&self, block: &Block) -> &'static Constraints;
+
+    /// Makes a `Flags` value that reads memory into one that does not, and returns the load that it now uses, made by
+    /// [`Func::new_value`].
+    fn split_load(&self, func: &mut Func, value: ValueId) -> ValueId;
+
+    /// Whether `value` is sure to fault within the first page, before any other effect, if `pointer` is nil.
+    fn faults_if_nil(&self, value: &Value, pointer: ValueId) -> bool;
+
+    /// Checks the stack, going to `grow` if it is short, and makes the frame. `grow` is `None` if there is no check.
+    /// It calls [`Emitter::end_stack_check`] after that branch, and keeps the sp delta exact.
+    fn prologue(&self, emitter: &mut Emitter, grow: Option<Label>);
+
+    /// Zeroes whole words at `offset` from the stack pointer, right after the prologue. Argument registers are live.
+    fn zero_words(&self, emitter: &mut Emitter, offset: i32, words: u32);
+
+    /// Takes the frame down and returns. The caller restores the sp delta afterwards.
+    fn epilogue(&self, emitter: &mut Emitter);
+
+    /// The code at `grow`: saves the register arguments, calls the runtime, reloads them and jumps to `entry`.
+    /// It calls [`Emitter::end_stack_check`] after the call.
+    fn grow_stack(&self, emitter: &mut Emitter, entry: Label);
+
+    fn instruction(&self, emitter: &mut Emitter, inst: &Inst);
+
+    /// Copies eight bytes and keeps the flags. At least one side is a register.
+    fn copy(&self, emitter: &mut Emitter, from: Place, to: Place);
+
+    fn branch(&self, emitter: &mut Emitter, branch: &Branch);
+
+    fn jump(&self, emitter: &mut Emitter, to: Label);
+
+    /// The code that [`Emitter::bounds_stub`] promised: it sets the bounds code and calls `runtime.panicBounds`.
+    /// In a function with no frame it first makes an empty one, keeping the sp delta exact.
+    fn bounds_stub(&self, emitter: &mut Emitter, stub: &BoundsStub);
+
+    /// An instruction that is never reached, so that a last call returns into its own function.
+    fn trap(&self, emitter: &mut Emitter);
+
+    /// Appends `length` bytes, a multiple of [`Machine::pc_unit`], that do nothing.
+    fn nops(&self, bytes: &mut Vec<u8>, length: usize);
+
+    fn register_name(&self, reg: Reg) -> &'static str;
+}
+
+/// A processor's registers, and the shape of its frames.
+#[derive(Clone, Debug)]
+pub struct Machine {
+    /// What the allocator may use. A call clobbers all of them.
+    pub allocatable: RegSet,
+    /// Those of them to take last, because ops need them by name.
+    pub avoided: RegSet,
+    pub stack_pointer: Reg,
+    pub int_args: &'static [Reg],
+    pub float_args: &'static [Reg],
+    pub context: Reg,
+    /// The bytes between the stack pointer and the outgoing arguments, where a link register is saved.
+    pub link_bytes: u32,
+    pub stack_align: u32,
+    /// The size of the shortest instruction.
+    pub pc_unit: u32,
+    pub function_align: u32,
+    /// The alignment of the first block of an innermost loop.
+    pub loop_align: u32,
+}
+
+/// What an op needs of the allocator.
+#[derive(Clone, Copy, Debug)]
+pub struct Constraints {
+    /// By argument. One that is not listed is [`In::Reg`] if its type has registers and it is not `SP` or `SB`.
+    pub ins: &'static [In],
+    /// The value itself; or `Select0` and `Select1` of a tuple; or each `SelectN` of an op that writes memory.
+    /// The class is that of the result's type, and `Int` for one that nothing selects.
+    pub outs: &'static [Out],
+    /// Scratch registers, distinct from all inputs and outputs.
+    pub temps: &'static [RegClass],
+    /// Destroyed after the inputs are read, so an input may be in one unless it is [`In::Late`]. Fixed outputs are
+    /// left out for you.
+    pub clobbers: RegSet,
+    /// It changes the flags, or may. An op that yields flags need not say so.
+    pub clobbers_flags: bool,
+}
+
+impl Constraints {
+    pub const NONE: Constraints =
+        Constraints { ins: &[], outs: &[], temps: &[], clobbers: RegSet::EMPTY, clobbers_flags: false };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum In {
+    /// Any register, which an output or a clobber may share.
+    Reg,
+    /// Any register that is not an output or clobbered.
+    Late,
+    Fixed(Reg),
+    /// No register: the argument is a constant, and the encoder reads it from the function.
+    Unused,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Out {
+    /// Any register; written after all inputs are read.
+    Reg,
+    /// Any register that is not an input.
+    Early,
+    Fixed(Reg),
+    /// The register of this argument. If that is the first of a commutative op, the two may have been swapped.
+    Reuse(u8),
+    /// The flags half of a tuple.
+    Flags,
+}
+
+/// An op with its registers.
+#[derive(Clone, Copy, Debug)]
+pub struct Inst<'a> {
+    pub value: &'a Value,
+    /// By argument. `SP` is the stack pointer, and an argument with no register is [`Reg::NONE`].
+    pub ins: &'a [Reg],
+    /// As [`Constraints::outs`].
+    pub outs: &'a [Reg],
+    pub temps: &'a [Reg],
+    /// The flags are in use across it, so it must not, say, zero a register by an exclusive or.
+    pub flags_live: bool,
+}
+
+/// The end of a block that chooses among its successors.
+#[derive(Clone, Copy, Debug)]
+pub struct Branch<'a> {
+    pub block: &'a Block,
+    /// By control.
+    pub ins: &'a [Reg],
+    pub temps: &'a [Reg],
+    /// By successor.
+    pub targets: &'a [Label],
+    /// Where control goes with no jump.
+    pub next: Option<Label>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Reg(Reg),
+    /// An offset from the stack pointer.
+    Stack(i32),
+}
