@@ -17,19 +17,28 @@
 
 mod builder;
 mod cfg;
+mod compact;
+mod dominators;
 mod func;
 mod layout;
 mod loc;
+mod loops;
 mod signature;
 mod symbol;
+mod text;
 mod value;
+mod verify;
 
 pub use builder::{Builder, Var};
 pub use cfg::{Block, BlockId, Edge, Likely};
+pub use dominators::DomTree;
 pub use func::{Attrs, Func, Mark, Slot, SlotId};
 pub use ingot_ops::{BlockKind, Op, Ty};
 pub use layout::{Layout, LayoutData, Pointers, WORD};
 pub use loc::{Inline, InlineId, Loc, Site, SiteId};
+pub use loops::{Loop, LoopId, LoopNest};
 pub use signature::{Param, Part, Passing, Sig, Signature};
 pub use symbol::{Abi, Itab, ItabData, Sym, Symbol};
+pub use text::Listing;
 pub use value::{Args, Aux, BoundsKind, Value, ValueId};
+pub use verify::{Fault, verify, verify_lowered};

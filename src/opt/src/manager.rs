@@ -1,0 +1,133 @@
+//! Runs a pass: names it in a panic, and times, dumps, verifies or skips it as the environment asks.
+//!
+//! | variable | effect |
+//! | --- | --- |
+//! | `INGOT_VERIFY=1` | verifies the function after each pass |
+//! | `INGOT_DUMP=symbol` | prints that function after each pass that changes it |
+//! | `INGOT_SKIP=pass,pass` | leaves out these optional passes |
+//! | `INGOT_BISECT=0110` | optimises only functions whose name's hash ends in these bits, and lists them |
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use ingot_ssa::{Attrs, Func, Sym};
+use rustc_hash::FxBuildHasher;
+
+struct Switches {
+    verify: bool,
+    dump: Option<String>,
+    skip: Vec<String>,
+    bisect: Option<String>,
+}
+
+static SWITCHES: LazyLock<Switches> = LazyLock::new(|| {
+    let read = |name| std::env::var(name).ok().filter(|text| !text.is_empty());
+    Switches {
+        verify: read("INGOT_VERIFY").is_some_and(|text| text != "0"),
+        dump: read("INGOT_DUMP"),
+        skip: read("INGOT_SKIP").map_or_else(Vec::new, |list| list.split(',').map(String::from).collect()),
+        bisect: read("INGOT_BISECT"),
+    }
+});
+
+static TIMING: AtomicBool = AtomicBool::new(false);
+static TIMES: Mutex<BTreeMap<&str, Duration>> = Mutex::new(BTreeMap::new());
+
+thread_local! {
+    static LAST_DUMP: RefCell<String> = const { RefCell::new(String::new()) };
+}
+
+/// The switches as text, for the key of a build cache: they change the output, or what a build prints.
+pub fn switches_key() -> String {
+    let Switches { verify, dump, skip, bisect } = &*SWITCHES;
+    format!("{verify} {dump:?} {skip:?} {bisect:?}")
+}
+
+/// Starts to add up the time of each pass.
+pub fn start_timing() {
+    TIMING.store(true, Ordering::Relaxed);
+}
+
+/// The time of each pass over all threads, the longest first.
+pub fn timings() -> Vec<(&'static str, Duration)> {
+    let mut times = Vec::from_iter(TIMES.lock().unwrap_or_else(PoisonError::into_inner).clone());
+    times.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
+    times
+}
+
+/// Runs a pass that must leave well-formed SSA.
+pub fn run_pass<R>(func: &mut Func, name: &'static str, pass: impl FnOnce(&mut Func) -> R) -> R {
+    let result = run_step(func.sym, name, || pass(func));
+    if SWITCHES.dump.as_deref() == Some(func.sym.name.as_str()) {
+        dump(func, name);
+    }
+    if SWITCHES.verify {
+        verify(func, name);
+    }
+    result
+}
+
+/// Runs a pass that correct code does not need, unless it is switched off for this function.
+pub fn run_optional_pass<R>(func: &mut Func, name: &'static str, pass: impl FnOnce(&mut Func) -> R) -> Option<R> {
+    is_enabled(func, name).then(|| run_pass(func, name, pass))
+}
+
+/// Runs work on a function that does not leave SSA to be dumped or verified, such as allocating registers.
+pub fn run_step<R>(func: Sym, name: &'static str, work: impl FnOnce() -> R) -> R {
+    let _running = Running { func, name };
+    if !TIMING.load(Ordering::Relaxed) {
+        return work();
+    }
+    let start = Instant::now();
+    let result = work();
+    let time = start.elapsed();
+    *TIMES.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default() += time;
+    result
+}
+
+fn is_enabled(func: &Func, name: &str) -> bool {
+    if func.attrs.contains(Attrs::UNOPTIMISED) || SWITCHES.skip.iter().any(|skipped| skipped == name) {
+        return false;
+    }
+    let Some(suffix) = &SWITCHES.bisect else { return true };
+    let bits = format!("{:032b}", FxBuildHasher.hash_one(func.sym.name.as_str()) >> 32);
+    let chosen = bits.ends_with(suffix);
+    if chosen && name == "cse" {
+        eprintln!("bisect {bits} {}", func.sym);
+    }
+    chosen
+}
+
+fn dump(func: &Func, name: &str) {
+    let text = func.to_string();
+    LAST_DUMP.with_borrow_mut(|last| {
+        eprint!("// after {name}{}", if *last == text { ": no change\n".into() } else { format!("\n{text}") });
+        *last = text;
+    });
+}
+
+fn verify(func: &Func, name: &'static str) {
+    run_step(func.sym, name, || {
+        if let Err(fault) = ingot_ssa::verify(func) {
+            panic!("the pass left malformed SSA: {fault}");
+        }
+    });
+}
+
+/// Names the function and the pass if a panic unwinds through it.
+struct Running {
+    func: Sym,
+    name: &'static str,
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("internal compiler error in pass {} of function {}", self.name, self.func);
+        }
+    }
+}

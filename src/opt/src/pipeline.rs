@@ -1,0 +1,109 @@
+//! The table of passes.
+
+use ingot_ssa::Func;
+
+use self::Need::{Cleanup, Optional, Required};
+use crate::manager::{run_optional_pass, run_pass};
+use crate::*;
+
+/// A run of passes between two steps that other crates own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Shrinks a function that still has Go-level ops, before and after calls are inlined into it.
+    Early,
+    /// Optimises a function whose objects have their homes.
+    Late,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    /// Later steps rely on it, so it runs on unoptimised functions too.
+    Required,
+    Optional,
+    /// Optional, and skipped when nothing has given it new work since it last ran.
+    Cleanup,
+}
+
+/// A transformation, which the pipeline may run several times.
+pub struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub description: &'static str,
+    /// Says whether it has left work for the cleanup passes.
+    pub run: fn(&mut Func) -> bool,
+}
+
+/// One row of the pipeline.
+pub struct Step {
+    pub stage: Stage,
+    pub pass: &'static Pass,
+    pub need: Need,
+    /// A pass that must come earlier in the stage, and why.
+    pub after: Option<(&'static Pass, &'static str)>,
+}
+
+const fn in_early(pass: &'static Pass, need: Need) -> Step {
+    Step { stage: Stage::Early, pass, need, after: None }
+}
+
+const fn in_late(pass: &'static Pass, need: Need) -> Step {
+    Step { stage: Stage::Late, pass, need, after: None }
+}
+
+impl Step {
+    const fn after(self, pass: &'static Pass, reason: &'static str) -> Step {
+        Step { after: Some((pass, reason)), ..self }
+    }
+}
+
+/// Every machine-independent pass, in running order.
+pub const PIPELINE: &[Step] = &[in_early(&deadcode::PASS, Required), in_late(&deadcode::PASS, Required)];
+
+/// Each pass once, for tools that run or describe them by name.
+pub fn passes() -> Vec<&'static Pass> {
+    let mut passes: Vec<&Pass> = Vec::new();
+    for step in PIPELINE {
+        if passes.iter().all(|known| known.name != step.pass.name) {
+            passes.push(step.pass);
+        }
+    }
+    passes
+}
+
+pub fn early(func: &mut Func) {
+    run_stage(func, Stage::Early);
+}
+
+pub fn late(func: &mut Func) {
+    run_stage(func, Stage::Late);
+}
+
+fn run_stage(func: &mut Func, stage: Stage) {
+    let mut up_to_date: Vec<&str> = Vec::new();
+    for &Step { pass, need, .. } in PIPELINE.iter().filter(|step| step.stage == stage) {
+        let left_work = match need {
+            Cleanup if up_to_date.contains(&pass.name) => continue,
+            Required => run_pass(func, pass.name, pass.run),
+            Optional | Cleanup => run_optional_pass(func, pass.name, pass.run).unwrap_or(false),
+        };
+        if left_work {
+            up_to_date.clear();
+        }
+        up_to_date.push(pass.name);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::PIPELINE;
+
+    #[test]
+    fn each_pass_follows_the_one_it_needs() {
+        for (position, step) in PIPELINE.iter().enumerate() {
+            let Some((needed, reason)) = step.after else { continue };
+            let mut earlier = PIPELINE[..position].iter().filter(|earlier| earlier.stage == step.stage);
+            let is_met = earlier.any(|earlier| earlier.pass.name == needed.name);
+            assert!(is_met, "{} must follow {}: {reason}", step.pass.name, needed.name);
+        }
+    }
+}
