@@ -1,3 +1,30 @@
-//! The loader of Go modules and packages.
+//! Finds the Go installation, and turns patterns into a graph of packages, as the go command would.
 //!
 //! Internal to ingot: this interface may change in any release.
+
+mod context;
+mod directory;
+mod embed;
+mod env;
+mod error;
+mod godebug;
+mod graph;
+mod locate;
+mod modules;
+mod package;
+mod pattern;
+mod target;
+mod test_main;
+mod test_packages;
+mod toolchain;
+
+pub use context::{Context, Settings};
+pub use directory::{GoFile, SourceFile, TestFiles};
+pub use env::Env;
+pub use error::Error;
+pub use graph::Loader;
+pub use modules::{ModFlag, Module, ModuleVersion};
+pub use package::{Graph, Package, PackageId};
+pub use pattern::matches as pattern_matches;
+pub use target::Target;
+pub use toolchain::Toolchain;

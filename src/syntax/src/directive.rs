@@ -24,7 +24,6 @@ bitflags! {
         /// Implies `NOWRITEBARRIER`.
         const NOWRITEBARRIERREC = 1 << 10;
         const YESWRITEBARRIERREC = 1 << 11;
-        const NOINTERFACE = 1 << 12;
     }
 }
 

@@ -18,6 +18,7 @@ pub use constraint::Constraint;
 pub use directive::{CgoDirective, Directives, Embed, GoVersion, Linkname, Pragmas};
 pub use operator::{BinaryOp, ChanDir, UnaryOp};
 pub use parser::{Header, parse, parse_header, quoted_words};
+pub use scanner::{Comment, comments};
 
 /// How deeply expressions, types and statements may nest.
 pub const MAX_NESTING: u32 = 10_000;

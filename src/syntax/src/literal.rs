@@ -22,6 +22,15 @@ pub fn string_value(text: &str) -> Vec<u8> {
     value
 }
 
+/// A string literal whose value is `bytes`.
+pub fn quote(bytes: &[u8]) -> String {
+    let escaped = bytes.iter().map(|&byte| match byte {
+        b' '..=b'~' if !matches!(byte, b'"' | b'\\') => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
+}
+
 /// The code point of a rune literal.
 pub fn rune_value(text: &str) -> u32 {
     match text[1..].strip_prefix('\\') {

@@ -1,6 +1,6 @@
 //! The part of a file that the loader needs.
 
-use ingot_base::{Diagnostic, Name};
+use ingot_base::{Diagnostic, Name, Pos};
 
 use super::Parser;
 use super::directives::quoted_words;
@@ -15,16 +15,15 @@ pub struct Header {
     pub imports: Vec<Import>,
     pub embeds: Vec<Embed>,
     /// The `key=value` of each `//go:debug` line above the package clause.
-    pub debug_settings: Vec<String>,
+    pub debug_settings: Vec<(Pos, String)>,
 }
 
 /// Parses up to the end of the imports, and reads on for `//go:embed` lines only if `embed` is among them.
 pub fn parse_header(path: Name, source: &[u8]) -> Result<Header, Vec<Diagnostic>> {
     let (text, _) = decode(path, source);
     let mut parser = Parser::new(path, &text);
-    let debug_lines =
-        parser.scanner.directives.iter().map(|comment| comment.split()).filter(|(verb, _)| *verb == "debug");
-    let debug_settings = debug_lines.map(|(_, setting)| setting.trim().to_owned()).collect();
+    let debug_lines = parser.scanner.directives.iter().filter(|comment| comment.split().0 == "debug");
+    let debug_settings = debug_lines.map(|comment| (comment.pos, comment.split().1.trim().to_owned())).collect();
     let Some(package) = parser.package_clause() else { return Err(parser.scanner.errors) };
     let mut imports = Vec::new();
     while parser.at(Token::Import) {

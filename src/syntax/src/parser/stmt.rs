@@ -62,7 +62,7 @@ impl Parser<'_> {
         use Token::*;
         let pos = self.pos();
         let kind = match self.token() {
-            Name(_) => return Some(self.labeled_or_simple()),
+            Name(_) => return self.labeled_or_simple(),
             Literal(_) | Operator(_) | Not | Arrow | LParen | LBracket | Func | Struct | Map | Chan | Interface => {
                 return Some(self.simple_stmt());
             }
@@ -107,24 +107,21 @@ impl Parser<'_> {
         call
     }
 
-    fn labeled_or_simple(&mut self) -> Stmt {
+    fn labeled_or_simple(&mut self) -> Option<Stmt> {
         let start = self.pos();
         let lhs = self.expr_list();
         let Some(label) = self.as_ident(lhs[0]).filter(|_| lhs.len() == 1 && self.at(Token::Colon)) else {
-            return self.simple_stmt_from(start, &lhs);
+            return Some(self.simple_stmt_from(start, &lhs));
         };
         let pos = self.bump();
-        let stmt = if matches!(self.token(), Token::Semi | Token::RBrace) { None } else { self.labeled_body(label) };
-        let stmt = stmt.unwrap_or_else(|| self.add_stmt(pos, StmtKind::Empty));
-        Stmt { pos, kind: StmtKind::Labeled { label, stmt } }
-    }
-
-    fn labeled_body(&mut self, label: Ident) -> Option<StmtId> {
-        let stmt = self.stmt();
+        let stmt = match self.token() {
+            Token::Semi | Token::RBrace => Some(self.add_stmt(pos, StmtKind::Empty)),
+            _ => self.stmt(),
+        };
         if stmt.is_none() {
             self.error(label.pos, "missing statement after label");
         }
-        stmt
+        Some(Stmt { pos, kind: StmtKind::Labeled { label, stmt: stmt? } })
     }
 
     fn simple_stmt(&mut self) -> Stmt {
@@ -177,14 +174,11 @@ impl Parser<'_> {
 
     /// Takes the semicolon after a header's first statement, and says whether anything should follow it.
     fn header_semicolon(&mut self) -> bool {
-        if self.at(Token::LBrace) {
-            return false;
-        }
-        if !self.at(Token::Semi) {
+        if !self.at(Token::LBrace) && !self.at(Token::Semi) {
             self.expected("{");
+            self.recover(&[Token::LBrace, Token::RBrace]);
         }
-        self.bump();
-        true
+        self.eat(Token::Semi)
     }
 
     fn clauses(&mut self, needs_subject: bool) -> Clauses {

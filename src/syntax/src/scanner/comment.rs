@@ -2,10 +2,30 @@
 
 use ingot_base::{Name, Pos, name};
 
-use super::Scanner;
+use super::{Scanner, decode};
+use crate::token::Token;
 
 /// The largest line or column that a `//line` directive may name.
 const MAX_COORDINATE: u64 = 1 << 30;
+
+pub struct Comment {
+    pub pos: Pos,
+    /// Without the comment markers.
+    pub text: String,
+    /// It is a line comment, and its line holds something else.
+    pub follows_code: bool,
+}
+
+/// The comments of a file after its first token.
+pub fn comments(path: Name, source: &[u8]) -> Vec<Comment> {
+    let (text, _) = decode(path, source);
+    let mut scanner = Scanner::new(path, &text);
+    scanner.comments = Some(Vec::new());
+    while scanner.token != Token::Eof {
+        scanner.advance();
+    }
+    scanner.comments.unwrap_or_default()
+}
 
 /// A comment that begins with `//go:`.
 #[derive(Clone, Copy)]
@@ -52,11 +72,13 @@ impl Scanner<'_> {
         let text = &source[start + 2..self.at];
         let text = text.strip_suffix('\r').unwrap_or(text);
         let before = &source[self.line_start..start];
+        let follows_code = !before.trim_ascii_start().is_empty();
+        self.keep_comment(text, follows_code);
         if self.peek() == b'\n' {
             self.pass_newline();
         }
         if let Some(text) = text.strip_prefix("go:") {
-            if before.trim_ascii().is_empty() {
+            if !follows_code {
                 self.directives.push(DirectiveComment { pos: self.pos, text });
             } else {
                 self.error(self.pos, "misplaced compiler directive: it must be on a line of its own");
@@ -73,8 +95,16 @@ impl Scanner<'_> {
             return self.error(self.pos, "comment not terminated");
         };
         self.pass_to(start + len + 2);
-        if let Some(text) = source[start..start + len].strip_prefix("line ") {
+        let text = &source[start..start + len];
+        self.keep_comment(text, false);
+        if let Some(text) = text.strip_prefix("line ") {
             self.line_directive(text);
+        }
+    }
+
+    fn keep_comment(&mut self, text: &str, follows_code: bool) {
+        if let Some(comments) = &mut self.comments {
+            comments.push(Comment { pos: self.pos, text: text.replace('\r', ""), follows_code });
         }
     }
 

@@ -12,8 +12,8 @@ use unicode_general_category::{GeneralCategory, get_general_category};
 use crate::BinaryOp;
 use crate::token::Token;
 
-pub use comment::DirectiveComment;
 use comment::LineMapping;
+pub use comment::{Comment, DirectiveComment, comments};
 pub use encoding::decode;
 
 pub struct Scanner<'a> {
@@ -31,6 +31,8 @@ pub struct Scanner<'a> {
     pub directives: Vec<DirectiveComment<'a>>,
     leading: usize,
     pub errors: Vec<Diagnostic>,
+    /// Where to keep comments, for the few callers that want them.
+    comments: Option<Vec<Comment>>,
 }
 
 impl<'a> Scanner<'a> {
@@ -48,6 +50,7 @@ impl<'a> Scanner<'a> {
             directives: Vec::new(),
             leading: 0,
             errors: Vec::new(),
+            comments: None,
         };
         scanner.advance();
         scanner

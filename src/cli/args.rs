@@ -1,0 +1,183 @@
+//! The commands and their flags.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+use ingot_driver::CompilerFlags;
+
+/// The commands that compile nothing, and are the go command's to carry out.
+pub const GO_COMMANDS: [&str; 8] = ["doc", "fmt", "generate", "get", "mod", "tool", "vet", "work"];
+
+const EXAMPLES: &str = "\
+doc, fmt, generate, get, mod, tool, vet and work are handed to the go command.
+Every flag may be written with one dash, as for the go command.
+
+Examples:
+  ingot run hello.go
+  ingot build -o server ./cmd/server
+  ingot test -run Parse ./...
+  ingot build -S ./fastpath";
+
+/// An optimising Go compiler.
+#[derive(Parser)]
+#[command(name = "ingot", version, after_help = EXAMPLES, args_override_self = true)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile packages, and link a program
+    Build(BuildArgs),
+    /// Compile and run a program
+    Run(RunArgs),
+    /// Compile and run tests
+    Test(TestArgs),
+    /// Report the errors in packages, without generating code
+    Check(PackageArgs),
+    /// Compile programs into GOBIN
+    Install(PackageArgs),
+    /// List packages
+    List(ListArgs),
+    /// Print the chosen Go installation and settings
+    Env(EnvArgs),
+    /// Empty the build cache
+    Clean {
+        /// The same, as the go command spells it
+        #[arg(long)]
+        cache: bool,
+    },
+    /// Print ingot's version
+    Version,
+}
+
+#[derive(Args, Default)]
+pub struct LoadFlags {
+    /// Change to this folder first
+    #[arg(short = 'C', value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+    /// Build tags, separated by commas
+    #[arg(long, value_name = "LIST")]
+    pub tags: Option<String>,
+    /// Take dependencies from vendor/ or from the module cache; go.mod is never changed
+    #[arg(long = "mod", value_name = "MODE", value_parser = ["readonly", "vendor", "mod"])]
+    pub mod_mode: Option<String>,
+}
+
+#[derive(Args)]
+pub struct CompileFlags {
+    #[command(flatten)]
+    pub load: LoadFlags,
+    /// Rebuild everything, whatever is in the cache
+    #[arg(short = 'a')]
+    pub rebuild_all: bool,
+    /// The number of threads [default: one for each processor]
+    #[arg(short = 'p', value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Name each package as it is compiled; for test, log each test
+    #[arg(short = 'v')]
+    pub verbose: bool,
+    /// Print the commands that are run
+    #[arg(short = 'x')]
+    pub trace: bool,
+    /// Print the machine code of the named packages
+    #[arg(short = 'S')]
+    pub listing: bool,
+    /// -N (do not optimise), -l (do not inline), -m (explain inlining and escapes) or -S
+    #[arg(long, value_name = "[PATTERN=]FLAGS")]
+    pub gcflags: Vec<CompilerFlags>,
+    /// Flags for Go's linker
+    #[arg(long, value_name = "FLAGS")]
+    pub ldflags: Option<String>,
+    /// Keep the paths of this machine out of the output
+    #[arg(long)]
+    pub trimpath: bool,
+    /// Version control information is never recorded
+    #[arg(long, value_parser = ["false", "auto"], hide = true)]
+    pub buildvcs: Option<String>,
+    /// Profiles are never used
+    #[arg(long, value_parser = ["off"], hide = true)]
+    pub pgo: Option<String>,
+}
+
+#[derive(Args)]
+pub struct PackageArgs {
+    #[command(flatten)]
+    pub flags: CompileFlags,
+    /// Import paths, folders, patterns such as ./... and std, or the Go files of one package [default: .]
+    pub packages: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct BuildArgs {
+    /// Write the program or archive to this file, or the programs to this folder
+    #[arg(short = 'o', value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub what: PackageArgs,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub flags: CompileFlags,
+    /// Run the program through this command
+    #[arg(long, value_name = "COMMAND")]
+    pub exec: Option<String>,
+    /// A package or Go files, and then the program's arguments
+    #[arg(required = true, value_name = "PACKAGE [ARGUMENTS]")]
+    pub words: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(after_help = "The flags of Go's testing package (-run, -bench, -short, -count, -timeout and so on), \
+    unknown flags, and all that follows -args go to the test binary.")]
+pub struct TestArgs {
+    /// Compile the test binary, and do not run it
+    #[arg(short = 'c')]
+    pub compile_only: bool,
+    /// Keep the test binary in this file or folder
+    #[arg(short = 'o', value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Report in the JSON form of go test -json
+    #[arg(long)]
+    pub json: bool,
+    /// Run the test binary through this command
+    #[arg(long, value_name = "COMMAND")]
+    pub exec: Option<String>,
+    /// vet is never run
+    #[arg(long, value_parser = ["off"])]
+    pub vet: Option<String>,
+    #[arg(long = FOR_TEST_BINARY, hide = true)]
+    pub for_binary: Vec<String>,
+    #[command(flatten)]
+    pub what: PackageArgs,
+}
+
+/// The flag that carries one argument of the test binary through the parser.
+pub const FOR_TEST_BINARY: &str = "for-test-binary";
+
+#[derive(Args)]
+pub struct ListArgs {
+    #[command(flatten)]
+    pub flags: LoadFlags,
+    /// Describe each package in JSON
+    #[arg(long)]
+    pub json: bool,
+    /// List the packages' dependencies too, each before its importers
+    #[arg(long)]
+    pub deps: bool,
+    /// Import paths, folders or patterns [default: .]
+    pub packages: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct EnvArgs {
+    /// Print a JSON object
+    #[arg(long)]
+    pub json: bool,
+    /// Print only the values of these settings
+    pub names: Vec<String>,
+}

@@ -1,0 +1,157 @@
+//! Translates the go command's way of writing flags into the parser's.
+//!
+//! There a flag has one dash or two, a switch may be given `=true` or `=false`, `GOFLAGS` supplies defaults, and
+//! the first word that is no flag ends the flags, except for `test`.
+
+use clap::error::ErrorKind;
+use clap::{Arg, Command};
+
+use super::args::FOR_TEST_BINARY;
+
+/// The flags of the `testing` package, which it knows with `test.` in front.
+const TEST_SWITCHES: &str = "artifacts benchmem failfast fullpath short";
+const TEST_OPTIONS: &str = "bench benchtime blockprofile blockprofilerate count cpu cpuprofile fuzz fuzzminimizetime \
+    fuzztime list memprofile memprofilerate mutexprofile mutexprofilefraction outputdir parallel run shuffle skip \
+    timeout trace";
+
+/// The go command's flags that ingot lacks. They must not pass for a test's own, or be dropped from `GOFLAGS`.
+const UNSUPPORTED: &str = "asan asmflags buildmode compiler cover covermode coverpkg coverprofile gccgoflags \
+    installsuffix linkshared modfile msan n overlay pkgdir race toolexec work";
+
+struct Translator<'a> {
+    command: &'a Command,
+    flags: Vec<String>,
+    operands: Vec<String>,
+}
+
+/// The arguments for the parser, the program's name included.
+pub fn translate(mut cli: Command, words: &[String], defaults: &str) -> Result<Vec<String>, clap::Error> {
+    cli.build();
+    let program = vec![cli.get_name().to_owned()];
+    // `-C dir` may come before the command.
+    let start = match words.first().map(String::as_str) {
+        Some("-C") => 2,
+        Some(word) if word.starts_with("-C=") => 1,
+        _ => 0,
+    };
+    let Some(command) = words.get(start).and_then(|name| cli.find_subcommand(name)).filter(|c| c.get_name() != "help")
+    else {
+        return Ok([&program, words].concat());
+    };
+    let mut translator = Translator { command, flags: Vec::new(), operands: Vec::new() };
+    for word in defaults.split_whitespace() {
+        translator.default_flag(word)?;
+    }
+    translator.arguments([&words[..start], &words[start + 1..]].concat())?;
+    Ok([program, vec![words[start].clone()], translator.flags, vec!["--".to_owned()], translator.operands].concat())
+}
+
+fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
+    let flag = word.strip_prefix("--").or(word.strip_prefix('-')).filter(|flag| !flag.is_empty())?;
+    Some(flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value))))
+}
+
+fn is_among(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|known| known == name)
+}
+
+impl<'a> Translator<'a> {
+    fn is_test(&self) -> bool {
+        self.command.get_name() == "test"
+    }
+
+    fn find(&self, name: &str) -> Option<&'a Arg> {
+        let is_named =
+            |arg: &&Arg| arg.get_long() == Some(name) || arg.get_short().is_some_and(|c| name.chars().eq([c]));
+        self.command.get_arguments().find(is_named)
+    }
+
+    fn error(&self, message: String) -> clap::Error {
+        self.command.clone().error(ErrorKind::UnknownArgument, message)
+    }
+
+    /// A flag in `GOFLAGS` applies to the commands that know it.
+    fn default_flag(&mut self, word: &str) -> Result<(), clap::Error> {
+        let (name, value) =
+            split_flag(word).ok_or_else(|| self.error(format!("GOFLAGS holds {word}, which is not a flag")))?;
+        if !self.known_flag(name, value, &mut std::iter::empty())?
+            && is_among(UNSUPPORTED, name)
+            && self.find("gcflags").is_some()
+        {
+            return Err(self.error(format!("flag -{name} in GOFLAGS is not supported")));
+        }
+        Ok(())
+    }
+
+    fn arguments(&mut self, words: Vec<String>) -> Result<(), clap::Error> {
+        let mut words = words.into_iter();
+        // Once a test's own flag has been seen, a bare word may be its value.
+        let mut takes_operands = true;
+        while let Some(word) = words.next() {
+            match split_flag(&word) {
+                Some(("args", None)) if self.is_test() => words.by_ref().for_each(|word| self.for_test_binary(&word)),
+                Some((name, value)) if self.known_flag(name, value, &mut words)? => {}
+                Some((name, _)) if !self.is_test() || is_among(UNSUPPORTED, name) => {
+                    return Err(self.error(format!("flag -{name} is not supported")));
+                }
+                None if !self.is_test() => {
+                    self.operands.extend((word != "--").then_some(word).into_iter().chain(words.by_ref()));
+                }
+                None if takes_operands => self.operands.push(word),
+                _ => {
+                    takes_operands = false;
+                    self.for_test_binary(&word);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Translates the flag if it is known, taking its value from `rest` if need be.
+    fn known_flag(
+        &mut self,
+        name: &str,
+        value: Option<&str>,
+        rest: &mut dyn Iterator<Item = String>,
+    ) -> Result<bool, clap::Error> {
+        let arg = self.find(name);
+        let test_name = name.strip_prefix("test.").unwrap_or(name);
+        let takes_value = match arg {
+            Some(arg) => arg.get_action().takes_values(),
+            None if self.is_test() && is_among(TEST_OPTIONS, test_name) => true,
+            None if self.is_test() && is_among(TEST_SWITCHES, test_name) => false,
+            None => return Ok(false),
+        };
+        let value =
+            value.map(str::to_owned).or_else(|| if takes_value { rest.next() } else { Some("true".to_owned()) });
+        let value = value.ok_or_else(|| self.error(format!("flag -{name} needs a value")))?;
+        let flag = format!("{}{name}", if name.len() == 1 { "-" } else { "--" });
+        match value.as_str() {
+            _ if arg.is_none() => self.for_test_binary(&format!("-test.{test_name}={value}")),
+            _ if takes_value => self.flags.push(format!("{flag}={value}")),
+            "true" | "1" => self.flags.push(flag),
+            "false" | "0" => self.flags.retain(|earlier| *earlier != flag),
+            _ => return Err(self.error(format!("flag -{name} takes true or false, not {value}"))),
+        }
+        Ok(true)
+    }
+
+    fn for_test_binary(&mut self, word: &str) {
+        self.flags.push(format!("--{FOR_TEST_BINARY}={word}"));
+    }
+}
+
+/// Splits the value of `-ldflags` or `-exec` at blanks. Quotes around a whole word protect the blanks in it.
+pub fn split_quoted(text: &str) -> Option<Vec<String>> {
+    let mut words = Vec::new();
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let (word, after) = match first {
+            '"' | '\'' => rest[1..].split_once(first)?,
+            _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
+        };
+        words.push(word.to_owned());
+        rest = after.trim_start();
+    }
+    Some(words)
+}

@@ -1,0 +1,107 @@
+//! `list`, whose JSON has the go command's field names.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use ingot_load::{Context, Env, Error, GoFile, Graph, Module, ModuleVersion, PackageId, SourceFile};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::args::ListArgs;
+use super::{Outcome, session};
+
+pub fn list(env: Env, args: &ListArgs) -> Outcome {
+    let context = session::context(env, &args.flags)?;
+    let (graph, named) = session::load(&context, &args.packages)?;
+    let listed = if args.deps { graph.link_closure(&named) } else { named.clone() };
+    let mut out = BufWriter::new(io::stdout().lock());
+    for id in listed {
+        if args.json {
+            write_json(&mut out, &without_empty(describe(&context, &graph, id, !named.contains(&id))?))?;
+        } else {
+            writeln!(out, "{}", graph[id].path)?;
+        }
+    }
+    Ok(out.flush()?)
+}
+
+pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    let tabs = serde_json::ser::PrettyFormatter::with_indent(b"\t");
+    value.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, tabs))?;
+    writeln!(out)
+}
+
+fn describe(context: &Context, graph: &Graph, id: PackageId, is_dependency: bool) -> Result<Value, Vec<Error>> {
+    let package = &graph[id];
+    let tests = context.test_files(package)?;
+    let go_names = |files: &[GoFile]| files.iter().map(|file| file.source.base_name()).collect::<Vec<_>>();
+    let names = |files: &[SourceFile]| files.iter().map(SourceFile::base_name).collect::<Vec<_>>();
+    let test_imports = |files: &[GoFile]| {
+        let written: BTreeSet<_> =
+            files.iter().flat_map(|file| &file.header.imports).map(|import| import.path).collect();
+        let resolved =
+            written.iter().map(|path| context.resolve_import(path, package).unwrap_or_else(|| path.to_string()));
+        resolved.collect::<BTreeSet<_>>()
+    };
+    let test_patterns = |files: &[GoFile]| {
+        files
+            .iter()
+            .flat_map(|file| &file.header.embeds)
+            .flat_map(|embed| embed.patterns.clone())
+            .collect::<BTreeSet<_>>()
+    };
+    let imports = package.imports.iter().map(|(&written, &import)| (written, graph[import].path));
+    let dependencies = graph.link_closure(&[id]).into_iter().filter(|&other| other != id);
+    Ok(json!({
+        "Dir": text(&package.dir),
+        "ImportPath": package.path,
+        "Name": package.name,
+        "Module": package.module.as_deref().map(describe_module),
+        "Goroot": package.standard,
+        "Standard": package.standard,
+        "DepOnly": is_dependency,
+        "DefaultGODEBUG": package.default_godebug,
+        "GoFiles": go_names(&package.files.go),
+        "HFiles": names(&package.files.headers),
+        "SFiles": names(&package.files.assembly),
+        "SysoFiles": names(&package.files.objects),
+        "EmbedPatterns": package.embeds.keys().collect::<Vec<_>>(),
+        "EmbedFiles": package.embeds.values().flatten().collect::<BTreeSet<_>>(),
+        "Imports": imports.clone().map(|(_, path)| path).collect::<Vec<_>>(),
+        "ImportMap": imports.filter(|(written, path)| written != path).collect::<BTreeMap<_, _>>(),
+        "Deps": dependencies.map(|other| graph[other].path).collect::<BTreeSet<_>>(),
+        "TestGoFiles": go_names(&tests.internal),
+        "TestEmbedPatterns": test_patterns(&tests.internal),
+        "TestImports": test_imports(&tests.internal),
+        "XTestGoFiles": go_names(&tests.external),
+        "XTestEmbedPatterns": test_patterns(&tests.external),
+        "XTestImports": test_imports(&tests.external),
+    }))
+}
+
+fn describe_module(module: &Module) -> Value {
+    let replacement = |id: &ModuleVersion| without_empty(json!({"Path": id.path, "Version": id.version}));
+    without_empty(json!({
+        "Path": module.id.path,
+        "Version": module.id.version,
+        "Replace": module.replacement.as_ref().map(replacement),
+        "Main": module.is_main,
+        "Dir": module.dir.as_deref().map(text),
+        "GoVersion": module.go,
+        "Sum": module.sum,
+    }))
+}
+
+fn text(path: &Path) -> String {
+    path.display().to_string()
+}
+
+/// The go command leaves out the fields that have their zero value.
+fn without_empty(mut object: Value) -> Value {
+    let zeros = [Value::Null, Value::Bool(false), json!(""), json!([]), Value::Object(Map::new())];
+    if let Value::Object(fields) = &mut object {
+        fields.retain(|_, value| !zeros.contains(value));
+    }
+    object
+}

@@ -1,0 +1,91 @@
+//! The command line.
+
+mod args;
+mod build;
+mod go_flags;
+mod list;
+mod session;
+mod settings;
+mod test;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+use ingot_load::{Env, Error};
+
+use args::{Cli, Command};
+
+/// Why a command did not succeed.
+enum Failure {
+    Errors(Vec<Error>),
+    /// The cause has been shown.
+    Status(u8),
+}
+
+type Outcome<T = ()> = Result<T, Failure>;
+
+impl From<Vec<Error>> for Failure {
+    fn from(errors: Vec<Error>) -> Failure {
+        Failure::Errors(errors)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        Failure::Errors(vec![error])
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Failure {
+        if error.kind() == io::ErrorKind::BrokenPipe { Failure::Status(1) } else { Error::new(error).into() }
+    }
+}
+
+impl Failure {
+    /// Prints the errors, with paths as short as they can be, and returns the exit status.
+    fn show(self) -> u8 {
+        let errors = match self {
+            Failure::Errors(errors) => errors,
+            Failure::Status(status) => return status,
+        };
+        let here = std::env::current_dir().ok().filter(|dir| dir.parent().is_some());
+        let here = here.map(|dir| format!("{}{}", dir.display(), std::path::MAIN_SEPARATOR));
+        for error in errors {
+            let text = error.to_string();
+            match here.as_ref().and_then(|here| text.strip_prefix(here)) {
+                _ if error.pos.is_none() => eprintln!("ingot: {text}"),
+                Some(rest) => eprintln!(".{}{rest}", std::path::MAIN_SEPARATOR),
+                None => eprintln!("{text}"),
+            }
+        }
+        1
+    }
+}
+
+pub fn main() -> ExitCode {
+    run().map_or_else(|failure| ExitCode::from(failure.show()), |()| ExitCode::SUCCESS)
+}
+
+fn run() -> Outcome {
+    let env = Env::from_process();
+    let words: Result<Vec<_>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
+    let words = words.map_err(|word| Error::new(format_args!("argument {} is not UTF-8", word.display())))?;
+    if words.first().is_some_and(|word| args::GO_COMMANDS.contains(&word.as_str())) {
+        return settings::hand_to_go(&env, &words);
+    }
+    let words = go_flags::translate(Cli::command(), &words, env.get("GOFLAGS").unwrap_or_default())
+        .unwrap_or_else(|error| error.exit());
+    match Cli::parse_from(words).command {
+        Command::Build(args) => build::build(env, &args),
+        Command::Install(args) => build::install(env, &args),
+        Command::Run(args) => build::run(env, &args),
+        Command::Check(args) => build::check(env, &args),
+        Command::Test(args) => test::test(env, &args),
+        Command::List(args) => list::list(env, &args),
+        Command::Version => settings::version(),
+        Command::Env(args) => settings::env(env, &args),
+        Command::Clean { .. } => Ok(ingot_driver::Cache::locate(&env)?.clear()?),
+    }
+}

@@ -1,0 +1,103 @@
+//! What the commands that load and compile packages share.
+
+use std::path::Path;
+use std::process::Command;
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use ingot_driver::{BuildFlags, Builder, Event};
+use ingot_load::{Context, Env, Error, Graph, Loader, ModFlag, PackageId, Settings};
+
+use super::Outcome;
+use super::args::{CompileFlags, LoadFlags};
+use super::go_flags::split_quoted;
+
+pub fn context(env: Env, flags: &LoadFlags) -> Outcome<Context> {
+    if let Some(directory) = &flags.directory {
+        std::env::set_current_dir(directory).map_err(Error::io(directory))?;
+    }
+    let tags = flags.tags.iter().flat_map(|tags| tags.split([',', ' '])).filter(|tag| !tag.is_empty());
+    let settings = Settings {
+        tags: tags.map(str::to_owned).collect(),
+        mod_flag: flags.mod_mode.as_ref().map(|mode| if mode == "vendor" { ModFlag::Vendor } else { ModFlag::Cache }),
+    };
+    Ok(Context::new(env, std::env::current_dir()?, settings)?)
+}
+
+/// The graph of what the arguments name, and those packages.
+pub fn load(context: &Context, arguments: &[String]) -> Outcome<(Graph, Vec<PackageId>)> {
+    let mut loader = Loader::new(context);
+    let named = loader.load(arguments);
+    for pattern in &loader.unmatched {
+        eprintln!("ingot: warning: \"{pattern}\" matched no packages");
+    }
+    Ok((loader.finish()?, named))
+}
+
+/// Calls `work` with a builder that shows its progress. With `verbose`, it names each package too.
+pub fn with_builder<T>(
+    context: &Context,
+    flags: &CompileFlags,
+    verbose: bool,
+    work: impl FnOnce(&Builder) -> Outcome<T>,
+) -> Outcome<T> {
+    let ldflags = flags.ldflags.as_deref().unwrap_or_default();
+    let build_flags = BuildFlags {
+        jobs: flags.jobs,
+        rebuild_all: flags.rebuild_all,
+        trim_paths: flags.trimpath,
+        listing: flags.listing,
+        compiler: flags.gcflags.clone(),
+        linker: words_of("-ldflags", ldflags.strip_prefix("all=").unwrap_or(ldflags))?,
+    };
+    let progress = Progress { bar: ProgressBar::hidden(), verbose, trace: flags.trace };
+    work(&Builder::new(context, &build_flags, &|event| progress.show(event))?)
+}
+
+fn words_of(flag: &str, text: &str) -> Result<Vec<String>, Error> {
+    split_quoted(text).ok_or_else(|| Error::new(format_args!("{flag}: unterminated quote in {text}")))
+}
+
+/// The command that runs a program, through the value of `-exec` if there is one.
+pub fn launcher(context: &Context, exec: Option<&str>, program: &Path) -> Result<Command, Error> {
+    let wrapper = words_of("-exec", exec.unwrap_or_default())?;
+    let mut words = wrapper.iter().map(Path::new).chain([program]);
+    let mut command = Command::new(words.next().unwrap_or(program));
+    // As under the go command, a program that runs `go` gets the one that it was built with.
+    let path = [context.toolchain.root.join("bin")].into_iter().chain(context.env.path_list("PATH"));
+    command.args(words).env("PATH", std::env::join_paths(path).map_err(Error::new)?);
+    Ok(command)
+}
+
+struct Progress {
+    /// It draws only on a terminal.
+    bar: ProgressBar,
+    verbose: bool,
+    trace: bool,
+}
+
+impl Progress {
+    fn show(&self, event: Event) {
+        let bar = &self.bar;
+        match event {
+            Event::Planned(0) => {}
+            Event::Planned(count) => {
+                bar.reset();
+                bar.set_length(count as u64);
+                let style = ProgressStyle::with_template("Compiling [{bar:24}] {pos}/{len} {wide_msg}");
+                bar.set_style(style.expect("the template is valid").progress_chars("=> "));
+                bar.set_draw_target(ProgressDrawTarget::stderr());
+            }
+            Event::Started(path) => {
+                bar.set_message(path.as_str());
+                if self.verbose {
+                    bar.suspend(|| eprintln!("{path}"));
+                }
+            }
+            Event::Finished => bar.inc(1),
+            Event::Done => bar.finish_and_clear(),
+            Event::Command(command) if self.trace => bar.suspend(|| eprintln!("{command:?}")),
+            Event::Command(_) => {}
+            Event::Report(text) => bar.suspend(|| eprint!("{text}")),
+        }
+    }
+}

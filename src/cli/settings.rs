@@ -1,0 +1,74 @@
+//! `version` and `env`, and the commands that are the go command's.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::Command;
+
+use ingot_driver::Cache;
+use ingot_load::{Context, Env, Error, Target, Toolchain};
+
+use super::args::{EnvArgs, LoadFlags};
+use super::{Failure, Outcome, session};
+
+pub fn version() -> Outcome {
+    let (os, arch) = Target::host();
+    Ok(writeln!(io::stdout(), "ingot version {} {os}/{arch}", env!("CARGO_PKG_VERSION"))?)
+}
+
+pub fn env(env: Env, EnvArgs { json, names }: &EnvArgs) -> Outcome {
+    let context = session::context(env, &LoadFlags::default())?;
+    let known = settings(&context)?;
+    let value = |name: &str| known.get(name).map(String::as_str).or(context.env.get(name)).unwrap_or_default();
+    let shown: Vec<&str> =
+        if names.is_empty() { known.keys().copied().collect() } else { names.iter().map(String::as_str).collect() };
+    let mut out = io::stdout().lock();
+    if *json {
+        let values: BTreeMap<_, _> = shown.iter().map(|name| (name, value(name))).collect();
+        return Ok(super::list::write_json(&mut out, &values)?);
+    }
+    for name in shown {
+        if names.is_empty() {
+            writeln!(out, "{name}='{}'", value(name).replace('\'', r"'\''"))?;
+        } else {
+            writeln!(out, "{}", value(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn settings(context: &Context) -> Result<BTreeMap<&'static str, String>, Error> {
+    let Context { env, target, toolchain, .. } = context;
+    let (host_os, host_arch) = Target::host();
+    let words = [
+        ("CGO_ENABLED", "0"),
+        ("GOARCH", target.arch),
+        ("GOEXE", target.executable_suffix()),
+        ("GOHOSTARCH", host_arch),
+        ("GOHOSTOS", host_os),
+        ("GOOS", target.os),
+        ("GOVERSION", &toolchain.version),
+        (target.level_variable(), target.level),
+    ];
+    let passed_on = ["GO111MODULE", "GOBIN", "GOFLAGS"].map(|name| (name, env.get(name).unwrap_or_default()));
+    let paths = [
+        ("GOMOD", context.go_mod()),
+        ("GOMODCACHE", env.module_cache()),
+        ("GOPATH", std::env::join_paths(env.gopath()).ok().map(PathBuf::from)),
+        ("GOROOT", Some(toolchain.root.clone())),
+        ("GOTOOLDIR", Some(toolchain.tool_dir())),
+        ("GOWORK", context.go_work().map(PathBuf::from)),
+        ("INGOT_CACHE", Some(Cache::locate(env)?.root().to_owned())),
+    ];
+    let words = words.into_iter().chain(passed_on).map(|(name, word)| (name, word.to_owned()));
+    Ok(words.chain(paths.map(|(name, path)| (name, path.unwrap_or_default().display().to_string()))).collect())
+}
+
+/// No go.mod is read first, since mending it may be the purpose.
+pub fn hand_to_go(env: &Env, words: &[String]) -> Outcome {
+    let go = Toolchain::find(env, None)?.go_command();
+    match Command::new(&go).args(words).status().map_err(Error::io(&go))?.code() {
+        Some(0) => Ok(()),
+        code => Err(Failure::Status(code.and_then(|code| code.try_into().ok()).unwrap_or(1))),
+    }
+}

@@ -1,0 +1,91 @@
+//! A package's `.s` files. The assembler runs twice: first to tell the compiler which symbols they define and use,
+//! and again once the compiler has written the `go_asm.h` that they include.
+
+use std::ffi::OsString;
+use std::fs;
+use std::process::Command;
+
+use ingot_load::{Error, Package, SourceFile};
+use tempfile::TempDir;
+
+use crate::Builder;
+
+pub struct Assembler<'a> {
+    builder: &'a Builder<'a>,
+    package: &'a Package,
+    files: Vec<&'a SourceFile>,
+    scratch: TempDir,
+}
+
+impl<'a> Assembler<'a> {
+    /// `None` if there is nothing to assemble. Many files exist only to permit functions without bodies.
+    pub fn new(builder: &'a Builder, package: &'a Package) -> Result<Option<Assembler<'a>>, Error> {
+        let is_empty = |file: &SourceFile| {
+            file.bytes
+                .split(|&byte| byte == b'\n')
+                .map(<[u8]>::trim_ascii)
+                .all(|line| line.is_empty() || line.starts_with(b"//"))
+        };
+        let files: Vec<_> = package.files.assembly.iter().filter(|file| !is_empty(file)).collect();
+        if files.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Assembler { builder, package, files, scratch: builder.cache.scratch()? }))
+    }
+
+    pub fn symbol_abis(&self) -> Result<String, Error> {
+        self.write_header("")?;
+        let text = self.run(self.command().arg("-gensymabis"), &self.files)?;
+        Ok(String::from_utf8_lossy(&text).into_owned())
+    }
+
+    /// The members to add to the package's archive.
+    pub fn assemble(&self, header: &str) -> Result<Vec<(String, Vec<u8>)>, Error> {
+        self.write_header(header)?;
+        let objects = self.batches().into_iter().enumerate();
+        objects.map(|(number, files)| Ok((format!("asm{number}.o"), self.run(&mut self.command(), &files)?))).collect()
+    }
+
+    /// One process takes several files, but they then share the scope of `name<>`, so only one of them may use it.
+    fn batches(&self) -> Vec<Vec<&SourceFile>> {
+        let has_statics = |file: &SourceFile| file.bytes.windows(2).any(|pair| pair == b"<>");
+        let headers_have_statics = self.package.files.headers.iter().any(has_statics);
+        let (apart, together): (Vec<_>, Vec<_>) =
+            self.files.iter().partition(|file| headers_have_statics || has_statics(file));
+        let mut batches: Vec<_> = apart.into_iter().map(|file| vec![file]).collect();
+        match batches.first_mut() {
+            Some(first) => first.extend(together),
+            None => batches.push(together),
+        }
+        batches
+    }
+
+    fn write_header(&self, text: &str) -> Result<(), Error> {
+        let path = self.scratch.path().join("go_asm.h");
+        fs::write(&path, text).map_err(Error::io(&path))
+    }
+
+    fn command(&self) -> Command {
+        let (context, package) = (self.builder.context, self.package);
+        let target = &context.target;
+        let mut rewrites = OsString::from(self.scratch.path());
+        rewrites.push("=>");
+        if self.builder.flags.trim_paths {
+            rewrites.push(format!(";{}=>{}", package.dir.display(), crate::builder::trimmed_dir(package)));
+        }
+        let mut command = self.builder.tool("asm");
+        command.current_dir(&package.dir).env("PWD", &package.dir);
+        command.args(["-p", &package.symbol_path(), "-trimpath"]).arg(rewrites);
+        command.arg("-I").arg(self.scratch.path()).arg("-I").arg(context.toolchain.root.join("pkg/include"));
+        command.args([format!("-D=GOOS_{}", target.os), format!("-D=GOARCH_{}", target.arch)]);
+        command.args((target.arch == "amd64").then(|| format!("-D=GOAMD64_{}", target.level)));
+        command.args((target.os == "darwin").then_some("-shared"));
+        command
+    }
+
+    fn run(&self, command: &mut Command, files: &[&SourceFile]) -> Result<Vec<u8>, Error> {
+        let output = self.scratch.path().join("output");
+        self.builder.run_tool(command.arg("-o").arg(&output).args(files.iter().map(|file| &file.path)))?;
+        fs::read(&output).map_err(Error::io(&output))
+    }
+}

@@ -1,0 +1,59 @@
+//! The text that `debug.ReadBuildInfo` and `go version -m` read from a program.
+
+use std::collections::BTreeMap;
+
+use ingot_load::{Graph, Module, ModuleVersion, PackageId};
+use ingot_syntax::literal::quote;
+
+use crate::Builder;
+
+/// The markers by which tools find the text in an executable.
+const START: [u8; 16] = 0x3077_af0c_9274_0802_41e1_c107_e6d6_18e6_u128.to_be_bytes();
+const END: [u8; 16] = 0xf932_4331_8618_2072_0082_4210_4116_d8f2_u128.to_be_bytes();
+
+impl Builder<'_> {
+    pub(crate) fn build_info(&self, graph: &Graph, main: PackageId) -> Vec<u8> {
+        let package = &graph[main];
+        let mut text = format!("path\t{}\n", package.path);
+        text.extend(package.module.as_ref().map(|module| module_lines("mod", module)));
+        let modules = graph.closure([main]).into_iter().filter_map(|id| graph[id].module.as_ref());
+        let others = modules.filter(|module| package.module.as_ref().is_none_or(|own| own.id != module.id));
+        let dependencies: BTreeMap<_, _> = others.map(|module| (&module.id, module)).collect();
+        text.extend(dependencies.values().map(|module| module_lines("dep", module)));
+        for (key, value) in self.build_settings(&package.default_godebug).iter().filter(|(_, value)| !value.is_empty())
+        {
+            let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
+            text += &format!("build\t{key}={}\n", if needs_quotes { quote(value.as_bytes()) } else { value.clone() });
+        }
+        [&START, text.as_bytes(), &END].concat()
+    }
+
+    fn build_settings(&self, default_godebug: &str) -> Vec<(&'static str, String)> {
+        let (flags, target) = (&self.flags, &self.context.target);
+        vec![
+            ("-buildmode", "exe".to_owned()),
+            // The name of the toolchain whose runtime the program has, as in `runtime.Compiler`.
+            ("-compiler", "gc".to_owned()),
+            ("-gcflags", flags.compiler.last().map(|flags| flags.text.clone()).unwrap_or_default()),
+            // They may hold the paths that -trimpath is to hide.
+            ("-ldflags", if flags.trim_paths { String::new() } else { flags.linker.join(" ") }),
+            ("-tags", self.context.settings.tags.join(",")),
+            ("-trimpath", if flags.trim_paths { "true" } else { "" }.to_owned()),
+            ("DefaultGODEBUG", default_godebug.to_owned()),
+            ("CGO_ENABLED", "0".to_owned()),
+            ("GOARCH", target.arch.to_owned()),
+            ("GOOS", target.os.to_owned()),
+            (target.level_variable(), target.level.to_owned()),
+        ]
+    }
+}
+
+fn module_lines(word: &str, module: &Module) -> String {
+    let columns =
+        |id: &ModuleVersion| format!("{}\t{}", id.path, if id.version.is_empty() { "(devel)" } else { &id.version });
+    let sum = module.sum.as_deref().unwrap_or_default();
+    match &module.replacement {
+        Some(replacement) => format!("{word}\t{}\n=>\t{}\t{sum}\n", columns(&module.id), columns(replacement)),
+        None => format!("{word}\t{}\t{sum}\n", columns(&module.id)),
+    }
+}

@@ -1,0 +1,98 @@
+//! The flags that affect compiling and linking.
+
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+
+use ingot_compile::Options;
+use ingot_load::{Context, Package, pattern_matches};
+
+#[derive(Clone, Debug, Default)]
+pub struct BuildFlags {
+    /// The number of threads; one for each processor by default.
+    pub jobs: Option<NonZeroUsize>,
+    /// Ignore what is in the cache.
+    pub rebuild_all: bool,
+    pub trim_paths: bool,
+    /// Report the machine code of the packages that were named.
+    pub listing: bool,
+    /// For each package, the last that matches it applies.
+    pub compiler: Vec<CompilerFlags>,
+    pub linker: Vec<String>,
+}
+
+/// One value of `-gcflags`: `[pattern=]flags`.
+#[derive(Clone, Debug, Default)]
+pub struct CompilerFlags {
+    pub text: String,
+    /// Without one, the flags are for the packages that were named.
+    pattern: Option<String>,
+    no_optimise: bool,
+    no_inline: bool,
+    explain: bool,
+    listing: bool,
+}
+
+impl FromStr for CompilerFlags {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<CompilerFlags, String> {
+        let (pattern, words) = match text.split_once('=') {
+            Some((pattern, words)) if !text.trim_start().starts_with('-') => (Some(pattern.trim().to_owned()), words),
+            _ => (None, text),
+        };
+        let mut flags = CompilerFlags { text: text.to_owned(), pattern, ..CompilerFlags::default() };
+        for word in words.split_whitespace() {
+            match word {
+                "-N" => flags.no_optimise = true,
+                "-l" => flags.no_inline = true,
+                "-m" | "-m=1" => flags.explain = true,
+                "-S" => flags.listing = true,
+                // It asks for all errors, which are always reported.
+                "-e" => {}
+                _ => return Err(format!("compiler flag {word} is not supported; -N, -l, -m, -S and -e are")),
+            }
+        }
+        Ok(flags)
+    }
+}
+
+impl CompilerFlags {
+    fn apply_to(&self, context: &Context, package: &Package, is_named: bool) -> bool {
+        match self.pattern.as_deref() {
+            None => is_named,
+            Some("all") => true,
+            Some("std") => package.standard && !pattern_matches("cmd/...", &package.path),
+            Some("cmd") => package.standard && pattern_matches("cmd/...", &package.path),
+            Some(pattern) if pattern.starts_with('.') => {
+                let absolute: std::path::PathBuf = context.cwd.join(pattern).components().collect();
+                pattern_matches(&absolute.to_string_lossy(), &package.dir.to_string_lossy())
+            }
+            Some(pattern) => pattern_matches(pattern, &package.path),
+        }
+    }
+}
+
+impl BuildFlags {
+    pub(crate) fn options(&self, context: &Context, package: &Package, is_named: bool) -> Options {
+        let flags = self.compiler.iter().rfind(|flags| flags.apply_to(context, package, is_named));
+        let CompilerFlags { no_optimise, no_inline, explain, listing, .. } = flags.cloned().unwrap_or_default();
+        let target = &context.target;
+        Options {
+            goos: target.os.to_owned(),
+            goarch: target.arch.to_owned(),
+            level: target.level.trim_start_matches('v').parse().unwrap_or(1),
+            object_header: object_header(context),
+            no_optimise,
+            no_inline,
+            explain,
+            listing: listing || self.listing && is_named,
+        }
+    }
+}
+
+/// The linker refuses an object whose first line is not exactly this.
+fn object_header(Context { target, toolchain, .. }: &Context) -> String {
+    let experiments = target.experiments().collect::<Vec<_>>().join(",");
+    let (os, arch, version) = (target.os, target.arch, &toolchain.version);
+    format!("go object {os} {arch} {version} {}={} X:{experiments}", target.level_variable(), target.level)
+}

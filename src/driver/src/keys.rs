@@ -1,0 +1,94 @@
+//! Cache keys: hashes of everything that a result depends on.
+
+use std::fmt::Debug;
+
+use blake3::{Hash, Hasher};
+use cranelift_entity::SecondaryMap;
+use ingot_load::{Error, Package, PackageId};
+use rayon::prelude::*;
+
+use crate::Cache;
+use crate::cache::hash_file;
+use crate::package::Plan;
+
+/// The prefix of the compiler's debugging switches, which change what it writes.
+const SWITCH_PREFIX: &str = "INGOT_";
+
+pub struct KeyHasher(Hasher);
+
+impl KeyHasher {
+    pub fn new(kind: &str) -> KeyHasher {
+        KeyHasher(Hasher::new()).bytes(kind)
+    }
+
+    pub fn bytes(mut self, bytes: impl AsRef<[u8]>) -> KeyHasher {
+        let bytes = bytes.as_ref();
+        self.0.update(&bytes.len().to_le_bytes()).update(bytes);
+        self
+    }
+
+    pub fn hash(self, hash: Hash) -> KeyHasher {
+        self.bytes(hash.as_bytes())
+    }
+
+    /// The derived `Debug` form shows every field, so one that is added later cannot be forgotten.
+    pub fn value(self, value: impl Debug) -> KeyHasher {
+        self.bytes(format!("{value:?}"))
+    }
+
+    pub fn finish(self) -> Hash {
+        self.0.finalize()
+    }
+}
+
+/// The hash of this executable, which is read again only when its file has changed, and of its switches.
+pub fn compiler_identity(cache: &Cache) -> Result<Hash, Error> {
+    let path =
+        std::env::current_exe().map_err(|error| Error::new(format_args!("cannot find ingot itself: {error}")))?;
+    let file = path.metadata().map_err(Error::io(&path))?;
+    let stamp =
+        KeyHasher::new("executable").value((&path, file.len(), file.modified().ok(), file.created().ok())).finish();
+    let contents = match cache.record_of_hash(stamp) {
+        Some(hash) => hash,
+        None => {
+            let hash = hash_file(&path).map_err(Error::io(&path))?;
+            cache.put_record(stamp, hash.as_bytes())?;
+            hash
+        }
+    };
+    let mut switches: Vec<_> = std::env::vars_os().collect();
+    switches
+        .retain(|(name, _)| name.to_str().is_some_and(|name| name.starts_with(SWITCH_PREFIX) && name != "INGOT_CACHE"));
+    switches.sort();
+    Ok(KeyHasher::new("compiler").hash(contents).value(switches).finish())
+}
+
+impl Plan<'_> {
+    /// The key of each package covers its own inputs and the keys of its imports.
+    pub fn package_keys(&self, order: &[PackageId]) -> Result<SecondaryMap<PackageId, Option<Hash>>, Error> {
+        let own: Vec<_> = order.par_iter().map(|&id| self.own_inputs(id)).collect();
+        let mut keys = SecondaryMap::<_, Option<Hash>>::new();
+        for (&id, hasher) in order.iter().zip(own) {
+            let imports = self.graph[id].imports.values().filter_map(|&import| keys[import]);
+            keys[id] = Some(imports.fold(hasher?, KeyHasher::hash).finish());
+        }
+        Ok(keys)
+    }
+
+    fn own_inputs(&self, id: PackageId) -> Result<KeyHasher, Error> {
+        let package @ Package { files, .. } = &self.graph[id];
+        let mut hasher = KeyHasher::new("package")
+            .hash(self.builder.identity)
+            .value((self.stage, self.options(id), self.builder.context.target))
+            .value((package.symbol_path(), package.language, package.standard));
+        let go = files.go.iter().map(|file| &file.source);
+        for file in go.chain(&files.assembly).chain(&files.headers).chain(&files.objects) {
+            hasher = hasher.bytes(&*self.builder.source_name(package, file)).bytes(&file.bytes);
+        }
+        for name in package.embeds.values().flatten() {
+            let path = package.dir.join(name);
+            hasher = hasher.bytes(name).hash(hash_file(&path).map_err(Error::io(&path))?);
+        }
+        Ok(hasher)
+    }
+}

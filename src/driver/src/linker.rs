@@ -1,0 +1,88 @@
+//! Links a program from the archives in the cache.
+
+use std::fs;
+use std::path::Path;
+
+use blake3::Hash;
+use ingot_load::{Error, PackageId};
+use ingot_syntax::literal::quote;
+
+use crate::cache::hash_file;
+use crate::keys::KeyHasher;
+use crate::output;
+use crate::package::Plan;
+
+impl Plan<'_> {
+    /// The key under which the cache knows the hash of the package's executable or archive.
+    pub fn output_key(&self, id: PackageId) -> Hash {
+        let hasher = KeyHasher::new("output").hash(self.key(id));
+        match self.graph.runtime.filter(|_| self.graph[id].is_program) {
+            Some(runtime) => self.link_settings(hasher.hash(self.key(runtime)), id).finish(),
+            None => hasher.finish(),
+        }
+    }
+
+    fn link_settings(&self, hasher: KeyHasher, main: PackageId) -> KeyHasher {
+        hasher
+            .value(self.linker_flags(main))
+            .value(self.recorded_goroot())
+            .bytes(self.builder.build_info(self.graph, main))
+    }
+
+    fn recorded_goroot(&self) -> &Path {
+        if self.builder.flags.trim_paths { Path::new("") } else { &self.builder.context.toolchain.root }
+    }
+
+    fn linker_flags(&self, main: PackageId) -> Vec<String> {
+        let package = &self.graph[main];
+        let mut flags = vec![format!("-buildmode={}", self.builder.build_mode())];
+        if !package.default_godebug.is_empty() {
+            flags.push(format!("-X=runtime.godebugDefault={}", package.default_godebug));
+        }
+        if package.is_test_main {
+            flags.push("-X=testing.testBinary=1".to_owned());
+        }
+        if self.strip {
+            flags.extend(["-s".to_owned(), "-w".to_owned()]);
+        }
+        flags.extend(self.builder.flags.linker.iter().cloned());
+        flags
+    }
+
+    /// Puts the package's executable, or if it is no program its archive, at `path`.
+    pub fn write_output(&self, id: PackageId, path: &Path) -> Result<(), Error> {
+        let cache = &self.builder.cache;
+        let scratch = cache.scratch()?;
+        let made = scratch.path().join("output");
+        let archive = cache.blob_path(self.archive(id).expect("a package is built before it is written"));
+        if self.graph[id].is_program {
+            self.link(id, &archive, &made)?;
+        } else {
+            fs::read(&archive).and_then(|bytes| fs::write(&made, bytes)).map_err(Error::io(&archive))?;
+        }
+        cache.put_record(self.output_key(id), hash_file(&made).map_err(Error::io(&made))?.as_bytes())?;
+        output::install(&made, path)
+    }
+
+    fn link(&self, main: PackageId, main_archive: &Path, executable: &Path) -> Result<(), Error> {
+        let mut config = String::new();
+        // Unlike the cache's keys, the build ID does not depend on which build of ingot is running.
+        let mut build_id = self.link_settings(KeyHasher::new("build id"), main);
+        for id in self.graph.link_closure(&[main]) {
+            if let Some(hash) = self.archive(id) {
+                config +=
+                    &format!("packagefile {}={}\n", self.graph[id].path, self.builder.cache.blob_path(hash).display());
+                build_id = build_id.hash(hash);
+            }
+        }
+        config += &format!("modinfo {}\n", quote(&self.builder.build_info(self.graph, main)));
+        let config_path = executable.with_file_name("importcfg");
+        fs::write(&config_path, config).map_err(Error::io(&config_path))?;
+
+        let mut command = self.builder.tool("link");
+        command.env("GOROOT", self.recorded_goroot()).current_dir(&self.builder.context.cwd);
+        command.arg("-o").arg(executable).arg("-importcfg").arg(config_path);
+        command.arg(format!("-buildid={}", build_id.finish())).args(self.linker_flags(main)).arg(main_archive);
+        self.builder.run_tool(&mut command)
+    }
+}

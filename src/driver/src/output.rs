@@ -1,0 +1,47 @@
+//! Puts a finished file where the user wants it, whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::Path;
+
+use ingot_load::Error;
+use tempfile::NamedTempFile;
+
+/// How ELF, Mach-O and PE files, archives and WebAssembly modules begin.
+const OBJECT_MAGIC: [&[u8]; 5] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ", b"!<arch>\n", b"\0asm"];
+
+/// Guards against `-o main.go`.
+pub fn check_replaceable(path: &Path) -> Result<(), Error> {
+    if path.is_dir() {
+        return Err(Error::new(format_args!("build output {} already exists and is a directory", path.display())));
+    }
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path).and_then(|file| file.take(8).read_to_end(&mut start)).map_err(Error::io(path))?;
+    }
+    if start.is_empty() || OBJECT_MAGIC.iter().any(|magic| start.starts_with(magic)) {
+        return Ok(());
+    }
+    Err(Error::new(format_args!("build output {} already exists and is not an object file", path.display())))
+}
+
+pub fn install(made: &Path, path: &Path) -> Result<(), Error> {
+    move_file(made, path).map_err(Error::io(path))
+}
+
+fn move_file(made: &Path, path: &Path) -> io::Result<()> {
+    // A device such as /dev/null is written to, never replaced.
+    if path.exists() && !path.is_file() {
+        return io::copy(&mut File::open(made)?, &mut File::create(path)?).map(drop);
+    }
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    match fs::rename(made, path) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let beside = NamedTempFile::new_in(folder)?.into_temp_path();
+            fs::copy(made, &beside)?;
+            Ok(beside.persist(path)?)
+        }
+        result => result,
+    }
+}

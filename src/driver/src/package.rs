@@ -1,0 +1,215 @@
+//! Brings the packages of a graph up to date.
+
+use std::collections::BTreeSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use blake3::Hash;
+use cranelift_entity::SecondaryMap;
+use ingot_compile::{Options, Request, Source};
+use ingot_export::Export;
+use ingot_load::{Error, Graph, Package, PackageId};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::assembler::Assembler;
+use crate::schedule::{self, Task, Turn};
+use crate::{Builder, Event, archive};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    Check,
+    Compile,
+}
+
+/// The cached result of one package. Its export data follows it in the same entry.
+#[derive(Serialize, Deserialize)]
+struct Record {
+    archive: Option<[u8; blake3::OUT_LEN]>,
+    report: String,
+}
+
+#[derive(Default)]
+struct Slot {
+    record: OnceLock<Record>,
+    cached_export: Mutex<Vec<u8>>,
+    export: OnceLock<Arc<Export>>,
+    errors: OnceLock<Vec<Error>>,
+}
+
+/// A graph, and how far to take it.
+pub struct Plan<'a> {
+    pub builder: &'a Builder<'a>,
+    pub graph: &'a Graph,
+    pub stage: Stage,
+    /// The packages on the command line, to which `-gcflags` applies.
+    pub named: &'a [PackageId],
+    pub keys: SecondaryMap<PackageId, Option<Hash>>,
+    /// Link without symbols and debugging information, which is quicker.
+    pub strip: bool,
+    slots: Vec<Slot>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(builder: &'a Builder, graph: &'a Graph, stage: Stage, named: &'a [PackageId]) -> Plan<'a> {
+        let slots = graph.packages.keys().map(|_| Slot::default()).collect();
+        Plan { builder, graph, stage, named, keys: SecondaryMap::new(), strip: false, slots }
+    }
+
+    /// `unsafe` is part of the compiler, and a folder with only tests has nothing to build.
+    pub fn has_code(&self, id: PackageId) -> bool {
+        let package = &self.graph[id];
+        !(package.files.go.is_empty() || package.standard && package.path.as_str() == "unsafe")
+    }
+
+    pub fn options(&self, id: PackageId) -> Options {
+        let is_named = self.named.iter().any(|&named| self.graph[named].dir == self.graph[id].dir);
+        self.builder.flags.options(self.builder.context, &self.graph[id], is_named && !self.graph[id].is_test_main)
+    }
+
+    fn slot(&self, id: PackageId) -> &Slot {
+        &self.slots[id.as_u32() as usize]
+    }
+
+    pub fn key(&self, id: PackageId) -> Hash {
+        self.keys[id].expect("keys are computed before anything is built")
+    }
+
+    /// The hash of the archive of a package that has been built.
+    pub fn archive(&self, id: PackageId) -> Option<Hash> {
+        self.slot(id).record.get()?.archive.map(Hash::from)
+    }
+
+    /// Builds what the cache lacks of `order`, which lists each package after its imports.
+    pub fn build(&self, order: &[PackageId]) -> Result<(), Vec<Error>> {
+        let order: Vec<_> = order.iter().copied().filter(|&id| self.has_code(id)).collect();
+        let stale: Vec<_> =
+            self.builder.pool.install(|| order.par_iter().copied().filter(|&id| !self.fetch(id)).collect());
+        (self.builder.observer)(Event::Planned(stale.len()));
+
+        // A cached package is a task too if a stale one needs its export data.
+        let involved: Vec<_> = self.graph.closure(stale).into_iter().filter(|&id| self.has_code(id)).collect();
+        let imported: BTreeSet<_> = involved.iter().flat_map(|&id| self.graph[id].imports.values().copied()).collect();
+        let tasks: Vec<_> = involved.iter().map(|&id| self.task(id, &involved)).collect();
+        schedule::run(&tasks, self.builder.threads(), |turn| {
+            let id = involved[turn.index];
+            if let Err(errors) = self.run_task(id, turn, imported.contains(&id)) {
+                _ = self.slot(id).errors.set(errors);
+            }
+        });
+
+        (self.builder.observer)(Event::Done);
+        for record in
+            order.iter().filter_map(|&id| self.slot(id).record.get()).filter(|record| !record.report.is_empty())
+        {
+            (self.builder.observer)(Event::Report(&record.report));
+        }
+        let errors: Vec<_> = involved.iter().filter_map(|&id| self.slot(id).errors.get()).flatten().cloned().collect();
+        if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+
+    fn task(&self, id: PackageId, involved: &[PackageId]) -> Task {
+        let package = &self.graph[id];
+        let needs = package.imports.values().filter_map(|import| involved.binary_search(import).ok()).collect();
+        let size = package.files.go.iter().map(|file| file.source.bytes.len()).sum();
+        Task { needs, cost: if self.slot(id).record.get().is_some() { 1 } else { size } }
+    }
+
+    /// Takes the package from the cache, if all of it is there.
+    fn fetch(&self, id: PackageId) -> bool {
+        let cache = &self.builder.cache;
+        let Some(bytes) = cache.record(self.key(id)).filter(|_| !self.builder.flags.rebuild_all) else { return false };
+        let Ok((record, export)) = postcard::take_from_bytes::<Record>(&bytes) else { return false };
+        if export.is_empty() || record.archive.is_some_and(|hash| !cache.has_blob(hash.into())) {
+            return false;
+        }
+        *self.slot(id).cached_export.lock().unwrap_or_else(PoisonError::into_inner) = export.to_vec();
+        self.slot(id).record.set(record).is_ok()
+    }
+
+    fn run_task(&self, id: PackageId, turn: &Turn, is_imported: bool) -> Result<(), Vec<Error>> {
+        let (package, slot) = (&self.graph[id], self.slot(id));
+        let publish = |export: &Arc<Export>| {
+            if is_imported {
+                _ = slot.export.set(export.clone());
+            }
+            turn.release_dependents();
+        };
+        let work = || {
+            if slot.record.get().is_some() {
+                return Ok(publish(&self.decode(id)?));
+            }
+            (self.builder.observer)(Event::Started(package.path));
+            let result = self.compile(id, &publish);
+            (self.builder.observer)(Event::Finished);
+            result
+        };
+        // The panic's own message has been printed, and names the function and the pass.
+        catch_unwind(AssertUnwindSafe(work))
+            .unwrap_or_else(|_| Err(Error::new(format_args!("internal error while compiling {}", package.path)).into()))
+    }
+
+    fn decode(&self, id: PackageId) -> Result<Arc<Export>, Error> {
+        let bytes = std::mem::take(&mut *self.slot(id).cached_export.lock().unwrap_or_else(PoisonError::into_inner));
+        let mut imports: Vec<_> = self.imported_exports(&self.graph[id]).map(|(_, export)| export).collect();
+        imports.sort_by_key(|export| export.path);
+        let export = self.builder.pool.install(|| crate::pending::decode(&bytes, imports));
+        export
+            .map(Arc::new)
+            .map_err(|error| Error::new(format_args!("export data of {}: {error}", self.graph[id].path)))
+    }
+
+    fn imported_exports(&self, package: &Package) -> impl Iterator<Item = (String, Arc<Export>)> {
+        package.imports.iter().filter_map(|(path, &id)| Some((path.to_string(), self.slot(id).export.get()?.clone())))
+    }
+
+    fn compile(&self, id: PackageId, publish: &(impl Fn(&Arc<Export>) + Sync)) -> Result<(), Vec<Error>> {
+        let Builder { pool, cache, .. } = self.builder;
+        let package = &self.graph[id];
+        if self.stage == Stage::Check {
+            let request = self.request(id, String::new());
+            let export = Arc::new(pool.install(|| crate::pending::check(&request)).map_err(Error::all)?);
+            publish(&export);
+            return Ok(self.store(id, &export, None, String::new())?);
+        }
+        let assembler = Assembler::new(self.builder, package)?;
+        let request = self.request(id, assembler.as_ref().map(Assembler::symbol_abis).transpose()?.unwrap_or_default());
+        let compiled = pool.install(|| {
+            let analysed = crate::pending::analyse(request)?;
+            publish(&analysed.export);
+            Ok((analysed.export.clone(), analysed.asm_header.clone(), analysed.emit()?))
+        });
+        let (export, asm_header, object) = compiled.map_err(Error::all)?;
+        let mut members = vec![("_go_.o".to_owned(), object.bytes)];
+        if let Some(assembler) = assembler {
+            members.extend(assembler.assemble(&asm_header.unwrap_or_default())?);
+        }
+        members.extend(package.files.objects.iter().map(|file| (file.base_name(), file.bytes.to_vec())));
+        let archive = cache.put_blob(&archive::write(&members))?;
+        Ok(self.store(id, &export, Some(archive), object.report)?)
+    }
+
+    fn request(&self, id: PackageId, symbol_abis: String) -> Request {
+        let package @ Package { files, .. } = &self.graph[id];
+        let source = |file| Source { name: self.builder.source_name(package, file), text: file.bytes.to_vec() };
+        let embedded = |names: &[String]| names.iter().map(|name| (name.clone(), package.dir.join(name))).collect();
+        Request {
+            path: package.symbol_path(),
+            sources: files.go.iter().map(|file| &file.source).map(source).collect(),
+            imports: self.imported_exports(package).collect(),
+            language: package.language,
+            standard: package.standard,
+            symabis: (!files.assembly.is_empty() || !files.objects.is_empty()).then_some(symbol_abis),
+            embeds: package.embeds.iter().map(|(pattern, names)| (pattern.clone(), embedded(names))).collect(),
+            options: Arc::new(self.options(id)),
+        }
+    }
+
+    fn store(&self, id: PackageId, export: &Export, archive: Option<Hash>, report: String) -> Result<(), Error> {
+        let record = Record { archive: archive.map(Into::into), report };
+        let mut bytes = postcard::to_stdvec(&record).map_err(Error::new)?;
+        bytes.extend(self.builder.pool.install(|| crate::pending::encode(export)));
+        _ = self.slot(id).record.set(record);
+        self.builder.cache.put_record(self.key(id), &bytes)
+    }
+}

@@ -1,0 +1,39 @@
+//! Stand-ins for the entry points of `ingot_compile` and `ingot_export`, until those exist.
+
+use std::sync::Arc;
+
+use ingot_base::{Diagnostic, Pos};
+use ingot_compile::{Failure, Object, Request};
+use ingot_export::Export;
+
+pub struct Analysed {
+    pub export: Arc<Export>,
+    pub asm_header: Option<String>,
+}
+
+impl Analysed {
+    pub fn emit(self) -> Result<Object, Failure> {
+        Err(missing())
+    }
+}
+
+fn missing() -> Failure {
+    vec![Diagnostic::new(Pos::generated(), "the compiler is not connected")]
+}
+
+pub fn check(_: &Request) -> Result<Export, Failure> {
+    Err(missing())
+}
+
+pub fn analyse(_: Request) -> Result<Analysed, Failure> {
+    Err(missing())
+}
+
+/// No bytes: the entry is then never taken from the cache.
+pub fn encode(_: &Export) -> Vec<u8> {
+    Vec::new()
+}
+
+pub fn decode(_: &[u8], _: Vec<Arc<Export>>) -> Result<Export, String> {
+    Err("cannot be read".to_owned())
+}

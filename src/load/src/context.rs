@@ -1,0 +1,80 @@
+//! Everything that decides which files make up a package.
+
+use std::path::{Path, PathBuf};
+
+use crate::error::{Error, Result};
+use crate::modules::{MainModules, Modules};
+use crate::target::Tags;
+use crate::{Env, ModFlag, Target, Toolchain};
+
+/// The flags that affect loading.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub tags: Vec<String>,
+    pub mod_flag: Option<ModFlag>,
+}
+
+#[derive(Debug)]
+pub struct Context {
+    pub env: Env,
+    pub cwd: PathBuf,
+    pub settings: Settings,
+    pub toolchain: Toolchain,
+    pub target: Target,
+    pub(crate) tags: Tags,
+    pub(crate) layout: Layout,
+}
+
+/// Where packages outside the standard library come from.
+#[derive(Debug)]
+pub(crate) enum Layout {
+    Modules(Box<Modules>),
+    /// The `src` folder of each entry of `GOPATH`.
+    Gopath(Vec<PathBuf>),
+}
+
+impl Context {
+    pub fn new(env: Env, cwd: PathBuf, settings: Settings) -> Result<Context> {
+        refuse_unsupported(&env)?;
+        let target = Target::from_env(&env)?;
+        let main = match env.get("GO111MODULE").unwrap_or("on") {
+            "on" => Some(MainModules::find(&env, &cwd)?),
+            "auto" => Some(MainModules::find(&env, &cwd)?).filter(|main| !main.is_empty()),
+            "off" => None,
+            other => return Err(Error::new(format_args!("unknown environment setting GO111MODULE={other}"))),
+        };
+        let toolchain = Toolchain::find(&env, main.as_ref().and_then(MainModules::required_go))?;
+        let layout = match main {
+            Some(main) => Layout::Modules(Box::new(Modules::new(main, &env, settings.mod_flag)?)),
+            None => Layout::Gopath(env.gopath().iter().map(|entry| entry.join("src")).collect()),
+        };
+        let tags = Tags::new(&target, &settings.tags);
+        Ok(Context { env, cwd, settings, toolchain, target, tags, layout })
+    }
+
+    /// The `go.mod` of the module around the current folder.
+    pub fn go_mod(&self) -> Option<PathBuf> {
+        Some(self.modules()?.main_module_of(&self.cwd)?.dir.as_ref()?.join("go.mod"))
+    }
+
+    pub fn go_work(&self) -> Option<&Path> {
+        self.modules()?.main.work_file()
+    }
+
+    pub(crate) fn modules(&self) -> Option<&Modules> {
+        match &self.layout {
+            Layout::Modules(modules) => Some(modules),
+            Layout::Gopath(_) => None,
+        }
+    }
+}
+
+/// These settings change the program, so ignoring them would build the wrong one.
+fn refuse_unsupported(env: &Env) -> Result<()> {
+    for (key, neutral) in [("CGO_ENABLED", "0"), ("GOEXPERIMENT", ""), ("GOFIPS140", "off")] {
+        if let Some(value) = env.get(key).filter(|&value| value != neutral) {
+            return Err(Error::new(format_args!("{key}={value} is not supported: unset it")));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,202 @@
+//! Sorts the files of a folder by kind, and keeps those that the build constraints admit.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ingot_base::Name;
+use ingot_syntax::{Constraint, Header};
+
+use crate::error::{Error, Result, path_name};
+use crate::target::Tags;
+
+/// A file and its contents. It is read once, so that what is compiled is what was hashed.
+#[derive(Clone, Debug)]
+pub struct SourceFile {
+    pub path: PathBuf,
+    pub bytes: Arc<[u8]>,
+}
+
+impl SourceFile {
+    pub fn read(path: PathBuf) -> Result<SourceFile> {
+        let bytes = fs::read(&path).map_err(Error::io(&path))?.into();
+        Ok(SourceFile { path, bytes })
+    }
+
+    /// The path as positions hold it.
+    pub fn path_name(&self) -> Name {
+        path_name(&self.path)
+    }
+
+    pub fn base_name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct GoFile {
+    pub source: SourceFile,
+    pub header: Arc<Header>,
+}
+
+impl GoFile {
+    /// A fault in the header is reported together with the file's other syntax errors.
+    pub(crate) fn new(source: SourceFile) -> Result<GoFile, Vec<Error>> {
+        match ingot_syntax::parse_header(source.path_name(), &source.bytes) {
+            Ok(header) => Ok(GoFile { source, header: Arc::new(header) }),
+            Err(errors) => {
+                Err(Error::all(ingot_syntax::parse(source.path_name(), &source.bytes).err().unwrap_or(errors)))
+            }
+        }
+    }
+
+    fn uses_cgo(&self) -> bool {
+        self.header.imports.iter().any(|import| import.path.as_str() == "C")
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TestFiles {
+    /// Those of the package itself.
+    pub internal: Vec<GoFile>,
+    /// Those of the package `NAME_test`.
+    pub external: Vec<GoFile>,
+}
+
+/// The files of one package, each kind sorted by name.
+#[derive(Clone, Debug, Default)]
+pub struct Files {
+    pub go: Vec<GoFile>,
+    pub assembly: Vec<SourceFile>,
+    pub headers: Vec<SourceFile>,
+    pub objects: Vec<SourceFile>,
+    /// Unread, since most builds do not need them.
+    tests: Vec<PathBuf>,
+    /// Named on the command line, which overrides build constraints.
+    named: bool,
+    /// Why some Go file was left out.
+    pub(crate) exclusion: Option<&'static str>,
+}
+
+impl Files {
+    pub(crate) fn in_folder(dir: &Path, tags: &Tags) -> Result<Files, Vec<Error>> {
+        let mut names = Vec::new();
+        for entry in fs::read_dir(dir).map_err(Error::io(dir))? {
+            let entry = entry.map_err(Error::io(dir))?;
+            let is_file =
+                entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_symlink() && !entry.path().is_dir());
+            names.extend(entry.file_name().into_string().ok().filter(|name| is_file && !name.starts_with(['.', '_'])));
+        }
+        names.sort();
+        let (mut files, mut errors) = (Files::default(), Vec::new());
+        for name in names {
+            if tags.admit_file_name(&name) {
+                errors.extend(files.add(dir.join(name), tags).err().unwrap_or_default());
+            } else if name.ends_with(".go") {
+                files.exclusion.get_or_insert(BY_CONSTRAINTS);
+            }
+        }
+        if errors.is_empty() { Ok(files) } else { Err(errors) }
+    }
+
+    pub(crate) fn named(mut paths: Vec<PathBuf>, tags: &Tags) -> Result<Files, Vec<Error>> {
+        paths.sort();
+        paths.dedup();
+        let mut files = Files { named: true, ..Files::default() };
+        let errors: Vec<_> = paths.into_iter().filter_map(|path| files.add(path, tags).err()).flatten().collect();
+        if errors.is_empty() { Ok(files) } else { Err(errors) }
+    }
+
+    pub(crate) fn only_go(go: Vec<GoFile>) -> Files {
+        Files { go, ..Files::default() }
+    }
+
+    fn add(&mut self, path: PathBuf, tags: &Tags) -> Result<(), Vec<Error>> {
+        match path.extension().and_then(|extension| extension.to_str()) {
+            Some("go") if path.as_os_str().as_encoded_bytes().ends_with(b"_test.go") => self.tests.push(path),
+            Some("go") => match self.read_if_admitted(path, tags)?.map(GoFile::new).transpose()? {
+                Some(file) if file.uses_cgo() => self.exclusion = Some(BY_CGO),
+                Some(file) => self.go.push(file),
+                None => _ = self.exclusion.get_or_insert(BY_CONSTRAINTS),
+            },
+            Some("s") => self.assembly.extend(read_if_admitted(path, tags)?),
+            Some("h") => self.headers.push(SourceFile::read(path)?),
+            Some("syso") => self.objects.push(SourceFile::read(path)?),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn read_if_admitted(&self, path: PathBuf, tags: &Tags) -> Result<Option<SourceFile>> {
+        if self.named { SourceFile::read(path).map(Some) } else { read_if_admitted(path, tags) }
+    }
+
+    /// Reads the test files. `package` is the name in the other files, if there are any.
+    pub(crate) fn read_tests(&self, package: Option<Name>, tags: &Tags) -> Result<TestFiles, Vec<Error>> {
+        let mut tests = TestFiles::default();
+        for path in &self.tests {
+            let Some(source) = self.read_if_admitted(path.clone(), tags)? else { continue };
+            let file = GoFile::new(source)?;
+            let name = file.header.package.name;
+            let is_external = name.ends_with("_test") && Some(name) != package;
+            if is_external { &mut tests.external } else { &mut tests.internal }.push(file);
+        }
+        Ok(tests)
+    }
+}
+
+const BY_CONSTRAINTS: &str = "build constraints exclude all Go files";
+const BY_CGO: &str = "cgo is not supported, which excludes all Go files";
+
+fn read_if_admitted(path: PathBuf, tags: &Tags) -> Result<Option<SourceFile>> {
+    let file = SourceFile::read(path)?;
+    let admitted = constraints(&file)?.iter().all(|constraint| constraint.holds(&|tag| tags.has(tag)));
+    Ok(admitted.then_some(file))
+}
+
+/// The `//go:build` line among the comments that open the file or, if there is none, the `// +build` lines.
+fn constraints(file: &SourceFile) -> Result<Vec<Constraint>> {
+    let bytes = file.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&file.bytes);
+    let mut current = None;
+    // An old-style line counts only if a blank line follows, with nothing but line comments before that.
+    let (mut legacy, mut legacy_count, mut only_line_comments) = (Vec::new(), 0, true);
+    let mut in_block_comment = false;
+    for (number, line) in (1..).zip(bytes.split(|&byte| byte == b'\n')) {
+        let line = String::from_utf8_lossy(line.trim_ascii());
+        if line.is_empty() && only_line_comments {
+            legacy_count = legacy.len();
+        } else if let Some(comment) = line.strip_prefix("//").filter(|_| !in_block_comment) {
+            if let Some(text) = after_word(comment, "go:build") {
+                let fault =
+                    |message| Error::on_line(&file.path, number, format_args!("invalid //go:build line: {message}"));
+                if current.replace(Constraint::parse(text).map_err(fault)?).is_some() {
+                    return Err(fault("the file has one already".to_owned()));
+                }
+            }
+            legacy.extend(after_word(comment.trim_start(), "+build").map(Constraint::parse_legacy));
+        } else if holds_code(&line, &mut in_block_comment) {
+            break;
+        } else {
+            only_line_comments = false;
+        }
+    }
+    legacy.truncate(legacy_count);
+    Ok(current.map_or(legacy, |constraint| vec![constraint]))
+}
+
+fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
+    text.strip_prefix(word).filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))
+}
+
+fn holds_code(mut line: &str, in_block_comment: &mut bool) -> bool {
+    loop {
+        if *in_block_comment {
+            let Some((_, rest)) = line.split_once("*/") else { return false };
+            (line, *in_block_comment) = (rest.trim_start(), false);
+        }
+        match line.strip_prefix("/*") {
+            Some(rest) => (line, *in_block_comment) = (rest, true),
+            None => return !line.is_empty() && !line.starts_with("//"),
+        }
+    }
+}

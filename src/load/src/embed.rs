@@ -1,0 +1,150 @@
+//! Finds the files that `//go:embed` patterns name.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use crate::GoFile;
+use crate::error::{Error, Result};
+
+/// For each pattern, the sorted slash-separated paths of its files, relative to the package's folder.
+pub type Embeds = BTreeMap<String, Vec<String>>;
+
+pub fn resolve(dir: &Path, files: &[GoFile]) -> Result<Embeds> {
+    let mut embeds = Embeds::new();
+    for embed in files.iter().flat_map(|file| &file.header.embeds) {
+        for pattern in &embed.patterns {
+            let files = files_of(dir, pattern)
+                .map_err(|fault| Error::at(embed.pos, format_args!("pattern {pattern}: {fault}")))?;
+            embeds.insert(pattern.clone(), files);
+        }
+    }
+    Ok(embeds)
+}
+
+fn files_of(dir: &Path, pattern: &str) -> Result<Vec<String>, String> {
+    let (glob, with_hidden) = pattern.strip_prefix("all:").map_or((pattern, false), |glob| (glob, true));
+    let mut matches = vec![String::new()];
+    for element in glob.split('/') {
+        let element = Glob::parse(element).ok_or("invalid pattern syntax")?;
+        let mut deeper = Vec::new();
+        for parent in &matches {
+            let names = names_in(&dir.join(parent)).into_iter().filter(|name| element.matches(name));
+            deeper.extend(names.map(|name| child_path(parent, &name)));
+        }
+        matches = deeper;
+    }
+    let mut files = Vec::new();
+    for path in &matches {
+        check_match(dir, path)?;
+        let before = files.len();
+        collect(dir, path, with_hidden, &mut files);
+        if files.len() == before {
+            return Err(format!("cannot embed directory {path}: contains no embeddable files"));
+        }
+    }
+    files.sort();
+    if files.is_empty() { Err("no matching files found".to_owned()) } else { Ok(files) }
+}
+
+/// Refuses what would not be there when the module is downloaded.
+fn check_match(dir: &Path, path: &str) -> Result<(), String> {
+    for (depth, step) in Path::new(path).ancestors().take_while(|step| !step.as_os_str().is_empty()).enumerate() {
+        let kind = fs::symlink_metadata(dir.join(step)).map_err(|error| format!("{path}: {error}"))?;
+        if !(kind.is_dir() || depth == 0 && kind.is_file()) {
+            return Err(format!("cannot embed irregular file {}", step.display()));
+        }
+        if dir.join(step).join("go.mod").exists() {
+            return Err(format!("cannot embed {path}: in different module"));
+        }
+    }
+    match path.split('/').find(|name| is_unpackaged(name)) {
+        Some(name) => Err(format!("cannot embed {path}: invalid name {name}")),
+        None => Ok(()),
+    }
+}
+
+fn collect(dir: &Path, path: &str, with_hidden: bool, files: &mut Vec<String>) {
+    let full = dir.join(path);
+    let Ok(kind) = fs::symlink_metadata(&full) else { return };
+    if kind.is_file() {
+        files.push(path.to_owned());
+    } else if kind.is_dir() && !full.join("go.mod").exists() {
+        for name in names_in(&full) {
+            if !is_unpackaged(&name) && (with_hidden || !name.starts_with(['.', '_'])) {
+                collect(dir, &child_path(path, &name), with_hidden, files);
+            }
+        }
+    }
+}
+
+fn is_unpackaged(name: &str) -> bool {
+    matches!(name, ".bzr" | ".git" | ".hg" | ".svn")
+        || name.ends_with('.')
+        || name.contains(['"', '\'', '*', '<', '>', '?', '`', '|', ':', ';', '\\'])
+}
+
+fn child_path(parent: &str, name: &str) -> String {
+    if parent.is_empty() { name.to_owned() } else { format!("{parent}/{name}") }
+}
+
+fn names_in(dir: &Path) -> Vec<String> {
+    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+}
+
+/// One element of a pattern, in the syntax of Go's `path.Match`.
+struct Glob(Vec<GlobPart>);
+
+enum GlobPart {
+    Star,
+    Class { negated: bool, ranges: Vec<(char, char)> },
+}
+
+impl Glob {
+    fn parse(text: &str) -> Option<Glob> {
+        if matches!(text, "" | "." | "..") {
+            return None;
+        }
+        let mut chars = text.chars().peekable();
+        let mut parts = Vec::new();
+        let literal = |chars: &mut std::iter::Peekable<std::str::Chars>| {
+            chars.next_if_eq(&'\\');
+            chars.next()
+        };
+        while chars.peek().is_some() {
+            parts.push(match chars.next_if(|c| matches!(c, '*' | '?' | '[')) {
+                Some('*') => GlobPart::Star,
+                Some('?') => GlobPart::Class { negated: true, ranges: Vec::new() },
+                Some(_) => {
+                    let negated = chars.next_if_eq(&'^').is_some();
+                    let mut ranges = Vec::new();
+                    while ranges.is_empty() || chars.next_if_eq(&']').is_none() {
+                        let low = literal(&mut chars)?;
+                        ranges.push((low, if chars.next_if_eq(&'-').is_some() { literal(&mut chars)? } else { low }));
+                    }
+                    GlobPart::Class { negated, ranges }
+                }
+                None => literal(&mut chars).map(|c| GlobPart::Class { negated: false, ranges: vec![(c, c)] })?,
+            });
+        }
+        Some(Glob(parts))
+    }
+
+    fn matches(&self, name: &str) -> bool {
+        let name: Vec<char> = name.chars().collect();
+        // Whether the parts so far match each prefix of the name.
+        let mut reached: Vec<bool> = (0..=name.len()).map(|len| len == 0).collect();
+        for part in &self.0 {
+            match part {
+                GlobPart::Star => (1..reached.len()).for_each(|len| reached[len] |= reached[len - 1]),
+                GlobPart::Class { negated, ranges } => {
+                    let admits = |c: char| ranges.iter().any(|&(low, high)| (low..=high).contains(&c)) != *negated;
+                    reached =
+                        [false].into_iter().chain(name.iter().zip(&reached).map(|(&c, &ok)| ok && admits(c))).collect();
+                }
+            }
+        }
+        reached[name.len()]
+    }
+}

@@ -1,0 +1,85 @@
+//! The go command's settings: the environment, and below it the file that `go env -w` writes.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default)]
+pub struct Env {
+    values: BTreeMap<String, String>,
+}
+
+impl Env {
+    pub fn from_process() -> Env {
+        let mut env: Env = std::env::vars_os()
+            .filter_map(|(key, value)| Some((key.into_string().ok()?, value.into_string().ok()?)))
+            .collect();
+        let saved = env.settings_file().and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
+        for (key, value) in saved.lines().filter_map(|line| line.split_once('=')) {
+            if env.get(key).is_none() {
+                env.values.insert(key.to_owned(), value.to_owned());
+            }
+        }
+        env
+    }
+
+    /// An empty value counts as none, as it does for the go command.
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.values.get(key).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn path(&self, key: &str) -> Option<PathBuf> {
+        self.get(key).map(PathBuf::from)
+    }
+
+    pub fn path_list(&self, key: &str) -> Vec<PathBuf> {
+        self.get(key)
+            .map(|list| std::env::split_paths(list).filter(|path| path.is_absolute()).collect())
+            .unwrap_or_default()
+    }
+
+    pub fn home(&self) -> Option<PathBuf> {
+        self.path(if cfg!(windows) { "USERPROFILE" } else { "HOME" })
+    }
+
+    pub fn gopath(&self) -> Vec<PathBuf> {
+        match self.get("GOPATH") {
+            Some(_) => self.path_list("GOPATH"),
+            None => self.home().map(|home| home.join("go")).into_iter().collect(),
+        }
+    }
+
+    pub fn module_cache(&self) -> Option<PathBuf> {
+        self.path("GOMODCACHE").or_else(|| Some(self.gopath().first()?.join("pkg/mod")))
+    }
+
+    /// Where the system keeps the user's caches.
+    pub fn cache_home(&self) -> Option<PathBuf> {
+        self.user_folder("LocalAppData", "Library/Caches", "XDG_CACHE_HOME", ".cache")
+    }
+
+    fn settings_file(&self) -> Option<PathBuf> {
+        match self.get("GOENV") {
+            Some("off") => None,
+            Some(path) => Some(path.into()),
+            None => Some(
+                self.user_folder("AppData", "Library/Application Support", "XDG_CONFIG_HOME", ".config")?
+                    .join("go/env"),
+            ),
+        }
+    }
+
+    fn user_folder(&self, windows_key: &str, macos: &str, xdg_key: &str, unix: &str) -> Option<PathBuf> {
+        match std::env::consts::OS {
+            "windows" => self.path(windows_key),
+            "macos" => Some(self.home()?.join(macos)),
+            _ => self.path(xdg_key).or_else(|| Some(self.home()?.join(unix))),
+        }
+    }
+}
+
+impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Env {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Env {
+        Env { values: pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect() }
+    }
+}

@@ -1,0 +1,294 @@
+//! Follows imports from the packages that the user named.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use ingot_base::{Name, Pos};
+use ingot_syntax::GoVersion;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::directory::Files;
+use crate::error::{Error, Result};
+use crate::locate::{Location, clean, could_be_standard};
+use crate::package::NAMED_FILES_PATH;
+use crate::{Context, GoFile, Graph, Package, PackageId, TestFiles, embed, pattern};
+
+/// Builds a [`Graph`], and gathers every error on the way.
+pub struct Loader<'a> {
+    pub(crate) context: &'a Context,
+    pub(crate) graph: Graph,
+    states: FxHashMap<Name, State>,
+    /// The imports that the standard library resolves for every importer alike.
+    standard_locations: FxHashMap<Name, Location>,
+    /// The packages being loaded, each imported by the one before.
+    pub(crate) chain: Vec<Name>,
+    pub(crate) errors: Vec<Error>,
+    /// The patterns that matched nothing.
+    pub unmatched: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    InProgress,
+    Loaded(PackageId),
+    /// The cause has been reported.
+    Failed,
+}
+
+impl<'a> Loader<'a> {
+    pub fn new(context: &'a Context) -> Loader<'a> {
+        Loader {
+            context,
+            graph: Graph::default(),
+            states: FxHashMap::default(),
+            standard_locations: FxHashMap::default(),
+            chain: Vec::new(),
+            errors: Vec::new(),
+            unmatched: Vec::new(),
+        }
+    }
+
+    /// Loads what the arguments name, which is either patterns or the Go files of one package.
+    pub fn load(&mut self, arguments: &[String]) -> Vec<PackageId> {
+        let names_file = |argument: &String| argument.ends_with(".go") && !self.context.cwd.join(argument).is_dir();
+        let mut roots = match arguments {
+            [] => self.load_pattern("."),
+            _ if arguments.iter().any(names_file) => self.load_named_files(arguments).into_iter().collect(),
+            _ => arguments.iter().flat_map(|pattern| self.load_pattern(pattern)).collect(),
+        };
+        let mut seen = FxHashSet::default();
+        roots.retain(|&root| seen.insert(root));
+        if roots.iter().any(|&root| self.graph[root].is_program) {
+            self.load_runtime();
+        }
+        roots
+    }
+
+    pub fn finish(self) -> Result<Graph, Vec<Error>> {
+        if self.errors.is_empty() { Ok(self.graph) } else { Err(self.errors) }
+    }
+
+    pub(crate) fn load_runtime(&mut self) {
+        self.graph.runtime = self.load_location(&self.context.standard_location("runtime"), None);
+    }
+
+    pub(crate) fn report<T>(&mut self, result: Result<T, impl Into<Vec<Error>>>) -> Option<T> {
+        result.map_err(|errors| self.errors.extend(errors.into())).ok()
+    }
+
+    fn load_pattern(&mut self, pattern: &str) -> Vec<PackageId> {
+        if pattern == "all" {
+            return self.load_all();
+        }
+        let Some(locations) = self.report(self.context.expand(pattern)) else { return Vec::new() };
+        if !pattern::is_plural(pattern) {
+            return locations.iter().filter_map(|location| self.load_location(location, None)).collect();
+        }
+        let roots: Vec<_> = locations.iter().filter_map(|location| self.load_if_buildable(location)).collect();
+        if roots.is_empty() && self.errors.is_empty() {
+            self.unmatched.push(pattern.to_owned());
+        }
+        roots
+    }
+
+    /// The main modules' packages, and what they and their tests import.
+    fn load_all(&mut self) -> Vec<PackageId> {
+        let mut roots = self.load_pattern(if self.context.modules().is_some() { "work" } else { "..." });
+        for root in roots.clone() {
+            let Some(tests) = self.report(self.context.test_files(&self.graph[root])) else { continue };
+            let importer = self.context.location_of(&self.graph[root]);
+            let imports = self.load_imports(&[tests.internal, tests.external].concat(), &importer);
+            roots.extend(imports.unwrap_or_default().into_values());
+        }
+        let mut all = self.graph.closure(roots);
+        all.sort_by_key(|&id| self.graph[id].path);
+        all
+    }
+
+    fn load_if_buildable(&mut self, location: &Location) -> Option<PackageId> {
+        if self.states.contains_key(&Name::from(&*location.path)) {
+            return self.load_location(location, None);
+        }
+        let files = self.report(Files::in_folder(&location.dir, &self.context.tags))?;
+        let name = self.report(self.package_name(&files))??;
+        let is_vendored_program = name.as_str() == "main" && location.path.starts_with("cmd/vendor/");
+        if is_vendored_program { None } else { self.add(Name::from(&*location.path), location, files, None) }
+    }
+
+    fn load_named_files(&mut self, arguments: &[String]) -> Option<PackageId> {
+        let paths: Vec<PathBuf> = arguments.iter().map(|argument| clean(&self.context.cwd.join(argument))).collect();
+        let dir = paths[0].parent()?.to_owned();
+        for (argument, path) in arguments.iter().zip(&paths) {
+            let fault = match path.parent() {
+                _ if !argument.ends_with(".go") => "named files must be .go files",
+                _ if !path.is_file() => "no such file",
+                Some(parent) if parent != dir => "named files must all be in one directory",
+                _ => continue,
+            };
+            return self.report(Err(Error::new(format_args!("{argument}: {fault}"))));
+        }
+        let files = self.report(Files::named(paths, &self.context.tags))?;
+        // The files see what a package in their folder would.
+        let nowhere =
+            || Location { path: NAMED_FILES_PATH.to_owned(), dir: dir.clone(), standard: false, module: None };
+        let location = self.context.locate_folder(&dir).unwrap_or_else(|_| nowhere());
+        let id = self.add(Name::from(NAMED_FILES_PATH), &location, files, None)?;
+        let package = &mut self.graph.packages[id];
+        (package.standard, package.module, package.language) = (false, None, GoVersion::LATEST);
+        Some(id)
+    }
+
+    /// `import` is the place that asks for the package, unless the command line does.
+    pub(crate) fn load_location(&mut self, location: &Location, import: Option<Pos>) -> Option<PackageId> {
+        let path = Name::from(&*location.path);
+        match self.states.get(&path) {
+            Some(&State::Loaded(id)) => Some(id),
+            Some(State::Failed) => None,
+            Some(State::InProgress) => self.fail(import, path, "import cycle not allowed"),
+            None => {
+                self.states.insert(path, State::Failed);
+                let files = self.report(Files::in_folder(&location.dir, &self.context.tags))?;
+                self.add(path, location, files, import)
+            }
+        }
+    }
+
+    fn add(&mut self, path: Name, location: &Location, files: Files, import: Option<Pos>) -> Option<PackageId> {
+        self.states.insert(path, State::InProgress);
+        let id = self.read_package(path, location, files, import).map(|package| self.graph.packages.push(package));
+        self.states.insert(path, id.map_or(State::Failed, State::Loaded));
+        id
+    }
+
+    fn read_package(&mut self, path: Name, location: &Location, files: Files, import: Option<Pos>) -> Option<Package> {
+        let Some(name) = self.report(self.package_name(&files))? else {
+            let reason = files.exclusion.unwrap_or("no Go files");
+            return self.fail(import, path, &format!("{reason} in {}", location.dir.display()));
+        };
+        self.chain.push(path);
+        let imports = self.load_imports(&files.go, location);
+        self.chain.pop();
+        let embeds = self.report(embed::resolve(&location.dir, &files.go));
+        let is_program = name.as_str() == "main";
+        let godebug =
+            if is_program { self.context.default_godebug(location.standard, &files.go) } else { Ok(String::new()) };
+        Some(Package {
+            default_godebug: self.report(godebug)?,
+            path,
+            name,
+            dir: location.dir.clone(),
+            standard: location.standard,
+            module: location.module.clone(),
+            language: location.module.as_ref().map_or(GoVersion::LATEST, |module| module.language()),
+            files,
+            imports: imports?,
+            embeds: embeds?,
+            is_program,
+            is_test_main: false,
+        })
+    }
+
+    /// The name that the files agree on, taken from the tests if there is nothing else.
+    fn package_name(&self, files: &Files) -> Result<Option<Name>, Vec<Error>> {
+        if let Some(first) = files.go.first() {
+            let name = first.header.package.name;
+            check_package_clauses(&files.go, name)?;
+            return Ok(Some(name));
+        }
+        let TestFiles { internal, external } = files.read_tests(None, &self.context.tags)?;
+        let name = internal.iter().chain(&external).map(|file| file.header.package.name).next();
+        Ok(name.map(|name| Name::from(name.strip_suffix("_test").unwrap_or(&name))))
+    }
+
+    pub(crate) fn load_imports(&mut self, files: &[GoFile], importer: &Location) -> Option<BTreeMap<Name, PackageId>> {
+        let mut imports = BTreeMap::new();
+        for import in files.iter().flat_map(|file| &file.header.imports) {
+            imports.entry(import.path).or_insert_with(|| self.load_import(import.path, import.pos, importer));
+        }
+        imports.into_iter().map(|(path, id)| Some((path, id?))).collect()
+    }
+
+    fn load_import(&mut self, path: Name, pos: Pos, importer: &Location) -> Option<PackageId> {
+        let location = match self.locate_import(path, importer) {
+            Ok(location) => location,
+            Err(error @ Error { pos: Some(_), .. }) => return self.report(Err(error)),
+            Err(error) => return self.fail(Some(pos), path, &error.message),
+        };
+        if !location.is_visible_from(importer) {
+            return self.fail(Some(pos), path, &format!("use of internal package {} not allowed", location.path));
+        }
+        if let Some((_, inner)) = format!("/{path}").rsplit_once("/vendor/") {
+            return self.fail(Some(pos), path, &format!("{path} must be imported as {inner}"));
+        }
+        let id = self.load_location(&location, Some(pos))?;
+        // A package's external tests are in its folder, and may import it whatever it is.
+        match &self.graph[id] {
+            package if package.dir == importer.dir => Some(id),
+            package if package.is_program => {
+                self.fail(Some(pos), path, &format!("import \"{path}\" is a program, not an importable package"))
+            }
+            package if package.files.go.is_empty() => {
+                self.fail(Some(pos), path, &format!("no non-test Go files in {}", location.dir.display()))
+            }
+            _ => Some(id),
+        }
+    }
+
+    fn locate_import(&mut self, path: Name, importer: &Location) -> Result<Location> {
+        let same_for_all = could_be_standard(&path) && (importer.standard || self.context.modules().is_some());
+        if let Some(location) = self.standard_locations.get(&path).filter(|_| same_for_all) {
+            return Ok(location.clone());
+        }
+        let location = self.context.locate(&path, Some(importer))?;
+        if same_for_all && location.standard {
+            self.standard_locations.insert(path, location.clone());
+        }
+        Ok(location)
+    }
+
+    /// Reports a fault of the package `path`, with the chain of imports that leads to it.
+    pub(crate) fn fail<T>(&mut self, pos: Option<Pos>, path: Name, cause: &str) -> Option<T> {
+        let mut message = cause.to_owned();
+        if let [root, rest @ ..] = &self.chain[..] {
+            message += &format!("\n\tpackage {root}");
+            message.extend(rest.iter().chain([&path]).map(|path| format!("\n\timports {}", path.escape_debug())));
+        }
+        self.errors.push(Error { pos, message });
+        None
+    }
+}
+
+pub(crate) fn check_package_clauses(files: &[GoFile], name: Name) -> Result<()> {
+    let Some(stray) = files.iter().map(|file| file.header.package).find(|clause| clause.name != name) else {
+        return Ok(());
+    };
+    Err(Error::at(
+        stray.pos,
+        format_args!(
+            "found packages {name} and {} in one directory; give its files one package name, or move some",
+            stray.name
+        ),
+    ))
+}
+
+impl Context {
+    /// Reads a package's test files. Their imports keep the paths that were written.
+    pub fn test_files(&self, package: &Package) -> Result<TestFiles, Vec<Error>> {
+        package.files.read_tests(Some(package.name), &self.tags)
+    }
+
+    /// The path of the package that `importer` gets by writing `path`, if there is one.
+    pub fn resolve_import(&self, path: &str, importer: &Package) -> Option<String> {
+        Some(self.locate(path, Some(&self.location_of(importer))).ok()?.path)
+    }
+
+    pub(crate) fn location_of(&self, package: &Package) -> Location {
+        let by_folder = (package.path.as_str() == NAMED_FILES_PATH).then(|| self.locate_folder(&package.dir).ok());
+        by_folder.flatten().unwrap_or_else(|| Location {
+            path: package.path.to_string(),
+            dir: package.dir.clone(),
+            standard: package.standard,
+            module: package.module.clone(),
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! From an import path to a folder, and back.
+
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use crate::context::Layout;
+use crate::error::{Error, Result};
+use crate::{Context, Module};
+
+/// Where a package is.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub path: String,
+    pub dir: PathBuf,
+    pub standard: bool,
+    pub module: Option<Arc<Module>>,
+}
+
+impl Context {
+    /// Resolves an import, or with no importer a path on the command line.
+    pub(crate) fn locate(&self, path: &str, importer: Option<&Location>) -> Result<Location> {
+        if is_relative(path) {
+            return self.locate_relative(path, importer);
+        }
+        check_import_path(path)?;
+        if let Some(location) = importer.and_then(|importer| self.locate_vendored(path, importer)) {
+            return Ok(location);
+        }
+        if could_be_standard(path) && has_go_files(&self.toolchain.sources().join(path)) {
+            return Ok(self.standard_location(path));
+        }
+        let found = match &self.layout {
+            Layout::Modules(modules) => modules.locate(path)?,
+            Layout::Gopath(roots) => {
+                let dir = roots.iter().map(|root| root.join(path)).find(|dir| dir.is_dir());
+                dir.map(|dir| Location { path: path.to_owned(), dir, standard: false, module: None })
+            }
+        };
+        found.ok_or_else(|| Error::new(self.why_missing(path)))
+    }
+
+    pub(crate) fn standard_location(&self, path: &str) -> Location {
+        Location { path: path.to_owned(), dir: self.toolchain.sources().join(path), standard: true, module: None }
+    }
+
+    fn why_missing(&self, path: &str) -> String {
+        match &self.layout {
+            Layout::Modules(_) if could_be_standard(path) => {
+                format!("package {path} is not in std ({})", self.toolchain.sources().join(path).display())
+            }
+            Layout::Modules(modules) => modules.why_missing(path),
+            Layout::Gopath(roots) => {
+                let searched = [self.toolchain.sources()].into_iter().chain(roots.iter().cloned());
+                let list: String = searched.map(|root| format!("\n\t{}", root.join(path).display())).collect();
+                format!("cannot find package \"{path}\" in any of:{list}")
+            }
+        }
+    }
+
+    fn locate_relative(&self, path: &str, importer: Option<&Location>) -> Result<Location> {
+        match (importer, &self.layout) {
+            (Some(importer), Layout::Gopath(_)) => self.locate_folder(&clean(&importer.dir.join(path))),
+            _ => Err(Error::new(format_args!(
+                "\"{path}\" is relative, but relative import paths are not supported in module mode"
+            ))),
+        }
+    }
+
+    /// Go's own tree and GOPATH mode search the `vendor` folder beside the importer and each of its parents.
+    fn locate_vendored(&self, path: &str, importer: &Location) -> Option<Location> {
+        let root = match &self.layout {
+            _ if importer.standard => Some(self.toolchain.sources()).filter(|_| !could_be_standard(path))?,
+            Layout::Gopath(roots) => roots.iter().find(|root| importer.dir.starts_with(root))?.clone(),
+            Layout::Modules(_) => return None,
+        };
+        let parents = importer.dir.ancestors().take_while(|parent| parent.starts_with(&root));
+        let dir = parents.map(|parent| parent.join("vendor").join(path)).find(|dir| has_go_files(dir))?;
+        Some(Location { path: path_below(&root, &dir)?, dir, standard: importer.standard, module: None })
+    }
+
+    /// The package in a folder, given as a clean absolute path.
+    pub(crate) fn locate_folder(&self, dir: &Path) -> Result<Location> {
+        if !dir.is_dir() {
+            return Err(Error::new(format_args!("directory {} not found", dir.display())));
+        }
+        let sources = self.toolchain.sources();
+        // The current folder comes with its links resolved, and GOROOT may not.
+        if let Some(path) = path_below(&sources, dir).or_else(|| path_below(&sources.canonicalize().ok()?, dir)) {
+            return Ok(self.standard_location(&path));
+        }
+        match &self.layout {
+            Layout::Modules(modules) => modules.locate_folder(dir),
+            Layout::Gopath(roots) => {
+                let path = roots
+                    .iter()
+                    .find_map(|root| path_below(root, dir))
+                    .unwrap_or_else(|| format!("_{}", dir.display()));
+                Ok(Location { path, dir: dir.to_owned(), standard: false, module: None })
+            }
+        }
+    }
+}
+
+impl Location {
+    /// The rule of `internal`: only the tree around that folder may import what is in it.
+    pub fn is_visible_from(&self, importer: &Location) -> bool {
+        let Some(below) = self.path.rsplit('/').position(|element| element == "internal") else { return true };
+        if self.module.is_some() {
+            let parent = Path::new(&self.path).ancestors().nth(below + 1);
+            return parent.is_some_and(|parent| Path::new(&importer.path).starts_with(parent));
+        }
+        self.dir.ancestors().nth(below + 1).is_some_and(|parent| importer.dir.starts_with(parent))
+    }
+}
+
+fn check_import_path(path: &str) -> Result<()> {
+    let is_forbidden =
+        |c: char| c.is_control() || c.is_whitespace() || "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c);
+    let fault = match path.chars().find(|&c| is_forbidden(c)) {
+        Some(c) => format!("invalid character {c:?}"),
+        None if path.starts_with('/') => "it is absolute".to_owned(),
+        None if path.split('/').any(|element| matches!(element, "" | "." | "..")) => {
+            "empty or dotted element".to_owned()
+        }
+        None => return Ok(()),
+    };
+    Err(Error::new(format_args!("invalid import path {path:?}: {fault}")))
+}
+
+pub fn is_relative(path: &str) -> bool {
+    matches!(path.split('/').next(), Some("." | ".."))
+}
+
+/// Only the standard library's paths are sure to have no dot in their first element.
+pub fn could_be_standard(path: &str) -> bool {
+    path.split('/').next().is_some_and(|first| !first.contains('.'))
+}
+
+pub fn has_go_files(dir: &Path) -> bool {
+    let mut entries = fs::read_dir(dir).into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name().as_encoded_bytes().ends_with(b".go"))
+}
+
+/// What follows `prefix` in an import path, without the slash.
+pub fn strip_path_prefix<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
+    let rest = path.strip_prefix(prefix)?;
+    rest.strip_prefix('/').or(rest.is_empty().then_some(rest))
+}
+
+pub fn join_path(prefix: &str, rest: &str) -> String {
+    if prefix.is_empty() || rest.is_empty() { format!("{prefix}{rest}") } else { format!("{prefix}/{rest}") }
+}
+
+/// The slash-separated path from `root` down to `dir`.
+pub fn path_below(root: &Path, dir: &Path) -> Option<String> {
+    let elements: Option<Vec<_>> = dir.strip_prefix(root).ok()?.iter().map(|element| element.to_str()).collect();
+    Some(elements?.join("/"))
+}
+
+/// Removes `.` and `..` from an absolute path without asking the file system, as the go command does.
+pub fn clean(path: &Path) -> PathBuf {
+    let mut cleaned = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => _ = cleaned.pop(),
+            other => cleaned.push(other),
+        }
+    }
+    cleaned
+}

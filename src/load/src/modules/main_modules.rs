@@ -1,0 +1,141 @@
+//! The modules being worked on: the one around the current folder, or those that a `go.work` uses.
+
+use std::path::{Path, PathBuf};
+
+use ingot_base::Pos;
+use ingot_syntax::GoVersion;
+
+use super::modfile::{ModFile, Replace, Role};
+use super::{ModuleVersion, Release};
+use crate::Env;
+use crate::error::{Error, Result};
+use crate::locate::path_below;
+
+#[derive(Debug, Default)]
+pub struct MainModules {
+    work: Option<ModFile>,
+    pub(super) files: Vec<ModFile>,
+    /// Those of `go.work` and of every main module, with folders written relative to the root.
+    pub(super) replaces: Vec<Replace>,
+}
+
+impl MainModules {
+    pub fn find(env: &Env, cwd: &Path) -> Result<MainModules> {
+        let work_path = match env.get("GOWORK") {
+            Some("off") => None,
+            Some(path) if Path::new(path).is_absolute() => Some(path.into()),
+            Some("auto") | None => find_above(cwd, "go.work"),
+            Some(path) => return Err(Error::new(format_args!("GOWORK={path} is not an absolute path"))),
+        };
+        if let Some(path) = work_path {
+            return MainModules::of_workspace(ModFile::read(&path, Role::Work)?);
+        }
+        let file = find_above(cwd, "go.mod").map(|path| ModFile::read(&path, Role::Main)).transpose()?;
+        // Go's own modules are found through GOROOT wherever the current folder is.
+        let Some(file) = file.filter(|file| !matches!(&*file.module, "std" | "cmd")) else {
+            return Ok(MainModules::default());
+        };
+        Ok(MainModules { work: None, replaces: file.replaces.clone(), files: vec![file] })
+    }
+
+    fn of_workspace(work: ModFile) -> Result<MainModules> {
+        let mut main = MainModules { replaces: work.replaces.clone(), ..MainModules::default() };
+        for (pos, dir) in &work.uses {
+            let file = ModFile::read(&dir.join("go.mod"), Role::Main).map_err(|error| match error.pos {
+                Some(_) => error,
+                None => Error::at(*pos, format_args!("cannot load module listed in go.work file: {error}")),
+            })?;
+            if main.files.iter().any(|other| other.module == file.module) {
+                return Err(Error::at(
+                    *pos,
+                    format_args!("module {} appears multiple times in workspace", file.module),
+                ));
+            }
+            let go = |file: &ModFile| file.go.clone().unwrap_or_else(|| "1.18".to_owned());
+            if Release::parse(&go(&file)) > Release::parse(&go(&work)).max(Release::parse("1.21")) {
+                let (module, needed, listed) = (&file.module, go(&file), go(&work));
+                let message = format!(
+                    "module {module} requires go >= {needed}, but go.work lists go {listed}; to update it:\n\tgo work use"
+                );
+                return Err(Error::at(*pos, message));
+            }
+            let kept = file
+                .replaces
+                .iter()
+                .filter(|replace| work.replaces.iter().all(|over| over.old.path != replace.old.path));
+            kept.cloned().try_for_each(|replace| main.add_replace(replace, work.dir()))?;
+            main.files.push(file);
+        }
+        main.work = Some(work);
+        Ok(main)
+    }
+
+    fn add_replace(&mut self, mut replace: Replace, root: &Path) -> Result<()> {
+        if let Some(dir) = replace.dir.as_ref().filter(|_| !Path::new(&replace.new.path).is_absolute()) {
+            replace.new.path = relative_path(root, dir);
+        }
+        match self.replaces.iter().find(|other| other.old == replace.old) {
+            Some(other) if other.new != replace.new => Err(Error::at(
+                replace.pos,
+                format_args!(
+                    "conflicting replacements for {}: {} and {}; choose one with 'go work edit -replace'",
+                    replace.old, other.new, replace.new
+                ),
+            )),
+            Some(_) => Ok(()),
+            None => Ok(self.replaces.push(replace)),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.root_file().is_none()
+    }
+
+    /// The `go.work` if there is one, else the `go.mod`.
+    pub(super) fn root_file(&self) -> Option<&ModFile> {
+        self.work.as_ref().or(self.files.first())
+    }
+
+    pub fn work_file(&self) -> Option<&Path> {
+        Some(&self.work.as_ref()?.path)
+    }
+
+    pub fn required_go(&self) -> Option<&str> {
+        self.root_file()?.go.as_deref()
+    }
+
+    /// The version whose default `GODEBUG` settings apply, and the settings that override them.
+    pub fn godebug(&self) -> (GoVersion, &[(Pos, String)]) {
+        self.root_file().map_or((GoVersion::LATEST, &[]), |file| (file.language(), &file.godebug))
+    }
+
+    /// A replacement of the exact version comes before one of all versions.
+    pub(super) fn replacement(&self, module: &ModuleVersion) -> Option<&Replace> {
+        let find = |version: &str| {
+            self.replaces.iter().rfind(|replace| replace.old.path == module.path && replace.old.version == version)
+        };
+        find(&module.version).or_else(|| find(""))
+    }
+
+    pub(super) fn contains(&self, module: &str) -> bool {
+        self.files.iter().any(|file| file.module == module)
+    }
+
+    pub(super) fn requires(&self) -> impl Iterator<Item = &(Pos, ModuleVersion)> {
+        self.files.iter().flat_map(|file| &file.requires)
+    }
+}
+
+pub fn find_above(dir: &Path, name: &str) -> Option<PathBuf> {
+    dir.ancestors().map(|dir| dir.join(name)).find(|path| path.is_file())
+}
+
+/// `dir` as a go.mod in `root` would write it.
+fn relative_path(root: &Path, dir: &Path) -> String {
+    let common = root.ancestors().enumerate().find_map(|(ups, parent)| Some((ups, path_below(parent, dir)?)));
+    match common {
+        Some((0, below)) => format!("./{below}"),
+        Some((ups, below)) => format!("{}{below}", "../".repeat(ups)).trim_end_matches('/').to_owned(),
+        None => dir.display().to_string(),
+    }
+}

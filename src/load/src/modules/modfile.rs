@@ -1,0 +1,167 @@
+//! Reads `go.mod` and `go.work`, which share a syntax.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ingot_base::Pos;
+use ingot_syntax::{GoVersion, quoted_words};
+
+use super::ModuleVersion;
+use super::version::{Release, Semver};
+use crate::error::{Error, Result, path_name};
+use crate::locate::{clean, is_relative};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Main,
+    /// Only the module's name, Go version and requirements count, and a newer Go's directives are passed over.
+    Dependency,
+    Work,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ModFile {
+    pub path: PathBuf,
+    pub module: String,
+    pub go: Option<String>,
+    pub requires: Vec<(Pos, ModuleVersion)>,
+    pub excludes: Vec<ModuleVersion>,
+    pub replaces: Vec<Replace>,
+    pub godebug: Vec<(Pos, String)>,
+    pub uses: Vec<(Pos, PathBuf)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Replace {
+    pub pos: Pos,
+    /// With an empty version, every version is replaced.
+    pub old: ModuleVersion,
+    /// With an empty version, the path is a folder's, as written.
+    pub new: ModuleVersion,
+    /// That folder.
+    pub dir: Option<PathBuf>,
+}
+
+impl ModFile {
+    pub fn read(path: &Path, role: Role) -> Result<ModFile> {
+        let bytes = fs::read(path).map_err(Error::io(path))?;
+        let text = String::from_utf8_lossy(&bytes);
+        let mut file = ModFile { path: path.to_owned(), ..ModFile::default() };
+        let mut block: Option<(Pos, String)> = None;
+        for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+            let pos = Pos { file: path_name(path), line, col: 0 };
+            let words = words_of(text).ok_or_else(|| Error::at(pos, "invalid quoted string"))?;
+            let words: Vec<&str> = words.iter().map(String::as_str).collect();
+            let added = match (&block, &words[..]) {
+                (_, []) | (None, [_, "(", ")"]) => continue,
+                (Some(_), [")"]) => Ok(block = None),
+                (None, [verb, "("]) => Ok(block = Some((pos, (*verb).to_owned()))),
+                (Some((_, verb)), arguments) => file.add(pos, role, verb, arguments),
+                (None, [verb, arguments @ ..]) => file.add(pos, role, verb, arguments),
+            };
+            added.map_err(|message| Error::at(pos, message))?;
+        }
+        match block {
+            Some((pos, verb)) => Err(Error::at(pos, format_args!("unterminated {verb} block: add a line with )"))),
+            None if role == Role::Main && file.module.is_empty() => Err(Error::on_line(
+                path,
+                1,
+                "missing module declaration; add one with 'go mod edit -module=example.com/name'",
+            )),
+            None => Ok(file),
+        }
+    }
+
+    fn add(&mut self, pos: Pos, role: Role, verb: &str, arguments: &[&str]) -> Result<(), String> {
+        let in_module = role != Role::Work;
+        match (verb, arguments) {
+            ("module", _) if !self.module.is_empty() => return Err("repeated module statement".to_owned()),
+            ("module", [path]) if in_module => self.module = (*path).to_owned(),
+            ("go", _) if self.go.is_some() => return Err("repeated go statement".to_owned()),
+            ("go", [version]) if version.starts_with(char::is_numeric) && Release::parse(version).is_some() => {
+                self.go = Some((*version).to_owned());
+            }
+            ("require", [path, version]) if in_module => self.requires.push((pos, versioned(path, version)?)),
+            _ if role == Role::Dependency => {}
+            ("exclude", [path, version]) if in_module => self.excludes.push(versioned(path, version)?),
+            ("replace", _) => self.replaces.push(self.replace(pos, arguments)?),
+            ("godebug", [setting]) => self.godebug.push((pos, (*setting).to_owned())),
+            ("use", [dir]) if !in_module => self.uses.push((pos, clean(&self.dir().join(dir)))),
+            ("toolchain", [_]) => {}
+            ("retract" | "tool" | "ignore", [_, ..]) if in_module => {}
+            _ => return Err(usage(verb, in_module)),
+        }
+        Ok(())
+    }
+
+    fn replace(&self, pos: Pos, arguments: &[&str]) -> Result<Replace, String> {
+        let side = |words: &[&str]| match words {
+            [path] => Ok(ModuleVersion::new(path, "")),
+            [path, version] => versioned(path, version),
+            _ => Err(usage("replace", true)),
+        };
+        let arrow = arguments.iter().position(|&word| word == "=>").ok_or_else(|| usage("replace", true))?;
+        let (old, new) = (side(&arguments[..arrow])?, side(&arguments[arrow + 1..])?);
+        let is_folder = is_relative(&new.path) || Path::new(&new.path).is_absolute();
+        if is_folder != new.version.is_empty() {
+            return Err(
+                "a replacement is a module with a version, or a directory (rooted or starting with ./ or ../) without"
+                    .to_owned(),
+            );
+        }
+        let dir = is_folder.then(|| clean(&self.dir().join(&new.path)));
+        Ok(Replace { pos, old, new, dir })
+    }
+
+    pub fn dir(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    pub fn language(&self) -> GoVersion {
+        super::language_of(self.go.as_deref())
+    }
+}
+
+fn versioned(path: &str, version: &str) -> Result<ModuleVersion, String> {
+    match Semver::parse(version) {
+        Some(_) => Ok(ModuleVersion::new(path, version)),
+        None => Err(format!(
+            "{path}: version \"{version}\" invalid: must be of the form v1.2.3; 'go mod tidy' resolves others"
+        )),
+    }
+}
+
+fn usage(verb: &str, in_module: bool) -> String {
+    let form = match verb {
+        "module" if in_module => "module/path",
+        "require" | "exclude" if in_module => "module/path v1.2.3",
+        "use" if !in_module => "./directory",
+        "go" => "1.23.0",
+        "toolchain" => "go1.23.0",
+        "godebug" => "key=value",
+        "replace" => "module/path [v1.2.3] => other/module v1.4.5 | ./directory",
+        _ => return format!("unknown directive: {verb}"),
+    };
+    format!("usage: {verb} {form}")
+}
+
+/// The unquoted words of a line before any comment. A parenthesis is a word by itself.
+fn words_of(line: &str) -> Option<Vec<String>> {
+    let mut spaced = String::new();
+    let (mut quote, mut escaped) = (None, false);
+    for (offset, c) in line.char_indices() {
+        match quote {
+            None if line[offset..].starts_with("//") => break,
+            None if matches!(c, '(' | ')') => {
+                spaced.extend([' ', c, ' ']);
+                continue;
+            }
+            None if matches!(c, '"' | '`') => quote = Some(c),
+            Some(open) if c == open && !escaped => quote = None,
+            _ => {}
+        }
+        escaped = quote == Some('"') && c == '\\' && !escaped;
+        spaced.push(c);
+    }
+    quoted_words(&spaced)
+}

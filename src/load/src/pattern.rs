@@ -1,0 +1,155 @@
+//! Expands the package patterns of a command line.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::Context;
+use crate::context::Layout;
+use crate::error::{Error, Result};
+use crate::locate::{
+    Location, clean, could_be_standard, has_go_files, is_relative, join_path, path_below, strip_path_prefix,
+};
+
+const WILDCARD: &str = "...";
+
+/// Whether the pattern may match several folders, among which those with no buildable files are passed over.
+pub fn is_plural(pattern: &str) -> bool {
+    pattern.contains(WILDCARD) || matches!(pattern, "std" | "cmd" | "work")
+}
+
+impl Context {
+    pub(crate) fn expand(&self, pattern: &str) -> Result<Vec<Location>> {
+        let names_folder = is_relative(pattern) || Path::new(pattern).is_absolute();
+        match pattern {
+            "std" => Ok(self.standard_tree("")),
+            "cmd" => Ok(self.standard_tree("cmd")),
+            "work" => self.main_module_packages(),
+            _ if pattern.contains('@') && !names_folder => Err(Error::new(format_args!(
+                "{pattern}: a version after @ is not supported; add the module with 'go get'"
+            ))),
+            _ if names_folder && is_plural(pattern) => self.matching_folders(pattern),
+            _ if names_folder => Ok(vec![self.locate_folder(&clean(&self.cwd.join(pattern)))?]),
+            _ if is_plural(pattern) => self.matching_paths(pattern),
+            _ => Ok(vec![self.locate(pattern.trim_end_matches('/'), None)?]),
+        }
+    }
+
+    /// `builtin` is only documentation, and `runtime/cgo` needs cgo.
+    fn standard_tree(&self, top: &str) -> Vec<Location> {
+        let sources = self.toolchain.sources();
+        let paths = package_folders(&sources.join(top), true).into_iter().filter_map(|dir| path_below(&sources, &dir));
+        paths
+            .filter(|path| !matches!(&**path, "builtin" | "runtime/cgo"))
+            .map(|path| self.standard_location(&path))
+            .collect()
+    }
+
+    fn main_module_packages(&self) -> Result<Vec<Location>> {
+        let roots = self.modules().into_iter().flat_map(|modules| modules.main_folders());
+        let folders = roots.flat_map(|root| self.folders_matching(root, &format!("{}/...", root.display())));
+        folders.map(|dir| self.locate_folder(&dir)).collect()
+    }
+
+    fn matching_folders(&self, pattern: &str) -> Result<Vec<Location>> {
+        let absolute = clean(&self.cwd.join(pattern));
+        let top = absolute.ancestors().find(|dir| !dir.to_string_lossy().contains(WILDCARD)).unwrap_or(&self.cwd);
+        if !top.is_dir() {
+            return Err(Error::new(format_args!("pattern {pattern}: directory {} not found", top.display())));
+        }
+        // A workspace's folder may hold several main modules, and need not be in one itself.
+        let mut tops: Vec<&Path> = self.modules().into_iter().flat_map(|modules| modules.main_folders()).collect();
+        tops.retain(|root| root.starts_with(top) && *root != top);
+        if tops.is_empty() || self.locate_folder(top).is_ok() {
+            tops.insert(0, top);
+        }
+        let folders = tops.into_iter().flat_map(|top| self.folders_matching(top, &absolute.to_string_lossy()));
+        folders.map(|dir| self.locate_folder(&dir)).collect()
+    }
+
+    fn folders_matching(&self, top: &Path, pattern: &str) -> Vec<PathBuf> {
+        let mut folders = package_folders(top, self.modules().is_some());
+        folders.retain(|dir| matches(pattern, &dir.to_string_lossy()));
+        folders
+    }
+
+    fn matching_paths(&self, pattern: &str) -> Result<Vec<Location>> {
+        let literal = pattern.split(WILDCARD).next().unwrap_or_default();
+        let parent = literal.rsplit_once('/').map_or("", |(parent, _)| parent);
+        let mut trees = match &self.layout {
+            Layout::Modules(modules) => modules.trees()?,
+            Layout::Gopath(roots) => roots.iter().map(|root| (String::new(), root.clone())).collect(),
+        };
+        let mut found = Vec::new();
+        if could_be_standard(parent) {
+            found = self.standard_tree(parent);
+            found.extend(if parent.is_empty() { self.standard_tree("cmd") } else { Vec::new() });
+            found.retain(|location| matches(pattern, &location.path));
+        }
+        trees.sort();
+        for (prefix, root) in trees {
+            let below = if prefix.is_empty() { Some(parent) } else { strip_path_prefix(parent, &prefix) };
+            let Some(below) = below.or(prefix.starts_with(literal).then_some("")) else { continue };
+            for dir in package_folders(&root.join(below), self.modules().is_some()) {
+                let path = join_path(&prefix, &path_below(&root, &dir).unwrap_or_default());
+                if matches(pattern, &path) {
+                    found.push(self.locate(&path, None)?);
+                }
+            }
+        }
+        Ok(found)
+    }
+}
+
+/// The folders with Go files at and below `top`, parents first and then by name.
+fn package_folders(top: &Path, stop_at_modules: bool) -> Vec<PathBuf> {
+    let mut found = Vec::new();
+    let mut pending = vec![top.to_owned()];
+    while let Some(dir) = pending.pop() {
+        let entries = fs::read_dir(&dir).into_iter().flatten().flatten();
+        let mut children: Vec<_> = entries
+            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
+            .filter(|entry| {
+                entry.file_name().to_str().is_some_and(|name| name != "testdata" && !name.starts_with(['.', '_']))
+            })
+            .map(|entry| entry.path())
+            .filter(|child| !(stop_at_modules && child.join("go.mod").exists()))
+            .collect();
+        children.sort();
+        pending.extend(children.into_iter().rev());
+        if has_go_files(&dir) {
+            found.push(dir);
+        }
+    }
+    found
+}
+
+/// `...` stands for any text that does not lead into a `vendor` folder, and `x/...` matches `x` too.
+pub fn matches(pattern: &str, path: &str) -> bool {
+    let vendor_folders = |text: &str| text.split('/').rev().skip(1).filter(|&element| element == "vendor").count();
+    let matches_whole = |pattern: &str| {
+        let mut pieces = pattern.split(WILDCARD).collect::<Vec<_>>().into_iter();
+        let Some(rest) = pieces.next().and_then(|first| path.strip_prefix(first)) else { return false };
+        let Some(last) = pieces.next_back() else { return rest.is_empty() };
+        let rest = pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1));
+        rest.is_some_and(|rest| rest.ends_with(last)) && vendor_folders(path) == vendor_folders(pattern)
+    };
+    matches_whole(pattern) || pattern.strip_suffix("/...").is_some_and(matches_whole)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn wildcards() {
+        for (pattern, path) in
+            [("a/...", "a"), ("a/...", "a/b/c"), ("a/.../c", "a/b/c"), ("a...", "ab"), ("a/...", "a/vendor")]
+        {
+            assert!(matches(pattern, path), "{pattern} {path}");
+        }
+        for (pattern, path) in [("a/...", "ab"), ("a/.../c", "a/b/d"), ("a/...", "a/vendor/x")] {
+            assert!(!matches(pattern, path), "{pattern} {path}");
+        }
+        assert!(matches("a/vendor/...", "a/vendor/x"));
+    }
+}
