@@ -64,6 +64,9 @@ pub struct LoadFlags {
     /// Take dependencies from vendor/ or from the module cache; go.mod is never changed
     #[arg(long = "mod", value_name = "MODE", value_parser = ["readonly", "vendor", "mod"])]
     pub mod_mode: Option<String>,
+    /// Profiles are never used
+    #[arg(long, value_parser = ["off", "auto"], hide = true)]
+    pub pgo: Option<String>,
 }
 
 #[derive(Args)]
@@ -97,9 +100,6 @@ pub struct CompileFlags {
     /// Version control information is never recorded
     #[arg(long, value_parser = ["false", "auto"], hide = true)]
     pub buildvcs: Option<String>,
-    /// Profiles are never used
-    #[arg(long, value_parser = ["off"], hide = true)]
-    pub pgo: Option<String>,
 }
 
 #[derive(Args)]

@@ -14,16 +14,30 @@ use super::{Outcome, session};
 pub fn list(env: Env, args: &ListArgs) -> Outcome {
     let context = session::context(env, &args.flags)?;
     let (graph, named) = session::load(&context, &args.packages)?;
-    let listed = if args.deps { graph.link_closure(&named) } else { named.clone() };
     let mut out = BufWriter::new(io::stdout().lock());
-    for id in listed {
-        if args.json {
-            write_json(&mut out, &without_empty(describe(&context, &graph, id, !named.contains(&id))?))?;
-        } else {
-            writeln!(out, "{}", graph[id].path)?;
+    let mut seen = BTreeSet::new();
+    for &root in &named {
+        let lister =
+            Lister { context: &context, graph: &graph, root, has_variants: has_variants(&graph, root, &named, args) };
+        for id in if args.deps { graph.link_closure(&[root]) } else { vec![root] } {
+            if !seen.insert(lister.path(id)) {
+                continue;
+            }
+            if args.json {
+                write_json(&mut out, &without_empty(lister.describe(id, !named.contains(&id))?))?;
+            } else {
+                writeln!(out, "{}", lister.path(id))?;
+            }
         }
     }
     Ok(out.flush()?)
+}
+
+/// A program with a profile has dependencies of its own in the go command's listings, unless it is listed alone.
+/// ingot uses no profile, but keeps those names, so that a tool may ask either command.
+fn has_variants(graph: &Graph, root: PackageId, named: &[PackageId], args: &ListArgs) -> bool {
+    let has_profile = graph[root].is_program && graph[root].dir.join("default.pgo").exists();
+    has_profile && named.len() > 1 && args.flags.pgo.as_deref() != Some("off")
 }
 
 pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
@@ -32,52 +46,72 @@ pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()
     writeln!(out)
 }
 
-fn describe(context: &Context, graph: &Graph, id: PackageId, is_dependency: bool) -> Result<Value, Vec<Error>> {
-    let package = &graph[id];
-    let tests = context.test_files(package)?;
-    let go_names = |files: &[GoFile]| files.iter().map(|file| file.source.base_name()).collect::<Vec<_>>();
-    let names = |files: &[SourceFile]| files.iter().map(SourceFile::base_name).collect::<Vec<_>>();
-    let test_imports = |files: &[GoFile]| {
-        let written: BTreeSet<_> =
-            files.iter().flat_map(|file| &file.header.imports).map(|import| import.path).collect();
-        let resolved =
-            written.iter().map(|path| context.resolve_import(path, package).unwrap_or_else(|| path.to_string()));
-        resolved.collect::<BTreeSet<_>>()
-    };
-    let test_patterns = |files: &[GoFile]| {
-        files
-            .iter()
-            .flat_map(|file| &file.header.embeds)
-            .flat_map(|embed| embed.patterns.clone())
-            .collect::<BTreeSet<_>>()
-    };
-    let imports = package.imports.iter().map(|(&written, &import)| (written, graph[import].path));
-    let dependencies = graph.link_closure(&[id]).into_iter().filter(|&other| other != id);
-    Ok(json!({
-        "Dir": text(&package.dir),
-        "ImportPath": package.path,
-        "Name": package.name,
-        "Module": package.module.as_deref().map(describe_module),
-        "Goroot": package.standard,
-        "Standard": package.standard,
-        "DepOnly": is_dependency,
-        "DefaultGODEBUG": package.default_godebug,
-        "GoFiles": go_names(&package.files.go),
-        "HFiles": names(&package.files.headers),
-        "SFiles": names(&package.files.assembly),
-        "SysoFiles": names(&package.files.objects),
-        "EmbedPatterns": package.embeds.keys().collect::<Vec<_>>(),
-        "EmbedFiles": package.embeds.values().flatten().collect::<BTreeSet<_>>(),
-        "Imports": imports.clone().map(|(_, path)| path).collect::<Vec<_>>(),
-        "ImportMap": imports.filter(|(written, path)| written != path).collect::<BTreeMap<_, _>>(),
-        "Deps": dependencies.map(|other| graph[other].path).collect::<BTreeSet<_>>(),
-        "TestGoFiles": go_names(&tests.internal),
-        "TestEmbedPatterns": test_patterns(&tests.internal),
-        "TestImports": test_imports(&tests.internal),
-        "XTestGoFiles": go_names(&tests.external),
-        "XTestEmbedPatterns": test_patterns(&tests.external),
-        "XTestImports": test_imports(&tests.external),
-    }))
+/// Describes a named package and its dependencies.
+struct Lister<'a> {
+    context: &'a Context,
+    graph: &'a Graph,
+    root: PackageId,
+    has_variants: bool,
+}
+
+impl Lister<'_> {
+    fn path(&self, id: PackageId) -> String {
+        let path = self.graph[id].path;
+        if self.has_variants && id != self.root {
+            format!("{path} [{}]", self.graph[self.root].path)
+        } else {
+            path.to_string()
+        }
+    }
+
+    fn describe(&self, id: PackageId, is_dependency: bool) -> Result<Value, Vec<Error>> {
+        let Lister { context, graph, .. } = *self;
+        let package = &graph[id];
+        let tests = context.test_files(package)?;
+        let go_names = |files: &[GoFile]| files.iter().map(|file| file.source.base_name()).collect::<Vec<_>>();
+        let names = |files: &[SourceFile]| files.iter().map(SourceFile::base_name).collect::<Vec<_>>();
+        let test_imports = |files: &[GoFile]| {
+            let written: BTreeSet<_> =
+                files.iter().flat_map(|file| &file.header.imports).map(|import| import.path).collect();
+            let resolved =
+                written.iter().map(|path| context.resolve_import(path, package).unwrap_or_else(|| path.to_string()));
+            resolved.collect::<BTreeSet<_>>()
+        };
+        let test_patterns = |files: &[GoFile]| {
+            files
+                .iter()
+                .flat_map(|file| &file.header.embeds)
+                .flat_map(|embed| embed.patterns.clone())
+                .collect::<BTreeSet<_>>()
+        };
+        let imports = package.imports.iter().map(|(&written, &import)| (written.as_str(), self.path(import)));
+        let dependencies = graph.link_closure(&[id]).into_iter().filter(|&other| other != id);
+        Ok(json!({
+            "Dir": text(&package.dir),
+            "ImportPath": self.path(id),
+            "Name": package.name,
+            "Module": package.module.as_deref().map(describe_module),
+            "Goroot": package.standard,
+            "Standard": package.standard,
+            "DepOnly": is_dependency,
+            "DefaultGODEBUG": package.default_godebug,
+            "GoFiles": go_names(&package.files.go),
+            "HFiles": names(&package.files.headers),
+            "SFiles": names(&package.files.assembly),
+            "SysoFiles": names(&package.files.objects),
+            "EmbedPatterns": package.embeds.keys().collect::<Vec<_>>(),
+            "EmbedFiles": package.embeds.values().flatten().collect::<BTreeSet<_>>(),
+            "Imports": imports.clone().map(|(_, path)| path).collect::<Vec<_>>(),
+            "ImportMap": imports.filter(|(written, path)| written != path).collect::<BTreeMap<_, _>>(),
+            "Deps": dependencies.map(|other| self.path(other)).collect::<BTreeSet<_>>(),
+            "TestGoFiles": go_names(&tests.internal),
+            "TestEmbedPatterns": test_patterns(&tests.internal),
+            "TestImports": test_imports(&tests.internal),
+            "XTestGoFiles": go_names(&tests.external),
+            "XTestEmbedPatterns": test_patterns(&tests.external),
+            "XTestImports": test_imports(&tests.external),
+        }))
+    }
 }
 
 fn describe_module(module: &Module) -> Value {

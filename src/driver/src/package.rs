@@ -137,7 +137,8 @@ impl<'a> Plan<'a> {
         };
         let work = || {
             if slot.record.get().is_some() {
-                return Ok(publish(&self.decode(id)?));
+                publish(&self.decode(id)?);
+                return Ok(());
             }
             (self.builder.observer)(Event::Started(package.path));
             let result = self.compile(id, &publish);

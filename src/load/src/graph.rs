@@ -250,7 +250,7 @@ impl<'a> Loader<'a> {
     pub(crate) fn fail<T>(&mut self, pos: Option<Pos>, path: Name, cause: &str) -> Option<T> {
         let mut message = cause.to_owned();
         if let [root, rest @ ..] = &self.chain[..] {
-            message += &format!("\n\tpackage {root}");
+            message += &format!("\npackage {root}");
             message.extend(rest.iter().chain([&path]).map(|path| format!("\n\timports {}", path.escape_debug())));
         }
         self.errors.push(Error { pos, message });

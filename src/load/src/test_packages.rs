@@ -1,6 +1,6 @@
 //! The packages of a test binary: the one under test with its test files, its external tests, and a generated main.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use ingot_base::Name;
 use ingot_syntax::GoVersion;
@@ -96,8 +96,8 @@ impl Loader<'_> {
         let file =
             self.report(GoFile::new(SourceFile { path: "_testmain.go".into(), bytes: text.as_bytes().into() }))?;
         for import in &file.header.imports {
-            if !imports.contains_key(&import.path) {
-                imports.insert(import.path, self.load_location(&self.context.standard_location(&import.path), None)?);
+            if let Entry::Vacant(entry) = imports.entry(import.path) {
+                entry.insert(self.load_location(&self.context.standard_location(&import.path), None)?);
             }
         }
         let with_settings = [&tested.files.go[..], &tests.internal, &tests.external].concat();

@@ -83,7 +83,10 @@ impl MainModules {
                 ),
             )),
             Some(_) => Ok(()),
-            None => Ok(self.replaces.push(replace)),
+            None => {
+                self.replaces.push(replace);
+                Ok(())
+            }
         }
     }
 

@@ -52,14 +52,14 @@ impl ModFile {
             let pos = Pos { file: path_name(path), line, col: 0 };
             let words = words_of(text).ok_or_else(|| Error::at(pos, "invalid quoted string"))?;
             let words: Vec<&str> = words.iter().map(String::as_str).collect();
-            let added = match (&block, &words[..]) {
-                (_, []) | (None, [_, "(", ")"]) => continue,
-                (Some(_), [")"]) => Ok(block = None),
-                (None, [verb, "("]) => Ok(block = Some((pos, (*verb).to_owned()))),
-                (Some((_, verb)), arguments) => file.add(pos, role, verb, arguments),
-                (None, [verb, arguments @ ..]) => file.add(pos, role, verb, arguments),
-            };
-            added.map_err(|message| Error::at(pos, message))?;
+            let at_line = |message| Error::at(pos, message);
+            match (&block, &words[..]) {
+                (_, []) | (None, [_, "(", ")"]) => {}
+                (Some(_), [")"]) => block = None,
+                (None, [verb, "("]) => block = Some((pos, (*verb).to_owned())),
+                (Some((_, verb)), arguments) => file.add(pos, role, verb, arguments).map_err(at_line)?,
+                (None, [verb, arguments @ ..]) => file.add(pos, role, verb, arguments).map_err(at_line)?,
+            }
         }
         match block {
             Some((pos, verb)) => Err(Error::at(pos, format_args!("unterminated {verb} block: add a line with )"))),

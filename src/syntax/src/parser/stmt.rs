@@ -42,7 +42,10 @@ impl Parser<'_> {
             if self.eat(Token::Semi) {
                 continue;
             }
-            let Some(stmt) = self.stmt() else { break };
+            let Some(stmt) = self.stmt() else {
+                self.skip_stray();
+                continue;
+            };
             stmts.push(stmt);
             if !self.eat(Token::Semi) && !self.at(Token::RBrace) {
                 self.unexpected(" at end of statement");
@@ -50,6 +53,17 @@ impl Parser<'_> {
             }
         }
         self.add_list(&stmts)
+    }
+
+    /// Passes over a token that begins no statement. What follows a stray `else` is still parsed.
+    fn skip_stray(&mut self) {
+        if matches!(self.token(), Token::Case | Token::Default) {
+            return;
+        }
+        self.expected("statement");
+        if !self.eat(Token::Else) {
+            self.recover(&[Token::Semi, Token::RBrace]);
+        }
     }
 
     /// `None` if the token begins no statement.
@@ -209,7 +223,10 @@ impl Parser<'_> {
             StmtKind::Send { .. } => "send statement",
             _ => "statement",
         };
-        self.error(stmt.pos, format_args!("cannot use {what} as value"));
+        // After an error inside the statement, it may only seem to be the last of the header.
+        if self.scanner.errors.last().is_none_or(|last| last.pos < stmt.pos) {
+            self.error(stmt.pos, format_args!("cannot use {what} as value"));
+        }
         self.add_bad()
     }
 

@@ -1,0 +1,95 @@
+//! `build` and `run` on modules.
+
+use std::fs;
+
+use crate::harness::{GO_MOD, Project, Ran};
+
+crate::tests![
+    only_what_changed_is_rebuilt,
+    threads_and_cache_do_not_change_the_output,
+    run_passes_arguments_and_reports_failure,
+    assembly_sees_go_declarations,
+    embedded_files_are_inputs,
+    linker_flags_tags_and_build_information,
+    listing_is_repeated_from_the_cache,
+    folder_receives_every_program,
+];
+
+const MAIN: (&str, &str) =
+    ("main.go", "package main\n\nimport \"example.com/m/lib\"\n\nfunc main() { println(lib.Answer()) }\n");
+const LIBRARY: (&str, &str) = ("lib/lib.go", "package lib\n\nfunc Answer() int { return 42 }\n");
+
+fn only_what_changed_is_rebuilt() {
+    let project = Project::new(&[GO_MOD, MAIN, LIBRARY]);
+    let compiled = || project.ingot(&["build", "-v"]).succeeds().stderr;
+    assert_eq!(compiled(), "example.com/m/lib\nexample.com/m\n");
+    assert_eq!(project.ingot(&["build", "-v", "-x"]).succeeds().stderr, "");
+    project.write("main.go", &MAIN.1.replace("Answer()", "Answer() + 1"));
+    assert_eq!(compiled(), "example.com/m\n");
+    project.write("lib/lib.go", &LIBRARY.1.replace("42", "6"));
+    assert_eq!(compiled(), "example.com/m/lib\nexample.com/m\n");
+    fs::remove_file(project.path("m")).unwrap();
+    assert_eq!(compiled(), "");
+    assert_eq!(project.execute("m").succeeds().stderr, "7\n");
+}
+
+fn threads_and_cache_do_not_change_the_output() {
+    let source = "package main\n\nimport \"slices\"\n\nfunc main() { println(slices.Max([]int{1, 3, 2})) }\n";
+    let project = Project::new(&[GO_MOD, ("main.go", source)]);
+    project.ingot(&["build", "-o", "many"]).succeeds();
+    Ran::of(project.command(&["build", "-p", "1", "-o", "one"]).env("INGOT_CACHE", project.path("cache"))).succeeds();
+    assert!(fs::read(project.path("one")).unwrap() == fs::read(project.path("many")).unwrap());
+    assert_eq!(project.execute("one").succeeds().stderr, "3\n");
+}
+
+fn run_passes_arguments_and_reports_failure() {
+    let source =
+        "\u{feff}package main\r\nimport \"os\"\r\nfunc main() { println(os.Args[1]); os.Exit(len(os.Args) - 2) }";
+    let project = Project::new(&[("say.go", source)]);
+    assert_eq!(project.ingot(&["run", "say.go", "-v"]).succeeds().stderr, "-v\n");
+    project.ingot(&["run", "say.go", "a b", "--", "c"]).fails(1, &["a b\nexit status 2\n"]);
+    assert_eq!(project.file_names(), ["say.go"]);
+}
+
+fn assembly_sees_go_declarations() {
+    let source = "package main\n\nconst base = 40\n\nfunc first() int\nfunc second() int\n\nfunc main() { println(first(), second()) }\n";
+    let assembly = |name: &str, value: &str| {
+        format!(
+            "#include \"go_asm.h\"\n#include \"textflag.h\"\nDATA own<>(SB)/8, ${value}\nGLOBL own<>(SB), RODATA, $8\n\
+             TEXT ·{name}(SB), NOSPLIT, $0-8\n\tMOVQ own<>(SB), AX\n\tMOVQ AX, ret+0(FP)\n\tRET\n"
+        )
+    };
+    let (first, second) = (assembly("first", "const_base"), assembly("second", "2"));
+    let project = Project::new(&[GO_MOD, ("main.go", source), ("a_amd64.s", &first), ("b_amd64.s", &second)]);
+    assert_eq!(project.ingot(&["run", "."]).succeeds().stderr, "40 2\n");
+}
+
+fn embedded_files_are_inputs() {
+    let source = "package main\n\nimport \"embed\"\n\n//go:embed note.txt\nvar note string\n\n//go:embed pages\nvar pages embed.FS\n\n\
+        func main() {\n\tpage, _ := pages.ReadFile(\"pages/a/b.txt\")\n\tprintln(note, string(page))\n}\n";
+    let project = Project::new(&[GO_MOD, ("main.go", source), ("note.txt", "one"), ("pages/a/b.txt", "page")]);
+    assert_eq!(project.ingot(&["run", "."]).succeeds().stderr, "one page\n");
+    project.write("note.txt", "two");
+    assert_eq!(project.ingot(&["run", "."]).succeeds().stderr, "two page\n");
+}
+
+fn linker_flags_tags_and_build_information() {
+    let source = "//go:build extra\n\npackage main\n\nimport \"runtime/debug\"\n\nvar version = \"unset\"\n\n\
+        func main() {\n\tinfo, _ := debug.ReadBuildInfo()\n\tprintln(version, info.Main.Path)\n}\n";
+    let project = Project::new(&[GO_MOD, ("main.go", source)]);
+    let ran = project.ingot(&["run", "-tags", "extra", "-ldflags=-X 'main.version=1 beta'", "."]).succeeds();
+    assert_eq!(ran.stderr, "1 beta example.com/m\n");
+}
+
+fn listing_is_repeated_from_the_cache() {
+    let project = Project::new(&[GO_MOD, LIBRARY]);
+    let listing = project.ingot(&["build", "-S", "./lib"]).succeeds().stderr;
+    assert!(listing.contains("example.com/m/lib.Answer") && listing.contains("RET"), "{listing}");
+    assert_eq!(project.ingot(&["build", "-S", "./lib"]).succeeds().stderr, listing);
+}
+
+fn folder_receives_every_program() {
+    let project = Project::new(&[GO_MOD, LIBRARY, ("one/main.go", MAIN.1), ("two/v2/main.go", MAIN.1)]);
+    project.ingot(&["build", "-o", "bin/", "./..."]).succeeds();
+    assert_eq!(["bin/one", "bin/two"].map(|name| project.execute(name).succeeds().stderr), ["42\n", "42\n"]);
+}

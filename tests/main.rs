@@ -1,0 +1,22 @@
+//! Tests of the `ingot` command, run from outside against the installed Go.
+
+mod building;
+mod go_test;
+mod harness;
+mod programs;
+mod refusals;
+
+use libtest_mimic::{Arguments, Trial};
+
+fn main() -> std::process::ExitCode {
+    let groups = [("building", building::TESTS), ("go_test", go_test::TESTS), ("refusals", refusals::TESTS)];
+    let functions = groups.into_iter().flat_map(|(group, tests)| {
+        tests.iter().map(move |&(name, test)| {
+            Trial::test(format!("{group}::{name}"), move || {
+                test();
+                Ok(())
+            })
+        })
+    });
+    libtest_mimic::run(&Arguments::from_args(), functions.chain(programs::trials()).collect()).exit_code()
+}
