@@ -123,7 +123,7 @@ impl Table {
     }
 }
 
-fn continues(so_far: &str, next: &str) -> bool {
+pub(crate) fn continues(so_far: &str, next: &str) -> bool {
     source::has_open_bracket(so_far)
         || next.starts_with('=')
         || ["=", ";", ",", "&&", "||"].iter().any(|end| so_far.ends_with(end))

@@ -8,6 +8,14 @@ macro_rules! emit {
     }};
 }
 
+mod dispatch;
+mod folder;
+mod graph;
+mod matcher;
 mod ops;
+mod rust;
 
+pub use dispatch::rule_set;
+pub use folder::{check_meanings, constant_folder};
+pub use graph::GraphHelpers;
 pub use ops::op_enums;
