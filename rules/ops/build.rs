@@ -20,5 +20,7 @@ fn run() -> Result<(), Box<dyn Error>> {
     let tables = table::read_tables(Path::new("."))?;
     let out = env::var("OUT_DIR")?;
     fs::write(Path::new(&out).join("ops.rs"), generate::op_enums(&tables))?;
+    // The matchers are generated from the same tables, wherever cargo has put this package.
+    println!("cargo::metadata=tables={}", env::var("CARGO_MANIFEST_DIR")?);
     Ok(())
 }
