@@ -1,0 +1,12 @@
+//! Values that are in the executable's data before any code runs.
+//!
+//! This is more than an optimisation: the runtime's scheduler and allocator start before any package is initialised,
+//! and the linker's `-X` rewrites the data of a string.
+
+mod constant;
+mod embed;
+mod variables;
+
+pub(crate) use constant::write_string;
+pub use embed::EmbedPattern;
+pub(crate) use variables::plan;
