@@ -1,31 +1,43 @@
 //! Removes what cannot run and what has no effect.
 
+use cranelift_entity::SecondaryMap;
 use ingot_ssa::{BlockKind, Func, Op, Ty, Value, ValueId};
 
 use crate::Pass;
+use crate::edit::{same_constant, skip_effect};
 
 pub(crate) const PASS: Pass = Pass {
     name: "deadcode",
     summary: "removes what cannot run and what has no effect",
     description: "A branch on a constant keeps only the side that it takes. Blocks that the entry no longer reaches go, \
         and so do phis of one value, copies, and values and objects that no effect or branch needs.",
-    run: |func| {
-        run(func);
-        false
-    },
+    run: simplify,
 };
 
 pub fn run(func: &mut Func) {
+    simplify(func);
+}
+
+/// Says whether it replaced a phi, whose users may now fold.
+fn simplify(func: &mut Func) -> bool {
+    let mut replaced_phi = false;
     if func.order.len() > 1 {
         fold_branches(func);
-        func.remove_unreachable();
-        func.remove_trivial_phis();
+        loop {
+            func.remove_unreachable();
+            let replaced = remove_needless_phis(func);
+            replaced_phi |= replaced;
+            if !(replaced && fold_branches(func)) {
+                break;
+            }
+        }
     }
     remove_unused_values(func);
+    replaced_phi
 }
 
 /// Leaves a branch whose way is known with only that edge.
-pub(crate) fn fold_branches(func: &mut Func) -> bool {
+fn fold_branches(func: &mut Func) -> bool {
     let mut changed = false;
     for position in 0..func.order.len() {
         let id = func.order[position];
@@ -45,41 +57,121 @@ pub(crate) fn fold_branches(func: &mut Func) -> bool {
     changed
 }
 
+/// Replaces each phi whose inputs, itself apart, are one value or equal constants.
+fn remove_needless_phis(func: &mut Func) -> bool {
+    let mut phis: Vec<ValueId> = Vec::new();
+    for &block in &func.order {
+        let leading = func[block].values.iter().take_while(|&&value| matches!(func[value].op, Op::Phi | Op::Copy));
+        phis.extend(leading.filter(|&&value| func[value].op == Op::Phi));
+    }
+    let total = phis.len();
+    loop {
+        let before = phis.len();
+        phis.retain(|&phi| sole_input(func, phi).map(|input| func.replace(phi, input)).is_none());
+        if phis.len() == before {
+            return before != total;
+        }
+        // Blocks are in no useful order, so a chain of phis may run either way.
+        phis.reverse();
+    }
+}
+
+fn sole_input(func: &mut Func, phi: ValueId) -> Option<ValueId> {
+    let (mut sole, mut is_repeated_constant) = (None, false);
+    for index in 0..func[phi].args.len() {
+        let input = func.resolve_and_shorten(func[phi].args[index]);
+        if input != phi && *sole.get_or_insert(input) != input {
+            is_repeated_constant = true;
+            sole.filter(|&first| same_constant(&func[first], &func[input]))?;
+        }
+    }
+    if !is_repeated_constant {
+        return sole;
+    }
+    let entry = func.entry();
+    let constant = func.values.push(Value { block: entry, loc: func.loc, ..func[sole?].clone() });
+    func[entry].values.push(constant);
+    Some(constant)
+}
+
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+enum Use {
+    #[default]
+    Unused,
+    /// It makes an object that nothing has asked for, but memory passes through it.
+    InChain,
+    Needed,
+}
+
+fn makes_object(op: Op) -> bool {
+    matches!(op, Op::Alloc | Op::Box | Op::MakeClosure | Op::Scratch)
+}
+
 fn has_effect(value: &Value) -> bool {
     matches!(value.ty, Ty::Mem | Ty::Void) && !matches!(value.op, Op::Phi | Op::Copy | Op::Invalid)
 }
 
-/// Keeps only what an effect or a branch needs, and points each use of a copy at its source.
-pub(crate) fn remove_unused_values(func: &mut Func) {
-    let mut live = vec![false; func.values.len()];
-    let mut pending: Vec<ValueId> = Vec::new();
-    let mut need = |value: ValueId, pending: &mut Vec<ValueId>| {
-        if !std::mem::replace(&mut live[value.as_u32() as usize], true) {
-            pending.push(value);
+struct Marker {
+    uses: SecondaryMap<ValueId, Use>,
+    pending: Vec<ValueId>,
+    objects: Vec<ValueId>,
+}
+
+impl Marker {
+    #[inline]
+    fn mark(&mut self, func: &Func, value: ValueId, for_its_result: bool) {
+        if self.uses[value] == Use::Needed {
+            return;
         }
-    };
-    for position in 0..func.order.len() {
-        let block = func.order[position];
-        for index in 0..func[block].controls.len() {
-            let control = func.resolve_and_shorten(func[block].controls[index]);
-            func[block].controls[index] = control;
-            need(control, &mut pending);
+        let wanted = if !for_its_result && makes_object(func[value].op) { Use::InChain } else { Use::Needed };
+        if self.uses[value] < wanted {
+            self.uses[value] = wanted;
+            self.pending.push(value);
+            if wanted == Use::InChain {
+                self.objects.push(value);
+            }
         }
-        for &value in func[block].values.iter().filter(|&&value| has_effect(&func[value])) {
-            need(value, &mut pending);
-        }
-        while let Some(value) = pending.pop() {
-            for index in 0..func[value].args.len() {
+    }
+
+    fn mark_arguments(&mut self, func: &mut Func) {
+        while let Some(value) = self.pending.pop() {
+            let count = func[value].args.len();
+            let first = if self.uses[value] == Use::InChain { count - 1 } else { 0 };
+            for index in first..count {
                 let mut arg = func[value].args[index];
                 if func[arg].op == Op::Copy {
                     arg = func.resolve_and_shorten(arg);
                     func[value].args[index] = arg;
                 }
-                need(arg, &mut pending);
+                self.mark(func, arg, func[value].op == Op::SelectN);
             }
         }
     }
+}
+
+/// Keeps only what an effect or a branch needs, and points each use of a copy at its source.
+pub(crate) fn remove_unused_values(func: &mut Func) {
+    let mut marker = Marker { uses: SecondaryMap::new(), pending: Vec::new(), objects: Vec::new() };
+    marker.uses.resize(func.values.len());
+    for position in 0..func.order.len() {
+        let block = func.order[position];
+        for index in 0..func[block].controls.len() {
+            let control = func.resolve_and_shorten(func[block].controls[index]);
+            func[block].controls[index] = control;
+            marker.mark(func, control, false);
+        }
+        for &value in func[block].values.iter().filter(|&&value| has_effect(&func[value])) {
+            marker.mark(func, value, false);
+        }
+        marker.mark_arguments(func);
+    }
+    let Marker { uses, mut objects, .. } = marker;
     for &block in &func.order {
-        func.blocks[block].values.retain(|value| live[value.as_u32() as usize]);
+        func.blocks[block].values.retain(|&value| uses[value] != Use::Unused);
+    }
+    objects.retain(|&object| uses[object] == Use::InChain);
+    if !objects.is_empty() {
+        objects.into_iter().for_each(|object| skip_effect(func, object));
+        func.remove_copies();
     }
 }

@@ -2,12 +2,28 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod alias;
+mod bounds;
+mod cse;
 mod deadcode;
+mod edit;
+mod forward;
+mod fuse;
+mod inline;
 mod layout;
 mod manager;
+mod nilcheck;
 mod pipeline;
+mod promises;
+mod relation;
+mod rules;
+mod sroa;
+mod stores;
+mod thread;
+mod variables;
 
 pub use deadcode::run as remove_dead_code;
+pub use inline::{InlineBody, inline};
 pub use layout::{cold_blocks, lay_out_blocks};
-pub use manager::{run_optional_pass, run_pass, run_step, start_timing, switches_key, timings};
+pub use manager::{run_optional_pass, run_pass, run_step, start_timing, switches_key, timings, verifying};
 pub use pipeline::{Need, PIPELINE, Pass, Stage, Step, early, late, passes};

@@ -47,6 +47,11 @@ pub fn switches_key() -> String {
     format!("{verify} {dump:?} {skip:?} {bisect:?}")
 }
 
+/// Whether passes are to check their results.
+pub fn verifying() -> bool {
+    SWITCHES.verify
+}
+
 /// Starts to add up the time of each pass.
 pub fn start_timing() {
     TIMING.store(true, Ordering::Relaxed);

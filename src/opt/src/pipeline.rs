@@ -57,7 +57,33 @@ impl Step {
 }
 
 /// Every machine-independent pass, in running order.
-pub const PIPELINE: &[Step] = &[in_early(&deadcode::PASS, Required), in_late(&deadcode::PASS, Required)];
+pub const PIPELINE: &[Step] = &[
+    in_early(&rules::GENERIC, Optional),
+    in_early(&nilcheck::PASS, Optional),
+    in_early(&deadcode::PASS, Required).after(&nilcheck::PASS, "a check keeps an unused closure alive"),
+    in_early(&sroa::PASS, Optional).after(&deadcode::PASS, "an unused closure holds the address of what it captures"),
+    in_early(&rules::GENERIC, Cleanup),
+    in_early(&deadcode::PASS, Cleanup),
+    in_early(&fuse::PASS, Optional),
+    in_early(&deadcode::PASS, Cleanup),
+    in_early(&thread::PASS, Optional).after(&fuse::PASS, "a phi and the branch on it must share a block"),
+    in_early(&fuse::PASS, Cleanup),
+    in_early(&deadcode::PASS, Cleanup),
+    in_late(&deadcode::PASS, Optional),
+    in_late(&cse::PASS, Optional).after(&deadcode::PASS, "it visits only the blocks that are reachable"),
+    in_late(&rules::GENERIC, Optional),
+    in_late(&nilcheck::PASS, Optional).after(&cse::PASS, "a pointer that is loaded twice must be one value"),
+    in_late(&bounds::PASS, Optional).after(&cse::PASS, "equal lengths must be one value"),
+    in_late(&promises::PASS, Required).after(&bounds::PASS, "the promises are made to that pass"),
+    in_late(&deadcode::PASS, Optional),
+    in_late(&rules::DIVISIBLE, Optional).after(&cse::PASS, "x/c and x%c must be seen to share their operands"),
+    in_late(&rules::DIVMOD, Optional).after(&rules::DIVISIBLE, "expanding x%c hides a test for divisibility"),
+    in_late(&rules::GENERIC, Cleanup).after(&bounds::PASS, "what it found to be constant may fold further"),
+    in_late(&stores::PASS, Optional).after(&bounds::PASS, "a check that may fail shows the stores before it"),
+    in_late(&deadcode::PASS, Required),
+    in_late(&fuse::PASS, Optional).after(&deadcode::PASS, "dead values keep a block from being empty"),
+    in_late(&deadcode::PASS, Cleanup),
+];
 
 /// Each pass once, for tools that run or describe them by name.
 pub fn passes() -> Vec<&'static Pass> {

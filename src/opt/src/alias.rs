@@ -1,0 +1,164 @@
+//! A cheap alias analysis for the late stage, when objects are slots, symbols or behind unknown pointers.
+
+use cranelift_entity::EntitySet;
+use ingot_ssa::{Aux, Func, Op, SlotId, Sym, Ty, Value, ValueId};
+
+/// How many additions to a pointer are looked through.
+const MAX_STEPS: usize = 8;
+
+/// Bytes at a constant distance from a pointer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Region {
+    pub base: ValueId,
+    pub offset: i64,
+    pub size: i64,
+    pub object: Object,
+    /// The type of the access, unless it is a copy or a clearing.
+    pub ty: Option<Ty>,
+}
+
+/// What a pointer is known to point into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Object {
+    Slot(SlotId),
+    Global(Sym),
+    /// The function's own copy of a parameter or of a call's result, by the value of its address.
+    Passed(ValueId),
+    Unknown,
+}
+
+impl Region {
+    pub fn at(func: &Func, address: ValueId, size: i64, ty: Option<Ty>) -> Region {
+        let (mut base, mut offset) = (func.resolve(address), 0i64);
+        while func[base].op == Op::OffPtr {
+            (base, offset) = (func.arg(base, 0), offset.wrapping_add(func[base].aux_int));
+        }
+        Region { base, offset, size, object: object_of(func, base), ty }
+    }
+
+    pub fn read_by_load(func: &Func, load: &Value) -> Region {
+        Region::at(func, load.args[0], load.ty.size() as i64, Some(load.ty))
+    }
+
+    /// For a `Store`, a `Zero` or a `Move`.
+    pub fn written_by(func: &Func, write: &Value) -> Region {
+        Region::at(func, write.args[0], write.aux_int, (write.op == Op::Store).then(|| func[write.args[1]].ty))
+    }
+
+    pub fn end(self) -> i64 {
+        self.offset.wrapping_add(self.size)
+    }
+
+    /// Whether the two start from the same address.
+    pub fn shares_base(self, func: &Func, other: Region) -> bool {
+        let is_named = |region: Region| func[region.base].args.is_empty() && region.object != Object::Unknown;
+        self.base == other.base || self.object == other.object && is_named(self) && is_named(other)
+    }
+
+    pub fn contains(self, func: &Func, other: Region) -> bool {
+        self.shares_base(func, other) && self.offset <= other.offset && other.end() <= self.end()
+    }
+}
+
+fn object_of(func: &Func, mut pointer: ValueId) -> Object {
+    let in_memory = |(_, layout): (Ty, Option<_>)| layout.is_some();
+    for _ in 0..MAX_STEPS {
+        let value = &func[pointer];
+        let index = value.aux_int as usize;
+        return match (value.op, value.aux) {
+            (Op::OffPtr | Op::AddPtr, _) => {
+                pointer = func.arg(pointer, 0);
+                continue;
+            }
+            (Op::LocalAddr, Aux::Slot(slot)) => Object::Slot(slot),
+            (Op::Addr, Aux::Sym(sym)) => Object::Global(sym),
+            (Op::Arg, _) if func.sig.param_values().nth(index).is_some_and(in_memory) => Object::Passed(pointer),
+            (Op::SelectN, _)
+                if let Some(sig) = func[value.args[0]].aux.sig()
+                    && sig.result_values().nth(index).is_some_and(in_memory) =>
+            {
+                Object::Passed(pointer)
+            }
+            _ => Object::Unknown,
+        };
+    }
+    Object::Unknown
+}
+
+/// The size of what argument `index` of `user` points to, if it is a parameter or a result that is passed by copying.
+pub(crate) fn passed_size(func: &Func, user: &Value, index: usize) -> Option<i64> {
+    let (_, layout) = match (user.op, user.aux) {
+        (Op::MakeResult, _) => func.sig.result_values().nth(index)?,
+        (_, Aux::Call(_, sig)) => sig.param_values().nth(index)?,
+        (_, Aux::Sig(sig)) => sig.param_values().nth(index.checked_sub(1)?)?,
+        _ => return None,
+    };
+    layout.map(|layout| layout.size as i64)
+}
+
+pub(crate) struct Aliases {
+    /// The slots that an unknown pointer, a callee or a panic may reach.
+    exposed: EntitySet<SlotId>,
+}
+
+impl Aliases {
+    pub fn new(func: &Func) -> Aliases {
+        let mut exposed = EntitySet::new();
+        exposed.extend(func.slots.iter().filter(|(_, slot)| slot.pinned).map(|(id, _)| id));
+        if func.slots.is_empty() {
+            return Aliases { exposed };
+        }
+        for id in func.live_values() {
+            let value = &func[id];
+            for (index, &arg) in value.args.iter().enumerate().filter(|&(_, &arg)| func[arg].ty.is_address()) {
+                let Object::Slot(slot) = object_of(func, func.resolve(arg)) else { continue };
+                let stays_visible = match value.op {
+                    Op::Load | Op::Move | Op::Zero | Op::NilCheck | Op::Copy => true,
+                    Op::OffPtr | Op::AddPtr => object_of(func, id) == Object::Slot(slot),
+                    Op::Store => index == 0,
+                    _ => passed_size(func, value, index).is_some(),
+                };
+                if !stays_visible {
+                    exposed.insert(slot);
+                }
+            }
+        }
+        Aliases { exposed }
+    }
+
+    /// Whether only the accesses that visibly name this object can touch it.
+    pub fn is_private(&self, object: Object) -> bool {
+        matches!(object, Object::Slot(slot) if !self.exposed.contains(slot))
+    }
+
+    pub fn may_overlap(&self, func: &Func, first: Region, second: Region) -> bool {
+        if first.shares_base(func, second) {
+            return first.offset < second.end() && second.offset < first.end();
+        }
+        match (first.object, second.object) {
+            (Object::Unknown, object) | (object, Object::Unknown) => {
+                !self.is_private(object) && !differ_in_kind(first.ty, second.ty)
+            }
+            (first, second) => first == second,
+        }
+    }
+
+    /// Whether an op of type `Mem` may change `region`.
+    pub fn may_change(&self, func: &Func, effect: &Value, region: Region) -> bool {
+        match effect.op {
+            Op::Store | Op::Zero | Op::Move => self.may_overlap(func, Region::written_by(func, effect), region),
+            Op::VarDef => match (effect.aux, region.object) {
+                (Aux::Slot(slot), Object::Unknown) => self.exposed.contains(slot),
+                (aux, object) => matches!((aux, object), (Aux::Slot(slot), Object::Slot(same)) if slot == same),
+            },
+            Op::InitMem => true,
+            _ => !self.is_private(region.object),
+        }
+    }
+}
+
+/// The collector forbids a program to treat a word that holds a pointer as narrow integers or as floats.
+fn differ_in_kind(first: Option<Ty>, second: Option<Ty>) -> bool {
+    let is_never_pointer = |ty: Ty| ty.is_float() || ty.size() < Ty::Ptr.size();
+    matches!((first, second), (Some(Ty::Ptr), Some(other)) | (Some(other), Some(Ty::Ptr)) if is_never_pointer(other))
+}

@@ -1,0 +1,140 @@
+//! Small edits and questions that several passes share.
+
+use cranelift_entity::SecondaryMap;
+use ingot_ssa::{Aux, BlockId, Builder, Func, Loc, Op, Ty, Value, ValueId};
+
+/// Adds values to a block whose list is being rebuilt.
+pub(crate) struct Cursor<'a> {
+    pub func: &'a mut Func,
+    pub block: BlockId,
+    pub loc: Loc,
+}
+
+impl<'a> Cursor<'a> {
+    /// At the end of the list of the block of `value`, and at its position in the source.
+    pub fn for_value(func: &'a mut Func, value: ValueId) -> Self {
+        Cursor { block: func[value].block, loc: func[value].loc, func }
+    }
+
+    pub fn op(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
+        self.func.append(self.block, self.loc, op, ty, args)
+    }
+
+    pub fn op_with(&mut self, op: Op, ty: Ty, aux_int: i64, args: &[ValueId]) -> ValueId {
+        let value = self.op(op, ty, args);
+        self.func[value].aux_int = aux_int;
+        value
+    }
+
+    /// An integer, a truth value, or the zero of any scalar type.
+    pub fn constant(&mut self, ty: Ty, number: i64) -> ValueId {
+        self.op_with(Builder::constant_op(ty), ty, sign_extend(number, ty), &[])
+    }
+
+    pub fn offset(&mut self, address: ValueId, offset: i64) -> ValueId {
+        if offset == 0 { address } else { self.op_with(Op::OffPtr, self.func[address].ty, offset, &[address]) }
+    }
+
+    pub fn store(&mut self, address: ValueId, value: ValueId, memory: ValueId) -> ValueId {
+        self.op_with(Op::Store, Ty::Mem, self.func[value].ty.size() as i64, &[address, value, memory])
+    }
+
+    /// What a load of type `to` reads where `value` was stored. [`reinterpretation`] must allow it.
+    pub fn reinterpret(&mut self, value: ValueId, from: Ty, to: Ty, memory: ValueId) -> ValueId {
+        match reinterpretation(from, to).expect("the types were checked") {
+            Op::Copy => value,
+            Op::Convert => self.op(Op::Convert, to, &[value, memory]),
+            op => self.op(op, to, &[value]),
+        }
+    }
+}
+
+/// The op that stands for storing one type and loading another. An integer never becomes a pointer this way: in memory
+/// the collector may have been tracing it.
+pub(crate) fn reinterpretation(from: Ty, to: Ty) -> Option<Op> {
+    Some(match (from, to) {
+        _ if from == to => Op::Copy,
+        (Ty::Ptr | Ty::RawPtr, Ty::Ptr | Ty::RawPtr | Ty::I64) => Op::Convert,
+        (Ty::I64, Ty::F64) => Op::I64AsF64,
+        (Ty::F64, Ty::I64) => Op::F64AsI64,
+        (Ty::I32, Ty::F32) => Op::I32AsF32,
+        (Ty::F32, Ty::I32) => Op::F32AsI32,
+        (Ty::Bool, Ty::I8) => Op::CvtBoolToUint8,
+        _ => return None,
+    })
+}
+
+pub(crate) fn sign_extend(number: i64, ty: Ty) -> i64 {
+    let unused = 64 - 8 * ty.size();
+    number << unused >> unused
+}
+
+/// Turns a value that is not a phi into an integer, a truth value or a zero.
+pub(crate) fn make_constant(value: &mut Value, number: i64) {
+    value.reset(Builder::constant_op(value.ty), &[]);
+    value.aux_int = number;
+}
+
+/// Whether `value` is the same wherever it is computed, and costs nothing to keep since it is made anew at each use.
+pub(crate) fn is_constant(value: &Value) -> bool {
+    use Op::*;
+    matches!(
+        value.op,
+        ConstBool
+            | Const8
+            | Const16
+            | Const32
+            | Const64
+            | Const32F
+            | Const64F
+            | ConstNil
+            | Addr
+            | LocalAddr
+            | Itab
+            | FuncValue
+    )
+}
+
+pub(crate) fn same_constant(first: &Value, second: &Value) -> bool {
+    let identity = |value: &Value| -> (Op, Ty, i64, Aux) { (value.op, value.ty, value.aux_int, value.aux) };
+    is_constant(first) && identity(first) == identity(second)
+}
+
+/// Takes an op that changes memory out of the chain of memories.
+pub(crate) fn skip_effect(func: &mut Func, effect: ValueId) {
+    func.replace(effect, func[effect].last_arg());
+}
+
+/// Marks a check for dead code to drop.
+pub(crate) fn drop_check(func: &mut Func, check: ValueId) {
+    func[check].reset(Op::Invalid, &[]);
+}
+
+/// The phis of a block that has no copies.
+pub(crate) fn phis(func: &Func, block: BlockId) -> impl Iterator<Item = ValueId> + '_ {
+    func[block].values.iter().copied().take_while(|&value| func[value].op == Op::Phi)
+}
+
+/// How often each value is used.
+pub(crate) fn use_counts(func: &Func) -> SecondaryMap<ValueId, u32> {
+    let mut counts = SecondaryMap::new();
+    counts.resize(func.values.len());
+    for &block in &func.order {
+        let args = func[block].values.iter().flat_map(|&value| &func[value].args);
+        for &arg in args.chain(&func[block].controls) {
+            counts[arg] += 1;
+        }
+    }
+    counts
+}
+
+/// Lists constants near the top of the entry, where they are available everywhere.
+pub(crate) fn add_to_entry(func: &mut Func, constants: Vec<ValueId>) {
+    let entry = func.entry();
+    let is_input = |&&value: &&ValueId| matches!(func[value].op, Op::InitMem | Op::Arg | Op::Capture);
+    let place = func[entry].values.iter().take_while(is_input).count();
+    for &constant in &constants {
+        (func[constant].block, func[constant].loc) = (entry, func.loc);
+    }
+    func[entry].values.splice(place..place, constants);
+}

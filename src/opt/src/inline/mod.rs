@@ -1,0 +1,85 @@
+//! Replaces calls by the bodies of their callees.
+
+mod body;
+mod policy;
+mod splice;
+
+use std::sync::Arc;
+
+use ingot_ssa::{Aux, Func, Layout, Op, Sig, Sym, Ty, ValueId};
+use rustc_hash::FxHashMap;
+
+pub use body::InlineBody;
+use policy::Policy;
+
+/// A call whose callee's body is at hand.
+struct Call {
+    value: ValueId,
+    /// The `MakeClosure` whose result is called.
+    closure: Option<ValueId>,
+    body: Arc<InlineBody>,
+}
+
+impl Call {
+    /// The values of the callee's parameters.
+    fn args<'a>(&self, caller: &'a Func) -> &'a [ValueId] {
+        let args = &caller[self.value].args;
+        &args[usize::from(self.closure.is_some())..args.len() - 1]
+    }
+
+    /// The values of the callee's captured variables.
+    fn captures<'a>(&self, caller: &'a Func) -> &'a [ValueId] {
+        self.closure.map_or(&[], |maker| &caller[maker].args[..caller[maker].args.len() - 1])
+    }
+
+    /// A `//go:linkname` or a cast of a func value can make the two sides disagree on types.
+    fn fits(&self, caller: &Func, sig: Sig) -> bool {
+        let callee = &self.body.func;
+        let shape = |(ty, layout): (Ty, Option<Layout>)| (ty, layout.map(|layout| layout.size));
+        let same_params = || sig.param_values().map(shape).eq(callee.sig.param_values().map(shape));
+        let same_results = || sig.result_values().map(shape).eq(callee.sig.result_values().map(shape));
+        (sig == callee.sig || same_params() && same_results()) && self.captures(caller).len() == callee.captures.len()
+    }
+}
+
+/// Inlines the calls that are worth it, and says whether anything changed. Calls inside the inlined bodies are left for
+/// the next round, when folding has shown what they are.
+pub fn inline(func: &mut Func, bodies: &dyn Fn(Sym) -> Option<Arc<InlineBody>>) -> bool {
+    let sites: Vec<ValueId> =
+        func.live_values().filter(|&value| matches!(func[value].op, Op::StaticCall | Op::ClosureCall)).collect();
+    let mut calls = Vec::new();
+    let mut calls_of_closure = FxHashMap::<Sym, usize>::default();
+    let mut made_direct = false;
+    for value in sites {
+        let was_indirect = func[value].op == Op::ClosureCall;
+        made_direct |= was_indirect && make_direct(func, value);
+        let closure = if func[value].op == Op::ClosureCall { closure_maker(func, func.arg(value, 0)) } else { None };
+        let Some(body) = func[closure.unwrap_or(value)].aux.sym().and_then(bodies) else { continue };
+        let call = Call { value, closure, body };
+        if func[value].aux.sig().is_some_and(|sig| call.fits(func, sig)) {
+            if was_indirect {
+                *calls_of_closure.entry(call.body.func.sym).or_default() += 1;
+            }
+            calls.push(call);
+        }
+    }
+    let mut policy = Policy::new(func);
+    calls.retain(|call| policy.accepts(call, calls_of_closure.get(&call.body.func.sym).copied().unwrap_or(0)));
+    splice::splice_calls(func, &calls);
+    made_direct || !calls.is_empty()
+}
+
+/// The `MakeClosure` that `value` is the result of.
+fn closure_maker(func: &Func, value: ValueId) -> Option<ValueId> {
+    (func[value].op == Op::SelectN).then(|| func[value].args[0]).filter(|&source| func[source].op == Op::MakeClosure)
+}
+
+/// Turns the call of a func value that captures nothing into a direct one.
+fn make_direct(func: &mut Func, call: ValueId) -> bool {
+    let callee = &func[func.arg(call, 0)];
+    let (Op::FuncValue, Aux::Sym(code), Aux::Sig(sig)) = (callee.op, callee.aux, func[call].aux) else { return false };
+    let call = &mut func[call];
+    call.args.remove(0);
+    (call.op, call.aux) = (Op::StaticCall, Aux::Call(code, sig));
+    true
+}

@@ -1,0 +1,123 @@
+//! Which calls to inline.
+//!
+//! A trivial function is inlined everywhere. That class includes what Go's own compiler inlines, since library code
+//! counts on it to keep objects off the heap and the runtime to keep its stacks shallow. Beyond it, a larger body
+//! must earn its place at each call: by a loop around it, by constant arguments, or by a function that it is handed.
+
+use cranelift_entity::EntitySet;
+use ingot_ssa::{Attrs, BlockId, DomTree, Func, LoopNest, Op, ValueId};
+
+use super::Call;
+use super::body::{Weight, weigh};
+use crate::cold_blocks;
+
+const TRIVIAL_COST: u32 = 50;
+const TRIVIAL_SIZE: u32 = 130;
+/// No larger than the call that it replaces.
+const TINY_SIZE: u32 = 10;
+const IN_LOOP_SIZE: u32 = 70;
+const CONSTANT_ARGUMENT_SIZE: u32 = 60;
+/// For a closure called in several places.
+const CLOSURE_SIZE: u32 = 100;
+/// For a function that calls an argument which is known at this call.
+const KNOWN_CALLEE_SIZE: u32 = 200;
+/// For the only call of a closure, whose own code then usually goes.
+pub(super) const ONLY_CALL_SIZE: u32 = 1500;
+/// A parameter or result that is passed in memory takes this much of the caller's frame at most.
+pub(super) const MAX_COPIED_BYTES: u64 = 1 << 16;
+
+/// A caller of this many values takes only trivial functions, and one of `HUGE_CALLER` only tiny ones.
+const LARGE_CALLER: usize = 4_000;
+const HUGE_CALLER: usize = 30_000;
+
+fn is_trivial(weight: Weight) -> bool {
+    weight.cost <= TRIVIAL_COST && weight.size <= TRIVIAL_SIZE
+}
+
+/// Whether some call of a declared function might be inlined.
+pub(super) fn is_worth_keeping(weight: Weight, calls_parameter: bool) -> bool {
+    is_trivial(weight) || weight.size <= if calls_parameter { KNOWN_CALLEE_SIZE } else { IN_LOOP_SIZE }
+}
+
+pub(super) struct Policy<'a> {
+    caller: &'a Func,
+    /// The caller's values, with those of the calls accepted so far.
+    values: usize,
+    profile: Option<Profile>,
+}
+
+/// What only the decisions about larger bodies need.
+struct Profile {
+    nest: LoopNest,
+    cold: EntitySet<BlockId>,
+    is_trivial: bool,
+}
+
+impl<'a> Policy<'a> {
+    pub fn new(caller: &'a Func) -> Self {
+        Policy { caller, values: caller.order.iter().map(|&block| caller[block].values.len()).sum(), profile: None }
+    }
+
+    /// `calls_of_closure` is how many calls in the caller go to the same closure, and 0 for a direct call.
+    pub fn accepts(&mut self, call: &Call, calls_of_closure: usize) -> bool {
+        let weight = call.body.weight;
+        let accepted = self.is_allowed(call)
+            && match self.values {
+                HUGE_CALLER.. => weight.size <= TINY_SIZE,
+                _ if is_trivial(weight) || calls_of_closure == 1 => true,
+                LARGE_CALLER.. => false,
+                _ if calls_of_closure > 1 => weight.size <= CLOSURE_SIZE,
+                _ => weight.size <= self.earned_size(call),
+            };
+        if accepted {
+            self.values += call.body.func.values.len();
+        }
+        accepted
+    }
+
+    fn is_allowed(&self, call: &Call) -> bool {
+        let (caller, callee) = (self.caller, &call.body.func);
+        let parent = |site| caller.sites[site].inline.map(|inline| &caller.inlines[inline]);
+        let mut chain = std::iter::successors(parent(caller[call.value].loc.site), |inline| parent(inline.call.site));
+        let is_recursive = callee.sym == caller.sym || chain.any(|inline| inline.callee == callee.sym);
+        let forbids_barriers = callee.attrs.intersects(Attrs::NO_WRITE_BARRIER | Attrs::NO_WRITE_BARRIER_REC);
+        !is_recursive && (!forbids_barriers || caller.attrs.contains(Attrs::RUNTIME))
+    }
+
+    /// The largest body that is worth inlining at this call.
+    fn earned_size(&mut self, call: &Call) -> u32 {
+        let (caller, body) = (self.caller, &call.body);
+        // Such frames count against a small fixed limit, and such code may rely on where its stack can move.
+        if (caller.attrs | body.func.attrs).intersects(Attrs::NO_SPLIT | Attrs::RUNTIME) {
+            return 0;
+        }
+        let profile = self.profile.get_or_insert_with(|| {
+            let dom = DomTree::new(caller);
+            let nest = LoopNest::new(caller, &dom);
+            Profile { cold: cold_blocks(caller, &dom, &nest), nest, is_trivial: is_trivial(weigh(caller)) }
+        });
+        let block = caller[call.value].block;
+        let any_argument = |params: u64, test: fn(&Func, ValueId) -> bool| {
+            let mut args = call.args(caller).iter().take(64).enumerate();
+            args.any(|(index, &arg)| params >> index & 1 == 1 && test(caller, caller.resolve(arg)))
+        };
+        if profile.cold.contains(block) {
+            0
+        } else if any_argument(body.called_params, is_known_callee) {
+            KNOWN_CALLEE_SIZE
+        } else if profile.is_trivial {
+            // Its author has most likely kept the slow path apart, so that the rest can be inlined.
+            0
+        } else if profile.nest.depth(block) > 0 {
+            IN_LOOP_SIZE
+        } else if any_argument(body.steering_params, |func, arg| func[arg].as_const().is_some()) {
+            CONSTANT_ARGUMENT_SIZE
+        } else {
+            0
+        }
+    }
+}
+
+fn is_known_callee(func: &Func, value: ValueId) -> bool {
+    matches!(func[value].op, Op::FuncValue | Op::Itab) || super::closure_maker(func, value).is_some()
+}
