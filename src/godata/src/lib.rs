@@ -15,6 +15,8 @@ mod release;
 mod shape;
 mod spelling;
 mod symbols;
+#[cfg(test)]
+mod tests;
 
 pub use comparison::{Comparison, comparison};
 pub use names::{declared_name, func_name, package_prefix};

@@ -168,13 +168,12 @@ impl Speller {
     }
 
     fn field(&mut self, field: &Field) {
-        if !(field.embedded && is_named_after_its_type(field)) {
-            match self.style {
-                Style::Link => self.qualified(field.member),
-                Style::Reflect => self.push(&field.member.name),
-            };
-            self.push(if field.embedded { " = " } else { " " });
-        }
+        match (self.style, field.embedded) {
+            (Style::Link, false) => self.qualified(field.member).push(" "),
+            (Style::Link, true) if !is_named_after_its_type(field) => self.qualified(field.member).push(" = "),
+            (Style::Reflect, false) => self.push(&field.member.name).push(" "),
+            _ => self,
+        };
         self.ty(field.ty);
         if !field.tag.is_empty() {
             self.push(" ");
