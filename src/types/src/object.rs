@@ -111,8 +111,8 @@ bitflags::bitflags! {
         const UINTPTRKEEPALIVE = 1 << 9;
         const UINTPTRESCAPES = 1 << 10;
         const CGO_UNSAFE_ARGS = 1 << 11;
-        const REGISTERPARAMS = 1 << 12;
-        const NOINTERFACE = 1 << 13;
+
+
     }
 }
 

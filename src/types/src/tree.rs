@@ -35,6 +35,8 @@ bitflags::bitflags! {
         const CAPTURED = 2;
         /// It, or a part of it, is assigned somewhere other than where it is declared. Always set for results.
         const REASSIGNED = 4;
+        /// As `REASSIGNED`, but leaves out assignments that can only run before the variable is first captured.
+        const ASSIGNED_AFTER_CAPTURE = 8;
     }
 }
 
@@ -322,7 +324,7 @@ pub enum StmtKind {
     Break(Target),
     Continue(Target),
     Goto(Label),
-    /// Present only if a `goto` names it.
+    /// Left out if no `goto` in the file names it.
     Label(Label),
 }
 

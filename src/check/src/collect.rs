@@ -1,0 +1,222 @@
+//! The first pass: gives every package-level declaration an object, and every file its imports.
+
+use ingot_base::{Name, name};
+use ingot_syntax::GoVersion;
+use ingot_syntax::ast::{self, Decl, ExprId, ExprKind, File, Ident};
+use ingot_types::{Const, Func, Global, Linkname, Object, Package, TypeDecl, TypeRole, is_exported};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::checker::{Checker, Entry, EntryId, Source, State};
+use crate::scope::{FileScope, Imported, Meaning, is_blank, unsafe_members};
+
+/// A receiver's type as it is written: `*T[P, Q]`.
+pub struct ReceiverSyntax<'a> {
+    pub pointer: bool,
+    pub base: ExprId,
+    pub type_params: &'a [ExprId],
+}
+
+impl ReceiverSyntax<'_> {
+    pub fn new(file: &File, ty: ExprId) -> ReceiverSyntax<'_> {
+        let (pointer, ty) = match file[file.unparen(ty)].kind {
+            ExprKind::Unary { op: ingot_syntax::UnaryOp::Deref, operand } => (true, file.unparen(operand)),
+            _ => (false, file.unparen(ty)),
+        };
+        match file[ty].kind {
+            ExprKind::Index { base, args } => ReceiverSyntax { pointer, base, type_params: &file[args] },
+            _ => ReceiverSyntax { pointer, base: ty, type_params: &[] },
+        }
+    }
+}
+
+impl<'a> Checker<'a> {
+    pub fn collect(&mut self, import: &dyn Fn(&str) -> Option<Package>) {
+        for (index, file) in self.files.iter().enumerate() {
+            // Build constraints could not lower the language version before Go 1.21.
+            let version = file.go_version.map_or(self.options.go_version, |version| version.max(GoVersion(21)));
+            let used_imports = vec![false; file.imports.len()];
+            self.file_scopes.push(FileScope { version, names: FxHashMap::default(), used_imports, goto_labels: None });
+            self.in_file(index, None, |this| {
+                this.check_package_clause();
+                file.decls.iter().for_each(|&decl| this.collect_decl(&file[decl]));
+            });
+        }
+        for index in 0..self.files.len() {
+            self.in_file(index, None, |this| {
+                (0..this.file.imports.len()).for_each(|number| this.collect_import(number, import));
+                this.collect_linknames();
+            });
+        }
+        self.attach_methods();
+    }
+
+    fn check_package_clause(&mut self) {
+        let Ident { name, pos } = self.file.package;
+        if is_blank(name) {
+            self.error(pos, "invalid package name _");
+        } else if name != self.package.name() {
+            self.error(pos, format!("package {name}; expected package {}", self.package.name()));
+        }
+        if let Some(version) = self.file.go_version.filter(|&version| version > GoVersion::LATEST) {
+            self.error(pos, format!("file requires newer Go version {version}"));
+        }
+    }
+
+    fn collect_decl(&mut self, decl: &'a Decl) {
+        let (file, package) = (self.file, self.package);
+        match decl {
+            Decl::Const(decl) => {
+                for (index, ident) in file[decl.names].iter().enumerate() {
+                    self.declare(Object::Const(Const::new(package, ident.name, ident.pos)), Source::Const(decl, index));
+                }
+            }
+            Decl::Var(decl) => {
+                for (index, ident) in file[decl.names].iter().enumerate() {
+                    self.declare(Object::Global(Global::new(package, ident.name, ident.pos)), Source::Var(decl, index));
+                }
+            }
+            Decl::Type(decl) => {
+                let role = if decl.alias { TypeRole::Alias } else { TypeRole::Defined };
+                let declared = TypeDecl::new(package, decl.name.name, decl.name.pos, role);
+                declared.set_params(self.new_type_params(decl.type_params).into());
+                self.declare(Object::Type(declared), Source::Type(decl));
+            }
+            Decl::Func(decl) => {
+                let object = Object::Func(Func::new(package, decl.name.name, decl.name.pos));
+                if decl.receiver.is_some() || decl.name.name == name!("init") {
+                    self.add_entry(object, Source::Func(decl));
+                } else {
+                    self.declare(object, Source::Func(decl));
+                }
+            }
+        }
+    }
+
+    fn add_entry(&mut self, object: Object, source: Source<'a>) -> EntryId {
+        let file = self.cx.file;
+        let entry = Entry { object, file, source, state: State::Waiting, mentions: Vec::new(), initializer: None };
+        let entry = self.entries.push(entry);
+        self.entry_of.insert(object, entry);
+        entry
+    }
+
+    fn declare(&mut self, object: Object, source: Source<'a>) {
+        let entry = self.add_entry(object, source);
+        let (name, pos) = (object.name(), object.pos());
+        let is_main = name == name!("main") && self.package.name() == name;
+        if name == name!("init") || is_main && !matches!(object, Object::Func(_)) {
+            self.error(pos, format!("cannot declare {name}: it must be a function"));
+        } else if let Some(&first) = self.package_scope.get(&name) {
+            self.redeclared(Ident { name, pos }, self.entries[first].object.pos());
+        } else if !is_blank(name) {
+            self.package_scope.insert(name, entry);
+        }
+    }
+
+    fn collect_import(&mut self, number: usize, import: &dyn Fn(&str) -> Option<Package>) {
+        let ast::Import { alias, path, pos } = self.file.imports[number];
+        let (imported, own_name) = if path == name!("unsafe") {
+            (Imported::Unsafe, path)
+        } else if let Some(package) = import(path.as_str()) {
+            if !self.imports.contains(&package) {
+                self.imports.push(package);
+            }
+            (Imported::Package(package), package.name())
+        } else {
+            self.error(pos, format!("could not import {path:?}"));
+            (Imported::Missing, path.rsplit('/').next().map_or(path, Name::from))
+        };
+        let ident = alias.unwrap_or(Ident { name: own_name, pos });
+        let needs_no_use = is_blank(ident.name) || ident.name == name!("init") || matches!(imported, Imported::Missing);
+        self.file_scopes[self.cx.file].used_imports[number] = needs_no_use;
+        match (ident.name.as_str(), imported) {
+            ("_", _) | (".", Imported::Missing) => {}
+            ("init", _) => _ = self.error(ident.pos, "cannot import package as init: init must be a function"),
+            (".", Imported::Package(package)) => {
+                for &object in package.scope().iter().filter(|object| is_exported(object.name())) {
+                    self.bind_import(Ident { name: object.name(), ..ident }, Meaning::Object(object), number);
+                }
+            }
+            (".", Imported::Unsafe) => {
+                for (name, meaning) in unsafe_members() {
+                    self.bind_import(Ident { name: name.into(), ..ident }, meaning, number);
+                }
+            }
+            _ => self.bind_import(ident, Meaning::Package(imported), number),
+        }
+    }
+
+    fn bind_import(&mut self, ident: Ident, meaning: Meaning, number: usize) {
+        if let Some(&entry) = self.package_scope.get(&ident.name) {
+            let path = self.file.imports[number].path;
+            let message = format!("{} is already declared by the import of {path:?} at {}", ident.name, ident.pos);
+            self.error(self.entries[entry].object.pos(), message);
+        }
+        let names = &mut self.file_scopes[self.cx.file].names;
+        match names.get(&ident.name) {
+            Some(&(_, first)) => self.redeclared(ident, self.file.imports[first].pos),
+            None => _ = names.insert(ident.name, (meaning, number)),
+        }
+    }
+
+    fn collect_linknames(&mut self) {
+        for directive in &self.file.directives.linknames {
+            let (local, pos) = (directive.local, directive.pos);
+            match self.package_scope.get(&local).map(|&entry| self.entries[entry].object) {
+                Some(object @ (Object::Func(_) | Object::Global(_))) => {
+                    let symbol = directive.target.unwrap_or_else(|| format!("{}.{local}", self.package.path()).into());
+                    if symbol.contains('[') && symbol.contains(']') {
+                        self.error(pos, "//go:linkname cannot refer to an instance of a generic function");
+                    } else if self.linkname_of.insert(object, symbol).is_some() {
+                        self.error(pos, format!("duplicate //go:linkname for {local}"));
+                    }
+                    self.linknames.push(Linkname { object, symbol, pos });
+                }
+                _ if self.allows(18) => {
+                    _ = self.error(pos, "//go:linkname must refer to a declared function or variable")
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn attach_methods(&mut self) {
+        let mut methods: FxHashMap<TypeDecl, Vec<Func>> = FxHashMap::default();
+        let mut first_at = FxHashMap::default();
+        for id in self.entries.keys() {
+            let Entry { object: Object::Func(func), source: Source::Func(decl), file, .. } = self.entries[id] else {
+                continue;
+            };
+            let Some(owner) = decl.receiver.and_then(|receiver| self.method_owner(file, receiver.ty)) else { continue };
+            if is_blank(func.name()) {
+                continue;
+            }
+            let first = *first_at.entry((owner, func.name())).or_insert(func);
+            if first == func {
+                methods.entry(owner).or_default().push(func);
+            } else {
+                self.error(
+                    func.pos(),
+                    format!("method {}.{} already declared at {}", owner.name(), func.name(), first.pos()),
+                );
+            }
+        }
+        methods.into_iter().for_each(|(owner, methods)| owner.set_methods(methods.into()));
+    }
+
+    /// The defined type that a receiver names, found by following aliases in the syntax: a constant expression may
+    /// select a method before any type is resolved.
+    fn method_owner(&self, mut file: usize, mut ty: ExprId) -> Option<TypeDecl> {
+        let mut aliases = FxHashSet::default();
+        loop {
+            let syntax = &self.files[file];
+            let ExprKind::Name(name) = syntax[ReceiverSyntax::new(syntax, ty).base].kind else { return None };
+            let entry = &self.entries[*self.package_scope.get(&name)?];
+            match (entry.object, entry.source) {
+                (Object::Type(owner), Source::Type(decl)) if !decl.alias => return Some(owner),
+                (_, Source::Type(decl)) if aliases.insert(name) => (file, ty) = (entry.file, decl.ty),
+                _ => return None,
+            }
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! Composite literals.
+
+use ingot_base::Pos;
+use ingot_syntax::ast::{self, ExprId};
+use ingot_types::tree::{Expr, ExprKind};
+use ingot_types::{Field, Kind, Type, Value};
+use rustc_hash::FxHashSet;
+
+use crate::checker::{Checked, Checker, Reported, invalid};
+use crate::index::constant_index;
+use crate::operand::{Mode, Operand, wrap};
+use crate::scope::Meaning;
+use crate::type_set;
+
+/// A constant with its type, seen through a conversion to an interface: what makes two keys or cases duplicates.
+pub fn constant_key(expr: &Expr) -> Option<(Type, Value)> {
+    match &expr.kind {
+        ExprKind::Const(value) => Some((expr.ty, value.clone())),
+        ExprKind::Convert(inner) if expr.ty.is_interface() => constant_key(inner),
+        _ => None,
+    }
+}
+
+impl Checker<'_> {
+    /// `implied` is the type that an enclosing literal gives one that leaves its own out.
+    pub fn composite(&mut self, source: ExprId, implied: Option<Type>) -> Checked<Operand> {
+        let file = self.file;
+        let ast::ExprKind::Composite { ty, elems, end } = file[source].kind else { return Err(Reported) };
+        let elems = &file[elems];
+        let (ty, pointer) = match (ty, implied) {
+            (Some(ty), _) if let ast::ExprKind::ArrayType { len: None, elem } = file[ty].kind => {
+                let elem = self.value_type(elem);
+                let (len, elements) = self.sequence_elements(elems, elem, None);
+                let ty = self.limit_size(elem.array_of(len), source);
+                return Ok(self.make(Mode::Value, ExprKind::ArrayLit(elements), ty, source));
+            }
+            (Some(ty), _) => (self.type_expr(ty), None),
+            (None, Some(implied)) => {
+                type_set::core(implied).pointee().map_or((implied, None), |ty| (ty, Some(implied)))
+            }
+            (None, None) => {
+                self.error(source, "missing type in composite literal");
+                (invalid(), None)
+            }
+        };
+        let ty = self.make_known(ty, source).map_or(invalid(), |()| ty);
+        let core = type_set::core(ty);
+        let kind = match core.kind() {
+            Kind::Struct(fields) => ExprKind::StructLit(self.struct_elements(elems, ty, fields, end)),
+            Kind::Array(len, elem) => ExprKind::ArrayLit(self.sequence_elements(elems, *elem, Some(*len)).1),
+            Kind::Slice(elem) => {
+                let (len, elements) = self.sequence_elements(elems, *elem, None);
+                ExprKind::SliceLit { len, elements }
+            }
+            Kind::Map(key, elem) => ExprKind::MapLit(self.map_elements(elems, *key, *elem)),
+            _ => {
+                elems.iter().for_each(|&element| self.check_element_anyway(element));
+                return self.fail(source, format!("invalid composite literal type {}", self.show(ty)));
+            }
+        };
+        let literal = self.make(Mode::Value, kind, ty, source);
+        Ok(match pointer {
+            Some(pointer) => Operand { expr: wrap(literal.expr, pointer, ExprKind::AddrOf), ..literal },
+            None => literal,
+        })
+    }
+
+    fn split_element(&self, element: ExprId) -> (Option<ExprId>, ExprId) {
+        if let ast::ExprKind::KeyValue { key, value } = self.file[element].kind {
+            (Some(key), value)
+        } else {
+            (None, element)
+        }
+    }
+
+    fn check_element_anyway(&mut self, element: ExprId) {
+        let (key, value) = self.split_element(element);
+        // The key may be meant as a field, so an unknown name is no error.
+        if let Some(ast::ExprKind::Name(name)) = key.map(|key| self.file[key].kind)
+            && let Some(&Meaning::Local(local)) = self.cx.scopes.get(name)
+        {
+            self.variables.mark_used(local);
+        }
+        _ = self.element(value, invalid(), "");
+    }
+
+    /// An element or key of an array, slice or map, which may be a literal without a type.
+    fn element(&mut self, source: ExprId, ty: Type, context: &str) -> Checked<Expr> {
+        let operand = match self.file[source].kind {
+            ast::ExprKind::Composite { ty: None, .. } => self.composite(source, Some(ty))?,
+            _ => self.value(source)?,
+        };
+        self.assign(operand, ty, context)
+    }
+
+    fn field_value(&mut self, source: ExprId, field: &Field) -> Checked<Expr> {
+        let operand = self.value(source)?;
+        self.assign(operand, field.ty, "struct literal")
+    }
+
+    fn struct_elements(&mut self, elems: &[ExprId], ty: Type, fields: &[Field], end: Pos) -> Vec<(u32, Expr)> {
+        let keyed = elems.first().is_none_or(|&first| self.split_element(first).0.is_some());
+        let mut values = Vec::with_capacity(elems.len());
+        let mut seen = FxHashSet::default();
+        for (position, &element) in elems.iter().enumerate() {
+            let (key, value) = self.split_element(element);
+            let index = match key {
+                _ if key.is_some() != keyed => {
+                    self.fail(element, "mixture of field:value and value elements in struct literal")
+                }
+                Some(key) => self.field_key(key, ty),
+                None if position == fields.len() => {
+                    self.fail(element, format!("too many values in literal of type {}", self.show(ty)))
+                }
+                None if position > fields.len() => Err(Reported),
+                None if fields[position].member.package.is_some_and(|package| package != self.package) => {
+                    let name = fields[position].member.name;
+                    self.fail(element, format!("implicit assignment to unexported field {name} of {}", self.show(ty)))
+                }
+                None => Ok(position),
+            };
+            let Ok(index) = index else {
+                self.check_element_anyway(element);
+                continue;
+            };
+            if keyed && !seen.insert(index) {
+                self.error(element, format!("duplicate field {} in struct literal", fields[index].member.name));
+            }
+            values.extend(self.field_value(value, &fields[index]).map(|value| (index as u32, value)));
+        }
+        if !keyed && elems.len() < fields.len() {
+            self.error(end, format!("too few values in literal of type {}", self.show(ty)));
+        }
+        values
+    }
+
+    fn field_key(&mut self, key: ExprId, ty: Type) -> Checked<usize> {
+        let ast::ExprKind::Name(name) = self.file[key].kind else {
+            return self.fail(key, format!("invalid field name {} in struct literal", self.text(key)));
+        };
+        let member = self.member(name);
+        let index = type_set::core(ty).member_index(member).filter(|_| !member.is_blank());
+        index.ok_or_else(|| self.error(key, format!("unknown field {name} in literal of type {}", self.show(ty))))
+    }
+
+    /// The length that the elements imply, and each of them with its index.
+    fn sequence_elements(&mut self, elems: &[ExprId], elem: Type, limit: Option<u64>) -> (u64, Vec<(u64, Expr)>) {
+        let has_keys = elems.iter().any(|&element| self.split_element(element).0.is_some());
+        let mut values = Vec::with_capacity(elems.len());
+        let mut seen = FxHashSet::default();
+        let (mut next, mut len) = (0, 0);
+        for &element in elems {
+            let (key, value) = self.split_element(element);
+            let index = match key {
+                Some(key) => self.index_value(key, limit).and_then(|index| {
+                    constant_index(&index)
+                        .ok_or_else(|| self.error(key, format!("index {} must be constant", self.text(key))))
+                }),
+                None if Some(next) == limit => self.fail(element, format!("index {next} is out of bounds [0:{next}]")),
+                None => Ok(next),
+            };
+            if index.is_ok_and(|index| has_keys && !seen.insert(index)) {
+                self.error(element, "duplicate index in array or slice literal");
+            }
+            let index = index.unwrap_or(next);
+            values.extend(self.element(value, elem, "array or slice literal").map(|value| (index, value)));
+            next = index + 1;
+            len = len.max(next);
+        }
+        (len, values)
+    }
+
+    fn map_elements(&mut self, elems: &[ExprId], key_type: Type, elem: Type) -> Vec<(Expr, Expr)> {
+        let mut entries = Vec::with_capacity(elems.len());
+        let mut seen = FxHashSet::default();
+        for &element in elems {
+            let (Some(key_source), value) = self.split_element(element) else {
+                self.error(element, "missing key in map literal");
+                self.check_element_anyway(element);
+                continue;
+            };
+            let (key, value) =
+                (self.element(key_source, key_type, "map literal"), self.element(value, elem, "map literal"));
+            if let Some(constant) = key.as_ref().ok().and_then(constant_key)
+                && !seen.insert(constant)
+                && !self.is_conversion_to_variable(key_source)
+            {
+                self.error(key_source, format!("duplicate key {} in map literal", self.text(key_source)));
+            }
+            entries.extend(key.ok().zip(value.ok()));
+        }
+        entries
+    }
+
+    /// Whether an expression that looks constant in the tree is a conversion, such as `any(1)`, whose result is not.
+    pub fn is_conversion_to_variable(&mut self, source: ExprId) -> bool {
+        matches!(self.file[self.file.unparen(source)].kind, ast::ExprKind::Call { .. })
+            && self.value(source).is_ok_and(|operand| operand.mode != Mode::Constant)
+    }
+}
