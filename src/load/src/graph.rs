@@ -165,6 +165,10 @@ impl<'a> Loader<'a> {
             let reason = files.exclusion.unwrap_or("no Go files");
             return self.fail(import, path, &format!("{reason} in {}", location.dir.display()));
         };
+        if let Some(module) = location.module.as_ref().filter(|module| module.language() > GoVersion::LATEST) {
+            let (needed, found) = (module.language(), &self.context.toolchain.version);
+            return self.fail(import, path, &format!("module {} requires {needed}, but this is {found}", module.id));
+        }
         self.chain.push(path);
         let imports = self.load_imports(&files.go, location);
         self.chain.pop();

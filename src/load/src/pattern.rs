@@ -14,7 +14,7 @@ const WILDCARD: &str = "...";
 
 /// Whether the pattern may match several folders, among which those with no buildable files are passed over.
 pub fn is_plural(pattern: &str) -> bool {
-    pattern.contains(WILDCARD) || matches!(pattern, "std" | "cmd" | "work")
+    pattern.contains(WILDCARD) || matches!(pattern, "std" | "cmd" | "work" | "tool")
 }
 
 impl Context {
@@ -24,6 +24,12 @@ impl Context {
             "std" => Ok(self.standard_tree("")),
             "cmd" => Ok(self.standard_tree("cmd")),
             "work" => self.main_module_packages(),
+            "tool" => self
+                .modules()
+                .iter()
+                .flat_map(|modules| modules.main.tools())
+                .map(|path| self.locate(path, None))
+                .collect(),
             _ if pattern.contains('@') && !names_folder => Err(Error::new(format_args!(
                 "{pattern}: a version after @ is not supported; add the module with 'go get'"
             ))),
@@ -37,7 +43,9 @@ impl Context {
     /// `builtin` is only documentation, and `runtime/cgo` needs cgo.
     fn standard_tree(&self, top: &str) -> Vec<Location> {
         let sources = self.toolchain.sources();
-        let paths = package_folders(&sources.join(top), true).into_iter().filter_map(|dir| path_below(&sources, &dir));
+        let paths = package_folders(&sources.join(top), is_module_root)
+            .into_iter()
+            .filter_map(|dir| path_below(&sources, &dir));
         paths
             .filter(|path| !matches!(&**path, "builtin" | "runtime/cgo"))
             .map(|path| self.standard_location(&path))
@@ -66,8 +74,14 @@ impl Context {
         folders.map(|dir| self.locate_folder(&dir)).collect()
     }
 
+    fn wildcard_folders(&self, top: &Path) -> Vec<PathBuf> {
+        package_folders(top, |dir| {
+            self.modules().is_some_and(|modules| is_module_root(dir) || modules.main.ignore(dir))
+        })
+    }
+
     fn folders_matching(&self, top: &Path, pattern: &str) -> Vec<PathBuf> {
-        let mut folders = package_folders(top, self.modules().is_some());
+        let mut folders = self.wildcard_folders(top);
         folders.retain(|dir| matches(pattern, &dir.to_string_lossy()));
         folders
     }
@@ -89,7 +103,7 @@ impl Context {
         for (prefix, root) in trees {
             let below = if prefix.is_empty() { Some(parent) } else { strip_path_prefix(parent, &prefix) };
             let Some(below) = below.or(prefix.starts_with(literal).then_some("")) else { continue };
-            for dir in package_folders(&root.join(below), self.modules().is_some()) {
+            for dir in self.wildcard_folders(&root.join(below)) {
                 let path = join_path(&prefix, &path_below(&root, &dir).unwrap_or_default());
                 if matches(pattern, &path) {
                     found.push(self.locate(&path, None)?);
@@ -100,8 +114,12 @@ impl Context {
     }
 }
 
+fn is_module_root(dir: &Path) -> bool {
+    dir.join("go.mod").exists()
+}
+
 /// The folders with Go files at and below `top`, parents first and then by name.
-fn package_folders(top: &Path, stop_at_modules: bool) -> Vec<PathBuf> {
+fn package_folders(top: &Path, is_skipped: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
     let mut found = Vec::new();
     let mut pending = vec![top.to_owned()];
     while let Some(dir) = pending.pop() {
@@ -112,7 +130,7 @@ fn package_folders(top: &Path, stop_at_modules: bool) -> Vec<PathBuf> {
                 entry.file_name().to_str().is_some_and(|name| name != "testdata" && !name.starts_with(['.', '_']))
             })
             .map(|entry| entry.path())
-            .filter(|child| !(stop_at_modules && child.join("go.mod").exists()))
+            .filter(|child| !is_skipped(child))
             .collect();
         children.sort();
         pending.extend(children.into_iter().rev());

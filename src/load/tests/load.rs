@@ -105,8 +105,13 @@ fn constraints_and_suffixes_choose_files() {
 
 #[test]
 fn wildcards_pass_over_what_is_not_the_modules() {
-    let folders = ["a", "a/b", "testdata", "_x", "nested"].map(|dir| format!("\n-- m/{dir}/f.go\npackage f\n"));
-    let tree = module(&(folders.concat() + "\n-- m/nested/go.mod\nmodule n\n\n-- m/none/f_plan9.go\npackage f\n"));
+    let folders =
+        ["a", "a/b", "testdata", "_x", "nested", "a/junk", "top"].map(|dir| format!("\n-- m/{dir}/f.go\npackage f\n"));
+    let tree = module(
+        &("ignore junk\nignore ./top\nignore ./b\n".to_owned()
+            + &folders.concat()
+            + "\n-- m/nested/go.mod\nmodule n\n\n-- m/none/f_plan9.go\npackage f\n"),
+    );
     assert_eq!(tree.folders("./..."), ["m/a", "m/a/b"]);
     assert_eq!(tree.folders("x.test/m/a/b..."), ["m/a/b"]);
     tree.fails("./none", &["build constraints exclude all Go files"]);
@@ -162,6 +167,7 @@ fn vendor_must_agree_with_go_mod() {
     assert_eq!(graph.closure(roots).iter().map(|&id| graph[id].language.0).collect::<Vec<_>>(), [19, 24]);
     vendored("# a.test/a v1.1.0\n## explicit\na.test/a\n")
         .fails(".", &["m/go.mod:3: inconsistent vendoring", "go mod vendor"]);
+    vendored("# a.test/a v1.0.0\n## explicit; go 1.99\na.test/a\n").fails(".", &["requires go1.99"]);
     vendored("# a.test/a v1.0.0\n## explicit\n").fails(".", &["missing from vendor/modules.txt"]);
 }
 

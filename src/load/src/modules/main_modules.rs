@@ -120,6 +120,14 @@ impl MainModules {
         find(&module.version).or_else(|| find(""))
     }
 
+    pub fn ignore(&self, dir: &Path) -> bool {
+        self.files.iter().any(|file| file.ignores(dir))
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &String> {
+        self.files.iter().flat_map(|file| &file.tools)
+    }
+
     pub(super) fn contains(&self, module: &str) -> bool {
         self.files.iter().any(|file| file.module == module)
     }

@@ -9,7 +9,7 @@ use ingot_syntax::{GoVersion, quoted_words};
 use super::ModuleVersion;
 use super::version::{Release, Semver};
 use crate::error::{Error, Result, path_name};
-use crate::locate::{clean, is_relative};
+use crate::locate::{clean, is_relative, path_below};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -28,6 +28,9 @@ pub struct ModFile {
     pub excludes: Vec<ModuleVersion>,
     pub replaces: Vec<Replace>,
     pub godebug: Vec<(Pos, String)>,
+    /// The folders that wildcards pass over.
+    pub ignores: Vec<String>,
+    pub tools: Vec<String>,
     pub uses: Vec<(Pos, PathBuf)>,
 }
 
@@ -88,7 +91,9 @@ impl ModFile {
             ("godebug", [setting]) => self.godebug.push((pos, (*setting).to_owned())),
             ("use", [dir]) if !in_module => self.uses.push((pos, clean(&self.dir().join(dir)))),
             ("toolchain", [_]) => {}
-            ("retract" | "tool" | "ignore", [_, ..]) if in_module => {}
+            ("ignore", [dir]) if in_module => self.ignores.push((*dir).to_owned()),
+            ("tool", [path]) if in_module => self.tools.push((*path).to_owned()),
+            ("retract", [_, ..]) if in_module => {}
             _ => return Err(usage(verb, in_module)),
         }
         Ok(())
@@ -117,6 +122,15 @@ impl ModFile {
         self.path.parent().unwrap_or(&self.path)
     }
 
+    /// `ignore ./a` names one folder, and `ignore a` every folder of that name.
+    pub fn ignores(&self, dir: &Path) -> bool {
+        let Some(below) = path_below(self.dir(), dir).map(|below| format!("/{below}/")) else { return false };
+        self.ignores.iter().any(|ignored| match ignored.strip_prefix("./") {
+            Some(top) => below.starts_with(&format!("/{}/", top.trim_matches('/'))),
+            None => below.contains(&format!("/{}/", ignored.trim_matches('/'))),
+        })
+    }
+
     pub fn language(&self) -> GoVersion {
         super::language_of(self.go.as_deref())
     }
@@ -133,7 +147,8 @@ fn versioned(path: &str, version: &str) -> Result<ModuleVersion, String> {
 
 fn usage(verb: &str, in_module: bool) -> String {
     let form = match verb {
-        "module" if in_module => "module/path",
+        "module" | "tool" if in_module => "module/path",
+        "ignore" if in_module => "./directory",
         "require" | "exclude" if in_module => "module/path v1.2.3",
         "use" if !in_module => "./directory",
         "go" => "1.23.0",

@@ -89,8 +89,15 @@ impl Selector<'_> {
             if !self.select(&id) || !self.visited.insert((id.clone(), transitive)) {
                 continue;
             }
-            // The go command reads lazily, so the cache may lack the files of modules that provide no package.
-            let Some(file) = self.go_mod(&id)? else { continue };
+            let Some(file) = self.go_mod(&id)? else {
+                // Where the go command reads lazily, the cache may lack the files of modules that provide no package.
+                if self.main.root_file().is_some_and(|root| root.language() >= PRUNED_SINCE) {
+                    continue;
+                }
+                return Err(Error::new(format_args!(
+                    "the go.mod of {id} is missing; to fetch it, run:\n\tgo mod download"
+                )));
+            };
             let transitive = transitive || file.language() < PRUNED_SINCE;
             for (_, required) in file.requires {
                 if transitive {
