@@ -2,7 +2,7 @@
 //!
 //! Registers are the hardware's numbers, 0 to 15; the opcode decides whether one is general or vector.
 
-use ingot_ssa::Sym;
+use ingot_codegen::RelocTarget;
 
 const LONGEST_INSTRUCTION: usize = 15;
 
@@ -54,6 +54,10 @@ impl Opcode {
         Opcode { wide: true, ..self }
     }
 
+    pub const fn locked(self) -> Opcode {
+        Opcode { outer: 0xf0, ..self }
+    }
+
     pub const fn prefixed(self, prefix: u8) -> Opcode {
         Opcode { prefix, ..self }
     }
@@ -74,7 +78,7 @@ pub enum Base {
     None,
     Reg(u8),
     /// Reached relative to RIP, and so never with an index.
-    Symbol(Sym),
+    Symbol(RelocTarget),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,12 +98,12 @@ impl Address {
         Address { base: Base::Reg(base), index: Some((index, scale)), offset }
     }
 
-    pub const fn symbol(sym: Sym, offset: i32) -> Address {
-        Address { base: Base::Symbol(sym), index: None, offset }
+    pub const fn symbol(target: RelocTarget, offset: i32) -> Address {
+        Address { base: Base::Symbol(target), index: None, offset }
     }
 
     pub const fn plus(self, offset: i32) -> Address {
-        Address { offset: self.offset + offset, ..self }
+        Address { offset: self.offset.wrapping_add(offset), ..self }
     }
 }
 
@@ -122,42 +126,42 @@ impl From<Address> for Rm {
     }
 }
 
-/// A four-byte field that the linker fills with the distance from its own end to `sym + addend`.
+/// A four-byte field that the linker fills with the distance from its own end to `target + addend`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reference {
     pub at: u8,
-    pub sym: Sym,
+    pub target: RelocTarget,
     pub addend: i64,
 }
 
 /// One encoded instruction.
 #[derive(Clone, Copy, Debug)]
-pub struct Inst {
+pub struct Bytes {
     bytes: [u8; LONGEST_INSTRUCTION],
     len: u8,
     pub reference: Option<Reference>,
 }
 
-impl Inst {
-    const EMPTY: Inst = Inst { bytes: [0; LONGEST_INSTRUCTION], len: 0, reference: None };
+impl Bytes {
+    const EMPTY: Bytes = Bytes { bytes: [0; LONGEST_INSTRUCTION], len: 0, reference: None };
 
     /// An instruction with no register operand.
-    pub fn bare(opcode: Opcode) -> Inst {
-        Inst::head(opcode, 0, false, 0)
+    pub fn bare(opcode: Opcode) -> Bytes {
+        Bytes::head(opcode, 0, false, 0)
     }
 
     /// An instruction whose register is in the opcode's low three bits.
-    pub fn with_reg(opcode: Opcode, reg: u8) -> Inst {
-        Inst::head(Opcode { byte: opcode.byte | reg & 7, ..opcode }, reg >> 3, false, 0)
+    pub fn with_reg(opcode: Opcode, reg: u8) -> Bytes {
+        Bytes::head(Opcode { byte: opcode.byte | reg & 7, ..opcode }, reg >> 3, false, 0)
     }
 
     /// An instruction with a ModRM byte. `reg` may be an opcode extension, if `opcode.byte_reg` is off.
-    pub fn modrm(opcode: Opcode, reg: u8, rm: impl Into<Rm>) -> Inst {
-        Inst::three(opcode, reg, 0, rm.into())
+    pub fn modrm(opcode: Opcode, reg: u8, rm: impl Into<Rm>) -> Bytes {
+        Bytes::three(opcode, reg, 0, rm.into())
     }
 
     /// As `modrm`, with the further register that VEX holds.
-    pub fn three(opcode: Opcode, reg: u8, vex_reg: u8, rm: Rm) -> Inst {
+    pub fn three(opcode: Opcode, reg: u8, vex_reg: u8, rm: Rm) -> Bytes {
         let (index, base) = match rm {
             Rm::Reg(reg) => (0, reg),
             Rm::Mem(Address { base: Base::Reg(base), index, .. }) => (index.map_or(0, |(index, _)| index), base),
@@ -165,17 +169,17 @@ impl Inst {
         };
         let extensions = (reg >> 3) << 2 | (index >> 3) << 1 | base >> 3;
         let low_byte = opcode.byte_reg && reg >= 4 || opcode.byte_rm && matches!(rm, Rm::Reg(4..));
-        let mut inst = Inst::head(opcode, extensions, low_byte, vex_reg);
+        let mut bytes = Bytes::head(opcode, extensions, low_byte, vex_reg);
         match rm {
-            Rm::Reg(rm) => inst.push(fields(3, reg, rm)),
-            Rm::Mem(address) => inst.address(reg, address),
+            Rm::Reg(rm) => bytes.push(fields(3, reg, rm)),
+            Rm::Mem(address) => bytes.address(reg, address),
         }
-        inst
+        bytes
     }
 
     /// Appends the low `size` bytes of an immediate.
     #[must_use]
-    pub fn imm(mut self, size: usize, value: i64) -> Inst {
+    pub fn imm(mut self, size: usize, value: i64) -> Bytes {
         self.extend(&value.to_le_bytes()[..size]);
         // The processor counts from the end of the instruction, the linker from the end of the field.
         if let Some(reference) = &mut self.reference {
@@ -184,36 +188,36 @@ impl Inst {
         self
     }
 
-    pub fn bytes(&self) -> &[u8] {
+    pub fn as_slice(&self) -> &[u8] {
         &self.bytes[..self.len.into()]
     }
 
     /// Everything up to the opcode byte. `extensions` holds REX's bits R, X and B.
-    fn head(opcode: Opcode, extensions: u8, force_rex: bool, vex_reg: u8) -> Inst {
-        let mut inst = Inst::EMPTY;
+    fn head(opcode: Opcode, extensions: u8, force_rex: bool, vex_reg: u8) -> Bytes {
+        let mut bytes = Bytes::EMPTY;
         if opcode.vex {
             let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&prefix| prefix == opcode.prefix).unwrap_or(0) as u8;
             let last = u8::from(opcode.wide) << 7 | (!vex_reg & 15) << 3 | prefix;
-            inst.extend(&[0xc4, !extensions << 5 | opcode.map as u8, last, opcode.byte]);
-            return inst;
+            bytes.extend(&[0xc4, !extensions << 5 | opcode.map as u8, last, opcode.byte]);
+            return bytes;
         }
         for prefix in [opcode.outer, opcode.prefix] {
             if prefix != 0 {
-                inst.push(prefix);
+                bytes.push(prefix);
             }
         }
         let rex = u8::from(opcode.wide) << 3 | extensions;
         if rex != 0 || force_rex {
-            inst.push(0x40 | rex);
+            bytes.push(0x40 | rex);
         }
         match opcode.map {
             Map::OneByte => {}
-            Map::X0F => inst.push(0x0f),
-            Map::X0F38 => inst.extend(&[0x0f, 0x38]),
-            Map::X0F3A => inst.extend(&[0x0f, 0x3a]),
+            Map::X0F => bytes.push(0x0f),
+            Map::X0F38 => bytes.extend(&[0x0f, 0x38]),
+            Map::X0F3A => bytes.extend(&[0x0f, 0x3a]),
         }
-        inst.push(opcode.byte);
-        inst
+        bytes.push(opcode.byte);
+        bytes
     }
 
     fn address(&mut self, reg: u8, Address { base, index, offset }: Address) {
@@ -223,10 +227,10 @@ impl Inst {
             fields(scale.trailing_zeros() as u8, index, base)
         };
         match base {
-            Base::Symbol(sym) => {
+            Base::Symbol(target) => {
                 assert!(index.is_none(), "an address relative to RIP has no index");
                 self.push(fields(0, reg, NO_BASE));
-                self.reference = Some(Reference { at: self.len, sym, addend: offset.into() });
+                self.reference = Some(Reference { at: self.len, target, addend: offset.into() });
                 self.extend(&[0; 4]);
             }
             Base::None => {
@@ -264,8 +268,8 @@ fn fields(top: u8, middle: u8, bottom: u8) -> u8 {
     top << 6 | (middle & 7) << 3 | bottom & 7
 }
 
-/// Fills `bytes` with as few no-ops as possible, in the forms that Intel's manual recommends.
-pub fn fill_with_nops(bytes: &mut [u8]) {
+/// Appends `length` bytes of as few no-ops as possible, in the forms that Intel's manual recommends.
+pub fn nops(bytes: &mut Vec<u8>, mut length: usize) {
     const NOPS: [&[u8]; 9] = [
         &[0x90],
         &[0x66, 0x90],
@@ -277,7 +281,9 @@ pub fn fill_with_nops(bytes: &mut [u8]) {
         &[0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
         &[0x66, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00],
     ];
-    for chunk in bytes.chunks_mut(NOPS.len()) {
-        chunk.copy_from_slice(NOPS[chunk.len() - 1]);
+    while length > 0 {
+        let nop = NOPS[length.min(NOPS.len()) - 1];
+        bytes.extend_from_slice(nop);
+        length -= nop.len();
     }
 }

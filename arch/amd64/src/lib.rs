@@ -1,3 +1,161 @@
-//! AMD64 registers, conventions and encoder.
+//! The AMD64 target: registers, Go's conventions on them, and the encoder.
 //!
 //! Internal to ingot: this interface may change in any release.
+
+mod asm;
+mod branch;
+mod bulk;
+mod encode;
+mod form;
+mod frame;
+mod instruction;
+mod regs;
+mod runtime;
+
+use ingot_codegen::{BoundsStub, Branch, Constraints, Emitter, Inst, Label, Machine, Place, Reg, RegClass, Target};
+use ingot_ssa::{Aux, Block, Func, Op, Ty, Value, ValueId};
+
+use crate::asm::Asm;
+use crate::encode::Address;
+use crate::form::{Field, Form};
+use crate::regs::RSP;
+
+/// The runtime turns a fault below this address into a nil dereference.
+const NIL_PAGE: i32 = 4096;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Amd64 {
+    pub system: System,
+    /// The digit of `GOAMD64`.
+    pub level: u8,
+}
+
+/// Operating systems differ in where a thread keeps its goroutine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum System {
+    Linux,
+    Darwin,
+    Windows,
+}
+
+impl System {
+    pub fn from_goos(goos: &str) -> Option<System> {
+        match goos {
+            "linux" => Some(System::Linux),
+            "darwin" => Some(System::Darwin),
+            "windows" => Some(System::Windows),
+            _ => None,
+        }
+    }
+}
+
+impl Target for Amd64 {
+    fn machine(&self) -> &Machine {
+        &regs::MACHINE
+    }
+
+    fn select(&self, func: &mut Func) {
+        ingot_rules::amd64(func, self.level);
+    }
+
+    fn constraints(&self, func: &Func, value: &Value) -> &'static Constraints {
+        if value.op.info().is_generic() { runtime::constraints(func, value) } else { &Form::of(value.op).constraints }
+    }
+
+    fn branch_constraints(&self, block: &Block) -> &'static Constraints {
+        branch::constraints(block)
+    }
+
+    fn split_load(&self, func: &mut Func, value: ValueId) -> ValueId {
+        let fused = func[value].clone();
+        let form = Form::of(fused.op);
+        let (load_op, compare_op) = form.splits.expect("a comparison with memory says how it splits");
+        let other = form.arg_in(Field::Reg);
+        let mut address = fused.args.clone();
+        let operand = other.map(|index| address.remove(index));
+        let ty = load_op.info().result.ty().expect("a load has one type");
+        let load = func.new_value(fused.block, fused.loc, load_op, ty, &address);
+        (func[load].aux, func[load].aux_int) = (fused.aux, form.offset(&fused).into());
+        match operand {
+            Some(operand) if other == Some(0) => func[value].reset(compare_op, &[operand, load]),
+            Some(operand) => func[value].reset(compare_op, &[load, operand]),
+            None => {
+                func[value].reset(compare_op, &[load]);
+                func[value].aux_int = form.immediate(&fused);
+            }
+        }
+        load
+    }
+
+    fn faults_if_nil(&self, value: &Value, pointer: ValueId) -> bool {
+        if matches!(value.op, Op::Amd64LoweredMove | Op::Amd64LoweredMoveLoop | Op::Amd64LoweredZeroLoop) {
+            return value.args.contains(&pointer);
+        }
+        let form = Form::of(value.op);
+        value.op.info().may_fault
+            && value.aux == Aux::None
+            && form.arg_in(Field::Base).is_some_and(|base| value.args[base] == pointer)
+            && form.arg_in(Field::Index).is_none()
+            && (0..NIL_PAGE).contains(&form.offset(value))
+    }
+
+    fn prologue(&self, emitter: &mut Emitter, grow: Option<Label>) {
+        frame::prologue(emitter, self.system, grow);
+    }
+
+    fn zero_words(&self, emitter: &mut Emitter, offset: i32, words: u32) {
+        frame::zero_words(emitter, offset, words);
+    }
+
+    fn epilogue(&self, emitter: &mut Emitter) {
+        frame::epilogue(emitter);
+    }
+
+    fn grow_stack(&self, emitter: &mut Emitter, entry: Label) {
+        frame::grow_stack(emitter, entry);
+    }
+
+    fn instruction(&self, emitter: &mut Emitter, inst: &Inst) {
+        if inst.value.op.info().is_generic() {
+            runtime::emit(emitter, self.system, inst);
+        } else {
+            instruction::emit(emitter, inst);
+        }
+    }
+
+    fn copy(&self, emitter: &mut Emitter, from: Place, to: Place) {
+        let ty = |reg: Reg| if reg.class() == RegClass::Int { Ty::I64 } else { Ty::F64 };
+        let asm = &mut Asm(emitter);
+        match (from, to) {
+            (Place::Reg(from), Place::Reg(to)) if to.class() == RegClass::Int => asm.mov(to.number(), from.number()),
+            (Place::Reg(from), Place::Reg(to)) => asm.load_vector(to.number(), from.number()),
+            (Place::Reg(from), Place::Stack(to)) => asm.store(ty(from), Address::at(RSP, to), from.number()),
+            (Place::Stack(from), Place::Reg(to)) => asm.load(ty(to), to.number(), Address::at(RSP, from)),
+            (Place::Stack(_), Place::Stack(_)) => unreachable!("one side of a copy is a register"),
+        }
+    }
+
+    fn branch(&self, emitter: &mut Emitter, branch: &Branch) {
+        branch::emit(emitter, branch);
+    }
+
+    fn jump(&self, emitter: &mut Emitter, to: Label) {
+        Asm(emitter).jump(to);
+    }
+
+    fn bounds_stub(&self, emitter: &mut Emitter, stub: &BoundsStub) {
+        runtime::bounds_stub(emitter, stub);
+    }
+
+    fn trap(&self, emitter: &mut Emitter) {
+        emitter.put(&[0xcc]);
+    }
+
+    fn nops(&self, bytes: &mut Vec<u8>, length: usize) {
+        encode::nops(bytes, length);
+    }
+
+    fn register_name(&self, reg: Reg) -> &'static str {
+        regs::name(reg)
+    }
+}

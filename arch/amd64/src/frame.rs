@@ -1,0 +1,122 @@
+//! Entering and leaving a function, and growing its stack.
+
+use ingot_codegen::{Buffer, Emitter, Label, RelocKind, RelocTarget};
+use ingot_ssa::{Abi, Attrs, Symbol, Ty};
+
+use crate::asm::{Alu, Asm, Condition};
+use crate::encode::{Address, Base, Bytes, Opcode};
+use crate::regs::{G, PROLOGUE_SCRATCH, RBP, RSP, ZERO};
+use crate::{System, bulk};
+
+/// The offsets in a goroutine of its stack limits, for Go code and for code on the system stack.
+const STACK_GUARD: i32 = 16;
+const SYSTEM_STACK_GUARD: i32 = 24;
+/// The runtime leaves this much room below the limit, so a small frame needs no arithmetic.
+const SMALL_FRAME: u32 = 128;
+/// No stack is this near address 0, so up to here the subtraction cannot wrap.
+const BIG_FRAME: u32 = 4096;
+
+const SAVED_FRAME_POINTER: u32 = 8;
+const LONGEST_UNROLLED_ZEROING: i32 = 256;
+
+pub fn prologue(emitter: &mut Emitter, system: System, grow: Option<Label>) {
+    if emitter.func.sig.abi == Abi::Stack {
+        restore_fixed_registers(emitter, system);
+    }
+    if let Some(grow) = grow {
+        check_stack(emitter, grow);
+        emitter.end_stack_check();
+    }
+    let size = emitter.frame.size;
+    if size > 0 {
+        link_frame(emitter);
+    }
+    if size > SAVED_FRAME_POINTER {
+        Asm(emitter).alu_const(Alu::Sub, 8, RSP, (size - SAVED_FRAME_POINTER) as i32);
+        emitter.set_sp_delta(size);
+    }
+}
+
+/// Makes a frame that holds only the caller's frame pointer.
+pub fn link_frame(emitter: &mut Emitter) {
+    Asm(emitter).push(RBP);
+    emitter.set_sp_delta(SAVED_FRAME_POINTER);
+    Asm(emitter).mov(RBP, RSP);
+}
+
+fn check_stack(emitter: &mut Emitter, grow: Label) {
+    let guard = if emitter.func.attrs.contains(Attrs::SYSTEM_STACK) { SYSTEM_STACK_GUARD } else { STACK_GUARD };
+    let size = emitter.frame.size;
+    let excess = size.saturating_sub(SMALL_FRAME) as i32;
+    let asm = &mut Asm(emitter);
+    if size > BIG_FRAME {
+        asm.mov(PROLOGUE_SCRATCH, RSP);
+        asm.alu_const(Alu::Sub, 8, PROLOGUE_SCRATCH, excess);
+        asm.jump_if(Condition::BELOW, grow);
+    } else if excess > 0 {
+        asm.lea(8, PROLOGUE_SCRATCH, Address::at(RSP, -excess));
+    }
+    asm.alu(Alu::Cmp, 8, if excess > 0 { PROLOGUE_SCRATCH } else { RSP }, Address::at(G, guard));
+    asm.jump_if(Condition::BELOW_OR_EQUAL, grow);
+}
+
+pub fn epilogue(emitter: &mut Emitter) {
+    let size = emitter.frame.size;
+    if size > SAVED_FRAME_POINTER {
+        Asm(emitter).alu_const(Alu::Add, 8, RSP, (size - SAVED_FRAME_POINTER) as i32);
+        emitter.set_sp_delta(SAVED_FRAME_POINTER);
+    }
+    if size > 0 {
+        Asm(emitter).pop(RBP);
+        emitter.set_sp_delta(0);
+    }
+    emitter.put(&[0xc3]);
+}
+
+pub fn grow_stack(emitter: &mut Emitter, entry: Label) {
+    let frame = emitter.frame;
+    let routine = match frame.uses_context {
+        _ if emitter.func.attrs.contains(Attrs::SYSTEM_STACK) => "runtime.morestackc",
+        true => "runtime.morestack",
+        false => "runtime.morestack_noctxt",
+    };
+    for arg in &frame.register_args {
+        Asm(emitter).store(arg.ty, Address::at(RSP, arg.offset), arg.reg.number());
+    }
+    Asm(emitter).call(Symbol::with_abi(routine, Abi::Stack));
+    emitter.end_stack_check();
+    for arg in &frame.register_args {
+        Asm(emitter).load(arg.ty, arg.reg.number(), Address::at(RSP, arg.offset));
+    }
+    Asm(emitter).jump(entry);
+}
+
+pub fn zero_words(emitter: &mut Emitter, offset: i32, words: u32) {
+    let (asm, to) = (&mut Asm(emitter), Address::at(RSP, offset));
+    match words as i32 * 8 {
+        0 => {}
+        8 => asm.store(Ty::F64, to, ZERO),
+        size @ ..=LONGEST_UNROLLED_ZEROING => bulk::zero(asm, to, size),
+        size => bulk::zero_loop(asm, to, size, PROLOGUE_SCRATCH),
+    }
+}
+
+/// Code of the stack convention keeps neither the goroutine in R14 nor zero in X15.
+pub fn restore_fixed_registers(buffer: &mut Buffer, system: System) {
+    const FS: u8 = 0x64;
+    const GS: u8 = 0x65;
+    let load = |segment| Opcode { outer: segment, ..Opcode::new(0x8b).wide() };
+    let asm = &mut Asm(buffer);
+    asm.clear_float(ZERO);
+    if system == System::Windows {
+        asm.mov(G, Address::symbol(RelocTarget::Sym(Symbol::data("runtime.tls_g")), 0));
+        asm.modrm(load(GS), G, Address::at(G, 0));
+        return asm.mov(G, Address::at(G, 0));
+    }
+    let segment = if system == System::Darwin { GS } else { FS };
+    let instruction = Bytes::modrm(load(segment), G, Address { base: Base::None, index: None, offset: 0 });
+    let (head, offset) = instruction.as_slice().split_at(instruction.as_slice().len() - 4);
+    buffer.put(head);
+    buffer.reloc(RelocKind::TlsLocalExec, RelocTarget::None, 0);
+    buffer.put(offset);
+}

@@ -1,0 +1,74 @@
+//! The registers, and the roles that Go's calling convention gives them.
+
+use ingot_codegen::{Machine, Reg, RegClass, RegSet};
+
+pub const RAX: u8 = 0;
+pub const RCX: u8 = 1;
+pub const RDX: u8 = 2;
+pub const RBX: u8 = 3;
+pub const RSP: u8 = 4;
+pub const RBP: u8 = 5;
+pub const RSI: u8 = 6;
+pub const RDI: u8 = 7;
+
+/// Where a write barrier returns its buffer.
+pub const BARRIER_BUFFER: u8 = 11;
+/// It holds no argument, so a prologue may use it.
+pub const PROLOGUE_SCRATCH: u8 = 12;
+/// The running goroutine.
+pub const G: u8 = 14;
+/// X15, which always holds zero.
+pub const ZERO: u8 = 15;
+
+const INT_NAMES: [&str; 16] =
+    ["rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15"];
+const FLOAT_NAMES: [&str; 16] =
+    ["x0", "x1", "x2", "x3", "x4", "x5", "x6", "x7", "x8", "x9", "x10", "x11", "x12", "x13", "x14", "x15"];
+
+const fn ints<const N: usize>(numbers: [u8; N]) -> [Reg; N] {
+    let mut regs = [Reg::NONE; N];
+    let mut index = 0;
+    while index < N {
+        regs[index] = Reg::int(numbers[index]);
+        index += 1;
+    }
+    regs
+}
+
+const FLOAT_ARGS: [Reg; ZERO as usize] = {
+    let mut regs = [Reg::NONE; ZERO as usize];
+    let mut number = 0;
+    while number < ZERO {
+        regs[number as usize] = Reg::float(number);
+        number += 1;
+    }
+    regs
+};
+
+pub const FLOATS: RegSet = RegSet::of(&FLOAT_ARGS);
+
+pub static MACHINE: Machine = Machine {
+    allocatable: RegSet::of(&ints([RAX, RCX, RDX, RBX, RSI, RDI, 8, 9, 10, 11, 12, 13, 15])).union(FLOATS),
+    avoided: RegSet::EMPTY,
+    stack_pointer: Reg::int(RSP),
+    int_args: &ints([RAX, RBX, RCX, RDI, RSI, 8, 9, 10, 11]),
+    float_args: &FLOAT_ARGS,
+    context: Reg::int(RDX),
+    link_bytes: 0,
+    stack_align: 8,
+    pc_unit: 1,
+    function_align: 32,
+    loop_align: 16,
+};
+
+pub fn name(reg: Reg) -> &'static str {
+    let names = match reg.class() {
+        RegClass::Int => &INT_NAMES,
+        RegClass::Float => &FLOAT_NAMES,
+    };
+    names[usize::from(reg.number())]
+}
+
+pub fn int_by_name(name: &str) -> Option<Reg> {
+    INT_NAMES.iter().position(|&known| known == name).map(|number| Reg::int(number as u8))
+}
