@@ -4,10 +4,10 @@ use ingot_codegen::{Emitter, Inst, RelocTarget};
 use ingot_ssa::{Aux, Op};
 
 use crate::asm::{Alu, Asm, Condition};
+use crate::bulk;
 use crate::encode::{Address, Bytes, Opcode, Rm};
 use crate::form::{Code, Field, Form, Immediate};
 use crate::regs::{RAX, RDX, RSP};
-use crate::bulk;
 
 pub fn emit(emitter: &mut Emitter, inst: &Inst) {
     let form = Form::of(inst.value.op);
@@ -70,7 +70,9 @@ fn sequence(asm: &mut Asm, form: &Form, inst: &Inst, address: Option<Address>) {
         Op::Amd64MOVLconst => asm.mov_const(out(), (value.aux_int as u32).into()),
         Op::Amd64MOVQconst => asm.mov_const(out(), value.aux_int),
         Op::Amd64MOVSSconst | Op::Amd64MOVSDconst if value.aux_int == 0 => asm.clear_float(out()),
-        Op::Amd64MOVSSconst => float_const(asm, 0xf3, out(), &(f64::from_bits(value.aux_int as u64) as f32).to_le_bytes()),
+        Op::Amd64MOVSSconst => {
+            float_const(asm, 0xf3, out(), &(f64::from_bits(value.aux_int as u64) as f32).to_le_bytes())
+        }
         Op::Amd64MOVSDconst => float_const(asm, 0xf2, out(), &value.aux_int.to_le_bytes()),
         Op::Amd64ADDQ => add(asm, 8, out(), arg(0), arg(1)),
         Op::Amd64ADDL => add(asm, 4, out(), arg(0), arg(1)),
@@ -92,7 +94,9 @@ fn sequence(asm: &mut Asm, form: &Form, inst: &Inst, address: Option<Address>) {
         Op::Amd64CMPXCHGQlock => compare_and_swap(asm, 8, address(), arg(2)),
         Op::Amd64CMPXCHGLlock => compare_and_swap(asm, 4, address(), arg(2)),
         Op::Amd64LoweredZero => bulk::zero(asm, address(), form.immediate(value) as i32),
-        Op::Amd64LoweredZeroLoop => bulk::zero_loop(asm, Address::at(arg(0), 0), value.aux_int as i32, inst.temps[0].number()),
+        Op::Amd64LoweredZeroLoop => {
+            bulk::zero_loop(asm, Address::at(arg(0), 0), value.aux_int as i32, inst.temps[0].number())
+        }
         Op::Amd64LoweredZeroRep => bulk::zero_rep(asm, value.aux_int),
         Op::Amd64LoweredMove => bulk::copy(asm, arg(0), arg(1), value.aux_int as i32, inst.temps[0].number()),
         Op::Amd64LoweredMoveLoop => {

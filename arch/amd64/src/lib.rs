@@ -56,6 +56,10 @@ impl Target for Amd64 {
 
     fn select(&self, func: &mut Func) {
         ingot_rules::amd64(func, self.level);
+        // Each result of an op that has two is selected alone, so the op may be there twice.
+        if func.live_values().filter(|&value| func[value].ty == Ty::Tuple).nth(1).is_some() {
+            ingot_opt::share_values(func);
+        }
     }
 
     fn constraints(&self, func: &Func, value: &Value) -> &'static Constraints {

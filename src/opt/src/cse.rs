@@ -40,7 +40,8 @@ struct Numbering<'a> {
     forwarded: bool,
 }
 
-fn run(func: &mut Func) -> bool {
+/// Says whether it found the value of any load.
+pub fn run(func: &mut Func) -> bool {
     let dom = DomTree::new(func);
     let mut numbering = Numbering {
         forwarder: Forwarder { dom: &dom, aliases: Aliases::new(func) },

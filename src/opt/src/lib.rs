@@ -22,6 +22,7 @@ mod stores;
 mod thread;
 mod variables;
 
+pub use cse::run as share_values;
 pub use deadcode::run as remove_dead_code;
 pub use inline::{InlineBody, inline};
 pub use layout::{cold_blocks, lay_out_blocks};
