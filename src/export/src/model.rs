@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use ingot_base::Name;
 use ingot_goruntime::escape::Summary;
-use ingot_ssa::{Func, Sym};
+use ingot_opt::InlineBody;
+use ingot_ssa::Sym;
 use ingot_types::Package;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// All that an importer needs of a package.
 pub struct Export {
@@ -18,13 +19,13 @@ pub struct Export {
     /// The functions that its object defines, and its bodyless ones whose arguments do not escape.
     pub funcs: FxHashMap<Sym, FuncFacts>,
     /// The duplicable data that its object defines, which importers therefore need not.
-    pub shared_data: Vec<Sym>,
+    pub shared_data: FxHashSet<Sym>,
 }
 
 /// What callers may rely on.
 #[derive(Clone, Default)]
 pub struct FuncFacts {
     pub escapes: Summary,
-    /// Present if it is small enough to inline. It will become `ingot_opt::InlineBody`.
-    pub body: Option<Arc<Func>>,
+    /// Present if it is small enough to inline.
+    pub body: Option<Arc<InlineBody>>,
 }

@@ -30,17 +30,20 @@ pub fn rule_set(language: &Language, helpers: &GraphHelpers, rules: &[Rule]) -> 
     let mut by_block: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for (index, rule) in rules.iter().enumerate() {
         let matcher = Matcher::new(MatcherHost { language, helpers });
-        let (params, body) = if let Some(row) = language.block(&rule.left.op).filter(|_| language.op(&rule.left.op).is_none()) {
-            by_block.entry(row.variant()).or_default().push(index);
-            ("b: BlockId", matcher.block_rule(rule, row))
-        } else {
-            if let Some(row) = language.op(&rule.left.op) {
-                by_op.entry(row.variant()).or_default().extend(candidates(language, row, rule, index));
-            }
-            ("v: ValueId, a0: ValueId, a1: ValueId", matcher.value_rule(rule))
-        };
+        let (params, body) =
+            if let Some(row) = language.block(&rule.left.op).filter(|_| language.op(&rule.left.op).is_none()) {
+                by_block.entry(row.variant()).or_default().push(index);
+                ("b: BlockId", matcher.block_rule(rule, row))
+            } else {
+                if let Some(row) = language.op(&rule.left.op) {
+                    by_op.entry(row.variant()).or_default().extend(candidates(language, row, rule, index));
+                }
+                ("v: ValueId, a0: ValueId, a1: ValueId", matcher.value_rule(rule))
+            };
         match body {
-            Ok(body) => emit!(out, "// {}\nfn rule{index}(cx: &mut Rewriter, {params}) -> bool {{\n{body}}}", rule.place),
+            Ok(body) => {
+                emit!(out, "// {}\nfn rule{index}(cx: &mut Rewriter, {params}) -> bool {{\n{body}}}", rule.place)
+            }
             Err(problem) => errors.push(rule.place.error(format!("{problem}\n    {}", rule.text))),
         }
     }
@@ -75,7 +78,8 @@ fn candidates(language: &Language, row: &Row, rule: &Rule, index: usize) -> Vec<
 }
 
 fn repeats_a_name(args: &[Pattern]) -> bool {
-    let names: Vec<&String> = args.iter().filter_map(|arg| if let Pattern::Name(name) = arg { Some(name) } else { None }).collect();
+    let names: Vec<&String> =
+        args.iter().filter_map(|arg| if let Pattern::Name(name) = arg { Some(name) } else { None }).collect();
     names.iter().enumerate().any(|(index, name)| names[..index].contains(name))
 }
 
@@ -92,9 +96,14 @@ fn write_values(out: &mut String, by_op: &BTreeMap<String, Vec<Candidate>>) {
             for position in 0..chunk.iter().map(|candidate| candidate.ops.len()).max().unwrap_or(0) {
                 write_mask(out, chunk, position);
             }
-            let entry = |&Candidate { rule, swapped, .. }: &Candidate| format!("Candidate(rule{rule}, {rule}, {swapped})");
+            let entry =
+                |&Candidate { rule, swapped, .. }: &Candidate| format!("Candidate(rule{rule}, {rule}, {swapped})");
             let entries: Vec<String> = chunk.iter().map(entry).collect();
-            emit!(out, ";\nif let Some(rule) = cx.try_rules(v, mask, &[{}]) {{ return Some(rule); }}", entries.join(", "));
+            emit!(
+                out,
+                ";\nif let Some(rule) = cx.try_rules(v, mask, &[{}]) {{ return Some(rule); }}",
+                entries.join(", ")
+            );
         }
         emit!(out, "None }}");
     }

@@ -60,7 +60,8 @@ impl Host for MatcherHost<'_> {
         } else if let Some(first) = candidates.peek().copied() {
             let list = |sorts: &[Sort]| sorts.iter().map(Sort::to_string).collect::<Vec<_>>().join(", ");
             let helper = candidates.find(|helper| helper.params == sorts);
-            let helper = helper.ok_or_else(|| format!("{name} takes ({}), not ({})", list(&first.params), list(&sorts)))?;
+            let helper =
+                helper.ok_or_else(|| format!("{name} takes ({}), not ({})", list(&first.params), list(&sorts)))?;
             (helper.code.clone(), helper.result)
         } else {
             let row = name.strip_prefix("Op").and_then(|op| {

@@ -152,7 +152,14 @@ impl<'a> Matcher<'a> {
         Ok(())
     }
 
-    fn match_pattern(&mut self, pattern: &'a Pattern, parent: &Row, index: usize, value: &str, op_is_known: bool) -> Result<(), Problem> {
+    fn match_pattern(
+        &mut self,
+        pattern: &'a Pattern,
+        parent: &Row,
+        index: usize,
+        value: &str,
+        op_is_known: bool,
+    ) -> Result<(), Problem> {
         match pattern {
             Pattern::Name(name) => self.bind_value(name, value),
             Pattern::Node(node) => {
@@ -171,7 +178,10 @@ impl<'a> Matcher<'a> {
     fn match_node(&mut self, node: &'a Node, row: &Row, value: &str, is_root: bool) -> Result<(), Problem> {
         let count = node.args.len();
         if row.variadic.is_some() && node.rest != Rest::Kept {
-            self.check(format!("cx.arg_count({value}) {} {count}", if node.rest == Rest::Ignored { ">=" } else { "==" }));
+            self.check(format!(
+                "cx.arg_count({value}) {} {count}",
+                if node.rest == Rest::Ignored { ">=" } else { "==" }
+            ));
         } else if count > row.args.len() || (count > 0 && count < row.args.len() && node.rest == Rest::None) {
             return Err(format!("{} takes {} arguments, not {count}", row.name, row.args.len()).into());
         }
@@ -217,7 +227,8 @@ impl<'a> Matcher<'a> {
             let equal = self.terms.binary(Binary::Eq, sides[0], sides[1]);
             self.steps.push(Step::Check(equal));
         }
-        let mut conjuncts: Vec<Term> = rule.guard.iter().map(|guard| self.expr(guard, Sort::Bool)).collect::<Result<_, _>>()?;
+        let mut conjuncts: Vec<Term> =
+            rule.guard.iter().map(|guard| self.expr(guard, Sort::Bool)).collect::<Result<_, _>>()?;
         while let Some(conjunct) = conjuncts.pop() {
             match self.terms[conjunct] {
                 meaning::Node::Binary(Binary::And, first, second) => conjuncts.extend([second, first]),
@@ -232,7 +243,9 @@ impl<'a> Matcher<'a> {
         let aux_int = |row: &Row| row.aux_int.as_ref().map(|(_, kind)| Sort::of_aux_int(*kind));
         let same_args = to.variadic.is_some() || (from.variadic.is_none() && from.args.len() == to.args.len());
         let widens = aux_int(from).zip(aux_int(to)).is_none_or(|(from, to)| {
-            from == to || (from.is_signed() && to.is_signed() && from.bits() < to.bits()) || (from == Sort::Bool && to.is_int())
+            from == to
+                || (from.is_signed() && to.is_signed() && from.bits() < to.bits())
+                || (from == Sort::Bool && to.is_int())
         });
         if left.rest != Rest::Kept || !same_args || !widens {
             return Err(format!("`...` needs {} and {} to have the same operands", from.name, to.name).into());
@@ -245,7 +258,13 @@ impl<'a> Matcher<'a> {
     /// The Rust variable that holds a value of the right side.
     fn operand(&mut self, pattern: &Pattern) -> Result<String, Problem> {
         let node = match pattern {
-            Pattern::Name(name) => return self.values.get(name).cloned().ok_or_else(|| format!("`{name}` is not a value of the left side").into()),
+            Pattern::Name(name) => {
+                return self
+                    .values
+                    .get(name)
+                    .cloned()
+                    .ok_or_else(|| format!("`{name}` is not a value of the left side").into());
+            }
             Pattern::Computed(_) => return Err("a result is a value or an op".into()),
             Pattern::Node(node) => node,
         };
@@ -351,7 +370,9 @@ fn split_block<'n>(node: &'n Node, row: &Row) -> Result<(&'n [Pattern], Vec<&'n 
 
 fn check_argument(parent: &Row, index: usize, arg: &Row) -> Result<(), Problem> {
     match parent.args.get(index) {
-        Some((_, wanted)) if parent.variadic.is_none_or(|list| index < list) => check_fit(*wanted, arg, parent.is_generic()),
+        Some((_, wanted)) if parent.variadic.is_none_or(|list| index < list) => {
+            check_fit(*wanted, arg, parent.is_generic())
+        }
         _ => Ok(()),
     }
 }

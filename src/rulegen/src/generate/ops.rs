@@ -7,7 +7,10 @@ pub fn op_enums(tables: &[Table]) -> String {
     let archs: Vec<String> = tables.iter().map(|table| capitalised(&table.arch)).collect();
     emit!(out, "/// The table that an op belongs to.\n#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]");
     emit!(out, "pub enum Arch {{ {} }}", archs.join(", "));
-    emit!(out, "/// The name and the text of each table, the generic one first.\npub const TABLES: &[(&str, &str)] = &[");
+    emit!(
+        out,
+        "/// The name and the text of each table, the generic one first.\npub const TABLES: &[(&str, &str)] = &["
+    );
     for Table { arch, .. } in tables {
         emit!(out, r#"({arch:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{arch}.ops"))),"#);
     }

@@ -46,7 +46,8 @@ impl RustWriter {
         if self.bound.contains(&term) {
             return format!("t{}", term.0);
         }
-        let operands: Vec<String> = terms[term].operands().iter().map(|&operand| self.write(terms, operand, out)).collect();
+        let operands: Vec<String> =
+            terms[term].operands().iter().map(|&operand| self.write(terms, operand, out)).collect();
         let code = expression(terms, term, &operands);
         if !self.shared.contains(&term) {
             return code;

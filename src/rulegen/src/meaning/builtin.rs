@@ -107,9 +107,12 @@ impl Elaborator<'_> {
                 let bits = self.scalar(&x).map(|x| self.terms.bits_of(x))?;
                 Node::Store { mem, address, value: self.terms.convert(bits, sort) }
             }
-            ("copy", None, [from, size]) => {
-                Node::Copy { mem, to: address, from: self.term_of(from, Sort::U64)?, size: self.conversion(size, Sort::U64)? }
-            }
+            ("copy", None, [from, size]) => Node::Copy {
+                mem,
+                to: address,
+                from: self.term_of(from, Sort::U64)?,
+                size: self.conversion(size, Sort::U64)?,
+            },
             ("clear", None, [size]) => Node::Clear { mem, address, size: self.conversion(size, Sort::U64)? },
             _ => return Ok(None),
         };
@@ -144,7 +147,8 @@ impl Elaborator<'_> {
         let (from, limit) = (terms.sort(x), (1u128 << (to.bits() - sign_bits)) as f64);
         let whole = terms.unary(Unary::Trunc, x);
         let least = terms.constant(from.float_bits(-limit * f64::from(sign_bits)), from);
-        let bounds = [terms.binary(Binary::Leq, least, whole), terms.with_constant(Binary::Less, whole, from.float_bits(limit))];
+        let bounds =
+            [terms.binary(Binary::Leq, least, whole), terms.with_constant(Binary::Less, whole, from.float_bits(limit))];
         let (fits, exact, any) = (terms.all(&bounds), terms.convert(x, to), terms.unspecified(to));
         terms.ite(fits, exact, any)
     }
@@ -154,7 +158,11 @@ impl Elaborator<'_> {
         let bits = terms.bits_of(x);
         let count = terms.convert(count, terms.sort(bits));
         let back = terms.unary(Unary::Neg, count);
-        let counts = if left { [(Binary::Shl, count), (Binary::Shr, back)] } else { [(Binary::Shr, count), (Binary::Shl, back)] };
+        let counts = if left {
+            [(Binary::Shl, count), (Binary::Shr, back)]
+        } else {
+            [(Binary::Shr, count), (Binary::Shl, back)]
+        };
         let [near, far] = counts.map(|(op, count)| {
             let count = terms.with_constant(Binary::And, count, (sort.bits() - 1).into());
             terms.binary(op, bits, count)

@@ -91,11 +91,16 @@ impl<'a> Elaborator<'a> {
 
     pub(super) fn spend(&mut self) -> Result<(), Problem> {
         self.steps += 1;
-        if self.steps > MAX_STEPS { Err("the expression is too large once definitions are expanded".into()) } else { Ok(()) }
+        if self.steps > MAX_STEPS {
+            Err("the expression is too large once definitions are expanded".into())
+        } else {
+            Ok(())
+        }
     }
 
     fn expr_within_limits(&mut self, expr: &Expr, scope: &mut Scope) -> Result<Item, Problem> {
-        let lookup = |scope: &Scope, name: &str| scope.iter().rfind(|(bound, _)| bound == name).map(|(_, item)| item.clone());
+        let lookup =
+            |scope: &Scope, name: &str| scope.iter().rfind(|(bound, _)| bound == name).map(|(_, item)| item.clone());
         match expr {
             Expr::Int(value) => Ok(Item::Untyped(Untyped::Int(*value))),
             Expr::Float(value) => Ok(Item::Untyped(Untyped::Float(*value))),
@@ -130,7 +135,12 @@ impl<'a> Elaborator<'a> {
         }
     }
 
-    fn call_with<'e>(&mut self, name: &str, args: impl Iterator<Item = &'e Expr>, scope: &mut Scope) -> Result<Item, Problem> {
+    fn call_with<'e>(
+        &mut self,
+        name: &str,
+        args: impl Iterator<Item = &'e Expr>,
+        scope: &mut Scope,
+    ) -> Result<Item, Problem> {
         let args = args.map(|arg| self.expr(arg, scope)).collect::<Result<_, _>>()?;
         self.call(name, args)
     }
@@ -252,9 +262,9 @@ impl<'a> Elaborator<'a> {
         use Binary::*;
         match (op, self.terms.sort(x)) {
             (Eq, Sort::Opaque(_)) => self.host.call(self.terms, "==", &[x, y]),
-            (_, Sort::Int { .. }) | (Eq, Sort::Bool) | (Add | Sub | Mul | Div | Eq | Less | Leq, Sort::Float { .. }) => {
-                Ok(self.terms.binary(op, x, y))
-            }
+            (_, Sort::Int { .. })
+            | (Eq, Sort::Bool)
+            | (Add | Sub | Mul | Div | Eq | Less | Leq, Sort::Float { .. }) => Ok(self.terms.binary(op, x, y)),
             (_, sort) => Err(format!("{op:?} does not apply to {sort}").into()),
         }
     }

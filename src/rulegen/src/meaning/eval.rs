@@ -91,8 +91,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn write(&mut self, mem: Term, address: Term, bytes: &[u8]) -> Option<Datum> {
-        let (Datum::Mem(input, mut writes), start) = (self.datum(mem)?, self.bits(address)? as u64) else { return None };
-        Rc::make_mut(&mut writes).extend(bytes.iter().zip(0..).map(|(&byte, offset)| (start.wrapping_add(offset), byte)));
+        let (Datum::Mem(input, mut writes), start) = (self.datum(mem)?, self.bits(address)? as u64) else {
+            return None;
+        };
+        Rc::make_mut(&mut writes)
+            .extend(bytes.iter().zip(0..).map(|(&byte, offset)| (start.wrapping_add(offset), byte)));
         Some(Datum::Mem(input, writes))
     }
 }

@@ -89,7 +89,11 @@ impl Elaborator<'_> {
             Some(sort) => {
                 let term = self.term_like(item, if sort == Sort::Bool { Sort::U8 } else { sort })?;
                 let found = self.terms.sort(term);
-                if (1..=64).contains(&found.bits()) { Ok(term) } else { Err(format!("no register holds {found}").into()) }
+                if (1..=64).contains(&found.bits()) {
+                    Ok(term)
+                } else {
+                    Err(format!("no register holds {found}").into())
+                }
             }
             None => self.term(item),
         }
@@ -100,7 +104,8 @@ impl Elaborator<'_> {
     pub fn inputs(&mut self, row: &Row, any: impl Fn(usize) -> Sort) -> Operands {
         let aux_int = row.aux_int.as_ref().map(|(_, kind)| self.terms.input(Sort::of_aux_int(*kind)));
         let aux = row.aux.as_ref().map(|_| self.terms.input(Sort::U64));
-        let sorts = row.args.iter().enumerate().map(|(index, (_, arg))| Sort::of_operand(*arg).unwrap_or_else(|| any(index)));
+        let sorts =
+            row.args.iter().enumerate().map(|(index, (_, arg))| Sort::of_operand(*arg).unwrap_or_else(|| any(index)));
         Operands { aux_int, aux, args: sorts.map(|sort| self.terms.input(sort)).collect() }
     }
 }

@@ -10,8 +10,13 @@ use crate::table::{AuxIntKind, Operand};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sort {
     Bool,
-    Int { bits: u32, signed: bool },
-    Float { bits: u32 },
+    Int {
+        bits: u32,
+        signed: bool,
+    },
+    Float {
+        bits: u32,
+    },
     Mem,
     /// Something of the graph, such as a value or a type, that only a [`super::Host`] understands.
     Opaque(&'static str),
@@ -168,10 +173,23 @@ pub enum Node {
     Fma(Term, Term, Term),
     /// An unsigned integer, from memory and an address.
     Load(Term, Term),
-    Store { mem: Term, address: Term, value: Term },
+    Store {
+        mem: Term,
+        address: Term,
+        value: Term,
+    },
     /// Reads all of the source before it writes.
-    Copy { mem: Term, to: Term, from: Term, size: Term },
-    Clear { mem: Term, address: Term, size: Term },
+    Copy {
+        mem: Term,
+        to: Term,
+        from: Term,
+        size: Term,
+    },
+    Clear {
+        mem: Term,
+        address: Term,
+        size: Term,
+    },
     /// A host's own: Rust in which `#0`, `#1` stand for the operands.
     Extern(String, Vec<Term>),
 }
@@ -183,7 +201,9 @@ impl Node {
             Node::Unary(_, x) => vec![x],
             Node::Binary(_, x, y) | Node::Load(x, y) => vec![x, y],
             Node::Ite(x, y, z) | Node::Fma(x, y, z) => vec![x, y, z],
-            Node::Store { mem, address, value: last } | Node::Clear { mem, address, size: last } => vec![mem, address, last],
+            Node::Store { mem, address, value: last } | Node::Clear { mem, address, size: last } => {
+                vec![mem, address, last]
+            }
             Node::Copy { mem, to, from, size } => vec![mem, to, from, size],
             Node::Extern(_, ref operands) => operands.clone(),
         }
@@ -200,7 +220,9 @@ impl Node {
             Node::Store { mem, address, value } => Node::Store { mem: f(mem), address: f(address), value: f(value) },
             Node::Copy { mem, to, from, size } => Node::Copy { mem: f(mem), to: f(to), from: f(from), size: f(size) },
             Node::Clear { mem, address, size } => Node::Clear { mem: f(mem), address: f(address), size: f(size) },
-            Node::Extern(ref code, ref operands) => Node::Extern(code.clone(), operands.iter().map(|&x| f(x)).collect()),
+            Node::Extern(ref code, ref operands) => {
+                Node::Extern(code.clone(), operands.iter().map(|&x| f(x)).collect())
+            }
         }
     }
 }

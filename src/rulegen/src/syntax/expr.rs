@@ -36,7 +36,8 @@ impl Definition {
         Parser::whole(text, |parser| {
             let name = parser.word()?;
             parser.expect("(")?;
-            let params = parser.list(|parser| Ok((parser.word()?, parser.eat(":").then(|| parser.word()).transpose()?)))?;
+            let params =
+                parser.list(|parser| Ok((parser.word()?, parser.eat(":").then(|| parser.word()).transpose()?)))?;
             parser.expect("=")?;
             Ok(Definition { name, params, body: parser.statements()? })
         })

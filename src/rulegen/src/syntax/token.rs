@@ -113,7 +113,8 @@ fn tokens(text: &str) -> Result<Vec<Token<'_>>, String> {
 
 fn number(text: &str) -> Result<Token<'static>, String> {
     let digits = text.replace('_', "").to_ascii_lowercase();
-    let prefixed = [("0x", 16), ("0b", 2), ("0o", 8)].iter().find_map(|&(p, radix)| Some((digits.strip_prefix(p)?, radix)));
+    let prefixed =
+        [("0x", 16), ("0b", 2), ("0o", 8)].iter().find_map(|&(p, radix)| Some((digits.strip_prefix(p)?, radix)));
     let token = match prefixed {
         Some((digits, radix)) => i128::from_str_radix(digits, radix).ok().map(Token::Int),
         None if digits.contains(['.', 'e']) => digits.parse().ok().map(Token::Float),
