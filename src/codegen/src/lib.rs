@@ -1,15 +1,32 @@
-//! From optimised SSA to machine code, for any [`Target`].
+//! From optimised SSA to machine code, for any [`Target`]. [`compile`] lists the steps.
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod abi;
+mod allocate;
+mod bits;
 mod buffer;
 mod code;
+mod emit;
 mod emitter;
+mod flags;
+mod flow;
+mod frame;
+mod inlines;
+mod layout;
+mod lir;
+mod listing;
+mod pipeline;
 mod reg;
+mod schedule;
 mod target;
 
+pub use abi::{args_size, stack_argument_maps};
 pub use buffer::{BranchForm, Buffer, Label};
 pub use code::{Code, Fact, Reloc, RelocKind, RelocTarget};
 pub use emitter::{BoundsOperand, BoundsStub, Emitter, Frame, RegisterArg};
+pub use frame::{Bitmaps, StackMaps, StackObject};
+pub use inlines::{CodeSite, InlinedCall};
+pub use pipeline::{Compiled, compile};
 pub use reg::{Reg, RegClass, RegSet};
 pub use target::{Branch, Constraints, In, Inst, Machine, Out, Place, Target};

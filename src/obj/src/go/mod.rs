@@ -1,5 +1,15 @@
-//! Objects and archives for Go's linker.
+//! Objects for the linker of Go 1.26.
+//!
+//! [`Function::new`] does the work that concerns one function, on any thread. [`Object::write`] numbers the symbols.
+//! Every reference to another object is by name, so an object depends on no other's numbering.
 
 mod data;
+mod function;
+mod metadata;
+mod object;
+mod table;
 
 pub use data::{Data, DataKind, Flags, Reloc, RelocKind};
+pub use function::Function;
+pub use metadata::args_stack_map;
+pub use object::Object;

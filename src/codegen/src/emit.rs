@@ -1,0 +1,233 @@
+//! Walks the allocated function and has the target encode it.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ingot_ssa::{Attrs, BlockId, Func, Loc, Op, ValueId};
+use smallvec::SmallVec;
+
+use crate::allocate::{Allocation, Home, Step};
+use crate::flow::Flow;
+use crate::frame::FramePlan;
+use crate::layout::BlockLayout;
+use crate::lir::{Action, Instruction, Lir, indices};
+use crate::listing::{Item, Listing};
+use crate::{Branch, Code, Emitter, Fact, Inst, Label, Place, Reg, Target};
+
+type Regs = SmallVec<[Reg; 16]>;
+
+/// Everything that has been decided about a function.
+#[derive(Clone, Copy)]
+pub(crate) struct Program<'a> {
+    pub func: &'a Func,
+    pub flow: &'a Flow,
+    pub lir: &'a Lir,
+    pub allocation: &'a Allocation,
+    pub plan: &'a FramePlan,
+    pub target: &'a dyn Target,
+}
+
+impl Program<'_> {
+    pub fn emit(self, listing: Option<&mut Listing>) -> Code {
+        let layout = BlockLayout::new(self.func, self.flow, self.lir, self.allocation);
+        let mut emitter = Emitter::new(self.func, &self.plan.frame);
+        emitter.preemptible = !self.func.attrs.intersects(Attrs::NO_SPLIT | Attrs::RUNTIME);
+        let mut labels = SecondaryMap::with_capacity(self.func.blocks.len());
+        for &block in &layout.order {
+            labels[block] = Some(emitter.new_label());
+        }
+        let mut walker = Walker { program: self, layout: &layout, labels, emitter, listing };
+        walker.function();
+        walker.emitter.into_buffer().finish(|bytes, length| self.target.nops(bytes, length))
+    }
+
+    /// The blocks that start between an `UnsafeBegin` and its `UnsafeEnd`.
+    fn unsafe_entries(self) -> EntitySet<BlockId> {
+        let mut entries = EntitySet::new();
+        for block in &self.lir.blocks {
+            let last_change = self.lir.insts[indices(&block.insts)].iter().rev().find_map(|inst| match inst.action {
+                Action::SetUnsafe(is_unsafe) => Some(is_unsafe),
+                _ => None,
+            });
+            if last_change.unwrap_or(entries.contains(block.id)) {
+                entries.extend(self.func[block.id].succs.iter().map(|edge| edge.block));
+            }
+        }
+        entries
+    }
+
+    fn place(self, home: Home) -> Place {
+        match home {
+            Home::Reg(reg) => Place::Reg(reg),
+            Home::Spill(spill) => Place::Stack(self.plan.spills[spill as usize]),
+        }
+    }
+
+    /// The registers of `args`, and then those of the outputs and temporaries.
+    fn registers(self, inst: &Instruction, args: &[ValueId]) -> (Regs, Regs) {
+        let mut regs = self.allocation.homes[indices(&inst.operands)].iter().map(|&home| match home {
+            Home::Reg(reg) => reg,
+            Home::Spill(_) => panic!("an operand is on the stack"),
+        });
+        let input = |(index, &arg): (usize, &ValueId)| match self.func[arg].op {
+            _ if inst.inputs >> index & 1 != 0 => regs.next().unwrap_or(Reg::NONE),
+            Op::SP => self.target.machine().stack_pointer,
+            _ => Reg::NONE,
+        };
+        (args.iter().enumerate().map(input).collect(), regs.collect())
+    }
+}
+
+struct Walker<'a> {
+    program: Program<'a>,
+    layout: &'a BlockLayout,
+    labels: SecondaryMap<BlockId, Option<Label>>,
+    emitter: Emitter<'a>,
+    listing: Option<&'a mut Listing>,
+}
+
+impl Walker<'_> {
+    fn function(&mut self) {
+        let Program { func, plan, target, .. } = self.program;
+        let entry = self.emitter.new_label();
+        let grow = plan.checks_stack.then(|| self.emitter.new_label());
+        self.emitter.bind(entry);
+        self.set_loc(func.loc);
+        self.emitter.set_sp_delta(0);
+        self.emitter.set_unsafe(plan.checks_stack);
+        self.note(|| Item::Text("prologue"));
+        target.prologue(&mut self.emitter, grow);
+        for &(offset, words) in &plan.zeroed {
+            target.zero_words(&mut self.emitter, offset, words);
+        }
+
+        let unsafe_entries = self.program.unsafe_entries();
+        for (position, &block) in self.layout.order.iter().enumerate() {
+            if self.layout.aligned.contains(block) {
+                self.emitter.align(target.machine().loop_align);
+            }
+            self.emitter.set_unsafe(unsafe_entries.contains(block));
+            let next = self.layout.order.get(position + 1).map(|&next| self.label(next));
+            self.block(block, next);
+        }
+
+        self.emitter.set_unsafe(false);
+        self.bounds_stubs();
+        if let Some(grow) = grow {
+            self.emitter.bind(grow);
+            self.set_loc(func.loc);
+            self.emitter.set_sp_delta(0);
+            self.emitter.set_unsafe(true);
+            self.emitter.set(Fact::StackMap, Fact::UNSET);
+            self.note(|| Item::Text("grow the stack"));
+            target.grow_stack(&mut self.emitter, entry);
+        }
+    }
+
+    fn bounds_stubs(&mut self) {
+        let Program { plan, target, .. } = self.program;
+        let stubs = std::mem::take(&mut self.emitter.stubs);
+        for (label, loc, stub) in &stubs {
+            self.emitter.bind(*label);
+            self.set_loc(*loc);
+            self.emitter.set_sp_delta(plan.frame.size);
+            self.emitter.set(Fact::StackMap, plan.pinned_map as i32);
+            self.note(|| Item::Text("bounds failure"));
+            target.bounds_stub(&mut self.emitter, stub);
+            target.trap(&mut self.emitter);
+        }
+    }
+
+    fn label(&self, block: BlockId) -> Label {
+        self.labels[self.layout.destination(block)].expect("a destination has a label")
+    }
+
+    fn set_loc(&mut self, loc: Loc) {
+        self.emitter.loc = loc;
+        self.emitter.set(Fact::Site, loc.site.as_u32() as i32);
+        self.emitter.set(Fact::Line, loc.line as i32);
+    }
+
+    fn note(&mut self, item: impl FnOnce() -> Item) {
+        if let Some(listing) = &mut self.listing {
+            let label = self.emitter.new_label();
+            self.emitter.bind(label);
+            listing.push(label, self.emitter.loc, item());
+        }
+    }
+
+    fn block(&mut self, block: BlockId, next: Option<Label>) {
+        let program = self.program;
+        let label = self.label(block);
+        self.emitter.bind(label);
+        self.note(|| Item::Block(block));
+        let steps = program.allocation.steps_of(block);
+        // The moves that open a block belong to its first instruction, not to whatever lies before it.
+        let first = steps.iter().find_map(|step| if let Step::Inst(index) = *step { Some(index) } else { None });
+        self.set_loc(first.map_or(program.func[block].loc, |index| program.lir.insts[index as usize].loc));
+        for &step in steps {
+            match step {
+                Step::Inst(index) => self.instruction(index, block, next),
+                Step::Move { from, to } => {
+                    let (from, to) = (program.place(from), program.place(to));
+                    self.note(|| Item::Copy { from, to });
+                    program.target.copy(&mut self.emitter, from, to);
+                }
+                Step::Dropped => {}
+            }
+        }
+    }
+
+    fn instruction(&mut self, index: u32, block: BlockId, next: Option<Label>) {
+        let Program { func, lir, plan, target, .. } = self.program;
+        let inst = &lir.insts[index as usize];
+        match inst.action {
+            Action::Nothing | Action::Redefine(_) => {}
+            Action::SetUnsafe(is_unsafe) => self.emitter.set_unsafe(is_unsafe),
+            Action::Op(value) => self.op(inst, value),
+            Action::Call(value) => {
+                let map = plan.call_maps.get(&index).copied().unwrap_or(plan.pinned_map);
+                self.emitter.set(Fact::StackMap, map as i32);
+                self.op(inst, value);
+            }
+            Action::Jump => {
+                let to = self.label(func[block].succ(0));
+                if Some(to) != next {
+                    let destination = self.layout.destination(func[block].succ(0));
+                    self.note(|| Item::Exit { block, ins: Vec::new(), to: vec![destination] });
+                    target.jump(&mut self.emitter, to);
+                }
+            }
+            Action::Branch => self.branch(inst, block, next),
+            Action::Return => {
+                self.set_loc(inst.loc);
+                self.note(|| Item::Text("return"));
+                target.epilogue(&mut self.emitter);
+                self.emitter.set_sp_delta(plan.frame.size);
+            }
+            Action::Trap => {
+                self.note(|| Item::Text("trap"));
+                target.trap(&mut self.emitter);
+            }
+        }
+    }
+
+    fn op(&mut self, inst: &Instruction, id: ValueId) {
+        let value = &self.program.func[id];
+        let (ins, rest) = self.program.registers(inst, &value.args);
+        let (outs, temps) = rest.split_at(inst.outputs.into());
+        self.set_loc(inst.loc);
+        self.note(|| Item::Op { value: id, ins: ins.to_vec(), outs: outs.to_vec() });
+        let inst = Inst { value, ins: &ins, outs, temps, flags_live: inst.flags_live };
+        self.program.target.instruction(&mut self.emitter, &inst);
+    }
+
+    fn branch(&mut self, inst: &Instruction, id: BlockId, next: Option<Label>) {
+        let (block, layout) = (&self.program.func[id], self.layout);
+        let (ins, temps) = self.program.registers(inst, &block.controls);
+        let targets: SmallVec<[Label; 2]> = block.succs.iter().map(|edge| self.label(edge.block)).collect();
+        self.set_loc(inst.loc);
+        let destinations = block.succs.iter().map(|edge| layout.destination(edge.block));
+        self.note(|| Item::Exit { block: id, ins: ins.to_vec(), to: destinations.collect() });
+        let branch = Branch { block, ins: &ins, temps: &temps, targets: &targets, next };
+        self.program.target.branch(&mut self.emitter, &branch);
+    }
+}

@@ -1,0 +1,109 @@
+//! The shape of the control flow: loops, rarely run blocks, and an order that keeps each loop together.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ingot_ssa::{BlockId, BlockKind, DomTree, Edge, Func, Likely, LoopId, LoopNest};
+
+pub(crate) struct Flow {
+    pub loops: LoopNest,
+    /// Each block comes after its predecessors, except along the edges that close cycles.
+    pub order: Vec<BlockId>,
+    cold: EntitySet<BlockId>,
+}
+
+/// Gives every edge a place for moves of its own.
+pub(crate) fn split_critical_edges(func: &mut Func) {
+    for position in 0..func.order.len() {
+        let block = func.order[position];
+        if func[block].kind == BlockKind::Plain {
+            continue;
+        }
+        for index in 0..func[block].succs.len() {
+            if func[func[block].succ(index)].preds.len() > 1 {
+                func.split_edge(block, index);
+            }
+        }
+    }
+}
+
+impl Flow {
+    pub fn new(func: &Func) -> Flow {
+        let dom = DomTree::new(func);
+        let loops = LoopNest::new(func, &dom);
+        let cold = cold_blocks(func, &dom, &loops);
+        let order = nested_order(func, &dom, &loops, &cold);
+        Flow { loops, order, cold }
+    }
+
+    pub fn is_cold(&self, block: BlockId) -> bool {
+        self.cold.contains(block)
+    }
+}
+
+/// The blocks that can only end in a panic, and those that only unlikely edges reach.
+fn cold_blocks(func: &Func, dom: &DomTree, loops: &LoopNest) -> EntitySet<BlockId> {
+    let mut cold = EntitySet::with_capacity(func.blocks.len());
+    for &id in dom.reverse_postorder().iter().rev() {
+        if func[id].kind != BlockKind::Ret && func[id].succs.iter().all(|edge| cold.contains(edge.block)) {
+            cold.insert(id);
+        }
+    }
+    if cold.contains(func.entry()) {
+        cold.clear();
+    }
+    for &id in &dom.reverse_postorder()[1..] {
+        let is_rare = |edge: &Edge| {
+            // However unlikely each time round, some way out of a loop is taken.
+            let leaves_loop = loops.depth(id) < loops.depth(edge.block);
+            cold.contains(edge.block) || (is_unlikely(func, *edge) && !leaves_loop)
+        };
+        if func[id].preds.iter().filter(|edge| dom.rank(edge.block) < dom.rank(id)).all(is_rare) {
+            cold.insert(id);
+        }
+    }
+    cold
+}
+
+/// `edge` is an entry of a predecessor list.
+fn is_unlikely(func: &Func, edge: Edge) -> bool {
+    let from = &func[edge.block];
+    match from.likely {
+        Likely::First => edge.index != 0,
+        Likely::Second => edge.index == 0,
+        Likely::Unknown => from.kind == BlockKind::Defer && edge.index != 0,
+    }
+}
+
+/// A topological order that finishes a loop before it goes on, and otherwise follows the block just placed.
+fn nested_order(func: &Func, dom: &DomTree, loops: &LoopNest, cold: &EntitySet<BlockId>) -> Vec<BlockId> {
+    let goes_forward = |from, to| dom.rank(from) < dom.rank(to);
+    let mut waiting: SecondaryMap<BlockId, u32> = SecondaryMap::with_capacity(func.blocks.len());
+    for &block in &func.order {
+        waiting[block] = func[block].preds.iter().filter(|edge| goes_forward(edge.block, block)).count() as u32;
+    }
+    // The blocks that may come next, for the function and for each loop. A header counts for the loop around its own.
+    let mut ready: Vec<Vec<BlockId>> = vec![Vec::new(); loops.loops.len() + 1];
+    let list = |inside: Option<LoopId>| inside.map_or(0, |id| id.as_u32() as usize + 1);
+    let mut order = Vec::with_capacity(func.order.len());
+    let mut next = Some(func.entry());
+    while let Some(block) = next {
+        order.push(block);
+        for wanted_cold in [true, false] {
+            for succ in func[block].succs.iter().rev().map(|edge| edge.block) {
+                if cold.contains(succ) != wanted_cold || !goes_forward(block, succ) {
+                    continue;
+                }
+                waiting[succ] -= 1;
+                if waiting[succ] == 0 {
+                    let inside = loops.of(succ);
+                    let owner =
+                        if loops.is_header(succ) { inside.and_then(|id| loops.loops[id].parent) } else { inside };
+                    ready[list(owner)].push(succ);
+                }
+            }
+        }
+        let outward = std::iter::successors(loops.of(block), |&id| loops.loops[id].parent);
+        next = outward.map(Some).chain([None]).find_map(|inside| ready[list(inside)].pop());
+    }
+    assert_eq!(order.len(), func.order.len(), "every block is placed");
+    order
+}

@@ -1,0 +1,250 @@
+//! Lays out the frame and describes it to the collector.
+//!
+//! From the stack pointer up: the link register's word if the machine has one, the outgoing arguments, the locals,
+//! the saved frame pointer, one word (the return address, or the caller's link register), and the function's own
+//! argument area.
+
+mod cells;
+mod exposure;
+mod liveness;
+mod maps;
+mod packing;
+
+use cranelift_entity::EntitySet;
+use ingot_ssa::{Attrs, Aux, BlockKind, Func, Op, SlotId, Ty, WORD};
+use rustc_hash::FxHashMap;
+
+pub(crate) use exposure::exposed_slots;
+pub use maps::{Bitmaps, StackMaps, StackObject};
+
+use crate::abi::{Convention, Location, SlotHome};
+use crate::allocate::Allocation;
+use crate::bits::Bits;
+use crate::flow::Flow;
+use crate::lir::{Action, Lir, Role};
+use crate::{Frame, Machine, RegisterArg};
+use cells::Cells;
+use liveness::Liveness;
+use maps::{MapBuilder, add_pointer_words};
+use packing::Bin;
+
+/// The largest frame, arguments included.
+pub(crate) const MAX_FRAME_SIZE: u64 = 1 << 30;
+/// The runtime keeps this much below the stack's limit for functions that do not check it.
+const UNCHECKED_FRAME_SIZE: u32 = 128;
+/// A pointer-free local above this size goes below the others, where it does not lengthen the stack maps.
+const BULKY_SIZE: u64 = 1024;
+
+pub(crate) struct FramePlan {
+    pub frame: Frame,
+    pub spills: Vec<i32>,
+    /// The offset and the number of words of each run that the prologue zeroes.
+    pub zeroed: Vec<(i32, u32)>,
+    pub maps: StackMaps,
+    /// The stack map of each call instruction that needs another than `pinned_map`.
+    pub call_maps: FxHashMap<u32, u32>,
+    /// The stack map where nothing more is live than always is.
+    pub pinned_map: u32,
+    pub checks_stack: bool,
+}
+
+/// What is known of the function before its frame is.
+pub(crate) struct Planner<'a> {
+    pub func: &'a Func,
+    pub flow: &'a Flow,
+    pub lir: &'a Lir,
+    pub convention: &'a Convention,
+    pub exposed: &'a EntitySet<SlotId>,
+    pub machine: &'a Machine,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Calls {
+    None,
+    /// Only into the runtime, where the stack is checked before it can run out.
+    Shallow,
+    Any,
+}
+
+impl Planner<'_> {
+    /// `None` if the frame is too large.
+    pub fn plan(&self, allocation: &mut Allocation) -> Option<FramePlan> {
+        let cells = Cells::new(self.func, self.convention, self.exposed, allocation.spills);
+        let mut liveness = liveness::analyse(self.func, self.flow, self.lir, allocation, &cells);
+        let (calls, in_use) = self.survey();
+        let (mut frame, spills) = self.lay_out(&cells, &mut liveness, &in_use, calls)?;
+        self.describe_entry(&mut frame);
+        let is_small_leaf = calls < Calls::Any && frame.size < UNCHECKED_FRAME_SIZE;
+        let mut plan = FramePlan {
+            zeroed: self.zeroed_runs(&frame, &cells, &liveness.at_entry),
+            frame,
+            spills,
+            maps: StackMaps::default(),
+            call_maps: FxHashMap::default(),
+            pinned_map: 0,
+            checks_stack: !is_small_leaf && !self.func.attrs.contains(Attrs::NO_SPLIT),
+        };
+        self.make_maps(&mut plan, &cells, &liveness, &in_use);
+        Some(plan)
+    }
+
+    /// What the function calls, and which slots it names.
+    fn survey(&self) -> (Calls, EntitySet<SlotId>) {
+        let func = self.func;
+        // The runtime's chains of unchecked frames are long enough already.
+        let in_runtime = func.attrs.contains(Attrs::RUNTIME);
+        let mut calls = Calls::None;
+        let mut in_use = EntitySet::new();
+        in_use.extend(func.slots.iter().filter(|(_, slot)| slot.pinned).map(|(id, _)| id));
+        for inst in &self.lir.insts {
+            match inst.action {
+                Action::Call(id) => {
+                    let (block, callee) = (&func[func[id].block], func[id].aux.sym());
+                    let is_last = block.kind == BlockKind::Exit && block.controls[0] == id;
+                    let panics = is_last && callee.is_some_and(|callee| callee.name.starts_with("runtime."));
+                    let is_shallow = panics && (!in_runtime || func[id].args.len() == 1);
+                    calls = calls.max(if is_shallow { Calls::Shallow } else { Calls::Any });
+                }
+                Action::Op(id) => match (func[id].op, func[id].aux) {
+                    (Op::WB, _) => calls = calls.max(if in_runtime { Calls::Any } else { Calls::Shallow }),
+                    (_, Aux::Slot(slot)) => drop(in_use.insert(slot)),
+                    _ => {}
+                },
+                _ => {}
+            }
+        }
+        (calls, in_use)
+    }
+
+    /// Returns the frame and the offset of each spill slot.
+    fn lay_out(
+        &self,
+        cells: &Cells,
+        liveness: &mut Liveness,
+        in_use: &EntitySet<SlotId>,
+        calls: Calls,
+    ) -> Option<(Frame, Vec<i32>)> {
+        let own = &self.convention.own;
+        let spill_area_words = ((own.size - own.spill_start) / WORD) as usize;
+        let packing::Packing { mut bins, bin_of } = packing::pack(cells, liveness, spill_area_words);
+        let mut slot_bins = Vec::new();
+        for slot in in_use.iter().filter(|&slot| self.convention.slot_homes[slot] == SlotHome::Local) {
+            let layout = self.func.slots[slot].layout;
+            let bin = cells.of_slot(slot).and_then(|cell| bin_of[cell]).unwrap_or_else(|| {
+                bins.push(Bin { size: layout.size.next_multiple_of(WORD), may_hold_pointers: layout.has_pointers() });
+                bins.len() - 1
+            });
+            slot_bins.push((slot, bin));
+        }
+
+        let mut order: Vec<usize> = (spill_area_words..bins.len()).collect();
+        order.sort_by_key(|&bin| (bins[bin].may_hold_pointers || bins[bin].size <= BULKY_SIZE, bins[bin].size));
+        let mut offsets = vec![0; bins.len()];
+        let link_bytes = u64::from(self.machine.link_bytes);
+        let mut end = link_bytes + self.convention.outgoing_size;
+        for &bin in &order {
+            offsets[bin] = end;
+            end = end.saturating_add(bins[bin].size);
+        }
+        if end.saturating_add(own.size) > MAX_FRAME_SIZE {
+            return None;
+        }
+        let has_frame = end > link_bytes || calls != Calls::None;
+        let size = if has_frame { (end + WORD).next_multiple_of(self.machine.stack_align.into()) } else { 0 };
+        let args = size + WORD;
+        for (word, offset) in offsets[..spill_area_words].iter_mut().enumerate() {
+            *offset = args + own.spill_start + word as u64 * WORD;
+        }
+
+        let mut frame = Frame { size: size as u32, ..Frame::default() };
+        for (slot, &home) in self.convention.slot_homes.iter() {
+            frame.slots[slot] = match home {
+                SlotHome::Param(offset) | SlotHome::Result(offset) => (args + offset) as i32,
+                SlotHome::Outgoing | SlotHome::Local => link_bytes as i32,
+            };
+        }
+        for (slot, bin) in slot_bins {
+            frame.slots[slot] = offsets[bin] as i32;
+        }
+        Some((frame, bin_of.iter().map(|bin| bin.map_or(0, |bin| offsets[bin] as i32)).collect()))
+    }
+
+    /// Only the registers that the body reads need to survive the growing of the stack.
+    fn describe_entry(&self, frame: &mut Frame) {
+        let received = self.lir.operands(&self.lir.insts[0]);
+        let is_received = |reg| received.iter().any(|operand| operand.role == Role::FixedDef(reg));
+        frame.uses_context = is_received(self.machine.context);
+        for &location in &self.convention.own.params {
+            if let Location::Reg { reg, ty, spill } = location
+                && is_received(reg)
+            {
+                frame.register_args.push(RegisterArg { reg, ty, offset: (WORD + spill) as i32 });
+            }
+        }
+    }
+
+    /// Pinned slots, and the pointers that the collector could otherwise see before they are set.
+    fn zeroed_runs(&self, frame: &Frame, cells: &Cells, at_entry: &Bits) -> Vec<(i32, u32)> {
+        let func = self.func;
+        let pinned = func.slots.iter().filter(|(_, slot)| slot.pinned).map(|(id, slot)| (id, slot.layout.size));
+        let unset = at_entry.iter().filter_map(|cell| cells[cell].slot);
+        let mut extents: Vec<(i32, i32)> = pinned
+            .chain(unset.map(|slot| (slot, func.slots[slot].layout.pointer_bytes())))
+            .filter(|&(slot, size)| size != 0 && !matches!(self.convention.slot_homes[slot], SlotHome::Param(_)))
+            .map(|(slot, size)| (frame.slots[slot], frame.slots[slot] + size as i32))
+            .map(|(start, end)| (start / WORD as i32, (end as u64).div_ceil(WORD) as i32))
+            .collect();
+        extents.sort_unstable();
+        extents.dedup_by(|next, run| {
+            let touches = next.0 <= run.1;
+            if touches {
+                run.1 = run.1.max(next.1);
+            }
+            touches
+        });
+        extents.into_iter().map(|(start, end)| (start * WORD as i32, (end - start) as u32)).collect()
+    }
+
+    fn make_maps(&self, plan: &mut FramePlan, cells: &Cells, liveness: &Liveness, in_use: &EntitySet<SlotId>) {
+        let (func, frame, word) = (self.func, &plan.frame, WORD as i32);
+        let size = frame.size as i32;
+        let rebase = |offset: i32| if offset > size { offset - (size + word) } else { offset - (size - word) };
+        let add_slot = |words: &mut Vec<i32>, slot| {
+            add_pointer_words(words, rebase(frame.slots[slot]), func.slots[slot].layout);
+        };
+        let is_param = |&slot: &SlotId| matches!(self.convention.slot_homes[slot], SlotHome::Param(_));
+        let pinned_slots = || in_use.iter().filter(|&slot| func.slots[slot].pinned);
+        let mut builder = MapBuilder::default();
+
+        let saved_pointers = frame.register_args.iter().filter(|arg| arg.ty == Ty::Ptr);
+        let mut entry: Vec<i32> = saved_pointers.map(|arg| (arg.offset - word) / word).collect();
+        let live_on_entry = liveness.at_entry.iter().filter_map(|cell| cells[cell].slot);
+        live_on_entry.chain(pinned_slots()).filter(is_param).for_each(|slot| add_slot(&mut entry, slot));
+        builder.add(entry);
+
+        let mut pinned = Vec::new();
+        pinned_slots().for_each(|slot| add_slot(&mut pinned, slot));
+        plan.pinned_map = builder.add(pinned.clone());
+
+        let mut known: FxHashMap<&Bits, u32> = FxHashMap::default();
+        for (inst, live) in liveness.calls.iter().rev() {
+            let map = *known.entry(live).or_insert_with(|| {
+                let mut words = pinned.clone();
+                for cell in live.iter() {
+                    match cells[cell].slot {
+                        Some(slot) => add_slot(&mut words, slot),
+                        None => words.push(rebase(plan.spills[cell]) / word),
+                    }
+                }
+                builder.add(words)
+            });
+            plan.call_maps.insert(*inst, map);
+        }
+
+        let is_object = |&slot: &SlotId| self.exposed.contains(slot) && func.slots[slot].layout.has_pointers();
+        let object = |slot| StackObject { offset: rebase(frame.slots[slot]), layout: func.slots[slot].layout };
+        let mut objects: Vec<StackObject> = in_use.iter().filter(is_object).map(object).collect();
+        objects.sort_by_key(|object| object.offset);
+        plan.maps = builder.finish(objects);
+    }
+}

@@ -1,0 +1,376 @@
+//! Lists the instructions of selected, scheduled SSA. On the way it recomputes flags, rematerialises constants and
+//! addresses, and merges nil checks into accesses that fault.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+use ingot_ssa::{Aux, BlockId, BlockKind, Func, Loc, Op, Ty, Value, ValueId};
+use smallvec::SmallVec;
+
+use super::{Action, Instruction, Lir, LirBlock, Operand, Role, VirtualInfo, VirtualReg};
+use crate::abi::ArgRegisters;
+use crate::flow::Flow;
+use crate::{Constraints, In, Machine, Out, RegClass, RegSet, Target};
+
+/// No more nil checks than this wait for an access at once, which keeps the search linear.
+const MAX_OPEN_CHECKS: usize = 8;
+
+pub(crate) fn build(func: &Func, flow: &Flow, target: &dyn Target) -> Lir {
+    let mut builder = Builder {
+        func,
+        target,
+        machine: target.machine(),
+        lir: Lir::default(),
+        vregs: SecondaryMap::with_capacity(func.values.len()),
+        next_select: SecondaryMap::new(),
+        flags: None,
+        open_checks: SmallVec::new(),
+    };
+    builder.lir.insts.reserve(func.values.len());
+    builder.lir.operands.reserve(2 * func.values.len());
+    builder.link_selects();
+    for &block in &flow.order {
+        builder.block(block);
+    }
+    builder.lir
+}
+
+/// The operands of the instruction being built.
+#[derive(Default)]
+struct Pending {
+    operands: SmallVec<[Operand; 8]>,
+    inputs: u64,
+    outputs: u8,
+    clobbers: RegSet,
+}
+
+struct HeldFlags {
+    source: ValueId,
+    /// The first instruction that is not yet known to lie between the source and a reader.
+    unread_from: usize,
+}
+
+struct Builder<'a> {
+    func: &'a Func,
+    target: &'a dyn Target,
+    machine: &'a Machine,
+    lir: Lir,
+    vregs: SecondaryMap<ValueId, Option<VirtualReg>>,
+    /// Chains each op that has several results to the values that select them.
+    next_select: SecondaryMap<ValueId, PackedOption<ValueId>>,
+    flags: Option<HeldFlags>,
+    /// The pointers whose checks a later access may still replace, with the index of each check.
+    open_checks: SmallVec<[(ValueId, usize); MAX_OPEN_CHECKS]>,
+}
+
+fn selected_index(value: &Value) -> Option<usize> {
+    match value.op {
+        Op::Select0 => Some(0),
+        Op::Select1 => Some(1),
+        Op::SelectN => Some(value.aux_int as usize),
+        _ => None,
+    }
+}
+
+impl Builder<'_> {
+    fn link_selects(&mut self) {
+        for id in self.func.live_values().filter(|&id| selected_index(&self.func[id]).is_some()) {
+            let source = self.func[id].args[0];
+            self.next_select[id] = std::mem::replace(&mut self.next_select[source], id.into());
+        }
+    }
+
+    fn new_vreg(&mut self, ty: Ty) -> VirtualReg {
+        let class = RegClass::of(ty).unwrap_or_else(|| panic!("no register holds a value of type {ty:?}"));
+        self.lir.vregs.push(VirtualInfo { class, is_pointer: ty == Ty::Ptr });
+        VirtualReg(self.lir.vregs.len() as u32 - 1)
+    }
+
+    /// Makes `vreg` hold a value, or makes one to hold it.
+    fn define(&mut self, id: ValueId, vreg: Option<VirtualReg>) -> VirtualReg {
+        let ty = self.func[id].ty;
+        let vreg = vreg.unwrap_or_else(|| self.new_vreg(ty));
+        self.lir.vregs[vreg.0 as usize].is_pointer |= ty == Ty::Ptr;
+        self.vregs[id] = Some(vreg);
+        vreg
+    }
+
+    /// The register for one of an op's several results, if anything selects it.
+    fn define_result(&mut self, source: ValueId, index: usize) -> Option<VirtualReg> {
+        let (mut vreg, mut next) = (None, self.next_select[source]);
+        while let Some(select) = next.expand() {
+            if selected_index(&self.func[select]) == Some(index) {
+                vreg = Some(self.define(select, vreg));
+            }
+            next = self.next_select[select];
+        }
+        vreg
+    }
+
+    /// The register that holds a value for a use by the next instruction.
+    fn fetch(&mut self, id: ValueId, loc: Loc) -> VirtualReg {
+        let value = &self.func[id];
+        if value.op.info().rematerialisable {
+            assert!(!matches!(value.op, Op::SP | Op::SB), "{} is used as a value", value.op);
+            self.machine_op(id, loc);
+        }
+        self.vregs[id].unwrap_or_else(|| panic!("{id} = {} is used before it is defined", value.op))
+    }
+
+    fn push(&mut self, action: Action, loc: Loc, pending: Pending) {
+        let Pending { operands, inputs, outputs, clobbers } = pending;
+        let start = self.lir.operands.len() as u32;
+        self.lir.operands.extend_from_slice(&operands);
+        let operands = start..self.lir.operands.len() as u32;
+        self.lir.insts.push(Instruction { action, loc, operands, inputs, outputs, clobbers, flags_live: false });
+    }
+
+    fn block(&mut self, id: BlockId) {
+        self.flags = None;
+        self.open_checks.clear();
+        let (first_inst, first_param) = (self.lir.insts.len() as u32, self.lir.edge_regs.len() as u32);
+        if id == self.func.entry() {
+            self.entry();
+        }
+        for &value in &self.func[id].values {
+            self.value(value);
+        }
+        let first_passed = self.lir.edge_regs.len() as u32;
+        self.exit(id);
+        self.lir.blocks.push(LirBlock {
+            id,
+            insts: first_inst..self.lir.insts.len() as u32,
+            params: first_param..first_passed,
+            passed: first_passed..self.lir.edge_regs.len() as u32,
+        });
+    }
+
+    fn entry(&mut self) {
+        let mut registers = ArgRegisters::new(self.func.sig.abi, self.machine);
+        let params: SmallVec<[_; 16]> = self.func.sig.param_values().filter_map(|(ty, _)| registers.take(ty)).collect();
+        let mut pending = Pending::default();
+        for &id in &self.func[self.func.entry()].values {
+            let role = match self.func[id].op {
+                Op::Arg => Role::FixedDef(params[self.func[id].aux_int as usize]),
+                Op::GetClosurePtr => Role::FixedDef(self.machine.context),
+                _ => continue,
+            };
+            let known = pending.operands.iter().find(|operand| operand.role == role).map(|operand| operand.vreg);
+            let vreg = self.define(id, known);
+            if known.is_none() {
+                pending.operands.push(Operand { vreg, role });
+            }
+        }
+        self.push(Action::Nothing, self.func.loc, pending);
+    }
+
+    fn value(&mut self, id: ValueId) {
+        let value = &self.func[id];
+        match (value.op, value.aux) {
+            (Op::InitMem | Op::Arg | Op::GetClosurePtr | Op::MakeResult, _) => {}
+            (Op::Select0 | Op::Select1 | Op::SelectN, _) => {}
+            (Op::Phi, _) if value.ty == Ty::Mem => {}
+            (Op::Phi, _) => {
+                let vreg = self.define(id, None);
+                self.lir.edge_regs.push(vreg);
+            }
+            (Op::VarDef, Aux::Slot(slot)) => self.push(Action::Redefine(slot), value.loc, Pending::default()),
+            (Op::UnsafeBegin | Op::UnsafeEnd, _) => {
+                self.push(Action::SetUnsafe(value.op == Op::UnsafeBegin), value.loc, Pending::default());
+            }
+            (Op::KeepAlive, _) => {
+                let mut pending = Pending::default();
+                pending.operands.push(Operand { vreg: self.fetch(value.args[0], value.loc), role: Role::AnyUse });
+                self.push(Action::Nothing, value.loc, pending);
+            }
+            (Op::Convert, _) => {
+                self.open_checks.retain(|check| check.0 != value.args[0]);
+                let mut pending = Pending::default();
+                pending.operands.push(Operand { vreg: self.fetch(value.args[0], value.loc), role: Role::Use });
+                pending.operands.push(Operand { vreg: self.define(id, None), role: Role::ReuseDef(0) });
+                self.push(Action::Nothing, value.loc, pending);
+            }
+            (Op::StaticCall | Op::ClosureCall | Op::IndirectCall, _) => self.call(id),
+            _ if value.ty == Ty::Flags || value.op.info().rematerialisable => {}
+            _ => self.machine_op(id, value.loc),
+        }
+    }
+
+    fn machine_op(&mut self, id: ValueId, loc: Loc) {
+        let value = &self.func[id];
+        let constraints = self.target.constraints(self.func, value);
+        let mut pending = self.inputs(&value.args, constraints, loc);
+        // Only the first computation of a tuple gives its results: another is for the flags alone.
+        let is_repeated = value.ty == Ty::Tuple && self.vregs[id].is_some();
+        for (index, &out) in constraints.outs.iter().enumerate() {
+            let role = match out {
+                Out::Flags => continue,
+                Out::Reg => Role::Def,
+                Out::Early => Role::EarlyDef,
+                Out::Fixed(reg) => {
+                    pending.clobbers = pending.clobbers.without(RegSet::of(&[reg]));
+                    Role::FixedDef(reg)
+                }
+                Out::Reuse(arg) => Role::ReuseDef((pending.inputs & ((1 << arg) - 1)).count_ones() as u8),
+            };
+            let vreg = match value.ty {
+                Ty::Tuple | Ty::Mem if !is_repeated => self.define_result(id, index),
+                Ty::Tuple | Ty::Mem | Ty::Flags | Ty::Void => None,
+                _ => Some(self.define(id, None)),
+            };
+            let vreg = vreg.unwrap_or_else(|| self.new_vreg(Ty::I64));
+            if value.ty == Ty::Tuple {
+                self.vregs[id] = Some(vreg);
+            }
+            pending.operands.push(Operand { vreg, role });
+            pending.outputs += 1;
+        }
+        self.add_temps(constraints, &mut pending);
+        let loc = self.merge_nil_checks(value).unwrap_or(loc);
+        if value.op == Op::NilCheck && self.open_checks.len() < MAX_OPEN_CHECKS {
+            self.open_checks.push((value.args[0], self.lir.insts.len()));
+        }
+        self.push(Action::Op(id), loc, pending);
+        if value.ty == Ty::Flags || constraints.outs.contains(&Out::Flags) {
+            self.flags = Some(HeldFlags { source: id, unread_from: self.lir.insts.len() });
+        } else if constraints.clobbers_flags && !value.op.info().rematerialisable {
+            self.flags = None;
+        }
+    }
+
+    /// Flags come last, so that a comparison is next to its reader.
+    fn inputs(&mut self, args: &[ValueId], constraints: &Constraints, loc: Loc) -> Pending {
+        let mut pending = Pending { clobbers: constraints.clobbers, ..Pending::default() };
+        let mut flags = None;
+        for (index, &arg) in args.iter().enumerate() {
+            match (self.func[arg].op, self.func[arg].ty) {
+                (Op::SP | Op::SB, _) | (_, Ty::Mem) => continue,
+                (_, Ty::Flags) => {
+                    flags = Some(arg);
+                    continue;
+                }
+                _ => {}
+            }
+            let role = match constraints.ins.get(index).copied().unwrap_or(In::Reg) {
+                In::Unused => continue,
+                In::Reg => Role::Use,
+                In::Late => Role::LateUse,
+                In::Fixed(reg) => Role::FixedUse(reg),
+            };
+            pending.operands.push(Operand { vreg: self.fetch(arg, loc), role });
+            pending.inputs |= 1 << index;
+        }
+        if let Some(flags) = flags {
+            self.read_flags(flags);
+        }
+        pending
+    }
+
+    fn add_temps(&mut self, constraints: &Constraints, pending: &mut Pending) {
+        for &class in constraints.temps {
+            let vreg = self.new_vreg(if class == RegClass::Float { Ty::F64 } else { Ty::I64 });
+            pending.operands.push(Operand { vreg, role: Role::EarlyDef });
+        }
+    }
+
+    fn read_flags(&mut self, flags: ValueId) {
+        let source = if selected_index(&self.func[flags]).is_some() { self.func[flags].args[0] } else { flags };
+        match &mut self.flags {
+            Some(held) if held.source == source => {
+                self.lir.insts[held.unread_from..].iter_mut().for_each(|inst| inst.flags_live = true);
+                held.unread_from = self.lir.insts.len();
+            }
+            _ => self.machine_op(source, self.func[source].loc),
+        }
+    }
+
+    /// Drops the check that `value` makes needless, and returns its position for the fault to report.
+    fn merge_nil_checks(&mut self, value: &Value) -> Option<Loc> {
+        if self.open_checks.is_empty() {
+            return None;
+        }
+        let merged = self.open_checks.iter().find(|check| self.target.faults_if_nil(value, check.0));
+        let loc = merged.map(|&(_, index)| {
+            let check = &mut self.lir.insts[index];
+            (check.action, check.operands.end) = (Action::Nothing, check.operands.start);
+            check.loc
+        });
+        if value.ty == Ty::Mem || (value.op != Op::NilCheck && (value.ty == Ty::Void || is_division(value))) {
+            self.open_checks.clear();
+        } else {
+            // Whatever else is made from the pointer may count on its check.
+            self.open_checks.retain(|check| !value.args.contains(&check.0));
+        }
+        loc
+    }
+
+    fn call(&mut self, id: ValueId) {
+        let value = &self.func[id];
+        let sig = value.aux.sig().expect("a call has a signature");
+        let loc = self.merge_nil_checks(value).unwrap_or(value.loc);
+        self.flags = None;
+        let mut pending = Pending { clobbers: self.machine.allocatable, ..Pending::default() };
+        let callee_role = match value.op {
+            Op::ClosureCall => Some(Role::FixedUse(self.machine.context)),
+            Op::IndirectCall => Some(Role::Use),
+            _ => None,
+        };
+        if let Some(role) = callee_role {
+            pending.operands.push(Operand { vreg: self.fetch(value.args[0], loc), role });
+        }
+        let args = &value.args[pending.operands.len()..value.args.len() - 1];
+        self.pass_in_registers(args, ArgRegisters::new(sig.abi, self.machine), loc, &mut pending);
+        pending.inputs = (1 << pending.operands.len()) - 1;
+        let mut registers = ArgRegisters::new(sig.abi, self.machine);
+        for (index, (ty, _)) in sig.result_values().enumerate() {
+            if let (Some(reg), Some(vreg)) = (registers.take(ty), self.define_result(id, index)) {
+                pending.operands.push(Operand { vreg, role: Role::FixedDef(reg) });
+                pending.clobbers = pending.clobbers.without(RegSet::of(&[reg]));
+                pending.outputs += 1;
+            }
+        }
+        self.push(Action::Call(id), loc, pending);
+    }
+
+    fn pass_in_registers(&mut self, args: &[ValueId], mut registers: ArgRegisters, loc: Loc, pending: &mut Pending) {
+        for &arg in args {
+            let reg = registers.take(self.func[arg].ty).expect("only register arguments are left");
+            pending.operands.push(Operand { vreg: self.fetch(arg, loc), role: Role::FixedUse(reg) });
+        }
+    }
+
+    fn exit(&mut self, id: BlockId) {
+        let block = &self.func[id];
+        let mut pending = Pending::default();
+        let action = match block.kind {
+            BlockKind::Plain => {
+                let edge = block.succs[0];
+                let values = self.func[edge.block].values.iter().map(|&value| &self.func[value]);
+                for phi in values.take_while(|value| value.op == Op::Phi).filter(|phi| phi.ty != Ty::Mem) {
+                    let vreg = self.fetch(phi.args[edge.index as usize], block.loc);
+                    self.lir.edge_regs.push(vreg);
+                }
+                Action::Jump
+            }
+            BlockKind::Defer => Action::Jump,
+            BlockKind::Exit => Action::Trap,
+            BlockKind::Ret => {
+                let results = &self.func[block.controls[0]].args;
+                let registers = ArgRegisters::new(self.func.sig.abi, self.machine);
+                self.pass_in_registers(&results[..results.len() - 1], registers, block.loc, &mut pending);
+                Action::Return
+            }
+            _ => {
+                let constraints = self.target.branch_constraints(block);
+                pending = self.inputs(&block.controls, constraints, block.loc);
+                self.add_temps(constraints, &mut pending);
+                Action::Branch
+            }
+        };
+        self.push(action, block.loc, pending);
+    }
+}
+
+/// It can fault with no access to memory.
+fn is_division(value: &Value) -> bool {
+    value.op.info().may_fault && !value.op.info().takes_memory
+}

@@ -1,0 +1,112 @@
+//! The function as a list of instructions over virtual registers: what the allocator works on.
+//!
+//! Flags and rematerialisable values have no place of their own in it. They are computed where they are needed.
+
+mod build;
+
+use std::ops::Range;
+
+use ingot_ssa::{BlockId, Loc, SlotId, ValueId};
+
+pub(crate) use build::build;
+
+use crate::{Reg, RegClass, RegSet};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct VirtualReg(pub u32);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct VirtualInfo {
+    pub class: RegClass,
+    pub is_pointer: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Operand {
+    pub vreg: VirtualReg,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Use,
+    LateUse,
+    FixedUse(Reg),
+    /// In a register or on the stack.
+    AnyUse,
+    Def,
+    EarlyDef,
+    FixedDef(Reg),
+    /// In the register of the instruction's operand of this index.
+    ReuseDef(u8),
+}
+
+impl Role {
+    pub fn is_use(self) -> bool {
+        matches!(self, Role::Use | Role::LateUse | Role::FixedUse(_) | Role::AnyUse)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    /// Takes no bytes. Its operands, if any, say where something is or how long it lives.
+    Nothing,
+    /// The target encodes it.
+    Op(ValueId),
+    /// The target encodes it, and the collector may run or the stack move during it.
+    Call(ValueId),
+    Redefine(SlotId),
+    SetUnsafe(bool),
+    /// This and the rest end a block.
+    Jump,
+    Branch,
+    Return,
+    Trap,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Instruction {
+    pub action: Action,
+    pub loc: Loc,
+    /// Inputs, then outputs, then temporaries.
+    pub operands: Range<u32>,
+    /// Which arguments or controls have an operand.
+    pub inputs: u64,
+    pub outputs: u8,
+    pub clobbers: RegSet,
+    pub flags_live: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct LirBlock {
+    pub id: BlockId,
+    pub insts: Range<u32>,
+    /// Its phis, in `Lir::edge_regs`.
+    pub params: Range<u32>,
+    /// What it gives to the phis of its one successor, in `Lir::edge_regs`.
+    pub passed: Range<u32>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Lir {
+    /// In the order of `Flow::order`. The first instruction of all defines the registers that the function receives.
+    pub blocks: Vec<LirBlock>,
+    pub insts: Vec<Instruction>,
+    pub operands: Vec<Operand>,
+    pub edge_regs: Vec<VirtualReg>,
+    pub vregs: Vec<VirtualInfo>,
+}
+
+pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {
+    range.start as usize..range.end as usize
+}
+
+impl Lir {
+    pub fn operands(&self, inst: &Instruction) -> &[Operand] {
+        &self.operands[indices(&inst.operands)]
+    }
+
+    pub fn info(&self, vreg: VirtualReg) -> VirtualInfo {
+        self.vregs[vreg.0 as usize]
+    }
+}

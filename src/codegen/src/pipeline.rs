@@ -1,0 +1,78 @@
+//! The steps of code generation, in running order.
+
+use ingot_base::{Diagnostic, Pos};
+use ingot_opt::{run_optional_pass, run_pass, run_step};
+use ingot_ssa::{Attrs, Func, Mark, Sym};
+
+use crate::emit::Program;
+use crate::flow::{Flow, split_critical_edges};
+use crate::frame::{MAX_FRAME_SIZE, Planner, exposed_slots};
+use crate::listing::Listing;
+use crate::{Code, CodeSite, InlinedCall, StackMaps, Target, abi, allocate, flags, inlines, lir, schedule};
+
+/// A function's code, with all that the runtime and the linker are told about it.
+#[derive(Clone, Debug)]
+pub struct Compiled {
+    pub sym: Sym,
+    pub attrs: Attrs,
+    pub pos: Pos,
+    pub code: Code,
+    pub align: u32,
+    pub pc_unit: u32,
+    pub args_size: u32,
+    /// The frame's size without the link register's word.
+    pub locals_size: u32,
+    pub checks_stack: bool,
+    pub stack_maps: StackMaps,
+    pub sites: Vec<CodeSite>,
+    pub inlined_calls: Vec<InlinedCall>,
+    pub marks: Vec<Mark>,
+    pub listing: Option<String>,
+}
+
+/// Compiles a function that has only generic ops, none of them Go-level.
+pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Result<Compiled, Diagnostic> {
+    let (sym, pos, machine) = (func.sym, func.pos(func.loc), target.machine());
+    let too_large = || Diagnostic::new(pos, format_args!("stack frame too large (>{}GB)", MAX_FRAME_SIZE >> 30));
+
+    func.remove_unreachable();
+    let convention = run_pass(&mut func, "abi", |func| abi::make_explicit(func, machine));
+    if convention.own.size.max(convention.outgoing_size) > MAX_FRAME_SIZE {
+        return Err(too_large());
+    }
+    let exposed = run_step(sym, "exposure", || exposed_slots(&func));
+    run_pass(&mut func, "select", |func| target.select(func));
+    run_pass(&mut func, "deadcode", ingot_opt::remove_dead_code);
+    // Before the edges are split, so that no value sinks into one and costs a jump.
+    run_optional_pass(&mut func, "schedule", |func| schedule::schedule(func, &Flow::new(func)));
+    run_pass(&mut func, "flags", |func| flags::split_distant_loads(func, target));
+    run_pass(&mut func, "edges", split_critical_edges);
+
+    let func = &func;
+    let flow = &run_step(sym, "flow", || Flow::new(func));
+    let lir = &run_step(sym, "instructions", || lir::build(func, flow, target));
+    let mut allocation = run_step(sym, "regalloc", || allocate::allocate(func, flow, lir, machine));
+    let planner = Planner { func, flow, lir, convention: &convention, exposed: &exposed, machine };
+    let plan = run_step(sym, "frame", || planner.plan(&mut allocation)).ok_or_else(too_large)?;
+    let mut listing = wants_listing.then(Listing::default);
+    let program = Program { func, flow, lir, allocation: &allocation, plan: &plan, target };
+    let mut code = run_step(sym, "emit", || program.emit(listing.as_mut()));
+    let (sites, inlined_calls) = run_step(sym, "inline tree", || inlines::describe(func, &mut code, target));
+
+    Ok(Compiled {
+        sym,
+        attrs: func.attrs,
+        pos,
+        listing: listing.map(|listing| listing.render(func, &plan.frame, &code, target)),
+        code,
+        align: machine.function_align,
+        pc_unit: machine.pc_unit,
+        args_size: convention.own.size as u32,
+        locals_size: plan.frame.size.saturating_sub(machine.link_bytes),
+        checks_stack: plan.checks_stack,
+        stack_maps: plan.maps,
+        sites,
+        inlined_calls,
+        marks: func.marks.clone(),
+    })
+}

@@ -1,0 +1,188 @@
+//! Moves pure values down to their uses, where that frees a register or keeps work off a path.
+//!
+//! Blocks are in running order already, so nothing else moves.
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ingot_ssa::{BlockId, Func, Op, Ty, Value, ValueId};
+
+use crate::flow::Flow;
+
+/// The blocks that use a value. A phi uses its argument at the end of the predecessor.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Users {
+    #[default]
+    None,
+    One(BlockId),
+    Many,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Uses {
+    users: Users,
+    count: u32,
+}
+
+impl Uses {
+    fn add(&mut self, users: Users) {
+        self.users = if self.users == Users::None || self.users == users { users } else { Users::Many };
+        self.count += 1;
+    }
+}
+
+struct Scheduler<'a> {
+    func: &'a mut Func,
+    flow: &'a Flow,
+    uses: SecondaryMap<ValueId, Uses>,
+    /// The values that wait for their first use in their block, or for its end.
+    deferred: EntitySet<ValueId>,
+    /// What has moved into each block, the last value first.
+    arrivals: SecondaryMap<BlockId, Vec<ValueId>>,
+}
+
+pub(crate) fn schedule(func: &mut Func, flow: &Flow) {
+    let (uses, deferred) =
+        (SecondaryMap::with_capacity(func.values.len()), EntitySet::with_capacity(func.values.len()));
+    let mut scheduler = Scheduler { func, flow, uses, deferred, arrivals: SecondaryMap::new() };
+    scheduler.count_uses_at_edges();
+    for &block in flow.order.iter().rev() {
+        scheduler.choose_blocks(block);
+    }
+    let mut spare = Vec::new();
+    for &block in &flow.order {
+        spare = scheduler.reorder(block, spare);
+    }
+}
+
+fn is_movable(value: &Value) -> bool {
+    let info = value.op.info();
+    let is_anchored =
+        matches!(value.op, Op::Phi | Op::Arg | Op::GetClosurePtr | Op::Select0 | Op::Select1 | Op::SelectN);
+    let is_scalar = !matches!(value.ty, Ty::Mem | Ty::Void | Ty::Tuple);
+    is_scalar && !is_anchored && !info.takes_memory && !info.may_fault
+}
+
+impl Scheduler<'_> {
+    fn count_uses_at_edges(&mut self) {
+        for &id in &self.flow.order {
+            let block = &self.func[id];
+            for &control in &block.controls {
+                self.uses[control].add(Users::One(id));
+            }
+            for phi in block.values.iter().map(|&value| &self.func[value]).take_while(|value| value.op == Op::Phi) {
+                for (&arg, edge) in phi.args.iter().zip(&block.preds) {
+                    self.uses[arg].add(Users::One(edge.block));
+                }
+            }
+        }
+    }
+
+    /// All uses of the block's values have their final blocks by now.
+    fn choose_blocks(&mut self, block: BlockId) {
+        for index in (0..self.func[block].values.len()).rev() {
+            let id = self.func[block].values[index];
+            if self.func[id].op == Op::Phi {
+                break;
+            }
+            let home = if is_movable(&self.func[id]) { self.choose_block(id, block) } else { block };
+            if home != block {
+                self.func[id].block = home;
+                self.arrivals[home].push(id);
+            }
+            // Flags are computed wherever they are read.
+            let travels = self.func[id].ty == Ty::Flags && self.uses[id].users != Users::One(home);
+            for &arg in &self.func[id].args {
+                self.uses[arg].add(if travels { Users::Many } else { Users::One(home) });
+            }
+        }
+    }
+
+    fn choose_block(&mut self, id: ValueId, block: BlockId) -> BlockId {
+        let is_flags = self.func[id].ty == Ty::Flags;
+        let frees_registers = is_flags || self.held_registers(id) <= 1;
+        let runs_no_more = |to| self.flow.loops.of(to).is_none_or(|inside| self.flow.loops.contains(inside, block));
+        let gets_colder = |to| self.flow.is_cold(to) && !self.flow.is_cold(block);
+        let home = match self.uses[id].users {
+            Users::One(to) if is_flags || (runs_no_more(to) && (frees_registers || gets_colder(to))) => to,
+            _ => block,
+        };
+        if frees_registers || home != block {
+            self.deferred.insert(id);
+        }
+        home
+    }
+
+    /// How many registers must be kept in order to compute a value later.
+    fn held_registers(&self, id: ValueId) -> usize {
+        let held = |&arg: &ValueId| match self.func[arg].ty {
+            Ty::Flags if self.func[arg].op == Op::Select1 || self.func[arg].op.info().takes_memory => 2,
+            Ty::Flags => self.held_registers(arg),
+            _ => usize::from(!self.func[arg].op.info().rematerialisable),
+        };
+        self.func[id].args.iter().map(held).sum()
+    }
+
+    /// Builds the block's list in `values`, and returns the old one for reuse.
+    fn reorder(&mut self, block: BlockId, mut values: Vec<ValueId>) -> Vec<ValueId> {
+        values.clear();
+        let old = std::mem::take(&mut self.func[block].values);
+        let mut waiting = Vec::new();
+        for &id in &old {
+            if self.func[id].block != block {
+                continue;
+            }
+            if self.func[id].op == Op::Phi {
+                values.push(id);
+            } else if self.deferred.contains(id) {
+                waiting.push(id);
+            } else {
+                self.place(id, block, &mut values);
+            }
+        }
+        waiting.extend(std::mem::take(&mut self.arrivals[block]).into_iter().rev());
+        for id in waiting {
+            if self.deferred.remove(id) {
+                self.place(id, block, &mut values);
+            }
+        }
+        self.func[block].values = values;
+        old
+    }
+
+    /// Appends a value after those of its arguments that were waiting.
+    fn place(&mut self, root: ValueId, block: BlockId, values: &mut Vec<ValueId>) {
+        let mut stack: smallvec::SmallVec<[(ValueId, usize); 8]> = smallvec::smallvec![(root, 0)];
+        while let Some((id, index)) = stack.pop() {
+            let Some(&arg) = self.func[id].args.get(index) else {
+                self.consume_arguments(id, block);
+                values.push(id);
+                continue;
+            };
+            stack.push((id, index + 1));
+            if self.deferred.remove(arg) {
+                stack.push((arg, 0));
+            }
+        }
+    }
+
+    /// Puts first the argument of a commutative op that dies there, since the result may have to overwrite it.
+    fn consume_arguments(&mut self, id: ValueId, block: BlockId) {
+        for &arg in &self.func[id].args {
+            self.uses[arg].count -= 1;
+        }
+        if !self.func[id].op.info().commutative {
+            return;
+        }
+        let worth_overwriting = |arg: ValueId| {
+            let value = &self.func[arg];
+            let dies = self.uses[arg].count == 0 && self.flow.loops.of(value.block) == self.flow.loops.of(block);
+            // Overwriting a phi may leave its next input in its register.
+            let is_carried = value.op == Op::Phi && self.flow.loops.is_header(value.block);
+            (dies || value.op.info().rematerialisable, dies && is_carried)
+        };
+        let (first, second) = (self.func[id].args[0], self.func[id].args[1]);
+        let is_base = |arg: ValueId| matches!(self.func[arg].op, Op::SP | Op::SB);
+        if worth_overwriting(second) > worth_overwriting(first) && !is_base(first) && !is_base(second) {
+            self.func[id].args.swap(0, 1);
+        }
+    }
+}

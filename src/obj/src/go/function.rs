@@ -1,0 +1,114 @@
+//! A compiled function, made ready for an object.
+
+use ingot_base::{Name, Pos};
+use ingot_codegen::{self as codegen, Compiled, Fact, InlinedCall, RelocTarget};
+use ingot_ssa::{Attrs, Mark, Sym};
+
+use super::metadata::{self, Blob, BlobRole};
+use super::{Flags, Reloc, RelocKind};
+
+/// All of a function's symbols that can be encoded without knowing the rest of the object.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub sym: Sym,
+    pub(super) flags: Flags,
+    pub(super) id: u8,
+    pub(super) pos: Pos,
+    pub(super) align: u32,
+    pub(super) pc_unit: u32,
+    pub(super) args_size: u32,
+    pub(super) locals_size: u32,
+    pub(super) bytes: Vec<u8>,
+    pub(super) relocs: Vec<codegen::Reloc>,
+    pub(super) marks: Vec<Reloc>,
+    pub(super) constants: Vec<Blob>,
+    pub(super) jump_tables: Vec<Vec<u32>>,
+    pub(super) inlined_calls: Vec<InlinedCall>,
+    /// Where the file changes. Its table needs the object's numbering of files.
+    pub(super) files: Vec<(u32, Name)>,
+    pub(super) sp_table: Blob,
+    pub(super) line_table: Blob,
+    pub(super) inline_table: Blob,
+    /// By the runtime's index; an empty table fills a gap.
+    pub(super) pc_data: Vec<Blob>,
+    pub(super) func_data: Vec<Blob>,
+}
+
+impl Function {
+    pub fn new(compiled: &Compiled) -> Function {
+        let (code, maps) = (&compiled.code, &compiled.stack_maps);
+        let size = code.bytes.len() as u32;
+        let table = |fact| metadata::pc_table(code.changes(fact).iter().copied(), size, compiled.pc_unit);
+        let sites = || code.changes(Fact::Site).iter().map(|&(offset, site)| (offset, compiled.sites[site as usize]));
+        let inlines = sites().map(|(offset, site)| (offset, site.inline.map_or(Fact::UNSET, |index| index as i32)));
+        let mut files: Vec<(u32, Name)> = sites().map(|(offset, site)| (offset, site.file)).collect();
+        files.dedup_by_key(|change| change.1);
+
+        let gap = || Blob::new(BlobRole::PcTable, Vec::new());
+        let mut pc_data = vec![table(Fact::Unsafe), table(Fact::StackMap), gap(), gap(), table(Fact::Bounds)];
+        while pc_data.pop_if(|table| table.bytes.is_empty()).is_some() {}
+        let bitmaps = |bitmaps| Blob::new(BlobRole::Bitmaps, metadata::bitmaps(maps.count, bitmaps));
+        let mut func_data = vec![bitmaps(&maps.args), bitmaps(&maps.locals)];
+        if !maps.objects.is_empty() {
+            func_data.push(metadata::stack_objects(&maps.objects));
+        }
+
+        let is_wrapper = compiled.attrs.intersects(Attrs::WRAPPER | Attrs::ABI_WRAPPER);
+        Function {
+            sym: compiled.sym,
+            flags: flags(compiled),
+            id: metadata::func_id(&compiled.sym.name, is_wrapper),
+            pos: compiled.pos,
+            align: compiled.align,
+            pc_unit: compiled.pc_unit,
+            args_size: compiled.args_size,
+            locals_size: compiled.locals_size,
+            bytes: code.bytes.clone(),
+            relocs: code.relocs.clone(),
+            marks: marks(&compiled.marks),
+            constants: code.constants.iter().map(|bytes| Blob::new(BlobRole::Constant, bytes.clone())).collect(),
+            jump_tables: code.jump_tables.clone(),
+            inlined_calls: compiled.inlined_calls.clone(),
+            files,
+            sp_table: table(Fact::SpDelta),
+            line_table: table(Fact::Line),
+            inline_table: metadata::pc_table(inlines, size, compiled.pc_unit),
+            pc_data,
+            func_data,
+        }
+    }
+
+    /// The symbols that it names, with repeats. Inlined callees are not among them: they need no definition.
+    pub fn references(&self) -> impl Iterator<Item = Sym> + '_ {
+        let named = self.relocs.iter().filter_map(|reloc| match reloc.target {
+            RelocTarget::Sym(sym) => Some(sym),
+            _ => None,
+        });
+        named.chain(self.marks.iter().map(|mark| mark.target))
+    }
+}
+
+fn flags(compiled: &Compiled) -> Flags {
+    let mut flags = Flags::empty();
+    flags.set(Flags::DUPLICABLE, compiled.attrs.contains(Attrs::DUPLICABLE));
+    flags.set(Flags::LINKNAMED, compiled.attrs.contains(Attrs::LINKNAMED));
+    flags.set(Flags::PACKAGE_INIT, compiled.attrs.contains(Attrs::PACKAGE_INIT));
+    flags.set(Flags::ABI_WRAPPER, compiled.attrs.contains(Attrs::ABI_WRAPPER));
+    flags.set(Flags::NO_SPLIT, !compiled.checks_stack);
+    flags.set(Flags::REFLECT_METHOD, compiled.marks.contains(&Mark::UsesAnyMethod));
+    flags
+}
+
+fn marks(marks: &[Mark]) -> Vec<Reloc> {
+    let mut marks = marks.to_vec();
+    marks.sort_unstable();
+    marks.dedup();
+    let reloc = |kind, target, addend: u32| Some(Reloc { offset: 0, kind, target, addend: addend.into() });
+    let mark = |mark| match mark {
+        Mark::UsesInInterface(sym) => reloc(RelocKind::UsesInInterface, sym, 0),
+        Mark::UsesInterfaceMethod(sym, offset) => reloc(RelocKind::UsesInterfaceMethod, sym, offset),
+        Mark::UsesNamedMethod(sym) => reloc(RelocKind::UsesNamedMethod, sym, 0),
+        Mark::UsesAnyMethod => None,
+    };
+    marks.into_iter().filter_map(mark).collect()
+}

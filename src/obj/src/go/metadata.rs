@@ -1,0 +1,190 @@
+//! The encodings of what the runtime reads about a function.
+
+use ingot_codegen::{Bitmaps, Fact, StackObject, stack_argument_maps};
+use ingot_ssa::{Layout, Sig, Sym, WORD};
+
+use super::Data;
+
+/// Read-only bytes that the linker merges by their contents.
+#[derive(Clone, Debug)]
+pub(super) struct Blob {
+    pub role: BlobRole,
+    pub bytes: Vec<u8>,
+    pub hash: [u8; 16],
+    /// Four-byte fields that hold the offset of another blob.
+    pub links: Vec<(u32, Blob)>,
+}
+
+/// The linker puts blobs of different roles in different places, so they are never merged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum BlobRole {
+    PcTable,
+    Bitmaps,
+    StackObjects,
+    PointerMask,
+    Constant,
+}
+
+impl Blob {
+    pub fn new(role: BlobRole, bytes: Vec<u8>) -> Blob {
+        Blob::with_links(role, bytes, Vec::new())
+    }
+
+    fn with_links(role: BlobRole, bytes: Vec<u8>, links: Vec<(u32, Blob)>) -> Blob {
+        let mut hash = [0; 16];
+        // Most tables are so short that they can stand for themselves. No digest is likely to look like one of them.
+        if bytes.len() <= 12 && links.is_empty() {
+            hash[..4].copy_from_slice(&[0x69, 0x67, role as u8, bytes.len() as u8]);
+            hash[4..][..bytes.len()].copy_from_slice(&bytes);
+        } else {
+            let mut hasher = blake3::Hasher::new();
+            hasher.update(&[role as u8]).update(&bytes);
+            for (_, link) in &links {
+                hasher.update(&link.hash);
+            }
+            hash.copy_from_slice(&hasher.finalize().as_bytes()[..16]);
+        }
+        Blob { role, bytes, hash, links }
+    }
+
+    pub fn align(&self) -> u32 {
+        match self.role {
+            BlobRole::PcTable => 0,
+            BlobRole::Bitmaps => 4,
+            BlobRole::StackObjects | BlobRole::PointerMask => WORD as u32,
+            BlobRole::Constant => self.bytes.len() as u32,
+        }
+    }
+
+    /// The name decides the section, and nothing else.
+    pub fn name(&self) -> &'static str {
+        match self.role {
+            BlobRole::PcTable => "",
+            BlobRole::Bitmaps => "gclocals",
+            BlobRole::StackObjects => "stkobj",
+            BlobRole::PointerMask => "runtime.gcbits.stack",
+            BlobRole::Constant => "$constant",
+        }
+    }
+}
+
+pub(super) fn put_u32s(bytes: &mut Vec<u8>, values: &[u32]) {
+    bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+}
+
+fn put_varint(bytes: &mut Vec<u8>, mut value: u32) {
+    while value >= 0x80 {
+        bytes.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    bytes.push(value as u8);
+}
+
+/// Encodes the changes of a fact over `size` bytes of code. A fact that is never set gives an empty table.
+pub(super) fn pc_table(changes: impl IntoIterator<Item = (u32, i32)>, size: u32, pc_unit: u32) -> Blob {
+    let mut bytes = Vec::new();
+    let (mut written, mut current, mut since) = (Fact::UNSET, Fact::UNSET, 0);
+    let mut close_run = |bytes: &mut Vec<u8>, value: i32, length: u32| {
+        let delta = value.wrapping_sub(std::mem::replace(&mut written, value));
+        put_varint(bytes, (delta << 1 ^ delta >> 31) as u32);
+        put_varint(bytes, length / pc_unit);
+    };
+    for (offset, value) in changes {
+        if value == current {
+            continue;
+        }
+        if offset > since {
+            close_run(&mut bytes, current, offset - since);
+        }
+        (current, since) = (value, offset);
+    }
+    if !bytes.is_empty() || current != Fact::UNSET {
+        close_run(&mut bytes, current, size - since);
+        bytes.push(0);
+    }
+    Blob::new(BlobRole::PcTable, bytes)
+}
+
+pub(super) fn bitmaps(count: u32, maps: &Bitmaps) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(8 + maps.bytes.len());
+    put_u32s(&mut bytes, &[count, maps.bits]);
+    bytes.extend_from_slice(&maps.bytes);
+    bytes
+}
+
+pub(super) fn stack_objects(objects: &[StackObject]) -> Blob {
+    let mut bytes = (objects.len() as u64).to_le_bytes().to_vec();
+    let mut links = Vec::with_capacity(objects.len());
+    for &StackObject { offset, layout } in objects {
+        put_u32s(&mut bytes, &[offset as u32, layout.size as u32, layout.pointer_bytes() as u32]);
+        links.push((bytes.len() as u32, pointer_mask(layout)));
+        put_u32s(&mut bytes, &[0]);
+    }
+    Blob::with_links(BlobRole::StackObjects, bytes, links)
+}
+
+fn pointer_mask(layout: Layout) -> Blob {
+    let mut mask = vec![0; (layout.pointer_bytes() / WORD).div_ceil(8).next_multiple_of(WORD) as usize];
+    layout.each_pointer(0, &mut |offset| mask[(offset / WORD / 8) as usize] |= 1 << (offset / WORD % 8));
+    Blob::new(BlobRole::PointerMask, mask)
+}
+
+/// The `name.args_stackmap` that the assembler gives a function which has a Go declaration.
+pub fn args_stack_map(sym: Sym, sig: Sig) -> Data {
+    let (count, maps) = stack_argument_maps(&sig);
+    let mut data = Data::shared(sym, 4);
+    data.push_bytes(&bitmaps(count, &maps));
+    data
+}
+
+/// The number by which the runtime knows one of its own functions, or code that tracebacks look through.
+pub(super) fn func_id(name: &str, is_wrapper: bool) -> u8 {
+    const WRAPPER: u8 = 23;
+    match name {
+        _ if is_wrapper => WRAPPER,
+        "runtime.deferreturn" | "runtime.reflectcall" | "reflect.callReflect" | "reflect.callMethod" => WRAPPER,
+        "runtime.abort" => 1,
+        "runtime.asmcgocall" => 2,
+        "runtime.asyncPreempt" => 3,
+        "runtime.cgocallback" => 4,
+        "runtime.corostart" => 5,
+        "runtime.debugCallV2" => 6,
+        "runtime.gcBgMarkWorker" => 7,
+        "runtime.goexit" => 8,
+        "runtime.gogo" => 9,
+        "runtime.gopanic" => 10,
+        "runtime.handleAsyncEvent" => 11,
+        "runtime.mcall" => 12,
+        "runtime.morestack" => 13,
+        "runtime.mstart" => 14,
+        "runtime.panicwrap" => 15,
+        "runtime.rt0_go" => 16,
+        "runtime.main" => 17,
+        "runtime.runFinalizers" => 18,
+        "runtime.runCleanups" => 19,
+        "runtime.sigpanic" => 20,
+        "runtime.systemstack" => 21,
+        "runtime.systemstack_switch" => 22,
+        _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::pc_table;
+
+    #[test]
+    fn a_pc_table_holds_differences_and_lengths() {
+        assert_eq!(pc_table([(0, 0), (4, 8), (6, 8), (204, 0)], 205, 1).bytes, [2, 4, 16, 0xc8, 1, 15, 1, 0]);
+    }
+
+    #[test]
+    fn a_pc_table_may_start_unset() {
+        assert_eq!(pc_table([(8, -2)], 16, 4).bytes, [0, 2, 1, 2, 0]);
+    }
+
+    #[test]
+    fn a_fact_that_is_never_set_has_no_table() {
+        assert_eq!(pc_table([(0, -1), (9, -1)], 16, 1).bytes, []);
+    }
+}

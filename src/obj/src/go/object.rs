@@ -1,0 +1,291 @@
+//! A package's `_go_.o`.
+
+use ingot_base::Name;
+use ingot_codegen::{self as codegen, RelocTarget};
+use ingot_ssa::{Abi, Inline, Sym, WORD};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::metadata::{self, Blob, BlobRole, put_u32s};
+use super::table::{AuxKind, Header, Kind, Linkage, RawReloc, Space, SymRef, Tables, write_ref};
+use super::{Data, DataKind, Flags, Function, Reloc, RelocKind};
+
+/// Each symbol may be defined once. The bytes depend only on the contents and the order of these lists.
+#[derive(Clone, Debug, Default)]
+pub struct Object {
+    /// The line that the linker compares with its own, `go object linux amd64 ...`, with no newline.
+    pub header: String,
+    pub build_id: Option<String>,
+    pub is_main: bool,
+    /// Makes the linker refuse linknames from other packages to definitions that are not marked as linknamed.
+    pub is_std: bool,
+    /// The packages that the linker must load for this one.
+    pub imports: Vec<Name>,
+    /// Such as `["cgo_ldflag", "-lm"]`.
+    pub cgo_directives: Vec<Vec<String>>,
+    /// The symbols of other packages that this one's own directives name, which the linker checks.
+    pub linknamed: Vec<Sym>,
+    pub functions: Vec<Function>,
+    pub data: Vec<Data>,
+}
+
+impl Object {
+    pub fn write(&self) -> Vec<u8> {
+        const STD: u32 = 16;
+        let mut writer = Writer { linknamed: self.linknamed.iter().copied().collect(), ..Writer::default() };
+        self.imports.iter().for_each(|&path| writer.tables.add_import(path));
+        let functions = self.functions.iter().map(|function| (function.sym, function.flags));
+        writer.number(functions.chain(self.data.iter().map(|data| (data.sym, data.flags))));
+        self.functions.iter().for_each(|function| writer.function(function));
+        self.data.iter().for_each(|data| writer.data(data));
+        writer.define_unnamed();
+        let mut out = self.text_header().into_bytes();
+        writer.tables.write(if self.is_std { STD } else { 0 }, &mut out);
+        out
+    }
+
+    fn text_header(&self) -> String {
+        let mut text = format!("{}\n", self.header);
+        if let Some(id) = &self.build_id {
+            text += &format!("build id \"{id}\"\n");
+        }
+        text += if self.is_main { "main\n\n" } else { "\n" };
+        if !self.cgo_directives.is_empty() {
+            let json = serde_json::json!(self.cgo_directives);
+            text += &format!("\n$$\n\n$$\n\n\n$$  // cgo\n{json}\n\n$$\n\n");
+        }
+        text + "\n!\n"
+    }
+}
+
+/// A symbol that only numbers refer to. These follow the named ones in [`Space::Own`].
+struct Unnamed {
+    header: Header,
+    bytes: Vec<u8>,
+    relocs: Vec<RawReloc>,
+    func_info: Option<SymRef>,
+}
+
+#[derive(Default)]
+struct Writer {
+    tables: Tables,
+    linknamed: FxHashSet<Sym>,
+    numbers: FxHashMap<Sym, SymRef>,
+    /// How many of this package's own symbols have names, and how many symbols are numbered in [`Space::Named`].
+    own_count: u32,
+    named_count: u32,
+    unnamed: Vec<Unnamed>,
+    blobs: FxHashMap<[u8; 16], SymRef>,
+    files: FxHashMap<Name, u32>,
+    inlined_callees: FxHashMap<Sym, SymRef>,
+}
+
+fn space(flags: Flags) -> Space {
+    if flags.intersects(Flags::DUPLICABLE | Flags::LINKNAMED) { Space::Named } else { Space::Own }
+}
+
+impl Writer {
+    fn number(&mut self, definitions: impl Iterator<Item = (Sym, Flags)>) {
+        for (sym, flags) in definitions {
+            let count = if space(flags) == Space::Own { &mut self.own_count } else { &mut self.named_count };
+            assert!(self.numbers.insert(sym, SymRef(space(flags), *count)).is_none(), "{sym} is defined twice");
+            *count += 1;
+        }
+    }
+
+    fn header(&mut self, sym: Sym, kind: Kind, flags: Flags) -> Header {
+        let linkage = if sym.abi == Abi::Registers { Linkage::AbiInternal } else { Linkage::Abi0 };
+        Header { name: self.tables.string(sym.name), linkage, kind, flags, size: 0, align: 0 }
+    }
+
+    fn refer(&mut self, sym: Sym) -> SymRef {
+        if let Some(&known) = self.numbers.get(&sym) {
+            return known;
+        }
+        let flags = if self.linknamed.contains(&sym) { Flags::LINKNAMED } else { Flags::empty() };
+        let header = self.header(sym, Kind::Unknown, flags);
+        self.tables.add_reference(header);
+        let reference = SymRef(Space::Named, self.named_count);
+        self.named_count += 1;
+        self.numbers.insert(sym, reference);
+        reference
+    }
+
+    fn file(&mut self, path: Name) -> u32 {
+        let next = self.files.len() as u32;
+        *self.files.entry(path).or_insert_with(|| {
+            self.tables.add_file(path);
+            next
+        })
+    }
+
+    fn add_unnamed(&mut self, unnamed: Unnamed) -> SymRef {
+        self.unnamed.push(unnamed);
+        SymRef(Space::Own, self.own_count + self.unnamed.len() as u32 - 1)
+    }
+
+    fn add_plain(&mut self, kind: Kind, bytes: Vec<u8>) -> SymRef {
+        self.add_unnamed(Unnamed {
+            header: Header::unnamed(kind, bytes.len()),
+            bytes,
+            relocs: Vec::new(),
+            func_info: None,
+        })
+    }
+
+    fn define_unnamed(&mut self) {
+        for Unnamed { header, bytes, relocs, func_info } in &self.unnamed {
+            let aux = func_info.map(|info| (AuxKind::FuncInfo, info));
+            self.tables.define(Space::Own, *header, bytes, relocs, aux.as_slice());
+        }
+    }
+
+    fn blob(&mut self, blob: &Blob) -> SymRef {
+        if let Some(&known) = self.blobs.get(&blob.hash) {
+            return known;
+        }
+        let link = |(offset, link): &(u32, Blob)| data_reloc(*offset, RelocKind::Offset, self.blob(link), 0);
+        let relocs: Vec<RawReloc> = blob.links.iter().map(link).collect();
+        let mut header = Header { align: blob.align(), ..Header::unnamed(Kind::ReadOnly, blob.bytes.len()) };
+        if blob.role != BlobRole::PcTable {
+            (header.name, header.flags) = (self.tables.string(blob.name().into()), Flags::DUPLICABLE | Flags::LOCAL);
+        }
+        self.tables.add_hash(&blob.hash);
+        let reference = self.tables.define(Space::Hashed, header, &blob.bytes, &relocs, &[]);
+        self.blobs.insert(blob.hash, reference);
+        reference
+    }
+
+    fn reloc(&mut self, reloc: &Reloc) -> RawReloc {
+        data_reloc(reloc.offset, reloc.kind, self.refer(reloc.target), reloc.addend)
+    }
+
+    fn data(&mut self, data: &Data) {
+        let is_zero = data.relocs.iter().all(|reloc| reloc.kind.size() == 0) && data.bytes.is_empty();
+        let kind = match (data.kind, is_zero) {
+            (DataKind::ReadOnly, _) => Kind::ReadOnly,
+            (DataKind::Pointers, false) => Kind::Data,
+            (DataKind::Pointers, true) => Kind::Bss,
+            (DataKind::NoPointers, false) => Kind::NoPointerData,
+            (DataKind::NoPointers, true) => Kind::NoPointerBss,
+        };
+        let header = Header { size: data.size as u32, align: data.align, ..self.header(data.sym, kind, data.flags) };
+        let mut relocs: Vec<RawReloc> = data.relocs.iter().map(|reloc| self.reloc(reloc)).collect();
+        relocs.sort_by_key(|reloc| reloc.offset);
+        let aux = data.go_type.map(|descriptor| (AuxKind::GoType, self.refer(descriptor)));
+        // The linker reads the fields of a descriptor from its bytes, trailing zeros included.
+        let mut bytes = std::borrow::Cow::from(&data.bytes);
+        if data.flags.intersects(Flags::GO_TYPE | Flags::ITAB) && data.size > bytes.len() as u64 {
+            bytes.to_mut().resize(data.size as usize, 0);
+        }
+        self.tables.define(space(data.flags), header, &bytes, &relocs, aux.as_slice());
+    }
+
+    fn function(&mut self, function: &Function) {
+        let size = function.bytes.len() as u32;
+        let header = Header { size, align: function.align, ..self.header(function.sym, Kind::Text, function.flags) };
+        let mut relocs: Vec<RawReloc> = function.marks.iter().map(|mark| self.reloc(mark)).collect();
+        let tables: Vec<SymRef> = function.jump_tables.iter().map(|table| self.jump_table(function, table)).collect();
+        for reloc in &function.relocs {
+            let target = match reloc.target {
+                RelocTarget::None => None,
+                RelocTarget::Sym(sym) => Some(self.refer(sym)),
+                RelocTarget::Constant(index) => Some(self.blob(&function.constants[index as usize])),
+                RelocTarget::JumpTable(index) => Some(tables[index as usize]),
+            };
+            let (kind, size) = code_reloc_kind(reloc.kind);
+            relocs.push(RawReloc { offset: reloc.offset, size, kind, addend: reloc.addend, target });
+        }
+
+        let files: Vec<(u32, i32)> = function.files.iter().map(|&(at, path)| (at, self.file(path) as i32)).collect();
+        let info = self.func_info(function, &files);
+        let mut auxes = vec![(AuxKind::FuncInfo, self.add_plain(Kind::Data, info))];
+        auxes.extend(function.func_data.iter().map(|blob| (AuxKind::FuncData, self.blob(blob))));
+        auxes.push((AuxKind::DwarfInfo, self.add_plain(Kind::DwarfFunction, Vec::new())));
+        auxes.push((AuxKind::SpTable, self.blob(&function.sp_table)));
+        auxes.push((AuxKind::FileTable, self.blob(&metadata::pc_table(files, size, function.pc_unit))));
+        auxes.push((AuxKind::LineTable, self.blob(&function.line_table)));
+        if !function.inlined_calls.is_empty() {
+            auxes.push((AuxKind::InlineTable, self.blob(&function.inline_table)));
+        }
+        auxes.extend(function.pc_data.iter().map(|blob| (AuxKind::PcData, self.blob(blob))));
+        self.tables.define(space(function.flags), header, &function.bytes, &relocs, &auxes);
+    }
+
+    fn jump_table(&mut self, function: &Function, offsets: &[u32]) -> SymRef {
+        let code = self.refer(function.sym);
+        let entry = |(index, &offset): (usize, &u32)| {
+            data_reloc(index as u32 * WORD as u32, RelocKind::Address, code, offset.into())
+        };
+        let bytes = vec![0; offsets.len() * WORD as usize];
+        let header = Header {
+            name: self.tables.string(format!("{}.jump{}", function.sym, self.unnamed.len()).into()),
+            linkage: Linkage::FileLocal,
+            align: WORD as u32,
+            ..Header::unnamed(Kind::ReadOnly, bytes.len())
+        };
+        let relocs = offsets.iter().enumerate().map(entry).collect();
+        self.add_unnamed(Unnamed { header, bytes, relocs, func_info: None })
+    }
+
+    fn func_info(&mut self, function: &Function, file_changes: &[(u32, i32)]) -> Vec<u8> {
+        let call_files: Vec<u32> = function.inlined_calls.iter().map(|call| self.file(call.file)).collect();
+        let mut files: Vec<u32> = file_changes.iter().map(|change| change.1 as u32).collect();
+        files.sort_unstable();
+        files.dedup();
+        let mut info = Vec::new();
+        put_u32s(&mut info, &[function.args_size, function.locals_size, function.id.into(), function.pos.line]);
+        put_u32s(&mut info, &[files.len() as u32]);
+        put_u32s(&mut info, &files);
+        put_u32s(&mut info, &[call_files.len() as u32]);
+        for (call, file) in function.inlined_calls.iter().zip(call_files) {
+            put_u32s(&mut info, &[call.parent.unwrap_or(u32::MAX), file, call.inline.call.line]);
+            write_ref(&mut info, Some(self.inlined_callee(call.inline)));
+            put_u32s(&mut info, &[call.parent_pc]);
+        }
+        info
+    }
+
+    /// The linker wants a function symbol for a name, an ID and a first line. This one has no code, and is local so
+    /// that it cannot be taken for the real one, which need not exist.
+    fn inlined_callee(&mut self, inline: Inline) -> SymRef {
+        if let Some(&known) = self.inlined_callees.get(&inline.callee) {
+            return known;
+        }
+        let id = metadata::func_id(&inline.callee.name, inline.wrapper);
+        let mut info = Vec::new();
+        put_u32s(&mut info, &[0, 0, id.into(), inline.start_line, 0, 0]);
+        let func_info = Some(self.add_plain(Kind::Data, info));
+        let header = Header { linkage: Linkage::FileLocal, ..self.header(inline.callee, Kind::Text, Flags::empty()) };
+        let reference = self.add_unnamed(Unnamed { header, bytes: Vec::new(), relocs: Vec::new(), func_info });
+        self.inlined_callees.insert(inline.callee, reference);
+        reference
+    }
+}
+
+fn data_reloc(offset: u32, kind: RelocKind, target: SymRef, addend: i64) -> RawReloc {
+    const WEAK: u16 = 0x8000;
+    let number = match kind {
+        RelocKind::Address => 1,
+        RelocKind::WeakAddress => 1 | WEAK,
+        RelocKind::Offset => 5,
+        RelocKind::WeakOffset => 5 | WEAK,
+        RelocKind::UsesInInterface => 23,
+        RelocKind::UsesInterfaceMethod => 24,
+        RelocKind::UsesNamedMethod => 25,
+        RelocKind::MethodOffset => 26,
+        RelocKind::Keep => 27,
+        RelocKind::InitOrder => 99,
+    };
+    RawReloc { offset, size: kind.size(), kind: number, addend, target: Some(target) }
+}
+
+/// The linker's number for it, and its size.
+fn code_reloc_kind(kind: codegen::RelocKind) -> (u16, u8) {
+    match kind {
+        codegen::RelocKind::Call32 => (7, 4),
+        codegen::RelocKind::IndirectCall => (10, 0),
+        codegen::RelocKind::Relative32 => (14, 4),
+        codegen::RelocKind::TlsLocalExec => (15, 4),
+        codegen::RelocKind::TlsInitialExec => (16, 4),
+    }
+}
