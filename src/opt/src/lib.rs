@@ -4,12 +4,15 @@
 
 mod alias;
 mod bounds;
+mod combine;
 mod cse;
 mod deadcode;
 mod edit;
 mod forward;
 mod fuse;
+mod hoist;
 mod inline;
+mod intervals;
 mod layout;
 mod manager;
 mod nilcheck;
@@ -17,6 +20,7 @@ mod pipeline;
 mod promises;
 mod relation;
 mod rules;
+mod select;
 mod sroa;
 mod stores;
 mod thread;

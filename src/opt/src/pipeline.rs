@@ -2,7 +2,7 @@
 
 use ingot_ssa::Func;
 
-use self::Need::{Cleanup, Optional, Required};
+use self::Need::{Cleanup, FollowUp, Optional, Required};
 use crate::manager::{run_optional_pass, run_pass};
 use crate::*;
 
@@ -22,6 +22,8 @@ pub enum Need {
     Optional,
     /// Optional, and skipped when nothing has given it new work since it last ran.
     Cleanup,
+    /// Optional, and skipped unless the step before it has left work.
+    FollowUp,
 }
 
 /// A transformation, which the pipeline may run several times.
@@ -63,26 +65,34 @@ pub const PIPELINE: &[Step] = &[
     in_early(&deadcode::PASS, Required).after(&nilcheck::PASS, "a check keeps an unused closure alive"),
     in_early(&sroa::PASS, Optional).after(&deadcode::PASS, "an unused closure holds the address of what it captures"),
     in_early(&rules::GENERIC, Cleanup),
-    in_early(&deadcode::PASS, Cleanup),
     in_early(&fuse::PASS, Optional),
-    in_early(&deadcode::PASS, Cleanup),
+    in_early(&deadcode::PASS, FollowUp),
     in_early(&thread::PASS, Optional).after(&fuse::PASS, "a phi and the branch on it must share a block"),
+    in_early(&rules::GENERIC, FollowUp),
     in_early(&fuse::PASS, Cleanup),
-    in_early(&deadcode::PASS, Cleanup),
+    in_early(&deadcode::PASS, FollowUp),
     in_late(&deadcode::PASS, Optional),
     in_late(&cse::PASS, Optional).after(&deadcode::PASS, "it visits only the blocks that are reachable"),
     in_late(&rules::GENERIC, Optional),
     in_late(&nilcheck::PASS, Optional).after(&cse::PASS, "a pointer that is loaded twice must be one value"),
     in_late(&bounds::PASS, Optional).after(&cse::PASS, "equal lengths must be one value"),
     in_late(&promises::PASS, Required).after(&bounds::PASS, "the promises are made to that pass"),
-    in_late(&deadcode::PASS, Optional),
+    in_late(&rules::GENERIC, Cleanup).after(&bounds::PASS, "what it found to be constant may fold further"),
     in_late(&rules::DIVISIBLE, Optional).after(&cse::PASS, "x/c and x%c must be seen to share their operands"),
     in_late(&rules::DIVMOD, Optional).after(&rules::DIVISIBLE, "expanding x%c hides a test for divisibility"),
-    in_late(&rules::GENERIC, Cleanup).after(&bounds::PASS, "what it found to be constant may fold further"),
+    in_late(&cse::PASS, FollowUp).after(&rules::DIVMOD, "x%c expands to the multiplication of x/c"),
     in_late(&stores::PASS, Optional).after(&bounds::PASS, "a check that may fail shows the stores before it"),
     in_late(&deadcode::PASS, Required),
     in_late(&fuse::PASS, Optional).after(&deadcode::PASS, "dead values keep a block from being empty"),
+    in_late(&deadcode::PASS, FollowUp),
+    in_late(&intervals::PASS, Optional).after(&bounds::PASS, "the merged test says less about its operand"),
+    in_late(&select::PASS, Optional).after(&bounds::PASS, "a branch gives facts that a selection does not"),
     in_late(&deadcode::PASS, Cleanup),
+    in_late(&fuse::PASS, Cleanup),
+    in_late(&deadcode::PASS, FollowUp),
+    in_late(&combine::PASS, Optional).after(&bounds::PASS, "a check between two stores keeps them apart"),
+    in_late(&rules::GENERIC, Cleanup),
+    in_late(&hoist::PASS, Optional).after(&nilcheck::PASS, "a check keeps the loads after it in the loop"),
 ];
 
 /// Each pass once, for tools that run or describe them by name.
@@ -106,16 +116,20 @@ pub fn late(func: &mut Func) {
 
 fn run_stage(func: &mut Func, stage: Stage) {
     let mut up_to_date: Vec<&str> = Vec::new();
+    let mut left_work = false;
     for &Step { pass, need, .. } in PIPELINE.iter().filter(|step| step.stage == stage) {
-        let left_work = match need {
-            Cleanup if up_to_date.contains(&pass.name) => continue,
+        let is_idle = need == Cleanup && up_to_date.contains(&pass.name) || need == FollowUp && !left_work;
+        left_work = match need {
+            _ if is_idle => false,
             Required => run_pass(func, pass.name, pass.run),
-            Optional | Cleanup => run_optional_pass(func, pass.name, pass.run).unwrap_or(false),
+            Optional | Cleanup | FollowUp => run_optional_pass(func, pass.name, pass.run).unwrap_or(false),
         };
         if left_work {
             up_to_date.clear();
         }
-        up_to_date.push(pass.name);
+        if !is_idle {
+            up_to_date.push(pass.name);
+        }
     }
 }
 

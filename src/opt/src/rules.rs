@@ -10,7 +10,7 @@ pub(crate) const GENERIC: Pass = Pass {
     description: "Applies the machine-independent rewrite rules until none matches.",
     run: |func| {
         ingot_rules::generic(func);
-        true
+        false
     },
 };
 

@@ -39,6 +39,6 @@ pub use loc::{Inline, InlineId, Loc, Site, SiteId};
 pub use loops::{Loop, LoopId, LoopNest};
 pub use signature::{Param, Part, Passing, Sig, Signature};
 pub use symbol::{Abi, Itab, ItabData, Sym, Symbol};
-pub use text::Listing;
+pub use text::{Listing, parse};
 pub use value::{Args, Aux, BoundsKind, Value, ValueId};
 pub use verify::{Fault, verify, verify_lowered};

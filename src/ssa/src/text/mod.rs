@@ -8,7 +8,7 @@
 //!     total = Phi (Const64 [0]) added
 //!     If (Less64 i n) -> body done
 //! body:
-//!     added = Add64 total (Load <i64> (AddPtr p i) mem)
+//!     added = Add64 total (Load <i64> (AddPtr p i))
 //!     next = Add64 i (Const64 [8])
 //!     Plain -> head
 //! done:
@@ -22,10 +22,17 @@
 //! that of data, or of a function that takes its arguments on the stack, starts with `$`.
 //!
 //! What is printed is explicit. What is read may leave out whatever follows from the rest: a type that the op implies,
-//! the name of a value that is used once or never, the memory arguments and memory phis, and `MakeResult`.
+//! the name of a value that is used once or never, `Arg`s (by naming parameters) and a jump to the next block.
+//! A function with no `InitMem` leaves out all memory arguments, memory phis, `MakeResult` and `SelectN`: the names
+//! before an op that writes memory are those of its results.
 
+mod assemble;
+mod lexer;
+mod operands;
+mod parse;
 mod print;
 
+pub use parse::parse;
 pub use print::Listing;
 
 use crate::Ty;

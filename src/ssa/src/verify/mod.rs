@@ -20,9 +20,16 @@ pub struct Fault {
     pub found: String,
 }
 
+impl Fault {
+    /// All but the position.
+    pub fn message(&self) -> String {
+        format!("{}: expected {}, found {}", self.subject, self.expected, self.found)
+    }
+}
+
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}: expected {}, found {}", self.pos, self.subject, self.expected, self.found)
+        write!(f, "{}: {}", self.pos, self.message())
     }
 }
 
