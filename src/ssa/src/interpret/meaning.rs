@@ -1,0 +1,108 @@
+//! Runs one op by evaluating the meaning in its row.
+
+use std::sync::LazyLock;
+
+use ingot_ops::{OpInfo, TABLES};
+use ingot_rulegen::meaning::{Datum, Elaborator, Evaluator, Item, Language, NoHost, Sort, Term, Terms, World};
+use ingot_rulegen::table::Table;
+
+use super::{Memory, Stop};
+use crate::Ty;
+
+/// What unspecified bits hold. It is not zero, so that code which relies on them goes wrong.
+const JUNK: u64 = 0xa5c3_96e1_7b4d_d2b9;
+
+/// By the number of the architecture.
+static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
+    let checked = "the tables were checked when ingot was built";
+    let tables: Vec<Table> = TABLES.iter().map(|(arch, text)| Table::parse(arch, arch, text).expect(checked)).collect();
+    tables.iter().map(|table| Language::new(&tables, &table.arch).expect(checked)).collect()
+});
+
+/// The meaning of an op at certain types.
+pub struct Meaning {
+    terms: Terms,
+    has_aux: bool,
+    aux_int: Option<Sort>,
+    defined: Term,
+    results: Vec<Term>,
+}
+
+fn sort_of(ty: Ty) -> Sort {
+    match ty {
+        Ty::Bool | Ty::Void => Sort::Bool,
+        Ty::Mem => Sort::Mem,
+        Ty::F32 | Ty::F64 => Sort::Float { bits: 8 * ty.size() as u32 },
+        _ => Sort::unsigned(8 * ty.size().max(1) as u32),
+    }
+}
+
+impl Meaning {
+    pub fn new(info: &OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Option<Meaning> {
+        let language = &LANGUAGES[info.arch as usize];
+        let row = if is_block { language.block(info.name) } else { language.op(info.name) }?;
+        let (mut terms, mut host) = (Terms::default(), NoHost);
+        let mut elaborator = Elaborator::new(language, &mut terms, &mut host);
+        let operands = elaborator.inputs(row, |index| args.get(index).map_or(Sort::U64, |&ty| sort_of(ty)));
+        let results = match elaborator.apply(row, &operands, Some(sort_of(ty))).ok()? {
+            Item::Pair(first, second) => vec![first, second],
+            item => vec![elaborator.term(&item).ok()?],
+        };
+        let requirements = elaborator.requirements;
+        let (defined, aux_int) = (terms.all(&requirements), operands.aux_int.map(|term| terms.sort(term)));
+        Some(Meaning { terms, has_aux: operands.aux.is_some(), aux_int, defined, results })
+    }
+
+    /// Gives each result as a register would hold it, and makes the op's stores.
+    pub fn run(
+        &self,
+        aux_int: i64,
+        address: u64,
+        args: impl Iterator<Item = u64>,
+        memory: &mut Memory,
+    ) -> Result<[u64; 2], Stop> {
+        let aux_int = self.aux_int.map(|sort| match sort {
+            Sort::Float { .. } => sort.float_bits(f64::from_bits(aux_int as u64)) as u64,
+            _ => aux_int as u64,
+        });
+        let mut inputs =
+            Inputs { words: aux_int.into_iter().chain(self.has_aux.then_some(address)).chain(args).collect(), memory };
+        let mut evaluator = Evaluator::new(&self.terms, &mut inputs);
+        if evaluator.bits(self.defined) != Some(1) {
+            return Err(Stop::Undefined);
+        }
+        let data: Option<Vec<Datum>> = self.results.iter().map(|&result| evaluator.datum(result)).collect();
+        let mut registers = [0; 2];
+        for ((register, datum), &result) in registers.iter_mut().zip(data.ok_or(Stop::Fault)?).zip(&self.results) {
+            match datum {
+                Datum::Bits(bits) => *register = bits as u64 | JUNK.unbounded_shl(self.terms.sort(result).bits()),
+                Datum::Mem(_, writes) => {
+                    writes
+                        .iter()
+                        .try_for_each(|&(address, byte)| memory.store(address, 1, byte.into()))
+                        .ok_or(Stop::Fault)?;
+                }
+            }
+        }
+        Ok(registers)
+    }
+}
+
+struct Inputs<'a> {
+    words: Vec<u64>,
+    memory: &'a mut Memory,
+}
+
+impl World for Inputs<'_> {
+    fn input(&mut self, index: u32) -> u128 {
+        self.words.get(index as usize).map_or(0, |&word| word.into())
+    }
+
+    fn unspecified(&mut self, _: u32) -> u128 {
+        JUNK.into()
+    }
+
+    fn byte(&mut self, _: u32, address: u64) -> Option<u8> {
+        Some(self.memory.bytes(address, 1)?[0])
+    }
+}
