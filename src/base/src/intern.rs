@@ -13,7 +13,10 @@ use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::pool;
 
 const SHARDS: usize = 32;
 
@@ -174,15 +177,22 @@ impl<T: Internable + fmt::Display + ?Sized> fmt::Display for Interned<T> {
 
 impl<T: Internable + Serialize + ?Sized> Serialize for Interned<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if pool::is_writing() {
+            return pool::serialize_shared::<Self, S>(self.0.get() as usize, self.get(), serializer);
+        }
         self.get().serialize(serializer)
     }
 }
 
 impl<'de, T: Internable + ?Sized> Deserialize<'de> for Interned<T>
 where
-    Box<T>: Deserialize<'de>,
+    Box<T>: DeserializeOwned,
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self::find_or_add(Box::<T>::deserialize(deserializer)?, |boxed| Box::leak(boxed)))
+        let intern = |value: Box<T>| Self::find_or_add(value, |boxed| Box::leak(boxed));
+        if pool::is_reading() {
+            return pool::deserialize_shared(deserializer, intern);
+        }
+        Box::deserialize(deserializer).map(intern)
     }
 }

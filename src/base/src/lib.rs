@@ -1,9 +1,10 @@
-//! Interned names, source positions and diagnostics.
+//! Interned names, their serialisation, source positions and diagnostics.
 //!
 //! Internal to ingot: this interface may change in any release.
 
 mod diagnostic;
 mod intern;
+pub mod pool;
 mod pos;
 
 pub use diagnostic::Diagnostic;

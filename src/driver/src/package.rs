@@ -120,7 +120,7 @@ impl<'a> Plan<'a> {
         let cache = &self.builder.cache;
         let Some(bytes) = cache.record(self.key(id)).filter(|_| !self.builder.flags.rebuild_all) else { return false };
         let Ok((record, export)) = postcard::take_from_bytes::<Record>(&bytes) else { return false };
-        if export.is_empty() || record.archive.is_some_and(|hash| !cache.has_blob(hash.into())) {
+        if record.archive.is_some_and(|hash| !cache.has_blob(hash.into())) {
             return false;
         }
         *self.slot(id).cached_export.lock().unwrap_or_else(PoisonError::into_inner) = export.to_vec();
@@ -154,7 +154,7 @@ impl<'a> Plan<'a> {
         let bytes = std::mem::take(&mut *self.slot(id).cached_export.lock().unwrap_or_else(PoisonError::into_inner));
         let mut imports: Vec<_> = self.imported_exports(&self.graph[id]).map(|(_, export)| export).collect();
         imports.sort_by_key(|export| export.path);
-        let export = self.builder.pool.install(|| crate::pending::decode(&bytes, imports));
+        let export = self.builder.pool.install(|| Export::decode(bytes, imports));
         export
             .map(Arc::new)
             .map_err(|error| Error::new(format_args!("export data of {}: {error}", self.graph[id].path)))
@@ -209,7 +209,7 @@ impl<'a> Plan<'a> {
     fn store(&self, id: PackageId, export: &Export, archive: Option<Hash>, report: String) -> Result<(), Error> {
         let record = Record { archive: archive.map(Into::into), report };
         let mut bytes = postcard::to_stdvec(&record).map_err(Error::new)?;
-        bytes.extend(self.builder.pool.install(|| crate::pending::encode(export)));
+        bytes.extend(self.builder.pool.install(|| export.encode()));
         _ = self.slot(id).record.set(record);
         self.builder.cache.put_record(self.key(id), &bytes)
     }

@@ -1,4 +1,4 @@
-//! Stand-ins for the entry points of `ingot_compile` and `ingot_export`, until those exist.
+//! Stand-ins for the entry points of `ingot_compile`, until those exist.
 
 use std::sync::Arc;
 
@@ -27,13 +27,4 @@ pub fn check(_: &Request) -> Result<Export, Failure> {
 
 pub fn analyse(_: Request) -> Result<Analysed, Failure> {
     Err(missing())
-}
-
-/// No bytes: the entry is then never taken from the cache.
-pub fn encode(_: &Export) -> Vec<u8> {
-    Vec::new()
-}
-
-pub fn decode(_: &[u8], _: Vec<Arc<Export>>) -> Result<Export, String> {
-    Err("cannot be read".to_owned())
 }

@@ -2,6 +2,7 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod bytes;
 mod model;
 
 pub use model::{Export, FuncFacts};

@@ -8,6 +8,7 @@ use ingot_opt::InlineBody;
 use ingot_ssa::Sym;
 use ingot_types::Package;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 /// All that an importer needs of a package.
 pub struct Export {
@@ -23,7 +24,7 @@ pub struct Export {
 }
 
 /// What callers may rely on.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct FuncFacts {
     pub escapes: Summary,
     /// Present if it is small enough to inline.

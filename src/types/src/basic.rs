@@ -1,7 +1,9 @@
 //! The predeclared types that have no parts.
 
+use serde::{Deserialize, Serialize};
+
 /// `byte` is `Uint8` and `rune` is `Int32`. The untyped kinds and `Invalid` never leave the checker.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Basic {
     Invalid,
     Bool,

@@ -7,7 +7,9 @@ use std::sync::Arc;
 use dashu_int::ops::{BitTest, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
+use serde::{Deserialize, Serialize};
 
+use crate::stored::StoredValue;
 use crate::tree::BinaryOp;
 
 /// A fraction whose parts grow beyond this many bits is rounded to [`MANTISSA_BITS`].
@@ -18,7 +20,8 @@ const MAX_EXPONENT: i64 = 1 << 17;
 
 /// The value of a constant. A number takes the first form that can hold it, whatever its type, so equal values are
 /// `==`: the `float64` constant 2.0 is `Int(2)`. Read numbers through the accessors.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "StoredValue", into = "StoredValue")]
 pub enum Value {
     Bool(bool),
     String(Arc<[u8]>),

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
 use ingot_base::{Name, Pos};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::tree::Body;
 use crate::{Basic, Kind, Member, Package, Signature, Subst, Type, Value};
@@ -71,6 +72,10 @@ impl Object {
         }
     }
 
+    pub(crate) fn index(self) -> u32 {
+        self.header().index.load(Ordering::Relaxed)
+    }
+
     pub fn ty(self) -> Type {
         match self {
             Object::Func(func) => func.ty(),
@@ -97,7 +102,7 @@ impl Object {
 
 bitflags::bitflags! {
     /// The `//go:` directives of a function.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
     pub struct Pragmas: u16 {
         const NOSPLIT = 1;
         const NOESCAPE = 1 << 1;
@@ -111,8 +116,6 @@ bitflags::bitflags! {
         const UINTPTRKEEPALIVE = 1 << 9;
         const UINTPTRESCAPES = 1 << 10;
         const CGO_UNSAFE_ARGS = 1 << 11;
-
-
     }
 }
 
@@ -127,7 +130,7 @@ pub(crate) struct FuncData {
     generic_body: OnceLock<Body>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FuncFacts {
     /// The signature, without the receiver.
     pub ty: Type,
@@ -219,7 +222,7 @@ impl Func {
 }
 
 /// A function or method with an argument for each of its [`Func::type_params`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct FuncRef {
     pub func: Func,
     pub type_args: Box<[Type]>,
@@ -317,7 +320,7 @@ handle! {
     TypeDecl(TypeDeclData)
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TypeRole {
     Defined,
     /// A type defined in a function. `number` counts such types through the package, from 1. The first `inherited`

@@ -7,6 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 use ingot_base::{Name, Pos, name};
 use rustc_hash::FxHashMap;
 
+use crate::stored::StoredDeclaration;
 use crate::tree::Body;
 use crate::{Basic, Const, Func, Global, Interface, Kind, Member, Method, Object, Type, TypeDecl, TypeRole};
 
@@ -19,6 +20,8 @@ pub(crate) struct PackageData {
     path: Name,
     name: Name,
     contents: OnceLock<Contents>,
+    /// For a package from export data, where to find the rest of each object.
+    pub(crate) stored: OnceLock<Vec<StoredDeclaration>>,
 }
 
 struct Contents {
@@ -28,7 +31,7 @@ struct Contents {
 
 impl Package {
     pub fn new(path: Name, name: Name) -> Package {
-        Package(Box::leak(Box::new(PackageData { path, name, contents: OnceLock::new() })))
+        Package(Box::leak(Box::new(PackageData { path, name, contents: OnceLock::new(), stored: OnceLock::new() })))
     }
 
     /// Records the package's objects. The first `in_scope` of them are those that its package block declares.
@@ -83,10 +86,6 @@ impl Package {
     pub fn objects(self) -> &'static [Object] {
         self.0.contents.get().map_or(&[], |contents| &contents.objects)
     }
-
-    pub(crate) fn load(self, _object: Object) {}
-
-    pub(crate) fn load_body(self, _func: Func) {}
 }
 
 impl fmt::Display for Package {

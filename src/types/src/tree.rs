@@ -8,26 +8,27 @@
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use ingot_base::{Name, Pos};
+use serde::{Deserialize, Serialize};
 
 use crate::{FuncRef, Global, Member, Type, Value};
 
 /// A variable of one [`Body`]. A function literal uses the same number for a variable that it captures.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Local(u32);
 entity_impl!(Local, "local");
 
 /// A label that a `goto` names, unique in its [`Body`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Label(u32);
 entity_impl!(Label, "label");
 
 /// A loop, switch or select, as `break` and `continue` name it; unique in its [`Body`].
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Target(u32);
 entity_impl!(Target, "target");
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
     pub struct LocalFlags: u8 {
         /// It, or a field or array element of it, is the operand of an [`ExprKind::AddrOf`].
         const ADDRESS_TAKEN = 1;
@@ -40,7 +41,7 @@ bitflags::bitflags! {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LocalInfo {
     /// `_` for a blank or unnamed parameter or result, and for a temporary that the checker made.
     pub name: Name,
@@ -50,14 +51,14 @@ pub struct LocalInfo {
 }
 
 /// A declared function with all the literals nested in it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Body {
     pub locals: PrimaryMap<Local, LocalInfo>,
     pub function: Function,
 }
 
 /// The code of a declared function or of a literal.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     /// One for each parameter, named or not; a method's receiver comes first.
     pub params: Vec<Local>,
@@ -73,7 +74,7 @@ pub struct Function {
     pub end: Pos,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Expr {
     pub kind: ExprKind,
     /// A [`Kind::Tuple`](crate::Kind::Tuple) if there is not exactly one value.
@@ -81,7 +82,7 @@ pub struct Expr {
     pub pos: Pos,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ExprKind {
     /// Read it with the accessor that suits the (substituted) type, which is always of a basic underlying type.
     Const(Value),
@@ -140,7 +141,7 @@ pub enum ExprKind {
 }
 
 /// `base[low:high:max]` of a slice, a string or a pointer to an array; an array has had its address taken.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SliceExpr {
     pub base: Expr,
     pub low: Option<Expr>,
@@ -148,7 +149,7 @@ pub struct SliceExpr {
     pub max: Option<Expr>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum UnaryOp {
     /// `+x`: the value of `x`, but not a variable.
     Plus,
@@ -157,7 +158,7 @@ pub enum UnaryOp {
     Complement,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum BinaryOp {
     Add,
     Sub,
@@ -191,7 +192,7 @@ impl BinaryOp {
 }
 
 /// A list of single values: arguments, results, or the right side of an assignment.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Values {
     /// Evaluated first, when the source has one expression of several values. `exprs` then reads its temporaries.
     pub spread: Option<Box<Spread>>,
@@ -199,20 +200,20 @@ pub struct Values {
 }
 
 /// Declares a temporary for each value of a `Call` or a `CommaOk`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Spread {
     pub source: Expr,
     pub temps: Vec<Local>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Call {
     pub callee: Callee,
     /// Exactly one for each parameter: variadic arguments are already a `SliceLit`, or `Zero` if there are none.
     pub args: Values,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Callee {
     Func(FuncRef),
     Method(BoundMethod),
@@ -220,13 +221,13 @@ pub enum Callee {
     Value(Expr),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BoundMethod {
     pub receiver: Expr,
     pub target: MethodTarget,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum MethodTarget {
     /// The receiver has exactly the type that the method declares.
     Concrete(FuncRef),
@@ -238,7 +239,7 @@ pub enum MethodTarget {
 }
 
 /// A call of a built-in function whose result is not constant. Sizes and lengths have any integer type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Builtin {
     /// `append(s, a, b)`: the slice, then each element.
     Append,
@@ -278,14 +279,14 @@ pub enum Builtin {
     },
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stmt {
     pub kind: StmtKind,
     pub pos: Pos,
 }
 
 /// The init statement of an `if` or a switch precedes it as a statement of its own. Plain blocks are flattened.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum StmtKind {
     /// A call or a receive, whose values are dropped.
     Expr(Expr),
@@ -328,7 +329,7 @@ pub enum StmtKind {
     Label(Label),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Place {
     Blank,
     /// A new variable, made anew each time that the statement runs.
@@ -338,7 +339,7 @@ pub enum Place {
 }
 
 /// A loop whose init statement has already run.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct For {
     pub target: Target,
     /// Variables of the init statement that are copied into new ones before each run of `post`. Only those that are
@@ -351,7 +352,7 @@ pub struct For {
 
 /// Each iteration defines `key` and `value` anew, with exactly the types that the subject yields. Where the source
 /// assigns to existing variables, or shares them between iterations, the body begins with that assignment.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Range {
     pub target: Target,
     /// An integer, a string, an array, a pointer to one, a slice, a map, a channel or a function. An array that the
@@ -368,7 +369,7 @@ pub struct Range {
     pub end: Pos,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Switch {
     pub target: Target,
     /// With a tag, every case has the tag's type, which is comparable. Without one, every case is a condition.
@@ -376,7 +377,7 @@ pub struct Switch {
     pub clauses: Vec<SwitchClause>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SwitchClause {
     /// Empty for `default`.
     pub cases: Vec<Expr>,
@@ -385,14 +386,14 @@ pub struct SwitchClause {
     pub pos: Pos,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TypeSwitch {
     pub target: Target,
     pub subject: Expr,
     pub clauses: Vec<TypeClause>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TypeClause {
     /// Empty for `default`; `None` is `nil`. After substitution a type may occur twice, and the first one wins.
     pub cases: Vec<Option<Type>>,
@@ -402,20 +403,20 @@ pub struct TypeClause {
     pub pos: Pos,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Select {
     pub target: Target,
     pub clauses: Vec<SelectClause>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SelectClause {
     pub comm: Comm,
     pub body: Vec<Stmt>,
     pub pos: Pos,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Comm {
     Default,
     Send {

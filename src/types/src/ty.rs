@@ -7,6 +7,7 @@ use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 use hashbrown::HashTable;
 use ingot_base::{Name, name};
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use serde::{Deserialize, Serialize};
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 use crate::basic::BASICS;
@@ -31,7 +32,7 @@ pub(crate) struct TypeData {
     pub(crate) member_indices: OnceLock<Box<FxHashMap<Member, u32>>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Kind {
     Basic(Basic),
     Pointer(Type),
@@ -50,7 +51,7 @@ pub enum Kind {
     Tuple(Box<[Type]>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum ChanDir {
     Both,
     Send,
@@ -58,7 +59,7 @@ pub enum ChanDir {
 }
 
 /// A method's signature leaves out its receiver.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signature {
     /// The last one is a slice if the function is variadic.
     pub params: Box<[Type]>,
@@ -67,14 +68,14 @@ pub struct Signature {
 }
 
 /// The name of a field or method. Ordered as method tables are: exported first, then by name, then by package path.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Member {
     pub name: Name,
     /// The package that wrote the name, unless it is exported.
     pub package: Option<Package>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Field {
     pub member: Member,
     pub ty: Type,
@@ -83,7 +84,7 @@ pub struct Field {
 }
 
 /// An interface with all that it embeds flattened into it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Interface {
     /// Sorted by member.
     pub methods: Box<[Method]>,
@@ -93,14 +94,14 @@ pub struct Interface {
     pub comparable: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Method {
     pub member: Member,
     pub signature: Type,
 }
 
 /// `T` or `~T` in a union.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Term {
     pub tilde: bool,
     pub ty: Type,
