@@ -7,11 +7,35 @@ use ingot_ssa::ValueId;
 #[derive(Clone, Debug, Default)]
 pub struct Homes {
     pub(super) in_frame: EntitySet<ValueId>,
+    pub(super) escaped: Vec<(ValueId, Reason)>,
+}
+
+/// Why an object cannot live in the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// This op may put its address in the heap.
+    Leaked(ValueId),
+    Returned,
+    /// Its address is stored in an object of the caller's.
+    HandedToCaller,
+    /// Its address is still held when its op runs again.
+    OutlivesIteration,
+    TooLarge,
+    /// An object that escapes holds its address.
+    HeldBy(ValueId),
 }
 
 impl Homes {
     /// `object` is an `Alloc`, `Box`, `Scratch`, `MakeSlice`, `GrowSlice`, `MakeMap` or `MakeClosure`.
     pub fn in_frame(&self, object: ValueId) -> bool {
         self.in_frame.contains(object)
+    }
+
+    pub fn framed(&self) -> impl Iterator<Item = ValueId> + '_ {
+        self.in_frame.iter()
+    }
+
+    pub fn escaped(&self) -> &[(ValueId, Reason)] {
+        &self.escaped
     }
 }

@@ -1,7 +1,29 @@
-//! Escape analysis.
+//! Escape analysis: which objects may live in the frame, and what a function does with its callers' pointers.
+//!
+//! Two things must never happen: the heap holding a pointer into a stack, and a pointer outliving its object's slot,
+//! which ends when the function returns or the allocating op runs again. [`graph`] records where each pointer may be
+//! copied, without regard to order or to fields; [`solve`] follows those copies back from each place that lives long.
 
+mod calls;
+mod graph;
 mod homes;
+mod loops;
+mod solve;
 mod summary;
 
-pub use homes::Homes;
+use ingot_ssa::{Func, Sym};
+
+pub use homes::{Homes, Reason};
 pub use summary::{Leaks, Sink, Summary};
+
+/// The size of the largest variable that stays in a frame.
+pub const MAX_FRAME_OBJECT: u64 = 128 << 10;
+/// The size of the largest array that `make` puts in a frame.
+pub const MAX_FRAME_SLICE: u64 = 64 << 10;
+
+/// The summaries of callees. One that has none lets every argument escape.
+pub type Callees<'a> = dyn Fn(Sym) -> Option<&'a Summary> + 'a;
+
+pub fn analyse(func: &Func, callees: &Callees) -> (Homes, Summary) {
+    ingot_opt::run_step(func.sym, "escape", || solve::solve(func, &graph::Graph::new(func, callees)))
+}

@@ -9,7 +9,9 @@ pub enum Sink {
     Heap,
     /// One SSA value of the results; for one passed in memory, its contents.
     Result(u32),
-    /// Behind the pointer that the closure's capture holds.
+    /// The object that this SSA value of the parameters points into.
+    Param(u32),
+    /// The object that this capture of the closure points into.
     Capture(u32),
 }
 
@@ -26,6 +28,19 @@ impl Leaks {
     pub fn to_result(result: u32, loads: u8) -> Leaks {
         Leaks(smallvec![(Sink::Result(result), loads)])
     }
+
+    /// Says whether the leak was new. What reaches the heap needs no other sink.
+    pub(super) fn add(&mut self, sink: Sink, loads: u8) -> bool {
+        let covers =
+            |(wide, near): (Sink, u8), (sink, far): (Sink, u8)| (wide == sink || wide == Sink::Heap) && near <= far;
+        if self.0.iter().any(|&known| covers(known, (sink, loads))) {
+            return false;
+        }
+        self.0.retain(|known| !covers((sink, loads), *known));
+        self.0.push((sink, loads));
+        self.0.sort_unstable();
+        true
+    }
 }
 
 /// The leaks of each SSA value of the parameters, and of each capture. Those past the end of a list leak nowhere.
@@ -33,10 +48,29 @@ impl Leaks {
 pub struct Summary {
     pub params: Vec<Leaks>,
     pub captures: Vec<Leaks>,
+    /// Every pointer goes to the heap, whatever the lists say.
+    pub opaque: bool,
 }
 
 impl Summary {
     pub fn of_params(params: Vec<Leaks>) -> Summary {
-        Summary { params, captures: Vec::new() }
+        Summary { params, ..Summary::default() }
+    }
+
+    pub fn opaque() -> Summary {
+        Summary { opaque: true, ..Summary::default() }
+    }
+
+    /// Adds the leaks of `other`, and says whether any was new. Repeating this over a cycle of calls comes to an end.
+    pub fn absorb(&mut self, other: &Summary) -> bool {
+        let mut changed = other.opaque && !self.opaque;
+        self.opaque |= other.opaque;
+        for (known, found) in [(&mut self.params, &other.params), (&mut self.captures, &other.captures)] {
+            known.resize(known.len().max(found.len()), Leaks::default());
+            for (known, found) in known.iter_mut().zip(found) {
+                found.0.iter().for_each(|&(sink, loads)| changed |= known.add(sink, loads));
+            }
+        }
+        changed
     }
 }

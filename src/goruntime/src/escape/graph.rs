@@ -1,0 +1,299 @@
+//! Where each pointer of a function may be copied.
+
+use cranelift_entity::packed_option::PackedOption;
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+use ingot_ssa::{Args, Aux, BlockId, Func, Op, Ty, ValueId};
+use rustc_hash::FxHashMap;
+
+use super::{Callees, MAX_FRAME_OBJECT, MAX_FRAME_SLICE, Sink};
+
+/// Something that holds pointers: a value of type `Ptr`, the contents of the object that an op allocates, a slot, a
+/// parameter or result that is passed in memory, or a sink. The first two are numbered as their values are.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Node(u32);
+entity_impl!(Node, "node");
+
+impl From<ValueId> for Node {
+    fn from(value: ValueId) -> Node {
+        Node::new(value.index())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct FlowId(u32);
+entity_impl!(FlowId, "flow");
+
+/// What is copied: `from`'s pointers after this many loads, or with [`ADDRESS`] its address.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    pub from: Node,
+    pub loads: i16,
+}
+
+pub(super) const ADDRESS: i16 = -1;
+
+impl Source {
+    pub fn new(from: impl Into<Node>, loads: i16) -> Source {
+        Source { from: from.into(), loads }
+    }
+}
+
+/// Where a store puts its pointer.
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    Heap,
+    Node(Node),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Input {
+    Param(u32),
+    Capture(u32),
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    pub node_count: usize,
+    /// The flows into each node, as a list.
+    first_flow: SecondaryMap<Node, PackedOption<FlowId>>,
+    flows: PrimaryMap<FlowId, (Source, PackedOption<FlowId>)>,
+    /// What each op may put in the heap.
+    pub to_heap: Vec<(Source, ValueId)>,
+    pub sinks: Vec<(Sink, Node)>,
+    pub inputs: Vec<(Input, Node)>,
+    /// The ops that allocate.
+    pub objects: Vec<ValueId>,
+    pub too_large: Vec<ValueId>,
+    /// Memory that is in the frame whatever happens, with the block that fills it anew.
+    pub fixed: Vec<(Node, BlockId)>,
+    pub phis: Vec<ValueId>,
+}
+
+impl Graph {
+    pub fn new(func: &Func, callees: &Callees) -> Graph {
+        let graph = Graph { node_count: func.values.len() + func.slots.len(), ..Graph::default() };
+        let mut results = FxHashMap::<ValueId, Args>::default();
+        for value in func.live_values().filter(|&value| func[value].op == Op::SelectN && func[value].ty == Ty::Ptr) {
+            results.entry(func[value].args[0]).or_default().push(value);
+        }
+        let (copies, returning_closures) = Default::default();
+        let mut builder = Builder { func, callees, graph, results, copies, returning_closures };
+        for slot in func.slots.keys() {
+            builder.graph.fixed.push((Node::new(func.values.len() + slot.index()), func.entry()));
+        }
+        func.live_values().for_each(|value| builder.visit(value));
+        builder.leak_results_of_shared_closures();
+        builder.graph
+    }
+
+    pub fn sources(&self, node: Node) -> impl Iterator<Item = Source> + '_ {
+        let ids = std::iter::successors(self.first_flow[node].expand(), |&id| self.flows[id].1.expand());
+        ids.map(|id| self.flows[id].0)
+    }
+
+    fn add_node(&mut self) -> Node {
+        self.node_count += 1;
+        Node::new(self.node_count - 1)
+    }
+
+    pub(super) fn flow(&mut self, to: impl Into<Node>, source: Source) {
+        let first = &mut self.first_flow[to.into()];
+        *first = self.flows.push((source, *first)).into();
+    }
+
+    fn sink(&mut self, sink: Sink) -> Node {
+        if let Some(&(_, node)) = self.sinks.iter().find(|known| known.0 == sink) {
+            return node;
+        }
+        let node = self.add_node();
+        self.sinks.push((sink, node));
+        node
+    }
+}
+
+pub(super) struct Builder<'a, 'c> {
+    pub func: &'a Func,
+    pub callees: &'a Callees<'c>,
+    pub graph: Graph,
+    /// The pointers among the results of each op.
+    pub results: FxHashMap<ValueId, Args>,
+    /// The contents behind each `Arg` and `SelectN` that is passed in memory.
+    copies: FxHashMap<ValueId, Node>,
+    /// The `MakeClosure`s whose code returns something that they capture.
+    pub returning_closures: Vec<ValueId>,
+}
+
+pub(super) fn allocates(op: Op) -> bool {
+    matches!(op, Op::Alloc | Op::Box | Op::Scratch | Op::MakeSlice | Op::GrowSlice | Op::MakeMap | Op::MakeClosure)
+}
+
+impl Builder<'_, '_> {
+    fn visit(&mut self, id: ValueId) {
+        let func = self.func;
+        let value = &func[id];
+        let moves_pointers = || value.aux.layout().is_none_or(|layout| layout.has_pointers());
+        match value.op {
+            Op::Store if self.is_pointer(value.args[1]) && !self.is_loaded_from_same_object(id) => {
+                self.store(id, value.args[0], Source::new(value.args[1], 0));
+            }
+            Op::Move if moves_pointers() && !self.is_same_object(value.args[0], value.args[1]) => {
+                self.store(id, value.args[0], Source::new(value.args[1], 1));
+            }
+            Op::AtomicStorePtrNoWB => self.put(id, Target::Heap, Source::new(value.args[1], 0)),
+            Op::Escape => self.put(id, Target::Heap, Source::new(value.args[0], value.aux_int as i16)),
+            Op::MakeResult => self.results(id),
+            Op::StaticCall | Op::RuntimeCall | Op::ClosureCall | Op::IndirectCall | Op::InterCall => self.call(id),
+            op if allocates(op) => self.object(id),
+            _ if value.ty == Ty::Ptr => self.pointer(id),
+            _ => {}
+        }
+    }
+
+    pub fn is_pointer(&self, value: ValueId) -> bool {
+        self.func[value].ty == Ty::Ptr
+    }
+
+    fn pointer(&mut self, id: ValueId) {
+        let func = self.func;
+        let value = &func[id];
+        if let Some(contents) = self.object_at(id) {
+            self.graph.flow(id, Source::new(contents, ADDRESS));
+        }
+        match value.op {
+            Op::Arg => {
+                let node = self.object_at(id).unwrap_or(id.into());
+                self.graph.inputs.push((Input::Param(value.aux_int as u32), node));
+            }
+            Op::Capture => self.graph.inputs.push((Input::Capture(value.aux_int as u32), id.into())),
+            Op::Load => self.graph.flow(id, Source::new(value.args[0], 1)),
+            Op::SelectN if func[value.args[0]].op == Op::AtomicLoadPtr => {
+                self.graph.flow(id, Source::new(func[value.args[0]].args[0], 1));
+            }
+            op => {
+                self.graph.phis.extend((op == Op::Phi).then_some(id));
+                self.hold_arguments(id);
+            }
+        }
+    }
+
+    fn hold_arguments(&mut self, id: ValueId) {
+        let func = self.func;
+        for &arg in func[id].args.iter().filter(|&&arg| func[arg].ty == Ty::Ptr) {
+            self.graph.flow(id, Source::new(arg, 0));
+        }
+    }
+
+    fn object(&mut self, id: ValueId) {
+        let value = &self.func[id];
+        let layout = value.aux.layout().expect("an object has a layout");
+        self.graph.objects.push(id);
+        let mut may_be_in_heap = false;
+        match value.op {
+            Op::Alloc if layout.size > MAX_FRAME_OBJECT => self.graph.too_large.push(id),
+            Op::Box => self.hold_arguments(id),
+            Op::MakeClosure => {
+                self.hold_arguments(id);
+                self.closure(id);
+            }
+            Op::MakeSlice => match self.func[self.func.arg(id, 1)].as_const() {
+                Some(capacity) if (capacity as u64).saturating_mul(layout.size) <= MAX_FRAME_SLICE => {}
+                Some(_) => self.graph.too_large.push(id),
+                None => may_be_in_heap = true,
+            },
+            Op::GrowSlice => {
+                may_be_in_heap = true;
+                if layout.has_pointers() {
+                    self.graph.flow(id, Source::new(value.args[0], 1));
+                }
+            }
+            Op::MakeMap => may_be_in_heap = true,
+            _ => {}
+        }
+        if may_be_in_heap {
+            self.put(id, Target::Heap, Source::new(id, 0));
+        }
+    }
+
+    fn results(&mut self, id: ValueId) {
+        let func = self.func;
+        for (index, (&result, (ty, layout))) in func[id].args.iter().zip(func.sig.result_values()).enumerate() {
+            if ty == Ty::Ptr && layout.is_none_or(|layout| layout.has_pointers()) {
+                let sink = self.graph.sink(Sink::Result(index as u32));
+                self.graph.flow(sink, Source::new(result, layout.is_some().into()));
+            }
+        }
+    }
+
+    /// `op` stores `source` somewhere in the object that `address` points into.
+    pub fn store(&mut self, op: ValueId, address: ValueId, source: Source) {
+        let base = self.base(address);
+        let index = self.func[base].aux_int as u32;
+        let target = match (self.object_at(base), self.func[base].op) {
+            (Some(contents), _) => Target::Node(contents),
+            (None, Op::Arg) if self.is_pointer(base) => Target::Node(self.graph.sink(Sink::Param(index))),
+            (None, Op::Capture) if self.is_pointer(base) => Target::Node(self.graph.sink(Sink::Capture(index))),
+            _ => Target::Heap,
+        };
+        self.put(op, target, source);
+    }
+
+    pub fn put(&mut self, op: ValueId, target: Target, source: Source) {
+        match target {
+            Target::Heap => self.graph.to_heap.push((source, op)),
+            Target::Node(node) => self.graph.flow(node, source),
+        }
+    }
+
+    /// The contents of the object that `pointer` is known to be the start of.
+    pub fn object_at(&mut self, pointer: ValueId) -> Option<Node> {
+        let func = self.func;
+        let value = &func[pointer];
+        let index = value.aux_int as usize;
+        let in_memory = match (value.op, value.aux) {
+            (Op::LocalAddr, Aux::Slot(slot)) => return Some(Node::new(func.values.len() + slot.index())),
+            (Op::SelectN, _) if allocates(func[value.args[0]].op) => return Some(value.args[0].into()),
+            (Op::SelectN, _) => func[value.args[0]].aux.sig()?.result_values().nth(index)?.1,
+            (Op::Arg, _) => func.sig.param_values().nth(index)?.1,
+            _ => None,
+        };
+        let graph = &mut self.graph;
+        let add_copy = || {
+            let node = graph.add_node();
+            graph.fixed.push((node, value.block));
+            node
+        };
+        in_memory.map(|_| *self.copies.entry(pointer).or_insert_with(add_copy))
+    }
+
+    fn base(&self, mut address: ValueId) -> ValueId {
+        while matches!(self.func[address].op, Op::OffPtr | Op::AddPtr | Op::Copy) {
+            address = self.func[address].args[0];
+        }
+        address
+    }
+
+    /// Moving a pointer about inside one object, as `b.buf = b.buf[n:]` and a swap do, makes nothing live longer.
+    fn is_loaded_from_same_object(&self, store: ValueId) -> bool {
+        let stored = &self.func[self.base(self.func[store].args[1])];
+        stored.op == Op::Load && self.is_same_object(stored.args[0], self.func[store].args[0])
+    }
+
+    fn is_same_object(&self, first: ValueId, second: ValueId) -> bool {
+        const DEPTH: u32 = 6;
+        self.are_equal(self.base(first), self.base(second), DEPTH)
+    }
+
+    /// Equal expressions have not been shared yet.
+    fn are_equal(&self, first: ValueId, second: ValueId, depth: u32) -> bool {
+        let (first, second) = (self.func.resolve(first), self.func.resolve(second));
+        let (x, y) = (&self.func[first], &self.func[second]);
+        first == second
+            || depth > 0
+                && matches!(
+                    x.op,
+                    Op::Load | Op::OffPtr | Op::AddPtr | Op::Addr | Op::Const64 | Op::Mul64 | Op::Lsh64x64
+                )
+                && (x.op, x.aux_int, x.aux) == (y.op, y.aux_int, y.aux)
+                && x.args.iter().zip(&y.args).all(|(&x, &y)| self.are_equal(x, y, depth - 1))
+    }
+}
