@@ -13,7 +13,7 @@ mod regs;
 mod runtime;
 
 use ingot_codegen::{BoundsStub, Branch, Constraints, Emitter, Inst, Label, Machine, Place, Reg, RegClass, Target};
-use ingot_ssa::{Aux, Block, Func, Op, Ty, Value, ValueId};
+use ingot_ssa::{Attrs, Aux, Block, Func, Op, Ty, Value, ValueId};
 
 use crate::asm::Asm;
 use crate::encode::Address;
@@ -55,6 +55,7 @@ impl Target for Amd64 {
     }
 
     fn select(&self, func: &mut Func) {
+        func.attrs |= Attrs::SELECTED;
         ingot_rules::amd64(func, self.level);
         // Each result of an op that has two is selected alone, so the op may be there twice.
         if func.live_values().filter(|&value| func[value].ty == Ty::Tuple).nth(1).is_some() {

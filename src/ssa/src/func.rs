@@ -52,6 +52,8 @@ bitflags::bitflags! {
         const PINNED_ARGS = 1 << 12;
         /// Does only what the source says, for a debugger's sake: just the required passes run.
         const UNOPTIMISED = 1 << 13;
+        /// Its instructions have been selected, so a value may stand for one of another width.
+        const SELECTED = 1 << 20;
     }
 }
 

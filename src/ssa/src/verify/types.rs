@@ -4,7 +4,7 @@ use ingot_ops::{AuxIntKind, AuxKind, OpInfo};
 
 use super::{Verdict, block_fault, describe, value_fault};
 use crate::text::type_name;
-use crate::{Aux, BlockKind, DomTree, Func, Op, Ty, ValueId};
+use crate::{Attrs, Aux, BlockKind, DomTree, Func, Op, Ty, ValueId};
 
 /// The attribute of an op or a block kind that reads more from its flags than an ordering, and so cannot undo a swap
 /// of the comparison's operands.
@@ -131,7 +131,11 @@ fn check_related_types(func: &Func, id: ValueId) -> Verdict {
 /// A machine op may stand for a value of another width, since it knows only registers.
 fn fits(func: &Func, arg: ValueId, ty: Ty) -> bool {
     let same_class = func[arg].ty.is_float() == ty.is_float() && (func[arg].ty.size() == 0) == (ty.size() == 0);
-    agree(func[arg].ty, ty) || same_class && func.live_values().any(|value| !func[value].op.info().is_generic())
+    agree(func[arg].ty, ty) || same_class && is_selected(func)
+}
+
+fn is_selected(func: &Func) -> bool {
+    func.attrs.contains(Attrs::SELECTED) || func.live_values().any(|value| !func[value].op.info().is_generic())
 }
 
 fn check_merged(func: &Func, id: ValueId, inputs: &[ValueId]) -> Verdict {

@@ -1,0 +1,15 @@
+//! Chooses the code generator for a system and a processor.
+//!
+//! Internal to ingot: this interface may change in any release.
+
+use ingot_amd64::{Amd64, System};
+use ingot_codegen::Target;
+
+/// `level` counts from 1, as the digit of `GOAMD64` does.
+pub fn target(goos: &str, goarch: &str, level: u8) -> Option<Box<dyn Target>> {
+    let system = System::from_goos(goos)?;
+    match goarch {
+        "amd64" => Some(Box::new(Amd64 { system, level })),
+        _ => None,
+    }
+}
