@@ -2,7 +2,14 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod barrier;
+mod devirtualise;
+mod editor;
 pub mod escape;
+mod expand;
 mod runtime_fn;
 
+pub use barrier::{Barriers, check_barriers, insert_barriers};
+pub use devirtualise::devirtualise;
+pub use expand::{Statics, Word, expand};
 pub use runtime_fn::Runtime;

@@ -2,6 +2,7 @@
 
 use ingot_base::name;
 use ingot_godata::Symbols;
+use ingot_goruntime::{Statics, Word};
 use ingot_obj::go::{Data, RelocKind};
 use ingot_ssa::{Abi, Sym, WORD};
 use ingot_types::tree::{Call, Callee, Expr, ExprKind, UnaryOp};
@@ -26,6 +27,25 @@ impl Lowerer<'_> {
         self.symbols.constant(elem.size() * len, elem.align(), |data| {
             elements.try_for_each(|(index, element)| constants.write(data, index * elem.size(), element))
         })
+    }
+}
+
+impl Statics for Lowerer<'_> {
+    fn func_value(&self, code: Sym) -> Sym {
+        self.symbols.func_value(code)
+    }
+
+    fn words(&self, words: &[Word]) -> Sym {
+        let constant = self.symbols.constant(words.len() as u64 * WORD, WORD, |data| {
+            for (offset, &word) in (0..).step_by(WORD as usize).zip(words) {
+                match word {
+                    Word::Bits(bits) => data.set_int(offset, WORD, bits),
+                    Word::Address(target) => data.set_reloc(offset, RelocKind::Address, target, 0),
+                };
+            }
+            Some(())
+        });
+        constant.expect("words are constant")
     }
 }
 

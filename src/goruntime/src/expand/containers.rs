@@ -1,0 +1,138 @@
+//! Slices and maps, which start in the frame if they stay there and are small.
+
+use ingot_ssa::{Args, Attrs, Func, Layout, LayoutData, Likely, Op, Pointers, Ty, ValueId, WORD};
+use rustc_hash::FxHashMap;
+
+use super::objects;
+use crate::Runtime;
+use crate::editor::Editor;
+use crate::escape::Homes;
+
+/// The largest array of a constant length that `make` puts in a frame.
+const MAX_FRAME_ARRAY_BYTES: u64 = 64 << 10;
+/// What the frame sets aside for a slice whose length is not known.
+const BUFFER_BYTES: u64 = 32;
+
+const MAP_HEADER_BYTES: u64 = 6 * WORD;
+const MAP_SEED_OFFSET: u64 = WORD;
+const MAP_GROUPS_OFFSET: u64 = 2 * WORD;
+/// A map of at most this many entries is a single group.
+const MAP_GROUP_SLOTS: i64 = 8;
+/// The control word of a group without entries.
+const EMPTY_GROUP: i64 = 0x8080_8080_8080_8080_u64 as i64;
+
+fn array(element: Layout, count: u64) -> Layout {
+    let repeat = (element.has_pointers() && count > 0).then_some(Pointers::Repeat { offset: 0, count, element });
+    let pointers = repeat.into_iter().collect();
+    Layout::new(LayoutData { size: element.size * count, align: element.align, pointers, descriptor: None })
+}
+
+/// How many elements fit in a buffer, if any do.
+fn buffer_capacity(element: Layout) -> Option<u64> {
+    BUFFER_BYTES.checked_div(element.size).filter(|&count| count > 0)
+}
+
+pub(super) fn make_slice(editor: &mut Editor, element: Layout, len: ValueId, cap: ValueId, in_frame: bool) -> ValueId {
+    let on_heap = |editor: &mut Editor| {
+        let descriptor = editor.descriptor(element);
+        editor.call(Runtime::MakeSlice, &[descriptor, len, cap])
+    };
+    let is_small = |count: &u64| count.checked_mul(element.size).is_some_and(|size| size <= MAX_FRAME_ARRAY_BYTES);
+    let room = match editor.func[cap].as_const() {
+        Some(count) => u64::try_from(count).ok().filter(is_small),
+        None => buffer_capacity(element),
+    };
+    let Some(room) = room.filter(|_| in_frame) else { return on_heap(editor)[0] };
+    // The runtime also reports a length or a capacity that is out of range.
+    let limit = editor.constant(Ty::I64, room as i64);
+    let tests = [[len, cap], [cap, limit]].map(|pair| editor.op(Op::Leq64U, Ty::Bool, &pair));
+    let fits = editor.op(Op::AndB, Ty::Bool, &tests);
+    editor.choose(fits, Likely::First, |editor, fits| match fits {
+        true => Args::from_slice(&[objects::alloc(editor, array(element, room), true)]),
+        false => on_heap(editor),
+    })[0]
+}
+
+/// For each `GrowSlice` that gets a buffer, the address of a flag that is set once the buffer is taken. An earlier
+/// slice may still point to it, so it is handed out once in each call of the function.
+pub(super) fn declare_append_flags(func: &mut Func, homes: &Homes) -> FxHashMap<ValueId, ValueId> {
+    let gets_buffer = |&id: &ValueId| {
+        func[id].op == Op::GrowSlice && homes.in_frame(id) && func[id].aux.layout().and_then(buffer_capacity).is_some()
+    };
+    let appends: Vec<ValueId> = func.live_values().filter(gets_buffer).collect();
+    if appends.is_empty() || func.attrs.contains(Attrs::NO_SPLIT) {
+        return FxHashMap::default();
+    }
+    let entry = func.entry();
+    let (mut editor, values) = Editor::open(func, entry);
+    let is_input = |&&id: &&ValueId| matches!(editor.func[id].op, Op::InitMem | Op::Arg | Op::Capture);
+    let (inputs, rest) = values.split_at(values.iter().take_while(is_input).count());
+
+    // The users of the first memory keep their operand, which comes to mean the memory after the flags are cleared.
+    let first_memory = *inputs.iter().find(|&&id| editor.func[id].op == Op::InitMem).expect("memory is an input");
+    editor.memory = editor.op(Op::InitMem, Ty::Mem, &[]);
+    inputs.iter().filter(|&&id| id != first_memory).for_each(|&id| editor.keep(id));
+    let flags = appends.into_iter().map(|append| (append, editor.zeroed_slot(LayoutData::plain(1, 1)))).collect();
+    editor.func.replace(first_memory, editor.memory);
+    [first_memory].iter().chain(rest).for_each(|&id| editor.keep(id));
+    flags
+}
+
+pub(super) fn grow_slice(editor: &mut Editor, element: Layout, args: [ValueId; 4], flag: Option<ValueId>) -> Args {
+    let [old, new_len, old_cap, added] = args;
+    let on_heap = |editor: &mut Editor| {
+        let descriptor = editor.descriptor(element);
+        editor.call(Runtime::GrowSlice, &[old, new_len, old_cap, added, descriptor])
+    };
+    let (Some(flag), Some(room)) = (flag, buffer_capacity(element)) else { return on_heap(editor) };
+    let limit = editor.constant(Ty::I64, room as i64);
+    let was_empty = editor.op(Op::Eq64, Ty::Bool, &[new_len, added]);
+    let fits = editor.op(Op::Leq64U, Ty::Bool, &[new_len, limit]);
+    let (taken, no) = (editor.load(Ty::I8, flag, 0), editor.constant(Ty::I8, 0));
+    let is_free = editor.op(Op::Eq8, Ty::Bool, &[taken, no]);
+    let is_small = editor.op(Op::AndB, Ty::Bool, &[was_empty, fits]);
+    let use_buffer = editor.op(Op::AndB, Ty::Bool, &[is_small, is_free]);
+    editor.choose(use_buffer, Likely::Unknown, |editor, use_buffer| {
+        if !use_buffer {
+            return on_heap(editor);
+        }
+        let yes = editor.constant(Ty::I8, 1);
+        editor.store(flag, 0, yes);
+        Args::from_slice(&[editor.zeroed_slot(array(element, room)), new_len, limit])
+    })
+}
+
+pub(super) fn make_map(editor: &mut Editor, group: Layout, descriptor: ValueId, hint: ValueId, in_frame: bool) -> ValueId {
+    let is_small = editor.func[hint].as_const().map(|hint| hint <= MAP_GROUP_SLOTS);
+    if !in_frame && is_small == Some(true) {
+        return editor.call(Runtime::MakeMapSmall, &[])[0];
+    }
+    if !in_frame {
+        let no_header = editor.constant(Ty::Ptr, 0);
+        return editor.call(Runtime::MakeMap, &[descriptor, hint, no_header])[0];
+    }
+    let pointers = vec![Pointers::Word { offset: MAP_GROUPS_OFFSET }];
+    let header = Layout::new(LayoutData { size: MAP_HEADER_BYTES, align: WORD, pointers, descriptor: None });
+    let header = editor.zeroed_slot(header);
+    let add_first_group = |editor: &mut Editor| {
+        let (group, empty) = (editor.zeroed_slot(group), editor.constant(Ty::I64, EMPTY_GROUP));
+        editor.store(group, 0, empty);
+        editor.store(header, MAP_GROUPS_OFFSET, group);
+    };
+    match is_small {
+        Some(true) => {
+            add_first_group(editor);
+            let seed = editor.call(Runtime::Rand, &[])[0];
+            editor.store(header, MAP_SEED_OFFSET, seed);
+            return header;
+        }
+        Some(false) => {}
+        None => {
+            let limit = editor.constant(Ty::I64, MAP_GROUP_SLOTS);
+            let is_small = editor.op(Op::Leq64, Ty::Bool, &[hint, limit]);
+            editor.when(is_small, Likely::First, add_first_group);
+        }
+    }
+    editor.call(Runtime::MakeMap, &[descriptor, hint, header]);
+    header
+}

@@ -1,0 +1,104 @@
+//! Replaces each Go-level op by slots, loads, stores and calls of the runtime.
+
+mod containers;
+mod objects;
+
+use ingot_ssa::{Args, Aux, Func, Op, Sym, Ty, ValueId, WORD};
+
+use crate::editor::Editor;
+use crate::escape::Homes;
+
+const ITAB_TYPE_OFFSET: u64 = WORD;
+const ITAB_METHODS_OFFSET: u64 = 3 * WORD;
+
+/// Names the read-only data that expanded code refers to, and sees that it is defined.
+pub trait Statics {
+    /// The closure record of a function that captures nothing.
+    fn func_value(&self, code: Sym) -> Sym;
+    fn words(&self, words: &[Word]) -> Sym;
+}
+
+/// Eight bytes that are known at link time.
+#[derive(Clone, Copy, Debug)]
+pub enum Word {
+    Bits(u64),
+    Address(Sym),
+}
+
+pub fn expand(func: &mut Func, homes: &Homes, statics: &dyn Statics) {
+    let unused_buffers = containers::declare_append_flags(func, homes);
+    for position in 0..func.order.len() {
+        let block = func.order[position];
+        if !func[block].values.iter().any(|&value| func[value].op.info().go_level) {
+            continue;
+        }
+        let (mut editor, values) = Editor::open(func, block);
+        let mut latest: Option<(ValueId, Args)> = None;
+        for id in values {
+            let value = &editor.func[id];
+            match (value.op, &latest) {
+                (Op::SelectN, Some((source, results))) if value.args[0] == *source => {
+                    editor.func.replace(id, results[value.aux_int as usize]);
+                }
+                (op, _) if op.info().go_level && !expand_in_place(&mut editor, id, statics) => {
+                    editor.stand_at(id);
+                    let (in_frame, flag) = (homes.in_frame(id), unused_buffers.get(&id).copied());
+                    latest = Some((id, make_object(&mut editor, id, in_frame, flag, statics)));
+                    editor.func.replace(id, editor.memory);
+                }
+                _ => {}
+            }
+            editor.keep(id);
+        }
+    }
+    func.remove_copies();
+}
+
+/// Expands an op that stays one value, unless it makes an object.
+fn expand_in_place(editor: &mut Editor, id: ValueId, statics: &dyn Statics) -> bool {
+    let value = &mut editor.func[id];
+    match (value.op, value.aux) {
+        (Op::RuntimeCall, _) => value.op = Op::StaticCall,
+        (Op::FuncValue, Aux::Sym(code)) => (value.op, value.aux) = (Op::Addr, Aux::Sym(statics.func_value(code))),
+        (Op::Itab, Aux::Itab(itab)) => (value.op, value.aux) = (Op::Addr, Aux::Sym(itab.sym)),
+        (Op::PtrFromInt, _) => value.reset(Op::Convert, &[value.args[0], value.last_arg()]),
+        (Op::Escape, _) => value.reset(Op::Copy, &[value.last_arg()]),
+        (Op::ItabType, _) => {
+            let itab = value.args[0];
+            editor.stand_at(id);
+            let args = [editor.offset(itab, ITAB_TYPE_OFFSET), editor.memory];
+            editor.func[id].reset(Op::Load, &args);
+        }
+        (Op::InterCall, _) => {
+            let (itab, offset) = (value.args[0], ITAB_METHODS_OFFSET + value.aux_int as u64 * WORD);
+            editor.stand_at(id);
+            let code = editor.load(Ty::RawPtr, itab, offset);
+            let call = &mut editor.func[id];
+            (call.op, call.aux_int, call.args[0]) = (Op::IndirectCall, 0, code);
+        }
+        _ => return false,
+    }
+    true
+}
+
+/// Gives the op's results.
+fn make_object(editor: &mut Editor, id: ValueId, in_frame: bool, flag: Option<ValueId>, statics: &dyn Statics) -> Args {
+    let value = &editor.func[id];
+    let (op, aux, layout) = (value.op, value.aux, value.aux.layout().expect("an object has a layout"));
+    let args: Args = value.args[..value.args.len() - 1].iter().map(|&arg| editor.func.resolve(arg)).collect();
+    let pointer = match (op, aux, &args[..]) {
+        (Op::Alloc, ..) => objects::alloc(editor, layout, in_frame),
+        (Op::Scratch, ..) => objects::scratch(editor, layout, in_frame),
+        (Op::Box, _, parts) => objects::boxed(editor, layout, parts, in_frame, statics),
+        (Op::MakeClosure, Aux::Closure(code, _), captures) => {
+            objects::closure(editor, code, layout, captures, in_frame, statics)
+        }
+        (Op::MakeSlice, _, &[len, cap]) => containers::make_slice(editor, layout, len, cap, in_frame),
+        (Op::MakeMap, _, &[descriptor, hint]) => containers::make_map(editor, layout, descriptor, hint, in_frame),
+        (Op::GrowSlice, _, &[old, new_len, old_cap, added]) => {
+            return containers::grow_slice(editor, layout, [old, new_len, old_cap, added], flag);
+        }
+        _ => unreachable!("{op} has no expansion"),
+    };
+    Args::from_slice(&[pointer])
+}

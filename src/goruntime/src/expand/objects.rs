@@ -1,0 +1,123 @@
+//! Variables, closures and the values in interfaces.
+
+use ingot_base::name;
+use ingot_ssa::{Aux, Func, Layout, Op, Sym, Symbol, Ty, ValueId, WORD};
+use smallvec::SmallVec;
+
+use super::{Statics, Word};
+use crate::Runtime;
+use crate::editor::Editor;
+
+/// The address that all objects without a size share.
+pub(super) fn zero_base(editor: &mut Editor) -> ValueId {
+    editor.address(Ty::Ptr, Symbol::data(name!("runtime.zerobase")))
+}
+
+fn new_object(editor: &mut Editor, layout: Layout) -> ValueId {
+    let descriptor = editor.descriptor(layout);
+    editor.call(Runtime::NewObject, &[descriptor])[0]
+}
+
+pub(super) fn alloc(editor: &mut Editor, layout: Layout, in_frame: bool) -> ValueId {
+    match in_frame {
+        _ if layout.size == 0 => zero_base(editor),
+        true => editor.zeroed_slot(layout),
+        false => new_object(editor, layout),
+    }
+}
+
+pub(super) fn scratch(editor: &mut Editor, layout: Layout, in_frame: bool) -> ValueId {
+    match in_frame {
+        true if layout.has_pointers() => editor.zeroed_slot(layout),
+        true => editor.undefined_slot(layout),
+        false => editor.constant(Ty::Ptr, 0),
+    }
+}
+
+pub(super) fn closure(
+    editor: &mut Editor,
+    code: Sym,
+    layout: Layout,
+    captures: &[ValueId],
+    in_frame: bool,
+    statics: &dyn Statics,
+) -> ValueId {
+    if captures.is_empty() {
+        return editor.address(Ty::Ptr, statics.func_value(code));
+    }
+    let record = if in_frame { editor.undefined_slot(layout) } else { new_object(editor, layout) };
+    let code = editor.address(Ty::RawPtr, code);
+    editor.store(record, 0, code);
+    store_fields(editor, record, WORD, captures);
+    record
+}
+
+/// Stores `fields` from `offset` on, naturally aligned.
+fn store_fields(editor: &mut Editor, record: ValueId, mut offset: u64, fields: &[ValueId]) {
+    for &field in fields {
+        let size = editor.func[field].ty.size();
+        offset = offset.next_multiple_of(size);
+        editor.store(record, offset, field);
+        offset += size;
+    }
+}
+
+/// `parts` are one scalar, or those of a string or a slice.
+pub(super) fn boxed(
+    editor: &mut Editor,
+    layout: Layout,
+    parts: &[ValueId],
+    in_frame: bool,
+    statics: &dyn Statics,
+) -> ValueId {
+    if parts.is_empty() {
+        return zero_base(editor);
+    }
+    if let Some(words) = parts.iter().map(|&part| as_word(editor.func, part)).collect::<Option<SmallVec<[_; 3]>>>() {
+        return editor.address(Ty::Ptr, statics.words(&words));
+    }
+    if in_frame {
+        let copy = editor.undefined_slot(layout);
+        store_fields(editor, copy, 0, parts);
+        return copy;
+    }
+    let (callee, bits) = match *parts {
+        [_, _] => return editor.call(Runtime::ConvString, parts)[0],
+        [_, _, _] => return editor.call(Runtime::ConvSlice, parts)[0],
+        [part] => match editor.func[part].ty {
+            Ty::Bool | Ty::I8 => return boxed_byte(editor, part),
+            Ty::I16 => (Runtime::Conv16, part),
+            Ty::I32 => (Runtime::Conv32, part),
+            Ty::I64 => (Runtime::Conv64, part),
+            Ty::F32 => (Runtime::Conv32, editor.op(Op::F32AsI32, Ty::I32, &[part])),
+            Ty::F64 => (Runtime::Conv64, editor.op(Op::F64AsI64, Ty::I64, &[part])),
+            Ty::RawPtr => (Runtime::Conv64, editor.memory_op(Op::Convert, Ty::I64, 0, Aux::None, &[part])),
+            ty => unreachable!("an interface holds a {ty:?} in its data word"),
+        },
+        _ => unreachable!("a box holds at most a slice"),
+    };
+    editor.call(callee, &[bits])[0]
+}
+
+/// The runtime has a table of the words from 0 to 255, and every target keeps a word's low byte first.
+fn boxed_byte(editor: &mut Editor, mut byte: ValueId) -> ValueId {
+    if editor.func[byte].ty == Ty::Bool {
+        byte = editor.op(Op::CvtBoolToUint8, Ty::I8, &[byte]);
+    }
+    let (index, word) = (editor.op(Op::ZeroExt8to64, Ty::I64, &[byte]), editor.constant(Ty::I64, WORD as i64));
+    let offset = editor.op(Op::Mul64, Ty::I64, &[index, word]);
+    let table = editor.address(Ty::Ptr, Symbol::data(name!("runtime.staticuint64s")));
+    editor.op(Op::AddPtr, Ty::Ptr, &[table, offset])
+}
+
+/// A word whose low bytes are the constant `value`.
+fn as_word(func: &Func, value: ValueId) -> Option<Word> {
+    let value = &func[value];
+    let bits = value.aux_int as u64;
+    match (value.op, value.aux) {
+        (Op::Addr, Aux::Sym(sym)) => Some(Word::Address(sym)),
+        (Op::Const32F, _) => Some(Word::Bits((f64::from_bits(bits) as f32).to_bits().into())),
+        (Op::Const64F | Op::ConstNil, _) => Some(Word::Bits(bits)),
+        _ => value.as_const().map(|_| Word::Bits(bits)),
+    }
+}
