@@ -67,7 +67,8 @@ fn is_pure(func: &Func, value: ValueId) -> bool {
 /// How many values, from a write that needs a barrier up to the last one that can share its test. A copy must come
 /// first, since its source is read in advance.
 fn group_length(func: &Func, values: &[ValueId], needs: &[Option<Need>]) -> usize {
-    let may_join = |&index: &usize| matches!(func[values[index]].op, Op::Store | Op::Zero) || is_pure(func, values[index]);
+    let may_join =
+        |&index: &usize| matches!(func[values[index]].op, Op::Store | Op::Zero) || is_pure(func, values[index]);
     let writes = (1..values.len()).take_while(may_join).filter(|&index| needs[index].is_some());
     writes.take(MAX_WRITES - 1).last().unwrap_or(0) + 1
 }

@@ -81,7 +81,9 @@ fn is_in_frame(func: &Func, address: ValueId) -> bool {
     match value.op {
         Op::LocalAddr => true,
         Op::Arg => func.sig.param_values().nth(index).is_some_and(is_copy),
-        Op::SelectN => func[value.args[0]].aux.sig().and_then(|sig| sig.get().result_values().nth(index)).is_some_and(is_copy),
+        Op::SelectN => {
+            func[value.args[0]].aux.sig().and_then(|sig| sig.get().result_values().nth(index)).is_some_and(is_copy)
+        }
         _ => false,
     }
 }

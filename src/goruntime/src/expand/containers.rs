@@ -6,10 +6,8 @@ use rustc_hash::FxHashMap;
 use super::objects;
 use crate::Runtime;
 use crate::editor::Editor;
-use crate::escape::Homes;
+use crate::escape::{Homes, MAX_FRAME_SLICE};
 
-/// The largest array of a constant length that `make` puts in a frame.
-const MAX_FRAME_ARRAY_BYTES: u64 = 64 << 10;
 /// What the frame sets aside for a slice whose length is not known.
 const BUFFER_BYTES: u64 = 32;
 
@@ -37,7 +35,7 @@ pub(super) fn make_slice(editor: &mut Editor, element: Layout, len: ValueId, cap
         let descriptor = editor.descriptor(element);
         editor.call(Runtime::MakeSlice, &[descriptor, len, cap])
     };
-    let is_small = |count: &u64| count.checked_mul(element.size).is_some_and(|size| size <= MAX_FRAME_ARRAY_BYTES);
+    let is_small = |count: &u64| count.checked_mul(element.size).is_some_and(|size| size <= MAX_FRAME_SLICE);
     let room = match editor.func[cap].as_const() {
         Some(count) => u64::try_from(count).ok().filter(is_small),
         None => buffer_capacity(element),
@@ -102,7 +100,13 @@ pub(super) fn grow_slice(editor: &mut Editor, element: Layout, args: [ValueId; 4
     })
 }
 
-pub(super) fn make_map(editor: &mut Editor, group: Layout, descriptor: ValueId, hint: ValueId, in_frame: bool) -> ValueId {
+pub(super) fn make_map(
+    editor: &mut Editor,
+    group: Layout,
+    descriptor: ValueId,
+    hint: ValueId,
+    in_frame: bool,
+) -> ValueId {
     let is_small = editor.func[hint].as_const().map(|hint| hint <= MAP_GROUP_SLOTS);
     if !in_frame && is_small == Some(true) {
         return editor.call(Runtime::MakeMapSmall, &[])[0];
