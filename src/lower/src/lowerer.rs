@@ -4,6 +4,7 @@ use cranelift_entity::PrimaryMap;
 use ingot_base::{Diagnostic, Pos};
 use ingot_godata::{Recipe, Symbols, declared_name, is_runtime_package};
 use ingot_obj::go::{Data, DataKind, Flags, RelocKind};
+use ingot_processor::Processor;
 use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, WORD};
 use ingot_types::tree::{Body, Function, Local, LocalInfo};
 use ingot_types::{CheckedPackage, Func, FuncRef, Object, Package, Pragmas, Subst, Type};
@@ -13,8 +14,11 @@ use crate::assembly::{self, Assembly};
 use crate::statics::{self, EmbedPattern};
 use crate::{body, generated};
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Options {
+    pub processor: &'static Processor,
+    /// Counts from 1 among the processor's levels.
+    pub level: u8,
     pub unoptimised: bool,
     /// What the assembler's `-gensymabis` wrote for the package.
     pub symabis: String,

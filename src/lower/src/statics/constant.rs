@@ -16,6 +16,11 @@ impl Lowerer<'_> {
         Constants { symbols: &self.symbols, subst }.image(expr)
     }
 
+    /// The function whose address a call of `abi.FuncPCABI0` or `abi.FuncPCABIInternal` asks for, if it names one.
+    pub(crate) fn code_address(&self, call: &Call, subst: Subst) -> Option<Sym> {
+        Constants { symbols: &self.symbols, subst }.code_address(call)
+    }
+
     pub(crate) fn constant_array<'e>(
         &self,
         elem: Type,
@@ -177,7 +182,6 @@ impl Constants<'_> {
         self.location(base).map(|(sym, base)| (sym, base + offset))
     }
 
-    /// The function whose address a call of `abi.FuncPCABI0` or `abi.FuncPCABIInternal` asks for.
     fn code_address(self, call: &Call) -> Option<Sym> {
         let Callee::Func(callee) = &call.callee else { return None };
         let abi = match callee.func.name().as_str() {
