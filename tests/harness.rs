@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Once;
 
+use libtest_mimic::{Failed, Trial};
 use tempfile::TempDir;
 
 pub type Tests = &'static [(&'static str, fn())];
@@ -13,6 +14,16 @@ macro_rules! tests {
     ($($test:ident),* $(,)?) => {
         pub const TESTS: $crate::harness::Tests = &[$((stringify!($test), $test)),*];
     };
+}
+
+/// One test for each Go file of a folder in `tests/`.
+pub fn file_trials(folder: &str, check: fn(&Path) -> Result<(), Failed>) -> Vec<Trial> {
+    let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder)).unwrap();
+    let mut sources: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
+    sources.retain(|path| path.extension().is_some_and(|extension| extension == "go"));
+    sources.sort();
+    let name = |source: &Path| format!("{folder}::{}", source.file_stem().unwrap().display());
+    sources.into_iter().map(|source| Trial::test(name(&source), move || check(&source))).collect()
 }
 
 pub const GO_MOD: (&str, &str) = ("go.mod", "module example.com/m\n\ngo 1.26\n");

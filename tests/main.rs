@@ -1,6 +1,7 @@
 //! Tests of the `ingot` command, run from outside against the installed Go.
 
 mod building;
+mod errors;
 mod go_test;
 mod harness;
 mod programs;
@@ -18,5 +19,6 @@ fn main() -> std::process::ExitCode {
             })
         })
     });
-    libtest_mimic::run(&Arguments::from_args(), functions.chain(programs::trials()).collect()).exit_code()
+    libtest_mimic::run(&Arguments::from_args(), functions.chain(errors::trials()).chain(programs::trials()).collect())
+        .exit_code()
 }

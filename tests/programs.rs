@@ -7,15 +7,10 @@ use std::{env, fs};
 
 use libtest_mimic::{Failed, Trial};
 
-use crate::harness::{Project, Ran, ingot, warm_cache};
+use crate::harness::{Project, Ran, file_trials, ingot, warm_cache};
 
 pub fn trials() -> Vec<Trial> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs");
-    let mut sources: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
-    sources.retain(|path| path.extension().is_some_and(|extension| extension == "go"));
-    sources.sort();
-    let name = |source: &Path| format!("programs::{}", source.file_stem().unwrap().display());
-    sources.into_iter().map(|source| Trial::test(name(&source), move || check(&source))).collect()
+    file_trials("programs", check)
 }
 
 fn check(source: &Path) -> Result<(), Failed> {

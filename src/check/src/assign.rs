@@ -189,9 +189,8 @@ impl Checker<'_> {
         let at =
             operands.items.get(types.len()).or(operands.items.last()).map_or(pos, |item| self.file.start(item.source));
         let want: Vec<_> = types.iter().map(|&ty| self.show(ty)).collect();
-        self.fail(
-            at,
-            format!("{amount} return values: have {}, want ({})", self.show_types(&operands.items), want.join(", ")),
-        )
+        let have = self.show_types(&operands.items);
+        self.insist();
+        self.fail(at, format!("{amount} return values: have {have}, want ({})", want.join(", ")))
     }
 }

@@ -82,6 +82,7 @@ impl Checker<'_> {
         let wanted = self.show(Type::func(&signature.params, &[], signature.variadic));
         let (callee, have, want) =
             (self.text(callee.source), self.show_types(&args.items), wanted.trim_start_matches("func"));
+        self.insist();
         self.fail(at, format!("{problem} in call to {callee}: have {have}, want {want}"))
     }
 

@@ -105,6 +105,8 @@ pub struct Checker<'a> {
     pub unknowns: Vec<Type>,
 
     errors: Vec<Diagnostic>,
+    /// What is valid Go but cannot be compiled. It is reported only if all else is well.
+    obstacles: Vec<Diagnostic>,
     /// Set while a message is being worded, if it names a type that already had an error.
     follows_error: Cell<bool>,
 }
@@ -162,7 +164,8 @@ impl<'a> Checker<'a> {
             containment: Containment::default(),
             flows: Vec::new(),
             unknowns: Vec::new(),
-            errors: Vec::new(),
+            errors: files.iter().flat_map(|file| &file.mistakes).cloned().collect(),
+            obstacles: Vec::new(),
             follows_error: Cell::new(false),
         }
     }
@@ -173,6 +176,16 @@ impl<'a> Checker<'a> {
             self.errors.push(Diagnostic::new(pos, message));
         }
         Reported
+    }
+
+    pub fn obstacle(&mut self, at: impl Located, message: impl Display) {
+        self.follows_error.set(false);
+        self.obstacles.push(Diagnostic::new(at.locate(self.file), message));
+    }
+
+    /// Makes the next error count even if a type in its message had one.
+    pub fn insist(&self) {
+        self.follows_error.set(false);
     }
 
     pub fn fail<T>(&mut self, at: impl Located, message: impl Display) -> Checked<T> {
@@ -239,6 +252,7 @@ impl<'a> Checker<'a> {
         self.report_unused_imports();
         if self.errors.is_empty() {
             self.report_endless_instantiation();
+            self.errors.append(&mut self.obstacles);
         }
         if !self.errors.is_empty() {
             self.errors.sort_by_key(|error| error.pos);

@@ -45,6 +45,7 @@ impl<'a> Checker<'a> {
             self.in_file(index, None, |this| {
                 (0..this.file.imports.len()).for_each(|number| this.collect_import(number, import));
                 this.collect_linknames();
+                this.check_restricted_directives();
             });
         }
         self.attach_methods();
@@ -176,6 +177,24 @@ impl<'a> Checker<'a> {
                     _ = self.error(pos, "//go:linkname must refer to a declared function or variable")
                 }
                 _ => {}
+            }
+        }
+    }
+
+    /// The linker obeys cgo's directives, so only cgo and the standard library may write most of them.
+    fn check_restricted_directives(&mut self) {
+        let file = self.file;
+        if self.options.is_std {
+            return;
+        }
+        for &pos in &file.directives.for_runtime {
+            self.error(pos, "this directive is only allowed in the runtime");
+        }
+        let is_generated = file.path.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("_cgo_"));
+        for directive in file.directives.cgo.iter().filter(|_| !is_generated) {
+            let verb = &directive.words[0];
+            if verb != "cgo_import_dynamic" || directive.words.len() < 4 {
+                self.error(directive.pos, format!("//go:{verb} is only allowed in code that cgo generates"));
             }
         }
     }

@@ -197,7 +197,7 @@ impl Checker<'_> {
 
     /// Fails if a value of the interface type can never hold a `ty`.
     pub fn check_possible(&mut self, interface: Type, ty: Type, at: ExprId) -> Checked<()> {
-        let concrete = interface.interface().filter(|_| !ty.is_interface());
+        let concrete = interface.interface().filter(|_| !ty.is_interface() && !type_set::is_param(ty));
         let Some(method) = concrete.and_then(|interface| self.missing_method(ty, interface)) else { return Ok(()) };
         let (shown, interface, reason) = (self.show(ty), self.show(interface), self.explain_missing(ty, method));
         self.fail(at, format!("impossible type assertion: {shown} does not implement {interface}: {reason}"))

@@ -259,8 +259,12 @@ impl Checker<'_> {
         {
             self.error(pos, format!("func {name} must have no type parameters, parameters or results"));
         }
-        if !func.has_body() && (is_init || func.is_generic() || self.options.complete && func.linkname().is_none()) {
+        // The runtime supplies some of the standard library's functions without their packages saying so.
+        let may_be_elsewhere = !self.options.complete || self.options.is_std || func.linkname().is_some();
+        if !func.has_body() && (is_init || !decl.type_params.is_empty()) {
             self.error(pos, "missing function body");
+        } else if !func.has_body() && !is_blank(name) && (func.is_generic() || !may_be_elsewhere) {
+            self.obstacle(pos, "missing function body");
         }
         if decl.pragmas.contains(syntax::Pragmas::UINTPTR_KEEPALIVE)
             && !decl.pragmas.contains(syntax::Pragmas::UINTPTR_ESCAPES)

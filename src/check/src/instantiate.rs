@@ -122,8 +122,10 @@ impl Checker<'_> {
         if wanted.comparable && !is_comparable(ty) {
             return Err("it is not comparable".into());
         }
-        let Some(allowed) = &wanted.terms else { return Ok(()) };
-        let is_allowed = |term| allowed.iter().any(|&outer| type_set::includes(outer, term));
+        if wanted.terms.is_none() {
+            return Ok(());
+        }
+        let is_allowed = |term| type_set::terms(wanted).any(|outer| type_set::includes(outer, term));
         match own {
             Some(own) if own.terms.is_some() && type_set::terms(own).all(is_allowed) => Ok(()),
             Some(_) => Err("its constraint allows other types".into()),
@@ -156,11 +158,11 @@ impl Checker<'_> {
         let component = graph::components(&successors);
         let endless =
             self.flows.iter().zip(edges).find(|(flow, (from, to))| flow.grows && component[*from] == component[*to]);
-        if let Some((&Flow { to, pos, .. }, _)) = endless {
-            self.error(
-                pos,
-                format!("instantiation cycle: each instance needs another with a larger argument for {to}"),
-            );
+        if let Some((&Flow { to, pos, .. }, _)) = endless
+            && let Kind::Param(param) = to.kind()
+        {
+            let message = format!("instantiation cycle: each instance needs another with a larger {to}, at {pos}");
+            self.error(param.pos(), message);
         }
     }
 }

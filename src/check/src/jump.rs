@@ -128,10 +128,12 @@ impl Checker<'_> {
 
     pub fn break_or_continue(&mut self, is_break: bool, label: Option<Ident>, pos: Pos) -> Checked<StmtKind> {
         let mut enclosing = self.cx.frame.jumps.breakables.iter_mut().rev().filter(|it| is_break || it.is_loop);
-        let found = enclosing.find(|it| label.is_none_or(|label| it.label == Some(label.name))).map(|breakable| {
-            breakable.is_left |= is_break;
-            breakable.target
-        });
+        let found = enclosing
+            .find(|it| label.is_none_or(|label| it.label == Some(label.name) && !is_blank(label.name)))
+            .map(|breakable| {
+                breakable.is_left |= is_break;
+                breakable.target
+            });
         let (keyword, what) = if is_break { ("break", "a loop, switch or select") } else { ("continue", "a loop") };
         match (found, label) {
             (Some(target), _) => {
@@ -139,6 +141,7 @@ impl Checker<'_> {
                 Ok(if is_break { StmtKind::Break(target) } else { StmtKind::Continue(target) })
             }
             (None, Some(Ident { name, pos })) => {
+                self.label_state(name).used = true;
                 self.fail(pos, format!("invalid {keyword} label {name}: it must be on {what} around here"))
             }
             (None, None) => self.fail(pos, format!("{keyword} is not in {what}")),

@@ -38,7 +38,10 @@ impl Checker<'_> {
             return Reported;
         }
         self.containment.in_cycle.extend(cycle);
-        let rank = |object: Object| (matches!(object, Object::Func(_)), self.entry_of.get(&object), object.pos());
+        let is_alias = |object| matches!(object, Object::Type(decl) if decl.role() == TypeRole::Alias);
+        let rank = |object: Object| {
+            (matches!(object, Object::Func(_)) || is_alias(object), self.entry_of.get(&object), object.pos())
+        };
         let first = (0..cycle.len()).min_by_key(|&index| rank(cycle[index]));
         let first = first.expect("a cycle has a member");
         let names: Vec<_> =

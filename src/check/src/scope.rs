@@ -141,7 +141,7 @@ impl Checker<'_> {
         }
         let file = &mut self.file_scopes[self.cx.file];
         if let Some((meaning, import)) = file.names.get(&name) {
-            file.used_imports[*import] = true;
+            file.used_imports[*import] |= !matches!(meaning, Meaning::Package(_));
             return Ok(meaning.clone());
         }
         if let Some(&entry) = self.package_scope.get(&name) {

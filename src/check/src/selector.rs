@@ -42,7 +42,11 @@ impl Checker<'_> {
             Lookup::Missing if has_broken_embedding(ty) => Err(Reported),
             Lookup::Missing => {
                 let reason = self.explain_missing_member(ty, field);
-                self.fail(field.pos, format!("{} undefined (type {} {reason})", self.text(source), self.show(ty)))
+                let message = format!("{} undefined (type {} {reason})", self.text(source), self.show(ty));
+                if !ty.pointee().unwrap_or(ty).fields().is_empty() {
+                    self.insist();
+                }
+                self.fail(field.pos, message)
             }
         }
     }

@@ -86,6 +86,10 @@ impl Checker<'_> {
             ExprKind::Index { base, args } => self.instantiated_type(base, &self.file[args])?,
             ExprKind::DotsType(_) => return self.fail(source, "can only use ... with the final parameter in a list"),
             ExprKind::Bad => return Err(Reported),
+            ExprKind::Selector { base, .. } => {
+                let base = self.operand(base)?;
+                return self.make_known(base.ty(), source).and_then(|()| self.not_a_type(source));
+            }
             _ => return self.operand(source).and_then(|_| self.not_a_type(source)),
         };
         Ok(ty)
@@ -124,7 +128,7 @@ impl Checker<'_> {
                 let mut has_huge_part = false;
                 ty.kind().for_each_part(|part| has_huge_part |= part.size() >= MAX_SIZE);
                 if ty.size() >= MAX_SIZE && !has_huge_part {
-                    this.error(source, format!("type {} is larger than the address space", this.show(ty)));
+                    this.obstacle(source, format!("type {} is larger than the address space", this.show(ty)));
                 }
             });
         }

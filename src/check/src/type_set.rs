@@ -48,7 +48,7 @@ pub fn is_param(ty: Type) -> bool {
 
 /// The terms of a constraint, without those that its `comparable` rules out.
 pub fn terms(interface: &Interface) -> impl Iterator<Item = Term> {
-    interface.terms.iter().flatten().copied().filter(|term| !interface.comparable || term.ty.is_comparable())
+    interface.terms.iter().flatten().copied().filter(|term| !interface.comparable || is_strictly_comparable(term.ty))
 }
 
 /// Whether `holds` is true of the type or, for a type parameter, of each type that its constraint lists, of which
@@ -119,7 +119,11 @@ fn comparable_parts(ty: Type, strict: bool, seen: &mut Vec<(Type, bool)>) -> boo
         Kind::Param(decl) => {
             let Interface { comparable, terms, .. } = as_interface(decl.definition());
             let mut holds = |term: &Term| term.ty.is_comparable() && comparable_parts(term.ty, true, seen);
-            *comparable || terms.as_ref().is_some_and(|terms| terms.iter().all(&mut holds))
+            match terms {
+                Some(terms) if *comparable => terms.iter().any(&mut holds),
+                Some(terms) => !terms.is_empty() && terms.iter().all(&mut holds),
+                None => *comparable,
+            }
         }
         _ => true,
     }

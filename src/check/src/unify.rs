@@ -109,16 +109,10 @@ impl Unifier {
             return self.unify_parts(x, y, matching);
         }
         let is_literal = |ty: Type| !matches!(ty.kind(), Kind::Named(..) | Kind::Param(_));
-        let same_origin = x.named().zip(y.named()).is_some_and(|(x, y)| x.0 == y.0);
         match (x.interface(), y.interface()) {
             (Some(a), Some(b)) => {
                 let (fewer, more) = if a.methods.len() <= b.methods.len() { (a, y) } else { (b, x) };
-                let unified = a.comparable == b.comparable && a.terms == b.terms && self.unify_methods(more, fewer);
-                // Type arguments that no method mentions are still known from the names.
-                if unified && same_origin {
-                    self.unify_parts(x, y, matching);
-                }
-                unified
+                a.comparable == b.comparable && a.terms == b.terms && self.unify_methods(more, fewer)
             }
             (Some(interface), None) => self.unify_methods(y, interface),
             (None, Some(interface)) => self.unify_methods(x, interface),
@@ -165,7 +159,7 @@ impl Unifier {
             ty.kind().for_each_part(|part| parts.push(part));
             parts
         };
-        let inner = if matching == Matching::Loose { Matching::Loose } else { Matching::Exact };
+        let inner = if matching == Matching::Loose || x.named().is_some() { matching } else { Matching::Exact };
         let (x, y) = (parts(x), parts(y));
         same_form && x.len() == y.len() && x.into_iter().zip(y).all(|(x, y)| self.unify(x, y, inner))
     }

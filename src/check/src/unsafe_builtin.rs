@@ -65,10 +65,11 @@ impl Checker<'_> {
             Builtin::Offsetof { .. } => return self.offset_of(take(args)),
             _ => {
                 let [arg] = take(args);
+                let source = arg.source;
                 let expr = self.assign_default(arg, "argument to a function of unsafe")?;
                 if !has_variable_size(expr.ty) {
                     let bytes = if builtin == Builtin::Sizeof { expr.ty.size() } else { expr.ty.align() };
-                    return Ok(Outcome::Constant(bytes.into(), Basic::Uintptr.ty()));
+                    return self.byte_count(bytes, source);
                 }
                 (vec![expr], Basic::Uintptr.ty())
             }
@@ -96,11 +97,16 @@ impl Checker<'_> {
             offset = offset.saturating_add(base.ty.field_offsets()[*index as usize]);
             expr = base;
         }
-        let ty = Basic::Uintptr.ty();
-        Ok(if is_variable {
-            Outcome::Call(Builtin::Offsetof { depth }, vec![arg.expr], ty)
-        } else {
-            Outcome::Constant(offset.into(), ty)
-        })
+        if !is_variable {
+            return self.byte_count(offset, arg.source);
+        }
+        Ok(Outcome::Call(Builtin::Offsetof { depth }, vec![arg.expr], Basic::Uintptr.ty()))
+    }
+
+    fn byte_count(&mut self, bytes: u64, source: ast::ExprId) -> Checked<Outcome> {
+        if i64::try_from(bytes).is_err() {
+            return self.fail(source, format!("{} is too large", self.text(source)));
+        }
+        Ok(Outcome::Constant(bytes.into(), Basic::Uintptr.ty()))
     }
 }

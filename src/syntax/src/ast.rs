@@ -68,6 +68,8 @@ pub struct File {
     /// The lowest language version that the `//go:build` line admits, if it names one.
     pub go_version: Option<GoVersion>,
     pub directives: Directives,
+    /// Errors that leave the tree whole, so that they can be reported together with the checker's.
+    pub mistakes: Vec<ingot_base::Diagnostic>,
     pub(crate) nodes: Nodes,
 }
 

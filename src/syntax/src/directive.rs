@@ -33,6 +33,8 @@ pub struct Directives {
     /// The parser has checked that the file imports `unsafe`.
     pub linknames: Vec<Linkname>,
     pub cgo: Vec<CgoDirective>,
+    /// Where there are directives about write barriers and the system stack.
+    pub for_runtime: Vec<Pos>,
 }
 
 /// `//go:linkname local [target]`.

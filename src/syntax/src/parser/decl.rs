@@ -40,7 +40,8 @@ impl<'a> Parser<'a> {
             }
         }
         let directives = self.file_directives(&imports);
-        Some(File { path, package, imports, decls, go_version, directives, nodes: std::mem::take(&mut self.nodes) })
+        let (mistakes, nodes) = (std::mem::take(&mut self.mistakes), std::mem::take(&mut self.nodes));
+        Some(File { path, package, imports, decls, go_version, directives, mistakes, nodes })
     }
 
     /// Without a package clause the file is probably not Go, and its other errors would be noise.

@@ -1,6 +1,6 @@
 //! Reads `//go:` comments, and checks that each stands where it means something. Unknown ones are ignored.
 
-use ingot_base::{Diagnostic, Name, Pos};
+use ingot_base::{Name, Pos};
 
 use super::Parser;
 use crate::ast::{Decl, Import, LitKind, VarDecl};
@@ -25,12 +25,15 @@ impl<'a> Parser<'a> {
 
     pub(super) fn pragmas(&mut self, pos: Pos, has_body: bool, comments: &mut Vec<DirectiveComment<'a>>) -> Pragmas {
         let mut pragmas = Pragmas::empty();
+        let restricted = Pragmas::SYSTEMSTACK | Pragmas::NOWRITEBARRIER | Pragmas::YESWRITEBARRIERREC;
+        let is_restricted = |verb| function_pragmas(verb).is_some_and(|flags| flags.intersects(restricted));
+        self.directives_for_runtime.extend(comments.iter().filter(|it| is_restricted(it.split().0)).map(|it| it.pos));
         comments.retain(|comment| function_pragmas(comment.split().0).map(|flags| pragmas |= flags).is_none());
         if has_body && pragmas.contains(Pragmas::NOESCAPE) {
-            self.directive_error(pos, "can only use //go:noescape with external func implementations");
+            self.mistake(pos, "can only use //go:noescape with external func implementations");
         }
         if pragmas.contains(Pragmas::NOSPLIT | Pragmas::SYSTEMSTACK) {
-            self.directive_error(pos, "go:nosplit and go:systemstack cannot be combined");
+            self.mistake(pos, "go:nosplit and go:systemstack cannot be combined");
         }
         pragmas
     }
@@ -46,8 +49,8 @@ impl<'a> Parser<'a> {
         let mut embeds = Vec::new();
         for comment in comments.extract_if(.., |comment| comment.split().0 == "embed") {
             match (misuse, quoted_words(comment.split().1).filter(|patterns| !patterns.is_empty())) {
-                (Some(message), _) => self.directive_error(comment.pos, message),
-                (None, None) => self.directive_error(comment.pos, "usage: //go:embed pattern..."),
+                (Some(message), _) => self.mistake(comment.pos, message),
+                (None, None) => self.mistake(comment.pos, "usage: //go:embed pattern..."),
                 (None, Some(patterns)) => embeds.push(Embed { pos: comment.pos, patterns }),
             }
         }
@@ -57,12 +60,13 @@ impl<'a> Parser<'a> {
     /// Reads the comments that no declaration claimed.
     pub(super) fn file_directives(&mut self, imports: &[Import]) -> Directives {
         let is_imported = |path: &str| imports.iter().any(|import| import.path.as_str() == path);
-        let mut directives = Directives::default();
+        let for_runtime = std::mem::take(&mut self.directives_for_runtime);
+        let mut directives = Directives { for_runtime, ..Directives::default() };
         let mut comments = std::mem::take(&mut self.unclaimed);
         comments.append(&mut self.scanner.directives);
         for comment in comments {
             if let Err(message) = add_file_directive(comment, is_imported("unsafe"), &mut directives) {
-                self.directive_error(comment.pos, message);
+                self.mistake(comment.pos, message);
             }
         }
         if !is_imported("embed") {
@@ -71,14 +75,10 @@ impl<'a> Parser<'a> {
                 _ => None,
             });
             if let Some(embed) = first_embed {
-                self.directive_error(embed.pos, "go:embed requires import \"embed\" (or import _ \"embed\")");
+                self.mistake(embed.pos, "go:embed requires import \"embed\" (or import _ \"embed\")");
             }
         }
         directives
-    }
-
-    fn directive_error(&mut self, pos: Pos, message: &str) {
-        self.scanner.errors.push(Diagnostic::new(pos, message));
     }
 }
 

@@ -171,12 +171,12 @@ impl Parser<'_> {
         let mut max = None;
         if self.at(Token::Colon) {
             if high.is_none() {
-                self.error(self.pos(), "middle index required in 3-index slice");
+                self.mistake(self.pos(), "middle index required in 3-index slice");
             }
             self.bump();
             max = self.slice_bound();
             if max.is_none() {
-                self.error(self.pos(), "final index required in 3-index slice");
+                self.mistake(self.pos(), "final index required in 3-index slice");
             }
         }
         self.expect(Token::RBracket);

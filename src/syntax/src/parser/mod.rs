@@ -34,6 +34,7 @@ pub fn parse(path: Name, source: &[u8]) -> Result<File, Vec<Diagnostic>> {
     match file {
         Some(file) if errors.is_empty() => Ok(file),
         _ => {
+            errors.extend(file.map_or(parser.mistakes, |file| file.mistakes));
             errors.sort_by_key(|error| (error.pos.file, error.pos.line));
             errors.dedup_by_key(|error| (error.pos.file, error.pos.line));
             Err(errors)
@@ -47,6 +48,8 @@ type Items<T> = SmallVec<[T; 4]>;
 struct Parser<'a> {
     scanner: Scanner<'a>,
     nodes: Nodes,
+    mistakes: Vec<Diagnostic>,
+    directives_for_runtime: Vec<Pos>,
     /// Directives that stood above a declaration but are not about it.
     unclaimed: Vec<DirectiveComment<'a>>,
     /// In the header of an `if`, `for` or `switch`, outside any brackets, where `T {` does not begin a literal.
@@ -63,6 +66,8 @@ impl<'a> Parser<'a> {
         Parser {
             scanner,
             nodes: Nodes::default(),
+            mistakes: Vec::new(),
+            directives_for_runtime: Vec::new(),
             unclaimed: Vec::new(),
             in_header: false,
             in_function: false,
@@ -125,6 +130,11 @@ impl<'a> Parser<'a> {
         if !self.at(Token::Eof) || self.scanner.errors.is_empty() {
             self.scanner.error(pos, format_args!("syntax error: {message}"));
         }
+    }
+
+    /// Notes an error after which the file can still be checked.
+    fn mistake(&mut self, pos: Pos, message: impl fmt::Display) {
+        self.mistakes.push(Diagnostic::new(pos, message));
     }
 
     fn expected(&mut self, what: &str) {

@@ -116,7 +116,7 @@ impl Parser<'_> {
     fn deferred_call(&mut self, keyword: &str) -> ExprId {
         let call = self.expr();
         if self.unparen(call) != call {
-            self.error(self.expr_pos(call), format_args!("expression in {keyword} must not be parenthesized"));
+            self.mistake(self.expr_pos(call), format_args!("expression in {keyword} must not be parenthesized"));
         }
         call
     }

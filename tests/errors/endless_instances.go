@@ -1,0 +1,5 @@
+package p
+
+func grow[T any]() { // ERROR instantiation cycle
+	grow[*T]()
+}

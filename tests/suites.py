@@ -1,0 +1,228 @@
+#!/usr/bin/env python3
+"""Runs the tests of an installed Go with ingot: its test/ folder, and the standard library's own.
+
+    tests/suites.py run compile errorcheck dir    # or any of them
+    tests/suites.py std --every 10                # a fixed sample
+    tests/suites.py run --match typeparam/ -v     # show why each fails
+
+A case that tests/known_failures.txt lists may fail. The exit status is 1 if another does.
+"""
+import argparse
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+PROJECT = Path(__file__).resolve().parent.parent
+
+# The actions on a test's first line, by the suite that they belong to.
+ACTIONS = {
+    "run": ["run", "runoutput", "buildrun"],
+    "compile": ["compile", "build"],
+    "errorcheck": ["errorcheck"],
+    "dir": ["rundir", "compiledir", "runindir"],
+}
+# Tests that drive the stock toolchain themselves, or need what is off by default.
+FOREIGN = re.compile(r'"os/exec"|import "C"|"runtime/cgo"|//go:build.*goexperiment')
+
+# The standard library's tests open sockets, so they run where loopback is the only network.
+LOOPBACK_ONLY = ["unshare", "--map-root-user", "--net", sys.executable, "-c", """
+import fcntl, os, signal, socket, struct, sys
+SIOCSIFFLAGS, UP_AND_RUNNING = 0x8914, 0x41
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack('16sH22x', b'lo', UP_AND_RUNNING))
+signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+os.execvp(sys.argv[1], sys.argv[1:])"""]
+
+Command = Sequence[str | Path]
+
+
+class Failed(Exception):
+    """The message says why."""
+
+
+@dataclass
+class Case:
+    name: str
+    check: Callable[[Path], None]  # takes a scratch folder
+
+
+def execute(command: Command, folder: Path, timeout: int = 600, **settings: str) -> tuple[int, str]:
+    """The exit status, and both outputs as one."""
+    with subprocess.Popen(command, cwd=folder, env=os.environ | settings, text=True, errors="replace",
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                          start_new_session=True) as process:
+        try:
+            output = process.communicate(timeout=timeout)[0]
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise Failed(f"no answer in {timeout} s") from None
+    return process.returncode, output
+
+
+def succeed(command: Command, folder: Path, timeout: int = 600, **settings: str) -> str:
+    status, output = execute(command, folder, timeout, **settings)
+    if status != 0:
+        raise Failed(output or f"exit status {status}")
+    return output
+
+
+@dataclass
+class Runner:
+    ingot: Path
+    goroot: Path
+    arch: str
+
+    def build(self, folder: Path, *arguments: str | Path) -> None:
+        succeed([self.ingot, "build", "-ldflags=-w", *arguments], folder, GOARCH=self.arch)
+
+    def launcher(self) -> list[str]:
+        machine = {"amd64": "x86_64", "arm64": "aarch64"}[self.arch]
+        return [] if os.uname().machine == machine else [f"qemu-{machine}"]
+
+    def output_of(self, folder: Path, sources: Command, arguments: Command, scratch: Path) -> str:
+        self.build(folder, "-o", scratch / "program", *sources)
+        return succeed([*self.launcher(), scratch / "program", *arguments], self.goroot / "test", 300)
+
+    def admits(self, text: str) -> bool:
+        """Whether the file's //go:build line holds."""
+        line = re.search(r"(?m)^//go:build (.*)", text.split("\npackage ")[0])
+        if not line:
+            return True
+        tags = {"linux", "unix", "gc", self.arch}
+        values = re.sub(r"[\w.]+", lambda tag: str(tag[0] in tags or tag[0].startswith("go1.")), line[1])
+        return bool(eval(values.replace("&&", " and ").replace("||", " or ").replace("!", " not ")))
+
+    def folder_cases(self, suite: str) -> Iterator[Case]:
+        root = self.goroot / "test"
+        for path in sorted(root.rglob("*.go")):
+            text = path.read_text(errors="replace")
+            first = next((line for line in text.splitlines() if line and not line.startswith("//go:build")), "")
+            action, *words = first.removeprefix("//").split() or [""]
+            if action not in ACTIONS[suite] or ".dir/" in str(path) or FOREIGN.search(text) or not self.admits(text):
+                continue
+            # Flags are the stock compiler's.
+            if not any(word.startswith("-") for word in words):
+                arguments = shlex.split(" ".join(words))
+                yield Case(str(path.relative_to(root)),
+                           lambda scratch, case=(path, action, arguments): self.check_file(*case, scratch))
+
+    def check_file(self, path: Path, action: str, words: list[str], scratch: Path) -> None:
+        sources = [path.name, *(word for word in words if word.endswith(".go"))]
+        arguments = [word for word in words if not word.endswith(".go")]
+        match action:
+            case "errorcheck":
+                return self.check_errors(path)
+            case "compile" | "build":
+                shutil.copy(path, scratch / "input.go")
+                (scratch / "go.mod").write_text("module test\ngo 1.26\n")
+                permit_missing_bodies(scratch)
+                return self.build(scratch, "-o", scratch / "output", ".")
+            case "compiledir":
+                return self.build(module_of(path.with_suffix(".dir"), scratch), "./...")
+            case "rundir":
+                printed = self.output_of(module_of(path.with_suffix(".dir"), scratch), ["./main"], arguments, scratch)
+            case "runindir":
+                module = shutil.copytree(path.with_suffix(".dir"), scratch / "module")
+                (module / "go.mod").write_text(f"module {path.stem}.dir\ngo 1.26\n")
+                printed = self.output_of(module, ["."], arguments, scratch)
+            case _:
+                printed = self.output_of(path.parent, sources, arguments, scratch)
+        if action == "runoutput":
+            (scratch / "generated.go").write_text(printed)
+            printed = self.output_of(scratch, ["generated.go"], [], scratch)
+        golden = path.with_suffix(".out")
+        if printed != (golden.read_text() if golden.exists() else ""):
+            raise Failed(f"wrong output:\n{printed}")
+
+    def check_errors(self, path: Path) -> None:
+        lines = enumerate(path.read_text(errors="replace").split("\n"), 1)
+        marked = {number for number, line in lines if re.search(r"// (GC_)?ERROR ", line) and "////" not in line}
+        status, output = execute([self.ingot, "check", path.name], path.parent, 60)
+        named = {int(number) for number in re.findall(rf"(?m)^\S*{re.escape(path.name)}:(\d+)", output)}
+        if named != marked or status != bool(marked):
+            raise Failed(f"missed lines {sorted(marked - named)}, wrongly named {sorted(named - marked)}\n{output}")
+
+    def std_cases(self) -> Iterator[Case]:
+        for name in succeed([self.ingot, "list", "std"], self.goroot).split():
+            if any((self.goroot / "src" / name).glob("*_test.go")):
+                yield Case(name, lambda scratch, name=name: self.check_package(name, scratch))
+
+    def check_package(self, name: str, scratch: Path) -> None:
+        binary = scratch / "test"
+        succeed([self.ingot, "test", "-c", "-o", binary, name], scratch, GOARCH=self.arch)
+        # Build constraints may have excluded all the tests.
+        if binary.exists():
+            succeed([*LOOPBACK_ONLY, *self.launcher(), binary, "-test.short"], self.goroot / "src" / name)
+
+
+def permit_missing_bodies(package: Path) -> None:
+    (package / "empty.s").touch()
+
+
+def module_of(folder: Path, scratch: Path) -> Path:
+    """Makes a module of a folder whose files belong to several packages, which import each other as "./name"."""
+    module = scratch / "module"
+    homes: dict[str, str] = {}
+    for path in sorted(folder.glob("*.go")):
+        text = path.read_text()
+        name = re.findall(r"(?m)^package (\w+)", text)[0]
+        home = module / homes.setdefault(name, "main" if name == "main" else path.stem)
+        home.mkdir(parents=True, exist_ok=True)
+        permit_missing_bodies(home)
+        (home / path.name).write_text(re.sub(r'(?m)^((?:import|\s).*)"\./(\w+)"', r'\1"test/\2"', text))
+    (module / "go.mod").write_text("module test\ngo 1.26\n")
+    return module
+
+
+def failure_of(case: Case) -> str | None:
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            case.check(Path(scratch))
+        except Failed as failure:
+            return str(failure)
+    return None
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("suites", nargs="+", choices=[*ACTIONS, "std"])
+    parser.add_argument("--ingot", type=Path, default=os.environ.get("INGOT", PROJECT / "target/release/ingot"))
+    parser.add_argument("--arch", choices=["amd64", "arm64"], default="amd64")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="run every Nth case")
+    parser.add_argument("--match", default="", metavar="REGEXP", help="run the cases with such a name")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
+    parser.add_argument("-v", dest="verbose", action="store_true", help="show all the output of a failure")
+    options = parser.parse_args()
+
+    os.environ |= {"CGO_ENABLED": "0", "GOFLAGS": "", "GOTOOLCHAIN": "local"}
+    ingot = options.ingot.resolve()
+    runner = Runner(ingot, Path(succeed([ingot, "env", "GOROOT"], PROJECT).strip()), options.arch)
+    listed = (PROJECT / "tests/known_failures.txt").read_text().splitlines()
+    known = {line.split()[0] for line in listed if line and not line.startswith("#")}
+    all_well = True
+    for suite in options.suites:
+        cases = runner.std_cases() if suite == "std" else runner.folder_cases(suite)
+        chosen = [case for case in cases if re.search(options.match, case.name)][::options.every]
+        passed = 0
+        with ThreadPoolExecutor(options.jobs) as pool:
+            for case, failure in zip(chosen, pool.map(failure_of, chosen)):
+                passed += failure is None
+                if failure is not None:
+                    all_well &= case.name in known
+                    reason = failure if options.verbose else failure.strip().split("\n")[0][:200]
+                    print("known" if case.name in known else "FAIL", f"{case.name}: {reason}", flush=True)
+        print(f"{suite}: {passed} of {len(chosen)} pass")
+        all_well &= bool(chosen)
+    return 0 if all_well else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
