@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use ingot_base::{Diagnostic, Name, Pos};
 use ingot_godata::{Symbols, func_name, quote};
-use ingot_obj::go::Data;
-use ingot_ssa::{self as ssa, Abi, Attrs, Builder, Param, Passing, Sig, Signature, Sym, Symbol, Ty, WORD};
+use ingot_obj::go::{Data, args_stack_map};
+use ingot_ssa::{self as ssa, Abi, Attrs, Builder, Passing, Sig, Signature, Sym, Symbol};
 use ingot_types::{CheckedPackage, Func, Kind, Object, Package, Pragmas, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -89,40 +89,6 @@ pub(crate) fn frame_metadata(sym: Sym, sig: Sig) -> [Data; 2] {
     let mut info = Data::shared(Symbol::data(format!("{sym}.arginfo0")), 1);
     info.push_bytes(&traceback_program(sig));
     [args_stack_map(Symbol::data(format!("{sym}.args_stackmap")), sig), info]
-}
-
-/// One bitmap of the pointers among the arguments, then, if there are results, one that adds theirs.
-fn args_stack_map(sym: Sym, sig: Sig) -> Data {
-    let mut pointers = Vec::new();
-    let params_end = place_on_stack(&sig.params, 0, &mut pointers);
-    let words = place_on_stack(&sig.results, params_end, &mut pointers) / WORD;
-    let limits: &[u64] = if sig.results.is_empty() { &[params_end] } else { &[params_end, u64::MAX] };
-    let mut data = Data::shared(sym, 4);
-    data.push_u32(limits.len() as u32).push_u32(words as u32);
-    for &limit in limits {
-        let mut bitmap = vec![0u8; words.div_ceil(8) as usize];
-        for word in pointers.iter().filter(|&&offset| offset < limit).map(|offset| offset / WORD) {
-            bitmap[word as usize / 8] |= 1 << (word % 8);
-        }
-        data.push_bytes(&bitmap);
-    }
-    data
-}
-
-/// Lays the values out from `offset`, notes where their pointers are, and gives the padded end.
-fn place_on_stack(params: &[Param], mut offset: u64, pointers: &mut Vec<u64>) -> u64 {
-    for param in params {
-        offset = offset.next_multiple_of(param.align);
-        match &param.passing {
-            Passing::Parts { parts, .. } => {
-                pointers
-                    .extend(parts.iter().filter(|part| part.ty == Ty::Ptr).map(|part| offset + u64::from(part.offset)));
-            }
-            Passing::Memory(layout) => layout.each_pointer(offset, &mut |at| pointers.push(at)),
-        }
-        offset += param.size;
-    }
-    offset.next_multiple_of(WORD)
 }
 
 /// An offset and a size for each scalar among the first few arguments, with brackets round aggregates.
@@ -223,14 +189,9 @@ pub(crate) fn cgo_directives(symbols: &Symbols, package: &CheckedPackage) -> Vec
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use ingot_ssa::{Param, Ty};
 
-    #[test]
-    fn only_the_second_stack_map_has_the_results() {
-        let params = vec![Param::scalar(Ty::I8), Param::record(&[Ty::RawPtr, Ty::Ptr])];
-        let sig = Sig::new(Signature { abi: Abi::Stack, params, results: vec![Param::scalar(Ty::Ptr)] });
-        assert_eq!(args_stack_map(Symbol::data("map"), sig).bytes, [2, 0, 0, 0, 4, 0, 0, 0, 0b0100, 0b1100]);
-    }
+    use super::*;
 
     #[test]
     fn tracebacks_show_aligned_scalars_and_bracket_aggregates() {

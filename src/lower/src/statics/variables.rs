@@ -2,7 +2,7 @@
 
 use ingot_base::{Diagnostic, Pos};
 use ingot_godata::{Symbols, declared_name};
-use ingot_obj::go::{Data, DataKind, Flags, Reloc, RelocKind};
+use ingot_obj::go::{Data, DataKind, Flags, Reloc, RelocKind, is_in_fips_module};
 use ingot_ssa::{Sym, Symbol, WORD};
 use ingot_types::tree::{Builtin, Expr, ExprKind, Function, Place, Stmt, StmtKind, Values};
 use ingot_types::{Basic, CheckedPackage, Global, Kind, Subst, Type, Value};
@@ -159,6 +159,7 @@ impl<'a> Planner<'a, '_> {
                 }
             }
             ExprKind::ArrayLit(elements) => self.elements(spot, elements),
+            _ if value.ty.has_pointers() && is_in_fips_module(&self.package.package.path()) => return None,
             ExprKind::SliceLit { len, elements } => {
                 let array = self.new_slice(spot, value.ty.elem()?, *len, value.pos);
                 self.elements(array, elements);

@@ -12,4 +12,4 @@ mod table;
 pub use data::{Data, DataKind, Flags, Reloc, RelocKind};
 pub use function::Function;
 pub use metadata::args_stack_map;
-pub use object::Object;
+pub use object::{Object, is_in_fips_module};

@@ -79,6 +79,12 @@ struct Writer {
     inlined_callees: FxHashMap<Sym, SymRef>,
 }
 
+/// Whether a package's path, or a symbol's name, is that of a part of the FIPS 140 module. A hash of that module's
+/// code and data is taken at link time and again at run time, so its data may hold no address that loading changes.
+pub fn is_in_fips_module(name: &str) -> bool {
+    name.strip_prefix("crypto/internal/fips140").is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/']))
+}
+
 fn space(flags: Flags) -> Space {
     if flags.intersects(Flags::DUPLICABLE | Flags::LINKNAMED) { Space::Named } else { Space::Own }
 }
@@ -168,6 +174,12 @@ impl Writer {
             (DataKind::NoPointers, false) => Kind::NoPointerData,
             (DataKind::NoPointers, true) => Kind::NoPointerBss,
         };
+        // An initialisation task changes before the module checks itself.
+        let is_hashed = is_in_fips_module(&data.sym.name)
+            && data.relocs.is_empty()
+            && !data.flags.contains(Flags::DUPLICABLE)
+            && !data.sym.name.ends_with("..inittask");
+        let kind = if is_hashed { kind.in_fips_module() } else { kind };
         let header = Header { size: data.size as u32, align: data.align, ..self.header(data.sym, kind, data.flags) };
         let mut relocs: Vec<RawReloc> = data.relocs.iter().map(|reloc| self.reloc(reloc)).collect();
         relocs.sort_by_key(|reloc| reloc.offset);
@@ -182,7 +194,8 @@ impl Writer {
 
     fn function(&mut self, function: &Function) {
         let size = function.bytes.len() as u32;
-        let header = Header { size, align: function.align, ..self.header(function.sym, Kind::Text, function.flags) };
+        let kind = if is_in_fips_module(&function.sym.name) { Kind::FipsText } else { Kind::Text };
+        let header = Header { size, align: function.align, ..self.header(function.sym, kind, function.flags) };
         let mut relocs: Vec<RawReloc> = function.marks.iter().map(|mark| self.reloc(mark)).collect();
         let tables: Vec<SymRef> = function.jump_tables.iter().map(|table| self.jump_table(function, table)).collect();
         for reloc in &function.relocs {

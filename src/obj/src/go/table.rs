@@ -29,12 +29,29 @@ pub(super) struct SymRef(pub Space, pub u32);
 pub(super) enum Kind {
     Unknown = 0,
     Text = 1,
+    FipsText = 2,
     ReadOnly = 3,
+    FipsReadOnly = 4,
     NoPointerData = 5,
+    FipsNoPointerData = 6,
     Data = 7,
+    FipsData = 8,
     Bss = 9,
     NoPointerBss = 10,
     DwarfFunction = 14,
+}
+
+impl Kind {
+    /// The kind that puts a symbol among those which the FIPS module hashes when it checks itself.
+    pub fn in_fips_module(self) -> Kind {
+        match self {
+            Kind::Text => Kind::FipsText,
+            Kind::ReadOnly => Kind::FipsReadOnly,
+            Kind::NoPointerData => Kind::FipsNoPointerData,
+            Kind::Data => Kind::FipsData,
+            other => other,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
