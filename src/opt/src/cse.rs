@@ -89,8 +89,9 @@ impl Numbering<'_> {
             return false;
         }
         let is_pooled = is_constant(value);
-        let is_unique =
-            matches!(value.ty, Ty::Mem | Ty::Void) || matches!(value.op, Op::SelectN | Op::Arg | Op::Capture);
+        let is_unique = value.ty == Ty::Mem
+            || value.ty == Ty::Void && !is_check(value)
+            || matches!(value.op, Op::SelectN | Op::Arg | Op::Capture);
         let dom = self.forwarder.dom;
         if is_unique || !is_pooled && self.recovery.is_some_and(|block| dom.dominates(value.block, block)) {
             return true;
@@ -119,10 +120,19 @@ fn address(func: &Func, load: &Value) -> (ValueId, i64) {
     if address.op == Op::OffPtr { (address.args[0], address.aux_int) } else { (load.args[0], 0) }
 }
 
+fn is_check(value: &Value) -> bool {
+    matches!(value.op, Op::NilCheck | Op::BoundsCheck)
+}
+
+/// A check that has passed passes again, whatever has happened to memory.
+fn operands(value: &Value) -> &[ValueId] {
+    &value.args[..value.args.len() - usize::from(is_check(value))]
+}
+
 fn hash(func: &Func, value: &Value, version: Option<ValueId>) -> u64 {
     let mut hasher = FxHasher::default();
     (value.op, value.aux_int).hash(&mut hasher);
-    match value.args[..] {
+    match *operands(value) {
         [] => value.aux.hash(&mut hasher),
         _ if value.op == Op::Load => (address(func, value), version).hash(&mut hasher),
         [x, y] => (x.min(y), x.max(y)).hash(&mut hasher),
@@ -132,7 +142,7 @@ fn hash(func: &Func, value: &Value, version: Option<ValueId>) -> u64 {
 }
 
 fn same(func: &Func, first: &Value, second: &Value) -> bool {
-    let same_args = || match (first.op, &first.args[..], &second.args[..]) {
+    let same_args = || match (first.op, operands(first), operands(second)) {
         (Op::Load, ..) => address(func, first) == address(func, second),
         (Op::Phi, ..) => first.block == second.block && first.args == second.args,
         (op, [a, b], [c, d]) if a == d && b == c && op.info().commutative => true,

@@ -110,6 +110,13 @@ pub(crate) fn drop_check(func: &mut Func, check: ValueId) {
     func[check].reset(Op::Invalid, &[]);
 }
 
+/// Drops the values of an op that has no result.
+pub(crate) fn remove_all(func: &mut Func, op: Op) {
+    for &block in &func.order {
+        func.blocks[block].values.retain(|&value| func.values[value].op != op);
+    }
+}
+
 /// The phis of a block that has no copies.
 pub(crate) fn phis(func: &Func, block: BlockId) -> impl Iterator<Item = ValueId> + '_ {
     func[block].values.iter().copied().take_while(|&value| func[value].op == Op::Phi)

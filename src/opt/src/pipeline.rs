@@ -3,6 +3,7 @@
 use ingot_ssa::Func;
 
 use self::Need::{Cleanup, FollowUp, Optional, Required};
+use crate::loops::{hoist, peel, unroll};
 use crate::manager::{run_optional_pass, run_pass};
 use crate::*;
 
@@ -63,6 +64,8 @@ pub const PIPELINE: &[Step] = &[
     in_early(&rules::GENERIC, Optional),
     in_early(&nilcheck::PASS, Optional),
     in_early(&deadcode::PASS, Required).after(&nilcheck::PASS, "a check keeps an unused closure alive"),
+    in_early(&unroll::PASS, Optional),
+    in_early(&rules::GENERIC, FollowUp),
     in_early(&sroa::PASS, Optional).after(&deadcode::PASS, "an unused closure holds the address of what it captures"),
     in_early(&rules::GENERIC, Cleanup),
     in_early(&fuse::PASS, Optional),
@@ -85,6 +88,8 @@ pub const PIPELINE: &[Step] = &[
     in_late(&deadcode::PASS, Required),
     in_late(&fuse::PASS, Optional).after(&deadcode::PASS, "dead values keep a block from being empty"),
     in_late(&deadcode::PASS, FollowUp),
+    in_late(&peel::PASS, Optional).after(&bounds::PASS, "a check that goes need not be copied"),
+    in_late(&cse::PASS, FollowUp).after(&peel::PASS, "the loop is to reuse what its first iteration found"),
     in_late(&intervals::PASS, Optional).after(&bounds::PASS, "the merged test says less about its operand"),
     in_late(&select::PASS, Optional).after(&bounds::PASS, "a branch gives facts that a selection does not"),
     in_late(&deadcode::PASS, Cleanup),
@@ -92,7 +97,7 @@ pub const PIPELINE: &[Step] = &[
     in_late(&deadcode::PASS, FollowUp),
     in_late(&combine::PASS, Optional).after(&bounds::PASS, "a check between two stores keeps them apart"),
     in_late(&rules::GENERIC, Cleanup),
-    in_late(&hoist::PASS, Optional).after(&nilcheck::PASS, "a check keeps the loads after it in the loop"),
+    in_late(&hoist::PASS, Optional),
 ];
 
 /// Each pass once, for tools that run or describe them by name.

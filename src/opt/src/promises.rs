@@ -3,6 +3,7 @@
 use ingot_ssa::{Func, Op};
 
 use crate::Pass;
+use crate::edit::remove_all;
 
 pub(crate) const PASS: Pass = Pass {
     name: "promises",
@@ -13,8 +14,6 @@ pub(crate) const PASS: Pass = Pass {
 };
 
 fn run(func: &mut Func) -> bool {
-    for &block in &func.order {
-        func.blocks[block].values.retain(|&value| func.values[value].op != Op::AssumeLength);
-    }
+    remove_all(func, Op::AssumeLength);
     false
 }

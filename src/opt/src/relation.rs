@@ -31,6 +31,17 @@ impl Comparison {
         Some(Comparison { relation, signed })
     }
 
+    /// For constants. They are sign-extended, which keeps their order as unsigned numbers too.
+    pub fn holds(self, x: i64, y: i64) -> bool {
+        let order = if self.signed { x.cmp(&y) } else { (x as u64).cmp(&(y as u64)) };
+        match self.relation {
+            Relation::Equal => order.is_eq(),
+            Relation::NotEqual => order.is_ne(),
+            Relation::Less => order.is_lt(),
+            Relation::LessOrEqual => order.is_le(),
+        }
+    }
+
     /// The comparison that holds of `y` and `x`, in that order, when this one fails of `x` and `y`.
     pub fn opposite(self) -> Comparison {
         let relation = match self.relation {

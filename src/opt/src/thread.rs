@@ -2,13 +2,12 @@
 //!
 //! Inlining leaves this shape wherever a callee returns a flag or an error that its caller tests at once.
 
-use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Args, BlockId, BlockKind, DomTree, Edge, Func, Op, Ty, ValueId};
+use ingot_ssa::{BlockId, BlockKind, DomTree, Edge, Func, Op, Ty, ValueId};
 
-use crate::edit::{is_constant, phis};
+use crate::duplicate::Duplicator;
+use crate::edit::is_constant;
 use crate::nilcheck::{is_never_nil, nil_test};
-use crate::relation::{Comparison, Relation};
-use crate::variables::{Variable, Variables};
+use crate::relation::Comparison;
 use crate::{Pass, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
@@ -45,15 +44,16 @@ fn thread_once(func: &mut Func) -> bool {
     // Threading through the header of a loop would give the loop a second entry.
     let dom = DomTree::new(func);
     candidates.retain(|&block| func[block].preds.iter().all(|edge| dom.rank(edge.block) < dom.rank(block)));
-    let mut threader = Threader::default();
+    let mut duplicator = Duplicator::default();
     for &block in &candidates {
         for pred in (0..func[block].preds.len()).rev() {
             if let Some(condition) = outcome(func, block, pred) {
-                threader.thread(func, block, pred, usize::from(!condition));
+                let detour = duplicator.copy(func, &[block], pred)[0];
+                func.keep_only_succ(detour, usize::from(!condition));
             }
         }
     }
-    threader.repair(func);
+    duplicator.repair(func);
     !candidates.is_empty()
 }
 
@@ -94,7 +94,7 @@ fn outcome(func: &Func, block: BlockId, pred: usize) -> Option<bool> {
         return Some(is_set == true_if_set);
     }
     let &[x, y] = &test.args[..] else { return None };
-    compare(test.op, func[on_edge(x)].as_const()?, func[on_edge(y)].as_const()?)
+    Some(Comparison::of(test.op)?.holds(func[on_edge(x)].as_const()?, func[on_edge(y)].as_const()?))
 }
 
 /// Looks back along the only way to an edge for a branch on some fact. `polarity` says whether a condition states the
@@ -107,76 +107,4 @@ fn earlier_test(func: &Func, block: BlockId, pred: usize, polarity: impl Fn(Valu
     let edges = std::iter::successors(Some(func[block].preds[pred]), only_way_in).take(MAX_LOOKBACK);
     let mut branches = edges.filter(|edge| func[edge.block].kind == BlockKind::If);
     branches.find_map(|edge| polarity(func[edge.block].controls[0]).map(|states| states == (edge.index == 0)))
-}
-
-/// Constants are sign-extended, which keeps their order as unsigned numbers too.
-fn compare(op: Op, x: i64, y: i64) -> Option<bool> {
-    let Comparison { relation, signed } = Comparison::of(op)?;
-    let order = if signed { x.cmp(&y) } else { (x as u64).cmp(&(y as u64)) };
-    Some(match relation {
-        Relation::Equal => order.is_eq(),
-        Relation::NotEqual => order.is_ne(),
-        Relation::Less => order.is_lt(),
-        Relation::LessOrEqual => order.is_le(),
-    })
-}
-
-/// Each value of a block that is threaded through becomes a variable, assigned there and on each new edge.
-#[derive(Default)]
-struct Threader {
-    variables: Variables,
-    of_values: SecondaryMap<ValueId, Option<Variable>>,
-}
-
-impl Threader {
-    fn thread(&mut self, func: &mut Func, block: BlockId, pred: usize, taken: usize) {
-        let (from, to) = (func[block].preds[pred], func[block].succs[taken]);
-        let detour = func.add_block(func[block].loc);
-        let mut copies: Vec<(ValueId, ValueId)> = Vec::new();
-        for original in func[block].values.clone() {
-            let mut copy = func[original].clone();
-            copy.block = detour;
-            if copy.op == Op::Phi {
-                copy.reset(Op::Copy, &[copy.args[pred]]);
-            } else {
-                for arg in &mut copy.args {
-                    *arg = copies.iter().find(|(original, _)| original == arg).map_or(*arg, |&(_, copy)| copy);
-                }
-            }
-            let copy = func.values.push(copy);
-            func[detour].values.push(copy);
-            copies.push((original, copy));
-            let variable = *self.of_values[original].get_or_insert_with(|| self.variables.declare(func[original].ty));
-            self.variables.assign(block, variable, original);
-            self.variables.assign(detour, variable, copy);
-        }
-        func.redirect_edge(from.block, from.index as usize, detour);
-        func.add_edge(detour, to.block);
-        for phi in phis(func, to.block).collect::<Args>() {
-            let input = func[phi].args[to.index as usize];
-            func[phi].args.push(input);
-        }
-    }
-
-    /// Points each use of such a value at whichever version reaches it.
-    fn repair(mut self, func: &mut Func) {
-        func.remove_unreachable();
-        for position in 0..func.order.len() {
-            let block = func.order[position];
-            for place in 0..func[block].values.len() {
-                let user = func[block].values[place];
-                for index in 0..func[user].args.len() {
-                    let Some(variable) = self.of_values[func[user].args[index]] else { continue };
-                    let at = if func[user].op == Op::Phi { func[block].pred(index) } else { block };
-                    func[user].args[index] = self.variables.read(func, at, variable);
-                }
-            }
-            for index in 0..func[block].controls.len() {
-                if let Some(variable) = self.of_values[func[block].controls[index]] {
-                    func[block].controls[index] = self.variables.read(func, block, variable);
-                }
-            }
-        }
-        self.variables.finish(func);
-    }
 }

@@ -14,7 +14,7 @@ use ingot_ssa::{BlockId, DomTree, Func, Op, ValueId};
 use rustc_hash::FxHashSet;
 
 use crate::Pass;
-use crate::edit::{drop_check, make_constant};
+use crate::edit::{drop_check, make_constant, remove_all};
 use walk::Walk;
 
 pub(crate) const PASS: Pass = Pass {
@@ -48,9 +48,8 @@ fn run(func: &mut Func) -> bool {
         return false;
     }
     let edits = find_edits(func);
-    let mut folded = false;
+    let folded = edits.iter().any(|(_, edit)| !matches!(edit, Edit::DropCheck | Edit::Flag));
     for (value, edit) in edits {
-        folded |= matches!(edit, Edit::Constant(_) | Edit::Become(_));
         match edit {
             Edit::DropCheck => drop_check(func, value),
             Edit::Constant(number) => make_constant(&mut func[value], number),
@@ -58,6 +57,10 @@ fn run(func: &mut Func) -> bool {
             Edit::Flag => func[value].aux_int = 1,
             Edit::Become(op) => (func[value].op, func[value].aux_int) = (op, 0),
         }
+    }
+    remove_all(func, Op::Invalid);
+    if folded {
+        func.remove_unreachable();
     }
     folded
 }

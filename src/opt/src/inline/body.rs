@@ -119,6 +119,11 @@ fn outermost_inlines(func: &Func) -> SecondaryMap<SiteId, Option<InlineId>> {
     of_site
 }
 
+/// Roughly the instructions of a value.
+pub(crate) fn size_of(func: &Func, value: &Value) -> u32 {
+    weigh_value(func, value).size
+}
+
 fn weigh_value(func: &Func, value: &Value) -> Weight {
     use Op::*;
     let operands = value.args.len().saturating_sub(1) as u32;

@@ -10,6 +10,7 @@ use ingot_ssa::{Aux, Func, Layout, Op, Sig, Sym, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
 pub use body::InlineBody;
+pub(crate) use body::size_of;
 use policy::Policy;
 
 /// A call whose callee's body is at hand.
