@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use ingot_base::{Diagnostic, Name};
+use ingot_base::{Diagnostic, Name, Pos};
 use ingot_export::Export;
 use ingot_syntax::GoVersion;
 use rustc_hash::FxHashMap;
@@ -49,6 +49,12 @@ pub struct Options {
     pub listing: bool,
 }
 
+impl Options {
+    pub(crate) fn unsupported(&self) -> Failure {
+        vec![Diagnostic::new(Pos::generated(), format_args!("no code generator for {}/{}", self.goos, self.goarch))]
+    }
+}
+
 /// Why a package did not compile: located mistakes, sorted.
 pub type Failure = Vec<Diagnostic>;
 
@@ -58,4 +64,14 @@ pub struct Object {
     pub bytes: Vec<u8>,
     /// What `-S` and `-m` print.
     pub report: String,
+    pub export: Arc<Export>,
+    /// The text of `go_asm.h`, if the package has assembly.
+    pub asm_header: Option<String>,
+}
+
+/// Fails if there are any. The instances of a generic function repeat its mistakes.
+pub(crate) fn sorted(mut errors: Vec<Diagnostic>) -> Result<(), Failure> {
+    errors.sort();
+    errors.dedup();
+    if errors.is_empty() { Ok(()) } else { Err(errors) }
 }

@@ -12,7 +12,6 @@ mod keys;
 mod linker;
 mod output;
 mod package;
-mod pending;
 mod schedule;
 mod tool;
 

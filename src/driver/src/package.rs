@@ -169,25 +169,20 @@ impl<'a> Plan<'a> {
         let package = &self.graph[id];
         if self.stage == Stage::Check {
             let request = self.request(id, String::new());
-            let export = Arc::new(pool.install(|| crate::pending::check(&request)).map_err(Error::all)?);
+            let export = Arc::new(pool.install(|| ingot_compile::check(&request)).map_err(Error::all)?);
             publish(&export);
             return Ok(self.store(id, &export, None, String::new())?);
         }
         let assembler = Assembler::new(self.builder, package)?;
         let request = self.request(id, assembler.as_ref().map(Assembler::symbol_abis).transpose()?.unwrap_or_default());
-        let compiled = pool.install(|| {
-            let analysed = crate::pending::analyse(request)?;
-            publish(&analysed.export);
-            Ok((analysed.export.clone(), analysed.asm_header.clone(), analysed.emit()?))
-        });
-        let (export, asm_header, object) = compiled.map_err(Error::all)?;
+        let object = pool.install(|| ingot_compile::compile(&request, publish)).map_err(Error::all)?;
         let mut members = vec![("_go_.o".to_owned(), object.bytes)];
         if let Some(assembler) = assembler {
-            members.extend(assembler.assemble(&asm_header.unwrap_or_default())?);
+            members.extend(assembler.assemble(&object.asm_header.unwrap_or_default())?);
         }
         members.extend(package.files.objects.iter().map(|file| (file.base_name(), file.bytes.to_vec())));
         let archive = cache.put_blob(&archive::write(&members))?;
-        Ok(self.store(id, &export, Some(archive), object.report)?)
+        Ok(self.store(id, &object.export, Some(archive), object.report)?)
     }
 
     fn request(&self, id: PackageId, symbol_abis: String) -> Request {

@@ -86,6 +86,11 @@ impl<'a> Lowerer<'a> {
         self.roots.clone()
     }
 
+    /// Whether `define` would give anything but `External`.
+    pub fn can_define(&self, sym: Sym) -> bool {
+        self.own.contains_key(&sym) || self.symbols.recipe(sym).is_some()
+    }
+
     pub fn define(&self, sym: Sym) -> Result<Definition, Diagnostic> {
         let (data, func) = (|data| Ok(Definition::Data(vec![data])), |func| Ok(Definition::Funcs(vec![func])));
         match self.own.get(&sym) {

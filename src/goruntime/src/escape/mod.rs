@@ -11,6 +11,8 @@ mod loops;
 mod solve;
 mod summary;
 
+use ingot_base::name;
+use ingot_opt::run_step;
 use ingot_ssa::{Func, Sym};
 
 pub use homes::{Homes, Reason};
@@ -25,5 +27,7 @@ pub const MAX_FRAME_SLICE: u64 = 64 << 10;
 pub type Callees<'a> = dyn Fn(Sym) -> Option<&'a Summary> + 'a;
 
 pub fn analyse(func: &Func, callees: &Callees) -> (Homes, Summary) {
-    ingot_opt::run_step(func.sym, "escape", || solve::solve(func, &graph::Graph::new(func, callees)))
+    let (homes, summary) = run_step(func.sym, "escape", || solve::solve(func, &graph::Graph::new(func, callees)));
+    // It keeps its object's address only as an integer, and demands that the object is in the heap.
+    (homes, if func.sym.name == name!("runtime.SetFinalizer") { Summary::opaque() } else { summary })
 }

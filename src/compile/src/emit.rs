@@ -1,0 +1,79 @@
+//! The second half: optimises each function that is needed, generates its code, and writes the object.
+
+use std::fmt::Write;
+
+use ingot_base::Diagnostic;
+use ingot_codegen::Target;
+use ingot_goruntime::{Barriers, check_barriers, insert_barriers};
+use ingot_obj::go::{Function, Object};
+use ingot_opt::{run_pass, run_step};
+use ingot_ssa::{Func, Symbol};
+use ingot_types::CheckedPackage;
+use rayon::prelude::*;
+
+use crate::program::{Draft, Program};
+use crate::request::sorted;
+use crate::{Failure, Options, Request};
+
+struct Finished {
+    function: Function,
+    barriers: Barriers,
+    listing: Option<String>,
+}
+
+/// The object's bytes, and what `-m` and `-S` print.
+pub(crate) fn emit(request: &Request, package: &CheckedPackage, mut program: Program) -> Result<(Vec<u8>, String), Failure> {
+    let Options { goos, goarch, level, listing, .. } = program.options;
+    let target = ingot_arch::target(goos, goarch, *level).ok_or_else(|| program.options.unsupported())?;
+
+    let (mut functions, mut barriers, mut listings) = (Vec::new(), Vec::new(), String::new());
+    let (mut errors, mut remarks) = (Vec::new(), Vec::new());
+    while !program.funcs.is_empty() {
+        let drafts = std::mem::take(&mut program.funcs).into_par_iter();
+        let results: Vec<_> = drafts.map(|Draft { func, notes, .. }| (finish(func, &*target, *listing), notes)).collect();
+        let mut named = Vec::new();
+        for (result, notes) in results {
+            errors.extend(notes.errors);
+            remarks.extend(notes.remarks);
+            let Ok(finished) = result.map_err(|error| errors.push(error)) else { continue };
+            named.extend(finished.function.references());
+            functions.push(finished.function);
+            barriers.push(finished.barriers);
+            listings.extend(finished.listing);
+        }
+        program.require(named)?;
+    }
+    errors.extend(check_barriers(&barriers));
+    sorted(errors)?;
+
+    let object = Object {
+        header: program.options.object_header.clone(),
+        is_main: request.path.as_str() == "main",
+        is_std: request.standard,
+        imports: package.imports.iter().map(|import| import.path()).collect(),
+        cgo_directives: program.lowerer.cgo_directives(),
+        linknamed: program.lowerer.linknamed_references(),
+        functions,
+        data: program.data,
+        ..Object::default()
+    };
+    let bytes = run_step(Symbol::data(request.path), "object", || object.write());
+    Ok((bytes, report(remarks) + &listings))
+}
+
+fn finish(mut func: Func, target: &dyn Target, wants_listing: bool) -> Result<Finished, Diagnostic> {
+    ingot_opt::late(&mut func);
+    let barriers = run_pass(&mut func, "barriers", insert_barriers);
+    let compiled = ingot_codegen::compile(func, target, wants_listing)?;
+    let function = run_step(compiled.sym, "metadata", || Function::new(&compiled));
+    Ok(Finished { function, barriers, listing: compiled.listing })
+}
+
+fn report(mut remarks: Vec<Diagnostic>) -> String {
+    remarks.sort();
+    remarks.dedup();
+    remarks.iter().fold(String::new(), |mut text, remark| {
+        _ = writeln!(text, "{remark}");
+        text
+    })
+}

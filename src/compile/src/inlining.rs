@@ -1,0 +1,73 @@
+//! Inlines and devirtualises, callees first.
+
+use std::sync::Arc;
+
+use ingot_opt::{InlineBody, run_optional_pass};
+use ingot_ssa::{Attrs, Func, Op, Sym, ValueId};
+use rayon::prelude::*;
+
+use crate::program::{Draft, Knowledge, call_graph};
+use crate::{Options, explain, order, references};
+
+/// Each round may make calls direct for the next. An iterator built from a few adapters needs two rounds for each.
+const MAX_ROUNDS: usize = 12;
+
+/// Where a cycle is cut, the caller gets the body that its callee had before anything was inlined into it.
+pub(crate) fn inline_all(drafts: &mut [Draft], knowledge: &mut Knowledge, options: &Options) {
+    let levels = order::levels(&call_graph(drafts, references::possible_callees));
+    let mut waiting: Vec<Option<&mut Draft>> = drafts.iter_mut().map(Some).collect();
+    for level in levels {
+        let level: Vec<&mut Draft> = level.into_iter().filter_map(|position| waiting[position].take()).collect();
+        let work = |draft: &mut Draft| {
+            let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge);
+            let body = changed.then(|| body_of(draft, options));
+            if options.explain {
+                let is_inlinable = body.as_ref().map_or_else(|| knowledge.body(draft.func.sym).is_some(), Option::is_some);
+                explain::inlining(&draft.func, is_inlinable, &mut draft.notes.remarks);
+            }
+            body.map(|body| (draft.func.sym, body))
+        };
+        let bodies: Vec<_> = level.into_par_iter().filter_map(work).collect();
+        for (sym, body) in bodies {
+            knowledge.own.entry(sym).and_modify(|facts| facts.body = body);
+        }
+    }
+}
+
+/// Without inlining the runtime's chains of calls would not fit in the nosplit limit.
+fn may_inline(func: &Func, options: &Options) -> bool {
+    !options.no_inline || func.attrs.contains(Attrs::RUNTIME)
+}
+
+fn inline_into(func: &mut Func, knowledge: &Knowledge) -> bool {
+    let own = func.sym;
+    let bodies = |callee: Sym| knowledge.body(callee).filter(|_| callee != own).cloned();
+    for round in 0..MAX_ROUNDS {
+        let made_direct = run_optional_pass(func, "devirtualise", ingot_goruntime::devirtualise) == Some(true);
+        let inlined = run_optional_pass(func, "inline", |func| ingot_opt::inline(func, &bodies)) == Some(true);
+        if !made_direct && !inlined {
+            return round > 0;
+        }
+        simplify(func);
+    }
+    true
+}
+
+/// A whole package is in memory at once, so a function that is mostly dead values gives their room back.
+pub(crate) fn simplify(func: &mut Func) {
+    ingot_opt::early(func);
+    let live: usize = func.order.iter().map(|&block| func[block].values.len()).sum();
+    if func.values.len() > 2 * live {
+        ingot_opt::run_pass(func, "compact", Func::compact);
+    }
+}
+
+pub(crate) fn body_of(draft: &Draft, options: &Options) -> Option<Arc<InlineBody>> {
+    let func = &draft.func;
+    let calls_itself = |value: ValueId| func[value].op == Op::StaticCall && func[value].aux.sym() == Some(func.sym);
+    if !may_inline(func, options) || func.live_values().any(calls_itself) {
+        return None;
+    }
+    let make = if draft.is_literal { InlineBody::of_literal } else { InlineBody::new };
+    ingot_opt::run_step(func.sym, "inline body", || make(func)).map(Arc::new)
+}
