@@ -3,8 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use ingot_ssa::{BlockKind, Func, Op, Ty, Value, ValueId};
 
-use crate::Pass;
-use crate::edit::{same_constant, skip_effect};
+use crate::edit::skip_effect;
+use crate::{Pass, phis};
 
 pub(crate) const PASS: Pass = Pass {
     name: "deadcode",
@@ -25,7 +25,7 @@ fn simplify(func: &mut Func) -> bool {
         fold_branches(func);
         loop {
             func.remove_unreachable();
-            let replaced = remove_needless_phis(func);
+            let replaced = phis::remove_needless(func);
             replaced_phi |= replaced;
             if !(replaced && fold_branches(func)) {
                 break;
@@ -55,43 +55,6 @@ fn fold_branches(func: &mut Func) -> bool {
         }
     }
     changed
-}
-
-/// Replaces each phi whose inputs, itself apart, are one value or equal constants.
-fn remove_needless_phis(func: &mut Func) -> bool {
-    let mut phis: Vec<ValueId> = Vec::new();
-    for &block in &func.order {
-        let leading = func[block].values.iter().take_while(|&&value| matches!(func[value].op, Op::Phi | Op::Copy));
-        phis.extend(leading.filter(|&&value| func[value].op == Op::Phi));
-    }
-    let total = phis.len();
-    loop {
-        let before = phis.len();
-        phis.retain(|&phi| sole_input(func, phi).map(|input| func.replace(phi, input)).is_none());
-        if phis.len() == before {
-            return before != total;
-        }
-        // Blocks are in no useful order, so a chain of phis may run either way.
-        phis.reverse();
-    }
-}
-
-fn sole_input(func: &mut Func, phi: ValueId) -> Option<ValueId> {
-    let (mut sole, mut is_repeated_constant) = (None, false);
-    for index in 0..func[phi].args.len() {
-        let input = func.resolve_and_shorten(func[phi].args[index]);
-        if input != phi && *sole.get_or_insert(input) != input {
-            is_repeated_constant = true;
-            sole.filter(|&first| same_constant(&func[first], &func[input]))?;
-        }
-    }
-    if !is_repeated_constant {
-        return sole;
-    }
-    let entry = func.entry();
-    let constant = func.values.push(Value { block: entry, loc: func.loc, ..func[sole?].clone() });
-    func[entry].values.push(constant);
-    Some(constant)
 }
 
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]

@@ -4,6 +4,7 @@
 
 mod alias;
 mod bounds;
+mod cold;
 mod combine;
 mod cse;
 mod deadcode;
@@ -13,10 +14,10 @@ mod forward;
 mod fuse;
 mod inline;
 mod intervals;
-mod layout;
 mod loops;
 mod manager;
 mod nilcheck;
+mod phis;
 mod pipeline;
 mod promises;
 mod relation;
@@ -27,9 +28,9 @@ mod stores;
 mod thread;
 mod variables;
 
+pub use cold::cold_blocks;
 pub use cse::run as share_values;
 pub use deadcode::run as remove_dead_code;
 pub use inline::{InlineBody, inline};
-pub use layout::{cold_blocks, lay_out_blocks};
 pub use manager::{run_optional_pass, run_pass, run_step, start_timing, switches_key, timings, verifying};
 pub use pipeline::{Need, PIPELINE, Pass, Stage, Step, early, late, passes};

@@ -46,7 +46,6 @@ fn run(name: &str, func: &mut Func, callees: &[Func]) -> Result<(), Failed> {
         "early" => ingot_opt::early(func),
         "late" => ingot_opt::late(func),
         "inline" => _ = crate::inline_from(func, callees),
-        "layout" => ingot_opt::lay_out_blocks(func),
         _ => _ = (ingot_opt::passes().iter().find(|pass| pass.name == name).ok_or("no such pass")?.run)(func),
     }
     Ok(())

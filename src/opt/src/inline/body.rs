@@ -5,7 +5,7 @@ use ingot_ssa::{Attrs, BlockKind, Func, InlineId, Op, Passing, SiteId, Value, Va
 use serde::{Deserialize, Serialize};
 
 use super::policy::{self, MAX_COPIED_BYTES};
-use crate::layout::doomed_blocks;
+use crate::cold::doomed_blocks;
 
 /// What a call adds to the `cost` of its caller: enough that a function with two is no longer trivial.
 const CALL_COST: u32 = 30;

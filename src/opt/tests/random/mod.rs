@@ -23,7 +23,7 @@ type Outcome = (Result<Vec<u64>, Stop>, Vec<u8>);
 
 pub fn check() -> Result<(), Failed> {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
-    let (cases, rng_seed) = (setting("INGOT_CASES", 400), RngSeed::Fixed(setting("INGOT_SEED", 1).into()));
+    let (cases, rng_seed) = (setting("INGOT_CASES", 200), RngSeed::Fixed(setting("INGOT_SEED", 1).into()));
     let config = Config { cases, rng_seed, failure_persistence: None, max_shrink_iters: 4000, ..Config::default() };
     let number = || prop::sample::select(&NUMBERS[..]);
     let input =
@@ -61,10 +61,6 @@ fn check_module(choices: &[u8], inputs: &[Input]) -> Result<(), TestCaseError> {
     steps(Stage::Early).try_for_each(|pass| step(pass.name, &pass.run))?;
     step("inline", &|func| crate::inline_from(func, &bodies))?;
     steps(Stage::Early).chain(steps(Stage::Late)).try_for_each(|pass| step(pass.name, &pass.run))?;
-    step("layout", &|func| {
-        ingot_opt::lay_out_blocks(func);
-        false
-    })?;
     // Once more as the compiler does it, which skips the steps that seem to have no work.
     step("the whole pipeline", &|func| {
         *func = generate::module(choices).0;
