@@ -4,13 +4,14 @@ mod building;
 mod errors;
 mod go_test;
 mod harness;
+mod layers;
 mod programs;
 mod refusals;
 
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> std::process::ExitCode {
-    let groups = [("building", building::TESTS), ("go_test", go_test::TESTS), ("refusals", refusals::TESTS)];
+    let groups = [("building", building::TESTS), ("go_test", go_test::TESTS), ("layers", layers::TESTS), ("refusals", refusals::TESTS)];
     let functions = groups.into_iter().flat_map(|(group, tests)| {
         tests.iter().map(move |&(name, test)| {
             Trial::test(format!("{group}::{name}"), move || {

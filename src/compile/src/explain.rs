@@ -22,8 +22,9 @@ pub(crate) fn escapes(func: &Func, homes: &Homes, remarks: &mut Vec<Diagnostic>)
         return;
     }
     let mut say = |object: ValueId, verdict: &str| {
-        let pos = func.pos(outermost(func, func[object].loc));
-        remarks.push(Diagnostic::new(pos, format_args!("{} {verdict}", describe(func, object))));
+        let (own, call) = (func[object].loc, outermost(func, func[object].loc));
+        let origin = if own == call { String::new() } else { format!(" (inlined from {})", func.pos(own)) };
+        remarks.push(Diagnostic::new(func.pos(call), format_args!("{}{origin} {verdict}", describe(func, object))));
     };
     homes.framed().for_each(|object| say(object, "does not escape"));
     for &(object, why) in homes.escaped() {

@@ -1,0 +1,129 @@
+#!/usr/bin/env python3
+"""Measures ingot against the stock Go compiler, both in one run. docs/performance.md has the figures."""
+
+import argparse
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+REMARK = re.compile(r"^(\S+?\.go):(\d+):\d+: (.*)$", re.MULTILINE)
+INLINED_FROM = re.compile(r"\(inlined from (\S+?\.go):(\d+)")
+
+
+@dataclass
+class Cost:
+    cpu_seconds: float
+    wall_seconds: float
+    peak_mib: float
+
+
+@dataclass
+class Bench:
+    ingot: Path
+    scratch: Path
+    rounds: int
+
+    def cold(self) -> dict[str, str]:
+        """An environment with empty build caches."""
+        cache = tempfile.mkdtemp(dir=self.scratch)
+        return os.environ | {"CGO_ENABLED": "0", "GOCACHE": f"{cache}/go", "INGOT_CACHE": f"{cache}/ingot"}
+
+    def build(self, tool: Path | str, target: str, *flags: str) -> tuple[Path, Cost]:
+        program = Path(tempfile.mkdtemp(dir=self.scratch), "program")
+        output = [] if target == "std" else ["-o", str(program)]
+        return program, measure([str(tool), "build", "-pgo=off", *flags, *output, target], self.cold())
+
+
+def measure(command: list[str], env: dict[str, str] | None = None) -> Cost:
+    """The peak is that of the largest single process."""
+    start = time.monotonic()
+    child = subprocess.Popen(command, env=env, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status != 0:
+        sys.exit(f"{command[0]} failed")
+    return Cost(usage.ru_utime + usage.ru_stime, time.monotonic() - start, usage.ru_maxrss / 1024)
+
+
+def compare(title: str, rounds: int, ours: Callable[[], Cost], stock: Callable[[], Cost]) -> None:
+    pairs = [(ours(), stock()) for _ in range(rounds)]
+    mine, theirs = (min(costs, key=lambda cost: cost.cpu_seconds) for costs in zip(*pairs))
+    print(
+        f"{title}: CPU {mine.cpu_seconds:.1f} s against {theirs.cpu_seconds:.1f} s"
+        f" ({mine.cpu_seconds / theirs.cpu_seconds:.2f}), wall {mine.wall_seconds:.1f} s against"
+        f" {theirs.wall_seconds:.1f} s, peak {mine.peak_mib:.0f} MiB against {theirs.peak_mib:.0f} MiB"
+    )
+
+
+def cold_build(bench: Bench, target: str) -> None:
+    """CPU time and memory of a build from empty caches, assembling and linking included."""
+    ours, stock = (lambda: bench.build(bench.ingot, target)[1]), (lambda: bench.build("go", target)[1])
+    compare(f"cold build of {target}", bench.rounds, ours, stock)
+
+
+def gofmt(bench: Bench, _: str) -> None:
+    """The time that each compiler's gofmt takes over Go's source tree."""
+    ours, stock = (bench.build(tool, "cmd/gofmt")[0] for tool in (bench.ingot, "go"))
+    goroot = subprocess.check_output(["go", "env", "GOROOT"], text=True).strip()
+    files = [str(path) for path in sorted(Path(goroot, "src").rglob("*.go")) if "testdata" not in path.parts]
+    title = f"gofmt on {len(files)} files"
+    compare(title, bench.rounds, lambda: measure([str(ours), *files]), lambda: measure([str(stock), *files]))
+    print(f"size of gofmt: {ours.stat().st_size} bytes against {stock.stat().st_size}")
+
+
+def same_bytes(bench: Bench, target: str) -> None:
+    """Whether builds with one thread and with many give the same program."""
+    programs = {bench.build(bench.ingot, target, "-p", threads)[0].read_bytes() for threads in ("1", "2", "8")}
+    if len(programs) > 1:
+        sys.exit(f"{target}: the programs differ")
+    print(f"{target}: the same bytes with 1, 2 and 8 threads")
+
+
+def escapes(bench: Bench, target: str) -> None:
+    """The lines on which ingot allocates in the heap and the stock compiler does not."""
+
+    def heap_lines(tool: Path | str) -> dict[tuple[str, int], str]:
+        command = [str(tool), "build", "-gcflags=all=-m", "-o", str(bench.scratch / "program"), target]
+        report = subprocess.run(command, env=bench.cold(), cwd=bench.scratch, capture_output=True, text=True, check=True)
+        lines = {}
+        for file, line, remark in REMARK.findall(report.stderr):
+            if "escapes to heap" in remark or "moved to heap" in remark:
+                if origin := INLINED_FROM.search(remark):
+                    file, line = origin.groups()
+                lines[str((bench.scratch / file).resolve()), int(line)] = remark
+        return lines
+
+    ours, stock = heap_lines(bench.ingot), heap_lines("go")
+    extra = sorted(ours.keys() - stock.keys())
+    for file, line in extra:
+        print(f"{file}:{line}: {ours[file, line]}")
+    print(f"{target}: {len(ours)} lines allocate against {len(stock)}; {len(extra)} only with ingot")
+
+
+def main() -> None:
+    benches = {bench.__name__.replace("_", "-"): bench for bench in (cold_build, gofmt, same_bytes, escapes)}
+    listing = "\n".join(f"  {name:12}{bench.__doc__}" for name, bench in benches.items())
+    parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("bench", choices=benches)
+    parser.add_argument("target", nargs="?", default="cmd/gofmt")
+    parser.add_argument("--ingot", type=Path, help="a built binary (default: build this checkout)")
+    parser.add_argument("--rounds", type=int, default=3, help="the best of this many counts")
+    arguments = parser.parse_args()
+    if shutil.which("go") is None:
+        sys.exit("the go command is not on PATH")
+    if arguments.ingot is None:
+        subprocess.run(["cargo", "build", "--release"], cwd=ROOT, check=True)
+    ingot = (arguments.ingot or ROOT / "target/release/ingot").resolve()
+    with tempfile.TemporaryDirectory() as scratch:
+        benches[arguments.bench](Bench(ingot, Path(scratch), arguments.rounds), arguments.target)
+
+
+if __name__ == "__main__":
+    main()
