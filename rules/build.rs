@@ -9,8 +9,15 @@ use ingot_rulegen::syntax::RuleFile;
 use ingot_rulegen::table::{self, GENERIC, Table};
 
 /// Each set of rules, with its architecture. A file belongs to the last set whose name starts its own.
-const SETS: &[(&str, &str)] =
-    &[("generic", GENERIC), ("divisible", GENERIC), ("divmod", GENERIC), ("amd64", "amd64"), ("amd64_late", "amd64")];
+const SETS: &[(&str, &str)] = &[
+    ("generic", GENERIC),
+    ("divisible", GENERIC),
+    ("divmod", GENERIC),
+    ("amd64", "amd64"),
+    ("amd64_late", "amd64"),
+    ("arm64", "arm64"),
+    ("arm64_late", "arm64"),
+];
 
 /// Definitions that every set may use.
 const HELPERS: &str = "helpers.rules";

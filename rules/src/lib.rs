@@ -42,6 +42,7 @@ pub enum Phase {
     Divmod,
     /// Instruction selection, for this level of `GOAMD64`.
     Amd64(u8),
+    Arm64,
 }
 
 pub fn generic(func: &mut Func) {
@@ -60,6 +61,10 @@ pub fn amd64(func: &mut Func, level: u8) {
     run(func, Phase::Amd64(level), &mut |_| {});
 }
 
+pub fn arm64(func: &mut Func) {
+    run(func, Phase::Arm64, &mut |_| {});
+}
+
 /// Runs a phase, and tells `fired` of each rule that it applies. A phase of division leaves alone a function that
 /// does not divide by a constant.
 pub fn run(func: &mut Func, phase: Phase, fired: &mut dyn FnMut(Origin)) {
@@ -70,6 +75,7 @@ pub fn run(func: &mut Func, phase: Phase, fired: &mut dyn FnMut(Origin)) {
         Phase::Divisible => &[&[&divisible::RULES, &generic::RULES]],
         Phase::Divmod => &[&[&generic::RULES, &divmod::RULES]],
         Phase::Amd64(_) => &[&[&amd64::RULES], &[&amd64_late::RULES]],
+        Phase::Arm64 => &[&[&arm64::RULES], &[&arm64_late::RULES]],
     };
     for sets in rounds.iter().filter(|sets| sets.iter().any(|set| !set.origins.is_empty())) {
         driver::rewrite(func, phase, sets, fired);
@@ -108,5 +114,5 @@ mod matchers {
         )*};
     }
 
-    generated!(fold generic divisible divmod amd64 amd64_late);
+    generated!(fold generic divisible divmod amd64 amd64_late arm64 arm64_late);
 }

@@ -1,20 +1,13 @@
 //! Entering and leaving a function, and growing its stack.
 
+use ingot_codegen::runtime::{BIG_FRAME, SMALL_FRAME};
 use ingot_codegen::{Buffer, Emitter, Label, RelocKind, RelocTarget};
-use ingot_ssa::{Abi, Attrs, Symbol, Ty};
+use ingot_ssa::{Abi, Symbol, Ty};
 
 use crate::asm::{Alu, Asm, Condition};
 use crate::encode::{Address, Base, Bytes, Opcode};
 use crate::regs::{G, PROLOGUE_SCRATCH, RBP, RSP, ZERO};
 use crate::{System, bulk};
-
-/// The offsets in a goroutine of its stack limits, for Go code and for code on the system stack.
-const STACK_GUARD: i32 = 16;
-const SYSTEM_STACK_GUARD: i32 = 24;
-/// The runtime leaves this much room below the limit, so a small frame needs no arithmetic.
-const SMALL_FRAME: u32 = 128;
-/// No stack is this near address 0, so up to here the subtraction cannot wrap.
-const BIG_FRAME: u32 = 4096;
 
 const SAVED_FRAME_POINTER: u32 = 8;
 const LONGEST_UNROLLED_ZEROING: i32 = 256;
@@ -45,7 +38,7 @@ pub fn link_frame(emitter: &mut Emitter) {
 }
 
 fn check_stack(emitter: &mut Emitter, grow: Label) {
-    let guard = if emitter.func.attrs.contains(Attrs::SYSTEM_STACK) { SYSTEM_STACK_GUARD } else { STACK_GUARD };
+    let guard = emitter.stack_guard();
     let size = emitter.frame.size;
     let excess = size.saturating_sub(SMALL_FRAME) as i32;
     let asm = &mut Asm(emitter);
@@ -75,15 +68,11 @@ pub fn epilogue(emitter: &mut Emitter) {
 
 pub fn grow_stack(emitter: &mut Emitter, entry: Label) {
     let frame = emitter.frame;
-    let routine = match frame.uses_context {
-        _ if emitter.func.attrs.contains(Attrs::SYSTEM_STACK) => "runtime.morestackc",
-        true => "runtime.morestack",
-        false => "runtime.morestack_noctxt",
-    };
+    let routine = emitter.stack_grower();
     for arg in &frame.register_args {
         Asm(emitter).store(arg.ty, Address::at(RSP, arg.offset), arg.reg.number());
     }
-    Asm(emitter).call(Symbol::with_abi(routine, Abi::Stack));
+    Asm(emitter).call(routine);
     emitter.end_stack_check();
     for arg in &frame.register_args {
         Asm(emitter).load(arg.ty, arg.reg.number(), Address::at(RSP, arg.offset));

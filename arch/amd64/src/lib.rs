@@ -12,6 +12,7 @@ mod instruction;
 mod regs;
 mod runtime;
 
+use ingot_codegen::runtime::NIL_PAGE;
 use ingot_codegen::{BoundsStub, Branch, Constraints, Emitter, Inst, Label, Machine, Place, Reg, RegClass, Target};
 use ingot_ssa::{Attrs, Aux, Block, Func, Op, Ty, Value, ValueId};
 
@@ -19,9 +20,6 @@ use crate::asm::Asm;
 use crate::encode::Address;
 use crate::form::{Field, Form};
 use crate::regs::RSP;
-
-/// The runtime turns a fault below this address into a nil dereference.
-const NIL_PAGE: i32 = 4096;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Amd64 {

@@ -1,7 +1,8 @@
 //! The generic ops that selection leaves as they are: calls, checks, and what the Go runtime asks of a function.
 
+use ingot_codegen::runtime::{bounds_failure, write_barrier};
 use ingot_codegen::{BoundsOperand, BoundsStub, Constraints, Emitter, Fact, In, Inst, Out, Reg};
-use ingot_ssa::{Abi, BoundsKind, Func, Op, Symbol, Value, ValueId};
+use ingot_ssa::{Abi, BoundsKind, Func, Op, Value, ValueId};
 
 use crate::asm::{Alu, Asm, Condition};
 use crate::encode::{Address, Opcode};
@@ -10,18 +11,6 @@ use crate::{System, frame};
 
 const CHECK: Constraints = Constraints { clobbers_flags: true, ..Constraints::NONE };
 const BARRIER: Constraints = Constraints { outs: &[Out::Fixed(Reg::int(BARRIER_BUFFER))], clobbers: FLOATS, ..CHECK };
-
-/// By the number of slots, from 1.
-const BARRIERS: [&str; 8] = [
-    "runtime.gcWriteBarrier1",
-    "runtime.gcWriteBarrier2",
-    "runtime.gcWriteBarrier3",
-    "runtime.gcWriteBarrier4",
-    "runtime.gcWriteBarrier5",
-    "runtime.gcWriteBarrier6",
-    "runtime.gcWriteBarrier7",
-    "runtime.gcWriteBarrier8",
-];
 
 pub fn constraints(func: &Func, value: &Value) -> &'static Constraints {
     match value.op {
@@ -50,7 +39,7 @@ pub fn emit(emitter: &mut Emitter, system: System, inst: &Inst) {
         // TEST reads the byte and needs no register.
         Op::NilCheck => asm.modrm(Opcode::new(0x84), RAX, Address::at(inst.ins[0].number(), 0)),
         Op::BoundsCheck => check_bounds(emitter, inst),
-        Op::WB => asm.call(Symbol::func(BARRIERS[value.aux_int as usize - 1])),
+        Op::WB => asm.call(write_barrier(value.aux_int)),
         Op::GetG => asm.mov(inst.outs[0].number(), G),
         Op::GetCallerPC => asm.mov(inst.outs[0].number(), return_address),
         Op::GetCallerSP => asm.lea(8, inst.outs[0].number(), return_address.plus(8)),
@@ -106,5 +95,5 @@ pub fn bounds_stub(emitter: &mut Emitter, stub: &BoundsStub) {
     let x = encodable(stub.x, stub.y);
     let y = encodable(stub.y, x);
     emitter.set(Fact::Bounds, BoundsStub { x, y, ..*stub }.code());
-    Asm(emitter).call(Symbol::func("runtime.panicBounds"));
+    Asm(emitter).call(bounds_failure());
 }

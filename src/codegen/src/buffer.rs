@@ -53,6 +53,8 @@ pub struct Buffer {
     constants: Vec<Vec<u8>>,
     constant_indices: FxHashMap<Vec<u8>, u32>,
     jump_tables: Vec<Vec<Label>>,
+    /// The bytes before this are final: something refers to what follows them.
+    sealed: usize,
 }
 
 impl Buffer {
@@ -72,16 +74,35 @@ impl Buffer {
 
     pub fn bind(&mut self, label: Label) {
         self.labels[label.index()] = Some(self.here());
+        self.seal();
+    }
+
+    /// A label for this place that nothing jumps to, and that therefore does not change the code.
+    pub(crate) fn bookmark(&mut self) -> Label {
+        self.labels.push(Some(self.here()));
+        Label::new(self.labels.len() - 1)
+    }
+
+    /// The last `N` bytes, if the next instruction may be merged into them: no label, branch or change of a fact lies
+    /// between, and they are not sealed.
+    pub fn last_bytes<const N: usize>(&mut self) -> Option<&mut [u8; N]> {
+        self.bytes[self.sealed..].last_chunk_mut()
+    }
+
+    pub fn seal(&mut self) {
+        self.sealed = self.bytes.len();
     }
 
     pub fn branch(&mut self, form: &'static BranchForm, operand: u32, to: Label) {
         let filling = Filling::Branch { form, operand, to, long: false };
         self.gaps.push(Gap { at: self.bytes.len() as u32, length: form.short_length, filling });
+        self.seal();
     }
 
     /// Pads with instructions that do nothing.
     pub fn align(&mut self, align: u32) {
         self.gaps.push(Gap { at: self.bytes.len() as u32, length: 0, filling: Filling::Padding { align } });
+        self.seal();
     }
 
     /// Relocates the field that is appended next, which should be zeros.
@@ -111,6 +132,7 @@ impl Buffer {
         changes.pop_if(|&mut (position, _)| position == here);
         if changes.last().map_or(Fact::UNSET, |&(_, last)| last) != value {
             changes.push((here, value));
+            self.seal();
         }
     }
 

@@ -62,6 +62,12 @@ pub enum RelocKind {
     TlsLocalExec,
     /// Four bytes and no target: the distance to a word that holds that offset.
     TlsInitialExec,
+    /// One instruction of ARM64: a call.
+    Call26,
+    /// Two instructions of ARM64: the target's page, and the addition of its offset there.
+    PageAdd,
+    /// The same, where the second is an access of two to this power bytes, to which the target must be aligned.
+    PageAccess(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -148,8 +148,7 @@ impl Walker<'_> {
 
     fn note(&mut self, item: impl FnOnce() -> Item) {
         if let Some(listing) = &mut self.listing {
-            let label = self.emitter.new_label();
-            self.emitter.bind(label);
+            let label = self.emitter.bookmark();
             listing.push(label, self.emitter.loc, item());
         }
     }

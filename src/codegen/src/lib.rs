@@ -18,6 +18,7 @@ mod lir;
 mod listing;
 mod pipeline;
 mod reg;
+pub mod runtime;
 mod schedule;
 mod target;
 

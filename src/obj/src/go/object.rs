@@ -180,7 +180,8 @@ impl Writer {
             && !data.flags.contains(Flags::DUPLICABLE)
             && !data.sym.name.ends_with("..inittask");
         let kind = if is_hashed { kind.in_fips_module() } else { kind };
-        let header = Header { size: data.size as u32, align: data.align, ..self.header(data.sym, kind, data.flags) };
+        let header =
+            Header { size: data.size as u32, align: alignment(data), ..self.header(data.sym, kind, data.flags) };
         let mut relocs: Vec<RawReloc> = data.relocs.iter().map(|reloc| self.reloc(reloc)).collect();
         relocs.sort_by_key(|reloc| reloc.offset);
         let aux = data.go_type.map(|descriptor| (AuxKind::GoType, self.refer(descriptor)));
@@ -275,6 +276,12 @@ impl Writer {
     }
 }
 
+/// With an alignment of 0, the linker goes by size itself.
+fn alignment(data: &Data) -> u32 {
+    let by_size = 1 << data.size.clamp(1, WORD).ilog2();
+    if data.align != 0 && codegen::runtime::is_aligned_to_size(data.sym) { data.align.max(by_size) } else { data.align }
+}
+
 fn data_reloc(offset: u32, kind: RelocKind, target: SymRef, addend: i64) -> RawReloc {
     const WEAK: u16 = 0x8000;
     let number = match kind {
@@ -300,5 +307,8 @@ fn code_reloc_kind(kind: codegen::RelocKind) -> (u16, u8) {
         codegen::RelocKind::Relative32 => (14, 4),
         codegen::RelocKind::TlsLocalExec => (15, 4),
         codegen::RelocKind::TlsInitialExec => (16, 4),
+        codegen::RelocKind::Call26 => (9, 4),
+        codegen::RelocKind::PageAdd => (3, 8),
+        codegen::RelocKind::PageAccess(log_size) => (37 + u16::from(log_size), 8),
     }
 }
