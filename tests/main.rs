@@ -11,7 +11,12 @@ mod refusals;
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> std::process::ExitCode {
-    let groups = [("building", building::TESTS), ("go_test", go_test::TESTS), ("layers", layers::TESTS), ("refusals", refusals::TESTS)];
+    let groups = [
+        ("building", building::TESTS),
+        ("go_test", go_test::TESTS),
+        ("layers", layers::TESTS),
+        ("refusals", refusals::TESTS),
+    ];
     let functions = groups.into_iter().flat_map(|(group, tests)| {
         tests.iter().map(move |&(name, test)| {
             Trial::test(format!("{group}::{name}"), move || {

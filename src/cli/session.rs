@@ -1,11 +1,11 @@
 //! What the commands that load and compile packages share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ingot_driver::{BuildFlags, Builder, Event};
-use ingot_load::{Context, Env, Error, Graph, Loader, ModFlag, PackageId, Settings};
+use ingot_load::{Context, Env, Error, Graph, Loader, ModFlag, PackageId, Settings, Target};
 
 use super::Outcome;
 use super::args::{CompileFlags, LoadFlags};
@@ -57,10 +57,31 @@ fn words_of(flag: &str, text: &str) -> Result<Vec<String>, Error> {
     split_quoted(text).ok_or_else(|| Error::new(format_args!("{flag}: unterminated quote in {text}")))
 }
 
+/// What runs the programs of another system or processor: the go command's convention first, then an emulator.
+fn foreign_wrapper(context: &Context) -> Result<Option<PathBuf>, Error> {
+    let target = &context.target;
+    if (target.os, target.arch) == Target::host() {
+        return Ok(None);
+    }
+    let names = [Some(format!("go_{}_{}_exec", target.os, target.arch)), target.emulator()];
+    let find =
+        |name: &String| context.env.path_list("PATH").into_iter().map(|dir| dir.join(name)).find(|path| path.is_file());
+    match names.iter().flatten().find_map(find) {
+        // The kernel may be set up to run them, or be the same.
+        None if target.os == Target::host().0 => Ok(None),
+        None => Err(Error::new(format_args!(
+            "cannot run a {}/{} program here: name a wrapper with -exec",
+            target.os, target.arch
+        ))),
+        found => Ok(found),
+    }
+}
+
 /// The command that runs a program, through the value of `-exec` if there is one.
 pub fn launcher(context: &Context, exec: Option<&str>, program: &Path) -> Result<Command, Error> {
     let wrapper = words_of("-exec", exec.unwrap_or_default())?;
-    let mut words = wrapper.iter().map(Path::new).chain([program]);
+    let foreign = if wrapper.is_empty() { foreign_wrapper(context)? } else { None };
+    let mut words = wrapper.iter().map(Path::new).chain(foreign.as_deref()).chain([program]);
     let mut command = Command::new(words.next().unwrap_or(program));
     // As under the go command, a program that runs `go` gets the one that it was built with.
     let path = [context.toolchain.root.join("bin")].into_iter().chain(context.env.path_list("PATH"));

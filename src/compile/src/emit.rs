@@ -22,7 +22,11 @@ struct Finished {
 }
 
 /// The object's bytes, and what `-m` and `-S` print.
-pub(crate) fn emit(request: &Request, package: &CheckedPackage, mut program: Program) -> Result<(Vec<u8>, String), Failure> {
+pub(crate) fn emit(
+    request: &Request,
+    package: &CheckedPackage,
+    mut program: Program,
+) -> Result<(Vec<u8>, String), Failure> {
     let Options { goos, goarch, level, listing, .. } = program.options;
     let target = ingot_arch::target(goos, goarch, *level).ok_or_else(|| program.options.unsupported())?;
 
@@ -30,7 +34,8 @@ pub(crate) fn emit(request: &Request, package: &CheckedPackage, mut program: Pro
     let (mut errors, mut remarks) = (Vec::new(), Vec::new());
     while !program.funcs.is_empty() {
         let drafts = std::mem::take(&mut program.funcs).into_par_iter();
-        let results: Vec<_> = drafts.map(|Draft { func, notes, .. }| (finish(func, &*target, *listing), notes)).collect();
+        let results: Vec<_> =
+            drafts.map(|Draft { func, notes, .. }| (finish(func, &*target, *listing), notes)).collect();
         let mut named = Vec::new();
         for (result, notes) in results {
             errors.extend(notes.errors);

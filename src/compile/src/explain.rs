@@ -36,8 +36,12 @@ pub(crate) fn reason(func: &Func, reason: Reason) -> String {
     let at = |value: ValueId| func.pos(func[value].loc);
     match reason {
         Reason::Leaked(op) => match (func[op].op, func[op].aux.sym()) {
-            (Op::StaticCall | Op::RuntimeCall | Op::MakeClosure, Some(callee)) => format!("{callee} keeps it at {}", at(op)),
-            (Op::ClosureCall | Op::InterCall | Op::IndirectCall, _) => format!("passed to an unknown function at {}", at(op)),
+            (Op::StaticCall | Op::RuntimeCall | Op::MakeClosure, Some(callee)) => {
+                format!("{callee} keeps it at {}", at(op))
+            }
+            (Op::ClosureCall | Op::InterCall | Op::IndirectCall, _) => {
+                format!("passed to an unknown function at {}", at(op))
+            }
             _ => format!("stored at {}", at(op)),
         },
         Reason::Returned => "returned".into(),

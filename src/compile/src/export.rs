@@ -18,7 +18,11 @@ pub(crate) fn types_only(request: &Request, package: &CheckedPackage) -> Export 
 }
 
 /// An importer cannot make the symbols that an inlined body names, so this requires them all.
-pub(crate) fn with_facts(request: &Request, package: &CheckedPackage, program: &mut Program) -> Result<Export, Failure> {
+pub(crate) fn with_facts(
+    request: &Request,
+    package: &CheckedPackage,
+    program: &mut Program,
+) -> Result<Export, Failure> {
     let mut export = types_only(request, package);
     if request.path.as_str() == "main" {
         return Ok(export);

@@ -22,7 +22,8 @@ pub(crate) fn inline_all(drafts: &mut [Draft], knowledge: &mut Knowledge, option
             let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge);
             let body = changed.then(|| body_of(draft, options));
             if options.explain {
-                let is_inlinable = body.as_ref().map_or_else(|| knowledge.body(draft.func.sym).is_some(), Option::is_some);
+                let is_inlinable =
+                    body.as_ref().map_or_else(|| knowledge.body(draft.func.sym).is_some(), Option::is_some);
                 explain::inlining(&draft.func, is_inlinable, &mut draft.notes.remarks);
             }
             body.map(|body| (draft.func.sym, body))

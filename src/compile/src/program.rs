@@ -179,5 +179,8 @@ where
     I: Iterator<Item = Sym>,
 {
     let positions: FxHashMap<Sym, usize> = drafts.iter().enumerate().map(|(at, draft)| (draft.func.sym, at)).collect();
-    drafts.par_iter().map(|draft| callees(&draft.func).filter_map(|sym| positions.get(&sym).copied()).collect()).collect()
+    drafts
+        .par_iter()
+        .map(|draft| callees(&draft.func).filter_map(|sym| positions.get(&sym).copied()).collect())
+        .collect()
 }

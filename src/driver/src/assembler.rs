@@ -78,7 +78,8 @@ impl<'a> Assembler<'a> {
         command.args(["-p", &package.symbol_path(), "-trimpath"]).arg(rewrites);
         command.arg("-I").arg(self.scratch.path()).arg("-I").arg(context.toolchain.root.join("pkg/include"));
         command.args([format!("-D=GOOS_{}", target.os), format!("-D=GOARCH_{}", target.arch)]);
-        command.args((target.arch == "amd64").then(|| format!("-D=GOAMD64_{}", target.level)));
+        command
+            .args(target.processor.level_is_macro.then(|| format!("-D={}_{}", target.level_variable(), target.level)));
         command.args((target.os == "darwin").then_some("-shared"));
         command
     }

@@ -80,7 +80,7 @@ impl BuildFlags {
         Options {
             goos: target.os.to_owned(),
             goarch: target.arch.to_owned(),
-            level: target.level.trim_start_matches('v').parse().unwrap_or(1),
+            level: target.levels().len() as u8,
             object_header: object_header(context),
             no_optimise,
             no_inline,

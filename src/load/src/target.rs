@@ -1,5 +1,6 @@
 //! The system that a build is for, and the build tags that follow from it.
 
+use ingot_processor::{PROCESSORS, Processor};
 use ingot_syntax::GoVersion;
 use rustc_hash::FxHashSet;
 
@@ -7,7 +8,6 @@ use crate::Env;
 use crate::error::{Error, Result};
 
 const SYSTEMS: [&str; 3] = ["darwin", "linux", "windows"];
-const PROCESSORS: [&str; 2] = ["amd64", "arm64"];
 
 /// The words that restrict a file when they end its name.
 const SYSTEM_SUFFIXES: &str = "aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd openbsd plan9 solaris wasip1 windows zos";
@@ -18,7 +18,8 @@ const PROCESSOR_SUFFIXES: &str = "386 amd64 amd64p32 arm arm64 arm64be armbe loo
 pub struct Target {
     pub os: &'static str,
     pub arch: &'static str,
-    /// The value of `GOAMD64` or `GOARM64`.
+    pub processor: &'static Processor,
+    /// The value of the processor's level variable.
     pub level: &'static str,
 }
 
@@ -26,11 +27,7 @@ impl Target {
     /// The `GOOS` and `GOARCH` of this machine.
     pub fn host() -> (&'static str, &'static str) {
         use std::env::consts::{ARCH, OS};
-        let arch = match ARCH {
-            "x86_64" => "amd64",
-            "aarch64" => "arm64",
-            other => other,
-        };
+        let arch = Processor::host().map_or(ARCH, |processor| processor.name);
         (if OS == "macos" { "darwin" } else { OS }, arch)
     }
 
@@ -38,27 +35,33 @@ impl Target {
         let (host_os, host_arch) = Target::host();
         let (os, arch) = (env.get("GOOS").unwrap_or(host_os), env.get("GOARCH").unwrap_or(host_arch));
         let known = |choices: &[&'static str], word| choices.iter().copied().find(|&choice| choice == word);
-        let (Some(os), Some(arch)) = (known(&SYSTEMS, os), known(&PROCESSORS, arch)) else {
-            let (systems, processors) = (SYSTEMS.join(", "), PROCESSORS.join(", "));
-            return Err(Error::new(format_args!(
-                "unsupported GOOS/GOARCH pair {os}/{arch}: GOOS must be one of {systems}, and GOARCH one of {processors}"
-            )));
+        let (Some(os), Some(processor)) = (known(&SYSTEMS, os), Processor::named(arch)) else {
+            let pairs = SYSTEMS.map(|os| PROCESSORS.map(|processor| format!("{os}/{}", processor.name)));
+            let pairs = pairs.as_flattened().join(", ");
+            return Err(Error::new(format_args!("unsupported GOOS/GOARCH pair {os}/{arch}: must be one of {pairs}")));
         };
-        let mut target = Target { os, arch, level: "" };
-        let (key, levels) = (target.level_variable(), target.levels());
+        let (key, levels) = (processor.level_variable, processor.levels);
         let level = env.get(key).unwrap_or(levels[0]);
-        target.level = known(levels, level).ok_or_else(|| {
+        let level = known(levels, level).ok_or_else(|| {
             Error::new(format_args!("unsupported {key}={level}: must be one of {}", levels.join(", ")))
         })?;
-        Ok(target)
+        Ok(Target { os, arch: processor.name, processor, level })
     }
 
     pub fn level_variable(&self) -> &'static str {
-        if self.arch == "amd64" { "GOAMD64" } else { "GOARM64" }
+        self.processor.level_variable
     }
 
-    fn levels(&self) -> &'static [&'static str] {
-        if self.arch == "amd64" { &["v1", "v2", "v3", "v4"] } else { &["v8.0"] }
+    /// The chosen level and those below it.
+    pub fn levels(&self) -> &'static [&'static str] {
+        self.processor.levels.split_inclusive(|&level| level == self.level).next().unwrap_or_default()
+    }
+
+    /// The program that can run this target's executables here, if they need one and one exists.
+    pub fn emulator(&self) -> Option<String> {
+        let (os, arch) = Target::host();
+        (self.os == "linux" && os == "linux" && self.arch != arch)
+            .then(|| format!("qemu-{}", self.processor.triple_name))
     }
 
     /// The experiments that Go 1.26 turns on by default, in the order of an object's header line.
@@ -83,8 +86,7 @@ impl Tags {
         tags.extend((target.os != "windows").then(|| "unix".to_owned()));
         tags.extend((1..=GoVersion::LATEST.0).map(|minor| GoVersion(minor).to_string()));
         tags.extend(target.experiments().map(|name| format!("goexperiment.{name}")));
-        let levels = target.levels().iter().filter(|&&level| level <= target.level);
-        tags.extend(levels.map(|level| format!("{}.{level}", target.arch)));
+        tags.extend(target.levels().iter().map(|level| format!("{}.{level}", target.arch)));
         tags.extend(requested.iter().cloned());
         Tags(tags)
     }
