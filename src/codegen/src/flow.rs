@@ -4,6 +4,7 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{BlockId, BlockKind, DomTree, Edge, Func, Likely, LoopId, LoopNest};
 
 pub(crate) struct Flow {
+    pub dom: DomTree,
     pub loops: LoopNest,
     /// Each block comes after its predecessors, except along the edges that close cycles.
     pub order: Vec<BlockId>,
@@ -31,7 +32,7 @@ impl Flow {
         let loops = LoopNest::new(func, &dom);
         let cold = cold_blocks(func, &dom, &loops);
         let order = nested_order(func, &dom, &loops, &cold);
-        Flow { loops, order, cold }
+        Flow { dom, loops, order, cold }
     }
 
     pub fn is_cold(&self, block: BlockId) -> bool {

@@ -47,6 +47,10 @@ pub(crate) fn describe(func: &Func, code: &mut Code, target: &dyn Target) -> (Ve
         indices[id] = Some(calls.len() as u32);
         calls.push(InlinedCall { inline, parent: site.inline.and_then(|id| indices[id]), file: site.file, parent_pc });
     }
+    // A traceback looks up the function of the address that follows a call's.
+    if calls.iter().any(|call| (call.parent_pc + target.machine().pc_unit) as usize >= code.bytes.len()) {
+        target.nops(&mut code.bytes, target.machine().pc_unit as usize);
+    }
     let site = |site: &Site| CodeSite { file: site.file, inline: site.inline.and_then(|id| indices[id]) };
     (func.sites.values().map(site).collect(), calls)
 }

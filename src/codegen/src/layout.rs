@@ -5,7 +5,7 @@ use ingot_ssa::{BlockId, BlockKind, Func, LoopId};
 
 use crate::allocate::{Allocation, Step};
 use crate::flow::Flow;
-use crate::lir::{Action, Lir, indices};
+use crate::lir::{Action, Lir};
 
 pub(crate) struct BlockLayout {
     /// The blocks that have code. Cold ones are last.
@@ -64,7 +64,7 @@ impl BlockLayout {
     fn align_loops(&mut self, flow: &Flow, lir: &Lir) {
         let mut passed_over: EntitySet<LoopId> = EntitySet::new();
         for block in lir.blocks.iter().filter(|block| !flow.is_cold(block.id)) {
-            if lir.insts[indices(&block.insts)].iter().any(|inst| matches!(inst.action, Action::Call(_))) {
+            if block.calls {
                 passed_over.extend(flow.loops.of(block.id));
             }
         }

@@ -12,6 +12,7 @@ mod emitter;
 mod flags;
 mod flow;
 mod frame;
+mod frequency;
 mod inlines;
 mod layout;
 mod lir;

@@ -25,6 +25,7 @@ pub struct Reg(u8);
 
 impl Reg {
     const PER_CLASS: u8 = 32;
+    pub(crate) const COUNT: usize = 2 * Self::PER_CLASS as usize;
     /// Stands where an argument or result has no register: memory, flags, `SB`, [`In::Unused`](crate::In::Unused).
     pub const NONE: Reg = Reg(u8::MAX);
 
@@ -38,6 +39,11 @@ impl Reg {
 
     pub const fn number(self) -> u8 {
         self.0 % Self::PER_CLASS
+    }
+
+    /// Below [`Reg::COUNT`], and different for each register of either class.
+    pub(crate) const fn index(self) -> usize {
+        self.0 as usize
     }
 
     pub const fn class(self) -> RegClass {
@@ -68,8 +74,37 @@ impl RegSet {
         RegSet(self.0 & !other.0)
     }
 
+    pub const fn intersection(self, other: RegSet) -> RegSet {
+        RegSet(self.0 & other.0)
+    }
+
+    pub const fn with(self, reg: Reg) -> RegSet {
+        RegSet(self.0 | 1 << reg.0)
+    }
+
+    pub const fn except(self, reg: Reg) -> RegSet {
+        RegSet(self.0 & !(1 << reg.0))
+    }
+
+    pub const fn of_class(self, class: RegClass) -> RegSet {
+        RegSet(self.0 & (u32::MAX as u64) << (class as u8 * Reg::PER_CLASS))
+    }
+
+    pub const fn len(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn first(self) -> Option<Reg> {
+        self.iter().next()
+    }
+
+    /// No set contains [`Reg::NONE`].
     pub const fn contains(self, reg: Reg) -> bool {
-        self.0 >> reg.0 & 1 != 0
+        reg.index() < Reg::COUNT && self.0 >> reg.0 & 1 != 0
     }
 
     pub fn iter(self) -> impl Iterator<Item = Reg> {

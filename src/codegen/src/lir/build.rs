@@ -81,7 +81,7 @@ impl Builder<'_> {
 
     fn new_vreg(&mut self, ty: Ty) -> VirtualReg {
         let class = RegClass::of(ty).unwrap_or_else(|| panic!("no register holds a value of type {ty:?}"));
-        self.lir.vregs.push(VirtualInfo { class, is_pointer: ty == Ty::Ptr });
+        self.lir.vregs.push(VirtualInfo { class, is_pointer: ty == Ty::Ptr, constant: None });
         VirtualReg(self.lir.vregs.len() as u32 - 1)
     }
 
@@ -116,6 +116,16 @@ impl Builder<'_> {
         self.vregs[id].unwrap_or_else(|| panic!("{id} = {} is used before it is defined", value.op))
     }
 
+    /// As `fetch`, for a value that is handed to a call, a caller or a phi.
+    fn fetch_to_pass(&mut self, id: ValueId, loc: Loc) -> VirtualReg {
+        let vreg = self.fetch(id, loc);
+        let last = self.lir.insts.len() - 1;
+        if self.func[id].op.info().rematerialisable && self.lir.insts[last].operands.len() == 1 {
+            self.lir.vregs[vreg.0 as usize].constant = Some(last as u32);
+        }
+        vreg
+    }
+
     fn push(&mut self, action: Action, loc: Loc, pending: Pending) {
         let Pending { operands, inputs, outputs, clobbers } = pending;
         let start = self.lir.operands.len() as u32;
@@ -136,10 +146,12 @@ impl Builder<'_> {
         }
         let first_passed = self.lir.edge_regs.len() as u32;
         self.exit(id);
+        self.lir.positions[id] = self.lir.blocks.len();
         self.lir.blocks.push(LirBlock {
             id,
             insts: first_inst..self.lir.insts.len() as u32,
             params: first_param..first_passed,
+            calls: self.lir.insts[first_inst as usize..].iter().any(|inst| matches!(inst.action, Action::Call(_))),
             passed: first_passed..self.lir.edge_regs.len() as u32,
         });
     }
@@ -334,7 +346,7 @@ impl Builder<'_> {
     fn pass_in_registers(&mut self, args: &[ValueId], mut registers: ArgRegisters, loc: Loc, pending: &mut Pending) {
         for &arg in args {
             let reg = registers.take(self.func[arg].ty).expect("only register arguments are left");
-            pending.operands.push(Operand { vreg: self.fetch(arg, loc), role: Role::FixedUse(reg) });
+            pending.operands.push(Operand { vreg: self.fetch_to_pass(arg, loc), role: Role::FixedUse(reg) });
         }
     }
 
@@ -346,7 +358,7 @@ impl Builder<'_> {
                 let edge = block.succs[0];
                 let values = self.func[edge.block].values.iter().map(|&value| &self.func[value]);
                 for phi in values.take_while(|value| value.op == Op::Phi).filter(|phi| phi.ty != Ty::Mem) {
-                    let vreg = self.fetch(phi.args[edge.index as usize], block.loc);
+                    let vreg = self.fetch_to_pass(phi.args[edge.index as usize], block.loc);
                     self.lir.edge_regs.push(vreg);
                 }
                 Action::Jump

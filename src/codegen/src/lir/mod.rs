@@ -6,19 +6,24 @@ mod build;
 
 use std::ops::Range;
 
+use cranelift_entity::{SecondaryMap, entity_impl};
 use ingot_ssa::{BlockId, Loc, SlotId, ValueId};
 
 pub(crate) use build::build;
 
 use crate::{Reg, RegClass, RegSet};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct VirtualReg(pub u32);
+entity_impl!(VirtualReg, "r");
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct VirtualInfo {
     pub class: RegClass,
     pub is_pointer: bool,
+    /// The instruction that makes it from nothing, if its one use is to be handed to a call, a caller or a phi.
+    /// The flags are dead there, so an allocator may put it off until then.
+    pub constant: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -85,12 +90,15 @@ pub(crate) struct LirBlock {
     pub params: Range<u32>,
     /// What it gives to the phis of its one successor, in `Lir::edge_regs`.
     pub passed: Range<u32>,
+    pub calls: bool,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct Lir {
     /// In the order of `Flow::order`. The first instruction of all defines the registers that the function receives.
     pub blocks: Vec<LirBlock>,
+    /// The index in `blocks` of each block.
+    pub positions: SecondaryMap<BlockId, usize>,
     pub insts: Vec<Instruction>,
     pub operands: Vec<Operand>,
     pub edge_regs: Vec<VirtualReg>,
@@ -102,8 +110,20 @@ pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {
 }
 
 impl Lir {
+    pub fn block(&self, id: BlockId) -> &LirBlock {
+        &self.blocks[self.positions[id]]
+    }
+
     pub fn operands(&self, inst: &Instruction) -> &[Operand] {
         &self.operands[indices(&inst.operands)]
+    }
+
+    pub fn params(&self, block: &LirBlock) -> &[VirtualReg] {
+        &self.edge_regs[indices(&block.params)]
+    }
+
+    pub fn passed(&self, block: &LirBlock) -> &[VirtualReg] {
+        &self.edge_regs[indices(&block.passed)]
     }
 
     pub fn info(&self, vreg: VirtualReg) -> VirtualInfo {

@@ -1,56 +1,21 @@
 //! Register allocation, by regalloc2.
 
 use std::cell::RefCell;
-use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{BlockId, Func};
+use ingot_ssa::Func;
 use regalloc2 as ra;
 
+use super::{Allocation, Home, Step};
 use crate::flow::Flow;
 use crate::lir::{Action, Lir, Operand, Role, VirtualReg, indices};
 use crate::{Machine, Reg, RegClass, RegSet};
-
-/// Where a virtual register is at some point.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Home {
-    Reg(Reg),
-    Spill(u32),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Step {
-    /// An index into `Lir::insts`.
-    Inst(u32),
-    Move {
-        from: Home,
-        to: Home,
-    },
-    /// A move that turned out to be needless.
-    Dropped,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Allocation {
-    pub steps: Vec<Step>,
-    /// The steps of each block.
-    pub blocks: SecondaryMap<BlockId, Range<u32>>,
-    /// For each of `Lir::operands`.
-    pub homes: Vec<Home>,
-    pub spills: usize,
-}
-
-impl Allocation {
-    pub fn steps_of(&self, block: BlockId) -> &[Step] {
-        &self.steps[indices(&self.blocks[block])]
-    }
-}
 
 thread_local! {
     static CONTEXT: RefCell<ra::Ctx> = RefCell::default();
 }
 
-pub(crate) fn allocate(func: &Func, flow: &Flow, lir: &Lir, machine: &Machine) -> Allocation {
+pub(super) fn allocate(func: &Func, flow: &Flow, lir: &Lir, machine: &Machine) -> Allocation {
     let problem = Problem::new(func, flow, lir);
     let of_class = |set: RegSet, class| physical_set(set.iter().filter(|reg| reg.class() == class));
     let by_class = |set| [of_class(set, RegClass::Int), of_class(set, RegClass::Float), ra::PRegSet::empty()];
@@ -60,16 +25,10 @@ pub(crate) fn allocate(func: &Func, flow: &Flow, lir: &Lir, machine: &Machine) -
         scratch_by_class: [None; 3],
         fixed_stack_slots: Vec::new(),
     };
-    let verifying = ingot_opt::verifying();
-    let options = ra::RegallocOptions { validate_ssa: verifying, ..Default::default() };
+    let options = ra::RegallocOptions { validate_ssa: ingot_opt::verifying(), ..Default::default() };
     CONTEXT.with_borrow_mut(|context| {
         let output = ra::run_with_ctx(&problem, &env, &options, context)
             .unwrap_or_else(|error| panic!("registers cannot be allocated: {error}"));
-        if verifying {
-            let mut checker = ra::checker::Checker::new(&problem, &env);
-            checker.prepare(output);
-            checker.run().unwrap_or_else(|errors| panic!("registers are allocated wrongly: {errors:?}"));
-        }
         read_output(lir, output)
     })
 }
@@ -139,13 +98,9 @@ struct Problem<'a> {
 
 impl<'a> Problem<'a> {
     fn new(func: &Func, flow: &'a Flow, lir: &'a Lir) -> Problem<'a> {
-        let mut positions: SecondaryMap<BlockId, usize> = SecondaryMap::with_capacity(func.blocks.len());
-        for (position, &block) in flow.order.iter().enumerate() {
-            positions[block] = position;
-        }
         let (mut neighbours, mut starts) = (Vec::new(), vec![0]);
         for edges in flow.order.iter().flat_map(|&block| [&func[block].preds, &func[block].succs]) {
-            neighbours.extend(edges.iter().map(|edge| ra::Block::new(positions[edge.block])));
+            neighbours.extend(edges.iter().map(|edge| ra::Block::new(lir.positions[edge.block])));
             starts.push(neighbours.len());
         }
         let vreg = |vreg: VirtualReg| ra::VReg::new(vreg.0 as usize, class(lir.info(vreg).class));

@@ -1,0 +1,227 @@
+//! Which values are live, how soon each is needed again, and in which register.
+
+use std::ops::Range;
+
+use cranelift_entity::{EntityRef, SecondaryMap};
+use ingot_ssa::{BlockId, Func};
+
+use crate::flow::Flow;
+use crate::lir::{Action, Lir, LirBlock, Role, VirtualReg, indices};
+use crate::{Reg, RegSet};
+
+/// What leaving a loop, or the usual path, adds to a distance in instructions.
+pub(super) const DETOUR: u32 = 1 << 14;
+/// The distance to, or position of, a use that comes only after a call.
+pub(super) const AFTER_CALL: u32 = u32::MAX - 1;
+pub(super) const NEVER: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct NextUse {
+    /// An instruction's index, or as if the nearest path were laid out straight.
+    pub at: u32,
+    /// The register that some use before the next call names.
+    pub hint: Reg,
+}
+
+impl NextUse {
+    pub const NONE: NextUse = NextUse { at: NEVER, hint: Reg::NONE };
+
+    fn delayed(self, by: u32) -> NextUse {
+        NextUse { at: self.at.saturating_add(by).min(AFTER_CALL), ..self }
+    }
+}
+
+/// A value that is live at the start of a block, perhaps one of its phis. `next.at` counts from there.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Live {
+    pub vreg: VirtualReg,
+    pub next: NextUse,
+}
+
+#[derive(Clone, Default)]
+struct BlockUses {
+    live_in: Range<u32>,
+    /// The most values of each class that are live at once.
+    pressure: [u32; 2],
+}
+
+pub(super) struct Uses {
+    blocks: SecondaryMap<BlockId, BlockUses>,
+    live: Vec<Live>,
+    /// For each operand, the first use of its value after the instruction.
+    pub after: Vec<NextUse>,
+    /// For each instruction, the registers that are asked for by name between it and the next call.
+    pub named: Vec<RegSet>,
+}
+
+impl Uses {
+    pub fn new(func: &Func, flow: &Flow, lir: &Lir) -> Uses {
+        let uses = Uses {
+            blocks: SecondaryMap::with_capacity(func.blocks.len()),
+            live: Vec::new(),
+            after: vec![NextUse::NONE; lir.operands.len()],
+            named: vec![RegSet::EMPTY; lir.insts.len()],
+        };
+        let next = vec![NextUse::NONE; lir.vregs.len()];
+        let mut scanner = Scanner { func, flow, lir, uses, next, seen: Vec::new(), counts: [0; 2] };
+        let mut stale = vec![true; lir.blocks.len()];
+        while let Some(last) = stale.iter().rposition(|&is_stale| is_stale) {
+            for (position, block) in lir.blocks[..=last].iter().enumerate().rev() {
+                if std::mem::take(&mut stale[position]) && scanner.scan(block) {
+                    func[block.id].preds.iter().for_each(|edge| stale[lir.positions[edge.block]] = true);
+                }
+            }
+        }
+        scanner.uses
+    }
+
+    pub fn live_in(&self, block: BlockId) -> &[Live] {
+        &self.live[indices(&self.blocks[block].live_in)]
+    }
+
+    pub fn pressure(&self, block: BlockId) -> [u32; 2] {
+        self.blocks[block].pressure
+    }
+}
+
+struct Scanner<'a> {
+    func: &'a Func,
+    flow: &'a Flow,
+    lir: &'a Lir,
+    uses: Uses,
+    /// By virtual register, with no regard to the calls of the block being scanned.
+    next: Vec<NextUse>,
+    /// Each that has been live in this block.
+    seen: Vec<VirtualReg>,
+    counts: [u32; 2],
+}
+
+impl Scanner<'_> {
+    /// Walks a block backward, and says whether its predecessors have more to learn.
+    fn scan(&mut self, block: &LirBlock) -> bool {
+        let lir = self.lir;
+        let mut named = self.gather_successors(block);
+        let mut pressure = self.counts;
+        let mut next_call = NEVER;
+        let seen_from_here = |next: NextUse, next_call: u32| match next.at {
+            at if at > next_call && at != NEVER => NextUse { at: AFTER_CALL, hint: Reg::NONE },
+            _ => next,
+        };
+        for index in indices(&block.insts).rev() {
+            let inst = &lir.insts[index];
+            let (first, operands) = (inst.operands.start as usize, lir.operands(inst));
+            self.uses.named[index] = named;
+            for (after, operand) in self.uses.after[first..].iter_mut().zip(operands) {
+                *after = seen_from_here(self.next[operand.vreg.index()], next_call);
+            }
+            if let Action::Call(_) = inst.action {
+                (next_call, named) = (index as u32, RegSet::EMPTY);
+                self.uses.after[first..][..inst.inputs.count_ones() as usize]
+                    .iter_mut()
+                    .for_each(|after| *after = seen_from_here(*after, next_call));
+            } else {
+                named = named.union(inst.clobbers);
+            }
+            let mut reused = None;
+            for (position, operand) in operands.iter().enumerate().rev() {
+                let after = self.uses.after[first + position];
+                match operand.role {
+                    Role::FixedUse(reg) => {
+                        named = named.with(reg);
+                        self.set(operand.vreg, NextUse { at: index as u32, hint: reg });
+                    }
+                    role if role.is_use() => {
+                        let inherited = reused.filter(|&(input, _)| input == position && after.at == NEVER);
+                        let hint = inherited.map_or(after.hint, |(_, hint)| hint);
+                        self.set(operand.vreg, NextUse { at: index as u32, hint });
+                    }
+                    role => {
+                        match role {
+                            Role::ReuseDef(input) => reused = Some((usize::from(input), after.hint)),
+                            Role::FixedDef(reg) if next_call != index as u32 => named = named.with(reg),
+                            _ => {}
+                        }
+                        self.remove(operand.vreg);
+                    }
+                }
+            }
+            pressure = [0, 1].map(|class| pressure[class].max(self.counts[class]));
+        }
+
+        let start = self.uses.live.len();
+        for vreg in self.seen.drain(..) {
+            let mut next = seen_from_here(std::mem::replace(&mut self.next[vreg.index()], NextUse::NONE), next_call);
+            if next.at < AFTER_CALL {
+                next.at -= block.insts.start;
+            }
+            if next.at != NEVER {
+                self.uses.live.push(Live { vreg, next });
+            }
+        }
+        self.counts = [0; 2];
+        self.uses.blocks[block.id].pressure = pressure;
+        self.replace_live_in(block.id, start)
+    }
+
+    /// Takes the values at the end of `live` as the block's. Sets only grow and distances only shrink.
+    fn replace_live_in(&mut self, block: BlockId, start: usize) -> bool {
+        let Uses { blocks, live, .. } = &mut self.uses;
+        let old = indices(&blocks[block].live_in);
+        if old.len() != live.len() - start {
+            blocks[block].live_in = start as u32..live.len() as u32;
+            return true;
+        }
+        let total = |values: &[Live]| values.iter().map(|live| u64::from(live.next.at)).sum::<u64>();
+        let changed = total(&live[old.clone()]) != total(&live[start..]);
+        live.copy_within(start.., old.start);
+        live.truncate(start);
+        changed
+    }
+
+    /// Starts from what is live at the block's end, and returns the registers that those values ask for.
+    fn gather_successors(&mut self, block: &LirBlock) -> RegSet {
+        let (flow, lir) = (self.flow, self.lir);
+        let mut named = RegSet::EMPTY;
+        for succ in self.func[block.id].succs.iter().map(|edge| edge.block) {
+            let is_rare = flow.is_cold(succ) && !flow.is_cold(block.id);
+            let leaves_loop = flow.loops.of(block.id).is_some_and(|inside| !flow.loops.contains(inside, succ));
+            let delay = block.insts.end + if is_rare || leaves_loop { DETOUR } else { 0 };
+            for index in indices(&self.uses.blocks[succ].live_in) {
+                let Live { vreg, next } = self.uses.live[index];
+                let next = NextUse { hint: if is_rare { Reg::NONE } else { next.hint }, ..next.delayed(delay) };
+                if next.hint != Reg::NONE {
+                    named = named.with(next.hint);
+                }
+                self.offer(vreg, next);
+            }
+            // A phi's argument is needed no sooner than the phi is. One phi may be another's argument.
+            let params = lir.params(lir.block(succ));
+            let needs: smallvec::SmallVec<[NextUse; 8]> = params.iter().map(|&param| self.remove(param)).collect();
+            for (&arg, next) in lir.passed(block).iter().zip(needs).filter(|(_, next)| next.at != NEVER) {
+                self.offer(arg, next);
+            }
+        }
+        named
+    }
+
+    fn offer(&mut self, vreg: VirtualReg, next: NextUse) {
+        if next.at < self.next[vreg.index()].at {
+            self.set(vreg, next);
+        }
+    }
+
+    fn set(&mut self, vreg: VirtualReg, next: NextUse) {
+        if std::mem::replace(&mut self.next[vreg.index()], next).at == NEVER {
+            self.seen.push(vreg);
+            self.counts[self.lir.info(vreg).class as usize] += 1;
+        }
+    }
+
+    fn remove(&mut self, vreg: VirtualReg) -> NextUse {
+        let next = std::mem::replace(&mut self.next[vreg.index()], NextUse::NONE);
+        if next.at != NEVER {
+            self.counts[self.lir.info(vreg).class as usize] -= 1;
+        }
+        next
+    }
+}
