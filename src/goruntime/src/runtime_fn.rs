@@ -87,6 +87,7 @@ runtime_functions! {
     Panic = "gopanic" (Iface Escapes);
     Recover = "gorecover" () -> (Iface);
     PanicDivide = "panicdivide" ();
+    PanicOverflow = "panicoverflow" ();
     PanicShift = "panicshift" ();
     PanicMem = "panicmem" ();
     PanicWrap = "panicwrap" ();

@@ -20,6 +20,10 @@ impl<'a> Subst<'a> {
         if ty.has_params() && !self.params.is_empty() { self.rebuild(ty) } else { ty }
     }
 
+    pub fn has_arguments(self) -> bool {
+        !self.args.is_empty()
+    }
+
     pub fn apply_all(self, types: &[Type]) -> Box<[Type]> {
         types.iter().map(|&ty| self.apply(ty)).collect()
     }

@@ -1,0 +1,141 @@
+//! `append`.
+
+use ingot_base::Pos;
+use ingot_godata::pointer_ty;
+use ingot_goruntime::Runtime;
+use ingot_ssa::{Aux, Likely, Op, Ty, ValueId, WORD};
+use ingot_types::Type;
+use ingot_types::tree::{Builtin, Expr, ExprKind};
+
+use super::Lowering;
+use super::compare::{MAX_INLINE_COMPARED_BYTES, covering_loads};
+use super::emit::element_of;
+use super::expr::Operands;
+use super::operand::Operand;
+use super::string::chunk_of;
+
+/// The length in `make([]T, length)`. Appending such a slice needs no allocation of its own.
+pub(super) fn made_length(expr: &Expr) -> Option<&Expr> {
+    match &expr.kind {
+        ExprKind::Builtin(Builtin::Make, args) if args.exprs.len() == 1 => args.exprs.first(),
+        _ => None,
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn append(&mut self, slice: &'a Expr, elements: &'a [Expr], pos: Pos) -> Operand {
+        let slice = self.value(slice);
+        if elements.is_empty() {
+            return slice;
+        }
+        let elements = self.appended_values(elements);
+        self.ssa.set_pos(pos);
+        let count = self.word(elements.len() as u64);
+        let longer = self.lengthen(&slice, count, |_, _, _| {});
+        self.store_last(&longer, &elements);
+        longer
+    }
+
+    /// `place = append(place, ...)` for a place in memory. Unless the slice grows, only its length is written.
+    pub(super) fn append_in_place(&mut self, place: &'a Expr, elements: &'a [Expr], pos: Pos) {
+        let elements = self.appended_values(elements);
+        let target = self.locate_target(place);
+        let (header, slice) = (self.address_of_value(&target), self.read(&target));
+        self.ssa.set_pos(pos);
+        let count = self.word(elements.len() as u64);
+        let longer = self.lengthen(&slice, count, |this, array, cap| {
+            this.ssa.store(header, 2 * WORD as i64, cap);
+            this.ssa.store(header, 0, array);
+        });
+        self.ssa.store(header, WORD as i64, longer.parts()[1]);
+        self.store_last(&longer, &elements);
+    }
+
+    /// Storing one element may overwrite the source of the next.
+    fn appended_values(&mut self, elements: &'a [Expr]) -> Operands {
+        let values = elements.iter().map(|element| {
+            let value = self.value(element);
+            if elements.len() > 1 { self.snapshot(value) } else { value }
+        });
+        values.collect()
+    }
+
+    fn store_last(&mut self, slice: &Operand, elements: &[Operand]) {
+        let size = element_of(slice.ty).size();
+        let count = self.word(elements.len() as u64);
+        let first = self.tail(slice, count);
+        for (index, element) in elements.iter().enumerate() {
+            let address = self.ssa.offset(first, (index as u64 * size) as i64);
+            self.store(address, element);
+        }
+    }
+
+    /// The address of the last `count` elements, of which there is at least one.
+    fn tail(&mut self, slice: &Operand, count: ValueId) -> ValueId {
+        let [array, len] = slice.split();
+        let index = self.combine(Op::Sub64, len, count);
+        self.element_address(array, index, element_of(slice.ty).size())
+    }
+
+    /// `append(slice, more...)`.
+    pub(super) fn append_slice(&mut self, slice: &'a Expr, more: &'a Expr, pos: Pos) -> Operand {
+        let slice = self.value(slice);
+        let elem = element_of(slice.ty);
+        if let Some(count) = made_length(more).filter(|_| !self.is_ready(more)) {
+            let (count, zero) = (self.integer(count), self.word(0));
+            self.ssa.set_pos(pos);
+            let is_negative = self.less(true, count, zero);
+            self.panic_if(is_negative, Runtime::PanicMakeSliceLen);
+            return self.extend(&slice, count, |this, tail| this.clear_elements(elem, tail, count));
+        }
+        if let ExprKind::Const(text) = &more.kind
+            && let text = text.as_bytes()
+            && text.len() as u64 <= MAX_INLINE_COMPARED_BYTES
+        {
+            self.ssa.set_pos(pos);
+            let count = self.word(text.len() as u64);
+            return self.extend(&slice, count, |this, tail| {
+                for (offset, width) in covering_loads(text.len() as u64) {
+                    let chunk = this.ssa.int(width, chunk_of(text, offset, width));
+                    this.ssa.store(tail, offset as i64, chunk);
+                }
+            });
+        }
+        let [source, count] = self.borrowed(more).split();
+        self.ssa.set_pos(pos);
+        self.extend(&slice, count, |this, tail| this.copy_elements(elem, tail, source, count))
+    }
+
+    /// Adds `count` elements, and has `fill` set them if there are any.
+    fn extend(&mut self, slice: &Operand, count: ValueId, fill: impl FnOnce(&mut Self, ValueId)) -> Operand {
+        let (longer, zero) = (self.lengthen(slice, count, |_, _, _| {}), self.word(0));
+        let has_any = self.test(Op::Neq64, count, zero);
+        self.when(has_any, Likely::First, |this| {
+            let tail = this.tail(&longer, count);
+            fill(this, tail);
+        });
+        longer
+    }
+
+    /// The slice with `count` more elements. If it needs a new array, `on_growth` is given that and its capacity.
+    fn lengthen(
+        &mut self,
+        slice: &Operand,
+        count: ValueId,
+        on_growth: impl FnOnce(&mut Self, ValueId, ValueId),
+    ) -> Operand {
+        let (elem, array, (len, cap)): (Type, _, _) = (element_of(slice.ty), slice.scalar(), self.extent(slice));
+        let new_len = self.combine(Op::Add64, len, count);
+        let is_full = self.less(false, cap, new_len);
+        let parts = self.replace_when(is_full, Likely::Second, [array, new_len, cap], |this| {
+            let layout = Aux::Layout(this.symbols.layout(elem));
+            let grown = this.ssa.memory_op(Op::GrowSlice, Ty::Mem, 0, layout, &[array, new_len, cap, count]);
+            let [array, len, cap] =
+                [(0, Ty::Ptr), (1, Ty::I64), (2, Ty::I64)].map(|(i, ty)| this.ssa.result(grown, i, ty));
+            let array = this.retype(array, pointer_ty(elem));
+            on_growth(this, array, cap);
+            [array, len, cap]
+        });
+        Operand::of(slice.ty, &parts)
+    }
+}

@@ -1,0 +1,124 @@
+//! Calls of functions and methods.
+
+use ingot_base::name;
+use ingot_ssa::{Args, Aux, Mark, Op, Ty};
+use ingot_types::tree::{BoundMethod, Call, Callee, Expr, ExprKind, MethodTarget};
+use ingot_types::{Func, FuncRef, Member, Pragmas, Type};
+
+use super::expr::Operands;
+use super::{Lowering, intrinsics};
+
+/// Whether a pointer that the argument list converts to an integer must stay alive during the call.
+pub(super) fn keeps_pointers_alive(func: Func) -> bool {
+    !func.has_body() || func.pragmas().intersects(Pragmas::UINTPTRKEEPALIVE | Pragmas::UINTPTRESCAPES)
+}
+
+pub(super) fn static_callee(callee: &Callee) -> Option<&FuncRef> {
+    match callee {
+        Callee::Func(func) | Callee::Method(BoundMethod { target: MethodTarget::Concrete(func), .. }) => Some(func),
+        _ => None,
+    }
+}
+
+pub(super) fn member_of(target: &MethodTarget) -> Member {
+    match target {
+        MethodTarget::Concrete(func) => func.func.member(),
+        MethodTarget::Interface(member) | MethodTarget::OfTypeParam(member) => *member,
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn call(&mut self, expr: &'a Expr, call: &'a Call) -> Operands {
+        let ty = self.ty(expr);
+        if let Callee::Method(method) = &call.callee {
+            self.note_method_lookup(member_of(&method.target), ty, call.args.exprs.first());
+        }
+        let results = match (static_callee(&call.callee), &call.callee) {
+            (Some(func), _) => self.static_call(&self.subst.apply_func(func), expr, call),
+            (None, Callee::Method(method)) => self.method_call(method, expr, call),
+            (None, Callee::Value(func)) => {
+                let (sig, args) = (self.symbols.sig(self.ty(func).underlying()), self.arguments(call));
+                self.ssa.set_pos(expr.pos);
+                self.ssa.call_op(Op::ClosureCall, 0, Aux::Sig(sig), &args)
+            }
+            (None, Callee::Func(_)) => unreachable!("a declared function is a static callee"),
+        };
+        let mut results = &results[..];
+        ty.values().iter().map(|&ty| self.receive(ty, &mut results)).collect()
+    }
+
+    /// The SSA values of the receiver or the func value, if there is one, and of the arguments.
+    pub(super) fn arguments(&mut self, call: &'a Call) -> Args {
+        let mut args = Args::new();
+        for operand in super::walk::callee_operand(&call.callee).into_iter().chain(&call.args.exprs) {
+            let value = self.value(operand);
+            self.pass(&value, &mut args);
+        }
+        args
+    }
+
+    fn static_call(&mut self, func: &FuncRef, expr: &'a Expr, call: &'a Call) -> Args {
+        if let Some(code) = self.source.lowerer.code_address(call, self.subst) {
+            let address = self.ssa.address(Ty::RawPtr, code);
+            return Args::from_slice(&[self.retype(address, Ty::I64)]);
+        }
+        let (args, exposed) = self.watching_pointers(|this| this.arguments(call));
+        self.ssa.set_pos(expr.pos);
+        if let Some(results) = intrinsics::lower(self.source.lowerer, &mut self.ssa, func, &args) {
+            return results;
+        }
+        if func.func.pragmas().contains(Pragmas::UINTPTRESCAPES) {
+            exposed.iter().for_each(|&pointer| _ = self.ssa.memory_op(Op::Escape, Ty::Mem, 0, Aux::None, &[pointer]));
+        }
+        let (callee, sig) = self.symbols.callee(func);
+        let results = self.ssa.call(callee, sig, &args);
+        if keeps_pointers_alive(func.func) {
+            exposed.iter().for_each(|&it| _ = self.ssa.memory_op(Op::KeepAlive, Ty::Mem, 0, Aux::None, &[it]));
+        }
+        if callee.name == name!("runtime.throw") {
+            self.ssa.exit();
+        }
+        results
+    }
+
+    /// A method of an interface, or of what a type parameter stands for.
+    fn method_call(&mut self, method: &'a BoundMethod, expr: &'a Expr, call: &'a Call) -> Args {
+        let (receiver, member) = (self.ty(&method.receiver), member_of(&method.target));
+        let args = self.arguments(call);
+        self.ssa.set_pos(expr.pos);
+        let Some(interface) = receiver.interface() else {
+            let signature = receiver.method(member).expect("the argument satisfies its constraint").signature;
+            let sig = self.symbols.method_sig(receiver, signature);
+            return self.ssa.call(self.symbols.method(receiver, member), sig, &args);
+        };
+        let index = receiver.member_index(member).expect("the interface has the method");
+        self.ssa.nil_check(args[0]);
+        self.ssa.func.marks.push(self.symbols.interface_method_mark(receiver, index));
+        let sig = self.symbols.interface_sig(interface.methods[index].signature);
+        self.ssa.call_op(Op::InterCall, index as i64, Aux::Sig(sig), &args)
+    }
+
+    /// Tells the linker to keep what reflection may find, if this method is one by which it finds methods. `ty` is the
+    /// type of the call, or of the method as a function.
+    pub(super) fn note_method_lookup(&mut self, member: Member, ty: Type, argument: Option<&Expr>) {
+        if member.name != name!("Method") && member.name != name!("MethodByName") {
+            return;
+        }
+        let results = ty.signature().map_or(ty.values(), |signature| &signature.results);
+        let gives_method = results.first().and_then(|result| result.named()).is_some_and(|(decl, _)| {
+            decl.package().path() == name!("reflect") && matches!(decl.name().as_str(), "Method" | "Value")
+        });
+        // Those methods call each other, and every program that uses reflection links them.
+        let caller = self.ssa.func.sym.name;
+        let is_own = self.source.package.path() == name!("reflect")
+            && (caller.ends_with(".Method") || caller.ends_with(".MethodByName"));
+        if gives_method && !is_own {
+            self.ssa.func.marks.push(match argument.map(|argument| &argument.kind) {
+                Some(ExprKind::Const(text)) if member.name == name!("MethodByName") => {
+                    self.symbols.named_method_mark(text.as_bytes())
+                }
+                _ => Mark::UsesAnyMethod,
+            });
+        }
+    }
+}

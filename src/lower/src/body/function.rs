@@ -1,0 +1,84 @@
+//! The entry and the exits of a function.
+
+use ingot_base::name;
+use ingot_ssa::Args;
+use ingot_types::tree::{Function, Values};
+
+use super::Lowering;
+use super::expr::Operands;
+use super::operand::Operand;
+use super::range_func::Leave;
+
+impl<'a> Lowering<'a> {
+    pub(super) fn function(&mut self, function: &'a Function) {
+        self.receive_captures(&function.captures);
+        let args = self.ssa.args().to_vec();
+        let mut args = &args[..];
+        for &param in &function.params {
+            let value = self.receive(self.local_ty(param), &mut args);
+            self.define(param, value);
+        }
+        self.results = &function.results;
+        if function.has_defer {
+            self.start_deferring(function);
+        } else {
+            let are_seen = self.are_results_seen();
+            for &result in self.results {
+                if are_seen || self.source.locals[result].name != name!("_") {
+                    self.define_zero(result);
+                }
+            }
+        }
+        self.block(&function.block);
+        self.ssa.set_pos(function.end);
+        if !self.ssa.is_ended() {
+            self.return_results();
+        }
+        self.finish_deferring();
+    }
+
+    pub(super) fn return_values(&mut self, values: &'a Values) {
+        let here = self.ssa.loc;
+        self.hoist_all(values);
+        let mut values: Operands = values.exprs.iter().map(|expr| self.value(expr)).collect();
+        self.ssa.loc = here;
+        if !values.is_empty() && !self.are_results_seen() {
+            return self.leave_with(&values);
+        }
+        if values.len() > 1 {
+            values = values.into_iter().map(|value| self.snapshot(value)).collect();
+        }
+        for (&result, value) in self.results.iter().zip(values) {
+            self.write(&self.variables[&result].clone(), &value);
+        }
+        self.return_results();
+    }
+
+    /// Whether other code can tell that a `return` assigns to the result variables.
+    fn are_results_seen(&self) -> bool {
+        self.defers.is_some() || self.results.iter().any(|&result| self.is_aliased(result))
+    }
+
+    /// Returns what the result variables hold.
+    pub(super) fn return_results(&mut self) {
+        if self.range_body.is_some() {
+            return self.leave_range_body(Leave::Return);
+        }
+        if self.defers.is_some() {
+            return self.return_through_defers();
+        }
+        let values: Operands = (self.results.iter())
+            .map(|&result| match self.variables.contains_key(&result) {
+                true => self.read_local(result),
+                false => self.zero(self.local_ty(result)),
+            })
+            .collect();
+        self.leave_with(&values);
+    }
+
+    pub(super) fn leave_with(&mut self, values: &[Operand]) {
+        let mut results = Args::new();
+        values.iter().for_each(|value| self.pass(value, &mut results));
+        self.ssa.ret(&results);
+    }
+}
