@@ -119,7 +119,11 @@ impl<'a> Elaborator<'a> {
                 Expr::Name(package) if PACKAGES.contains(&package.as_str()) && lookup(scope, package).is_none() => {
                     self.call_with(&format!("{package}_{name}"), args.iter(), scope)
                 }
-                receiver => self.call_with(name, [receiver].into_iter().chain(args), scope),
+                receiver => {
+                    let method = format!("method_{name}");
+                    let name = if self.language.definition(&method).is_some() { &method } else { name };
+                    self.call_with(name, [receiver].into_iter().chain(args), scope)
+                }
             },
             Expr::Pair(x, y) => Ok(match (self.expr(x, scope)?, self.expr(y, scope)?) {
                 (Item::Term(x), Item::Term(y)) => Item::Pair(x, y),

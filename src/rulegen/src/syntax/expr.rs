@@ -9,7 +9,8 @@ pub enum Expr {
     Unary(&'static str, Box<Expr>),
     Binary(&'static str, Box<Expr>, Box<Expr>),
     Call(String, Vec<Expr>),
-    /// `x.name` or `x.name(arguments)`, which is `name(x, arguments)` unless `x` is a package.
+    /// `x.name` or `x.name(arguments)`, which is `method_name(x, arguments)` if that is defined, else
+    /// `name(x, arguments)`, unless `x` is a package.
     Member(Box<Expr>, String, Vec<Expr>),
     Pair(Box<Expr>, Box<Expr>),
     /// `name := value; rest`. The name of a bare statement is `_`.
@@ -93,7 +94,10 @@ impl Parser<'_> {
         }
         let mut expr = self.primary()?;
         loop {
-            if self.eat(".") {
+            if self.peek(0) == Token::Mark(".") && self.peek(1) == Token::Mark("(") {
+                // A type assertion changes nothing.
+                while !matches!(self.advance(), Token::Mark(")") | Token::End) {}
+            } else if self.eat(".") {
                 let name = self.word()?;
                 let args = if self.eat("(") { self.list(Self::expr)? } else { Vec::new() };
                 expr = Expr::Member(expr.into(), name, args);
@@ -113,6 +117,7 @@ impl Parser<'_> {
             Token::Float(value) => Expr::Float(value),
             Token::Text(text) => Expr::Text(text.into()),
             Token::Word(name) if self.eat("(") => Expr::Call(name.into(), self.list(Self::expr)?),
+            Token::Word(name) if self.eat("{") => Expr::Call(name.into(), self.fields()?),
             Token::Word(name) => Expr::Name(name.into()),
             Token::Mark("(") => {
                 let first = self.statements()?;
@@ -122,6 +127,18 @@ impl Parser<'_> {
             }
             other => return Err(format!("expected an expression, found {other}")),
         })
+    }
+
+    /// The values of a struct literal, up to and including the closing brace.
+    fn fields(&mut self) -> Result<Vec<Expr>, String> {
+        let mut values = Vec::new();
+        while !self.eat("}") {
+            self.word()?;
+            self.expect(":")?;
+            values.push(self.expr()?);
+            self.eat(",");
+        }
+        Ok(values)
     }
 
     /// Items between commas, up to and including the closing bracket.

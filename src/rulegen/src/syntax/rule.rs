@@ -55,6 +55,12 @@ pub struct RuleFile {
 }
 
 impl RuleFile {
+    /// Whether the text has a loop or a definition, neither of which Go's own generator reads.
+    pub fn is_extended(text: &str) -> bool {
+        let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
+        lines.any(|line| line.starts_with("for ") || line.starts_with("def "))
+    }
+
     pub fn parse(file: &str, text: &str) -> Result<RuleFile, Error> {
         let mut parsed = RuleFile::default();
         for Line { place, text } in source::logical_lines(file, text, continues)? {
@@ -116,7 +122,11 @@ impl Rule {
             parser.expect("=>")?;
             let block = parser.eat("@").then(|| parser.block_name()).transpose()?;
             let is_call = matches!((parser.peek(0), parser.peek(1)), (Token::Word(_), Token::Mark("(" | ".")));
-            let right = if is_call { Pattern::Computed(parser.expr()?) } else { parser.pattern()? };
+            let is_braced = parser.eat("{");
+            let right = if is_call || is_braced { Pattern::Computed(parser.expr()?) } else { parser.pattern()? };
+            if is_braced {
+                parser.expect("}")?;
+            }
             Ok((*left, guard, block, right))
         });
         let (left, guard, block, right) = parts.map_err(|message| place.error(message))?;
@@ -128,6 +138,9 @@ impl Parser<'_> {
     fn pattern(&mut self) -> Result<Pattern, String> {
         let mut name = None;
         if let Token::Word(word) = self.peek(0) {
+            if self.peek(1) == Token::Mark(".") {
+                return self.unary().map(Pattern::Computed);
+            }
             self.advance();
             if !self.eat(":") {
                 return Ok(Pattern::Name(word.into()));

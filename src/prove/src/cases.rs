@@ -1,0 +1,51 @@
+//! Values to put for a rule's constant. Once it is known, a product or a quotient is easy to reason about.
+
+use ingot_rulegen::meaning::{Binary, Evaluator, Node, Term};
+
+use crate::claim::{Claim, is_nonlinear};
+use crate::sample::Sample;
+
+/// The constants that a product of unknowns or a quotient depends on.
+pub fn troublesome_constants(claim: &Claim) -> Vec<Term> {
+    let nonlinear: Vec<Term> = claim.relevant().into_iter().filter(|&term| is_nonlinear(&claim.terms, term)).collect();
+    let is_constant = |term: &Term| matches!(claim.terms[*term], Node::Input(_)) && claim.constants.contains(term);
+    let constants = claim.terms.reachable(&nonlinear).into_iter().filter(is_constant);
+    constants.filter(|&term| claim.terms.sort(term).is_int()).collect()
+}
+
+/// The assumptions that speak of nothing but `constant`.
+fn conditions_on(claim: &Claim, constant: Term) -> Vec<Term> {
+    claim.assumptions.iter().copied().filter(|&assumption| claim.inputs_of(assumption) == [constant]).collect()
+}
+
+/// The values that `constant` may have, among the small ones and those beside a small multiple of a power of two.
+pub fn likely_values(claim: &Claim, constant: Term) -> Vec<u128> {
+    let (sort, conditions) = (claim.terms.sort(constant), conditions_on(claim, constant));
+    let Node::Input(index) = claim.terms[constant] else { return Vec::new() };
+    let multiples = (0..sort.bits()).flat_map(|place| [1u128, 3, 5, 7, 9].map(|factor| factor << place));
+    let magnitudes = multiples.flat_map(|value| [value.wrapping_sub(1), value, value.wrapping_add(1)]).chain(0..=300);
+    let mut values: Vec<u128> =
+        magnitudes.flat_map(|value| [value, value.wrapping_neg()]).map(|value| value & sort.mask()).collect();
+    values.sort_unstable();
+    values.dedup();
+    let mut sample = Sample::default();
+    values.retain(|&value| {
+        sample.inputs.insert(index, value);
+        let mut evaluator = Evaluator::new(&claim.terms, &mut sample);
+        conditions.iter().all(|&condition| evaluator.bits(condition) == Some(1))
+    });
+    values
+}
+
+/// The claim that `constant` has no other values.
+pub fn completeness(claim: &Claim, constant: Term, values: &[u128]) -> Claim {
+    let mut terms = claim.terms.clone();
+    let listed = values.iter().fold(terms.truth(false), |earlier, &value| {
+        let is_this = terms.with_constant(Binary::Eq, constant, value);
+        terms.binary(Binary::Or, earlier, is_this)
+    });
+    let assumptions = conditions_on(claim, constant);
+    let mut complete = Claim { terms, assumptions, goals: vec![(String::new(), listed)], ..Claim::default() };
+    complete.simplify();
+    complete
+}

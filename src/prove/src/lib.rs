@@ -1,0 +1,27 @@
+//! Decides whether rewrite rules are sound.
+//!
+//! Internal to ingot: this interface may change in any release.
+//!
+//! A [`Model`] gives ops and helpers their meanings. With it a rule is stated as a claim over terms, which is tested
+//! on random inputs and then handed, in one form after another, to the solver. A counterexample counts only once the
+//! evaluator has confirmed it, so a fault in an encoding cannot refute a rule.
+
+mod cases;
+mod claim;
+mod congruence;
+mod decide;
+mod memory;
+mod model;
+mod random;
+mod sample;
+mod smt;
+mod statement;
+mod verdict;
+mod waiver;
+
+pub use decide::{prove, test};
+pub use model::{Dialect, Model, Source};
+pub use random::Random;
+pub use smt::{Solver, SolverError};
+pub use verdict::{Counterexample, Status, Verdict};
+pub use waiver::Waivers;
