@@ -17,7 +17,8 @@ Examples:
   ingot run hello.go
   ingot build -o server ./cmd/server
   ingot test -run Parse ./...
-  ingot build -S ./fastpath";
+  ingot build -S ./fastpath
+  go build -toolexec=ingot ./...";
 
 /// An optimising Go compiler.
 #[derive(Parser)]
@@ -49,6 +50,8 @@ pub enum Command {
         #[arg(long)]
         cache: bool,
     },
+    /// Print a script that completes ingot's commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
     /// Print ingot's version
     Version,
 }
@@ -64,6 +67,12 @@ pub struct LoadFlags {
     /// Take dependencies from vendor/ or from the module cache; go.mod is never changed
     #[arg(long = "mod", value_name = "MODE", value_parser = ["readonly", "vendor", "mod"])]
     pub mod_mode: Option<String>,
+    /// Detect data races at run time (linux/amd64, with cgo)
+    #[arg(long)]
+    pub race: bool,
+    /// Modules are never downloaded, so their permissions are never set
+    #[arg(long, hide = true)]
+    pub modcacherw: bool,
     /// Profiles are never used
     #[arg(long, value_parser = ["off", "auto"], hide = true)]
     pub pgo: Option<String>,
@@ -94,6 +103,18 @@ pub struct CompileFlags {
     /// Flags for Go's linker
     #[arg(long, value_name = "FLAGS")]
     pub ldflags: Option<String>,
+    /// The kind of executable
+    #[arg(long, value_name = "MODE", value_parser = ["default", "exe", "pie"])]
+    pub buildmode: Option<String>,
+    /// Record which statements run
+    #[arg(long)]
+    pub cover: bool,
+    /// How to record it; implies -cover [default: set, or atomic with -race]
+    #[arg(long, value_name = "MODE", value_parser = ["set", "count", "atomic"])]
+    pub covermode: Option<String>,
+    /// The packages to record it for, separated by commas; implies -cover
+    #[arg(long, value_name = "PATTERNS")]
+    pub coverpkg: Option<String>,
     /// Keep the paths of this machine out of the output
     #[arg(long)]
     pub trimpath: bool,
@@ -147,6 +168,9 @@ pub struct TestArgs {
     /// Run the test binary through this command
     #[arg(long, value_name = "COMMAND")]
     pub exec: Option<String>,
+    /// Write the coverage of all the tests to this file; implies -cover
+    #[arg(long, value_name = "FILE")]
+    pub coverprofile: Option<PathBuf>,
     /// vet is never run
     #[arg(long, value_parser = ["off"])]
     pub vet: Option<String>,

@@ -6,17 +6,17 @@ use ingot_driver::Output;
 use ingot_load::{Context, Env, Error, Graph, PackageId, Target};
 
 use super::args::{BuildArgs, PackageArgs, RunArgs};
-use super::session::{context, launcher, load, with_builder};
+use super::session::{context_to_compile, launcher, load, with_builder};
 use super::{Failure, Outcome};
 
 pub fn check(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome {
-    let context = context(env, &flags.load)?;
+    let context = context_to_compile(env, flags, false)?;
     let (graph, named) = load(&context, packages)?;
     with_builder(&context, flags, flags.verbose, |builder| Ok(builder.check(&graph, &named)?))
 }
 
 pub fn build(env: Env, BuildArgs { output, what: PackageArgs { flags, packages } }: &BuildArgs) -> Outcome {
-    let context = context(env, &flags.load)?;
+    let context = context_to_compile(env, flags, false)?;
     let (graph, named) = load(&context, packages)?;
     let outputs = match (output, &named[..]) {
         (None, [_]) => programs_in(&context, &context.cwd, &graph, &named),
@@ -34,7 +34,7 @@ pub fn build(env: Env, BuildArgs { output, what: PackageArgs { flags, packages }
 }
 
 pub fn install(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome {
-    let context = context(env, &flags.load)?;
+    let context = context_to_compile(env, flags, false)?;
     let (graph, named) = load(&context, packages)?;
     let outputs = programs_in(&context, &install_folder(&context)?, &graph, &named);
     with_builder(&context, flags, flags.verbose, |builder| Ok(builder.build(&graph, &named, &outputs)?))
@@ -62,7 +62,7 @@ fn programs_in(context: &Context, folder: &Path, graph: &Graph, named: &[Package
 }
 
 pub fn run(env: Env, RunArgs { flags, exec, words }: &RunArgs) -> Outcome {
-    let context = context(env, &flags.load)?;
+    let context = context_to_compile(env, flags, false)?;
     let (packages, arguments) = words.split_at(words.iter().take_while(|word| word.ends_with(".go")).count().max(1));
     let (graph, named) = load(&context, packages)?;
     let package = match named[..] {

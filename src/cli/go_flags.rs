@@ -15,8 +15,8 @@ const TEST_OPTIONS: &str = "bench benchtime blockprofile blockprofilerate count 
     timeout trace";
 
 /// The go command's flags that ingot lacks. They must not pass for a test's own, or be dropped from `GOFLAGS`.
-const UNSUPPORTED: &str = "asan asmflags buildmode compiler cover covermode coverpkg coverprofile gccgoflags \
-    installsuffix linkshared modfile msan n overlay pkgdir race toolexec work";
+const UNSUPPORTED: &str =
+    "asan asmflags compiler gccgoflags installsuffix linkshared modfile msan n overlay pkgdir toolexec work";
 
 struct Translator<'a> {
     command: &'a Command,

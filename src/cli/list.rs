@@ -84,7 +84,17 @@ impl Lister<'_> {
                 .flat_map(|embed| embed.patterns.clone())
                 .collect::<BTreeSet<_>>()
         };
-        let imports = package.imports.iter().map(|(&written, &import)| (written.as_str(), self.path(import)));
+        let (with_cgo, plain): (Vec<_>, Vec<_>) = package.files.go.iter().cloned().partition(GoFile::uses_cgo);
+        let foreign = |extensions: &[&str]| {
+            let mut names = names(&package.files.foreign);
+            names.retain(|name| name.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension)));
+            names
+        };
+        let written: BTreeSet<_> =
+            package.files.go.iter().flat_map(|file| &file.header.imports).map(|it| it.path).collect();
+        let imports = written.iter().map(|path| {
+            (path.as_str(), package.imports.get(path).map_or_else(|| path.to_string(), |&import| self.path(import)))
+        });
         let dependencies = graph.link_closure(&[id]).into_iter().filter(|&other| other != id);
         Ok(json!({
             "Dir": text(&package.dir),
@@ -95,9 +105,18 @@ impl Lister<'_> {
             "Standard": package.standard,
             "DepOnly": is_dependency,
             "DefaultGODEBUG": package.default_godebug,
-            "GoFiles": go_names(&package.files.go),
+            "GoFiles": go_names(&plain),
+            "CgoFiles": go_names(&with_cgo),
+            "CFiles": foreign(&["c"]),
+            "CXXFiles": foreign(&["cc", "cpp", "cxx"]),
+            "MFiles": foreign(&["m"]),
+            "CgoCPPFLAGS": package.cgo.preprocessor,
+            "CgoCFLAGS": package.cgo.c,
+            "CgoCXXFLAGS": package.cgo.cxx,
+            "CgoLDFLAGS": package.cgo.linker,
+            "CgoPkgConfig": package.cgo.packages,
             "HFiles": names(&package.files.headers),
-            "SFiles": names(&package.files.assembly),
+            "SFiles": ([names(&package.files.assembly), foreign(&["s", "S", "sx"])].concat()),
             "SysoFiles": names(&package.files.objects),
             "EmbedPatterns": package.embeds.keys().collect::<Vec<_>>(),
             "EmbedFiles": package.embeds.values().flatten().collect::<BTreeSet<_>>(),

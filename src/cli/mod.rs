@@ -2,11 +2,13 @@
 
 mod args;
 mod build;
+mod cover_profile;
 mod go_flags;
 mod list;
 mod session;
 mod settings;
 mod test;
+mod toolexec;
 
 use std::io;
 use std::process::ExitCode;
@@ -75,6 +77,9 @@ fn run() -> Outcome {
     if words.first().is_some_and(|word| args::GO_COMMANDS.contains(&word.as_str())) {
         return settings::hand_to_go(&env, &words);
     }
+    if toolexec::is_tool_call(&words) {
+        return toolexec::run(&env, words[0].as_ref(), &words[1..]);
+    }
     let words = go_flags::translate(Cli::command(), &words, env.get("GOFLAGS").unwrap_or_default())
         .unwrap_or_else(|error| error.exit());
     match Cli::parse_from(words).command {
@@ -84,6 +89,10 @@ fn run() -> Outcome {
         Command::Check(args) => build::check(env, &args),
         Command::Test(args) => test::test(env, &args),
         Command::List(args) => list::list(env, &args),
+        Command::Completions { shell } => {
+            clap_complete::generate(shell, &mut Cli::command(), "ingot", &mut io::stdout());
+            Ok(())
+        }
         Command::Version => settings::version(),
         Command::Env(args) => settings::env(env, &args),
         Command::Clean { .. } => Ok(ingot_driver::Cache::locate(&env)?.clear()?),

@@ -5,13 +5,32 @@ use std::process::Command;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ingot_driver::{BuildFlags, Builder, Event};
-use ingot_load::{Context, Env, Error, Graph, Loader, ModFlag, PackageId, Settings, Target};
+use ingot_load::{Context, Coverage, Env, Error, Graph, Loader, ModFlag, PackageId, Settings, Target};
 
 use super::Outcome;
 use super::args::{CompileFlags, LoadFlags};
 use super::go_flags::split_quoted;
 
 pub fn context(env: Env, flags: &LoadFlags) -> Outcome<Context> {
+    context_with(env, flags, Settings::default())
+}
+
+/// `wants_coverage` is for a flag of the command's own that implies `-cover`.
+pub fn context_to_compile(env: Env, flags: &CompileFlags, wants_coverage: bool) -> Outcome<Context> {
+    let CompileFlags { cover, covermode, coverpkg, ldflags, load, .. } = flags;
+    let mode = covermode.as_deref().unwrap_or(if load.race { "atomic" } else { "set" });
+    if load.race && mode != "atomic" {
+        return Err(Error::new("-covermode must be atomic when -race is on").into());
+    }
+    let patterns = coverpkg.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
+    let is_on = *cover || covermode.is_some() || coverpkg.is_some() || wants_coverage;
+    let coverage = is_on.then(|| Coverage { mode: mode.to_owned(), patterns });
+    let linker_words: Vec<_> = ldflags.iter().flat_map(|text| text.split([' ', '=', '"', '\''])).collect();
+    let external_link = linker_words.windows(2).any(|pair| pair[0].ends_with("-linkmode") && pair[1] == "external");
+    context_with(env, load, Settings { coverage, external_link, ..Settings::default() })
+}
+
+fn context_with(env: Env, flags: &LoadFlags, settings: Settings) -> Outcome<Context> {
     if let Some(directory) = &flags.directory {
         std::env::set_current_dir(directory).map_err(Error::io(directory))?;
     }
@@ -19,6 +38,8 @@ pub fn context(env: Env, flags: &LoadFlags) -> Outcome<Context> {
     let settings = Settings {
         tags: tags.map(str::to_owned).collect(),
         mod_flag: flags.mod_mode.as_ref().map(|mode| if mode == "vendor" { ModFlag::Vendor } else { ModFlag::Cache }),
+        race: flags.race,
+        ..settings
     };
     Ok(Context::new(env, std::env::current_dir()?, settings)?)
 }
@@ -45,6 +66,7 @@ pub fn with_builder<T>(
         jobs: flags.jobs,
         rebuild_all: flags.rebuild_all,
         trim_paths: flags.trimpath,
+        position_independent: flags.buildmode.as_deref() == Some("pie"),
         listing: flags.listing,
         compiler: flags.gcflags.clone(),
         linker: words_of("-ldflags", ldflags.strip_prefix("all=").unwrap_or(ldflags))?,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use ingot_driver::Cache;
@@ -41,7 +41,7 @@ fn settings(context: &Context) -> Result<BTreeMap<&'static str, String>, Error> 
     let Context { env, target, toolchain, .. } = context;
     let (host_os, host_arch) = Target::host();
     let words = [
-        ("CGO_ENABLED", "0"),
+        ("CGO_ENABLED", if target.cgo { "1" } else { "0" }),
         ("GOARCH", target.arch),
         ("GOEXE", target.executable_suffix()),
         ("GOHOSTARCH", host_arch),
@@ -66,8 +66,12 @@ fn settings(context: &Context) -> Result<BTreeMap<&'static str, String>, Error> 
 
 /// No go.mod is read first, since mending it may be the purpose.
 pub fn hand_to_go(env: &Env, words: &[String]) -> Outcome {
-    let go = Toolchain::find(env, None)?.go_command();
-    match Command::new(&go).args(words).status().map_err(Error::io(&go))?.code() {
+    pass_on(&Toolchain::find(env, None)?.go_command(), words)
+}
+
+/// Runs another program, and ends as it does.
+pub fn pass_on(program: &Path, arguments: &[String]) -> Outcome {
+    match Command::new(program).args(arguments).status().map_err(Error::io(program))?.code() {
         Some(0) => Ok(()),
         code => Err(Failure::Status(code.and_then(|code| code.try_into().ok()).unwrap_or(1))),
     }

@@ -11,9 +11,11 @@ use ingot_load::{Context, Env, Error, Loader, Package};
 
 use super::args::TestArgs;
 use super::build::{describe, names_folder};
+use super::cover_profile::CoverProfile;
 use super::{Failure, Outcome, session};
 
 const NO_TESTS_WARNING: &str = "testing: warning: no tests to run\n";
+const PROFILE: &str = "profile";
 
 /// How far the building of a package's test got.
 enum Built {
@@ -25,6 +27,8 @@ enum Built {
 struct Tester<'a> {
     context: &'a Context,
     args: &'a TestArgs,
+    builder: &'a Builder<'a>,
+    profile: Option<CoverProfile>,
     /// Go's `test2json`, under `-json`.
     converter: Option<PathBuf>,
     /// Whether the output of tests that pass is shown too.
@@ -33,7 +37,7 @@ struct Tester<'a> {
 
 pub fn test(env: Env, args: &TestArgs) -> Outcome {
     let flags = &args.what.flags;
-    let context = session::context(env, &flags.load)?;
+    let context = session::context_to_compile(env, flags, args.coverprofile.is_some())?;
     let (graph, named) = session::load(&context, &args.what.packages)?;
     let packages: Vec<_> = named.iter().map(|&id| &graph[id]).collect();
     if packages.len() > 1 && args.output.as_deref().is_some_and(|path| !names_folder(path)) {
@@ -43,10 +47,12 @@ pub fn test(env: Env, args: &TestArgs) -> Outcome {
         let converter = if args.json && !args.compile_only { Some(build_converter(&context, builder)?) } else { None };
         let asks_for_output = ["-test.bench=", "-test.list=", "-test.fuzz="].iter().any(|flag| has_flag(args, flag));
         let shows_output = flags.verbose || args.json || args.what.packages.is_empty() || asks_for_output;
-        let tester = Tester { context: &context, args, converter, shows_output };
+        let profile = args.coverprofile.as_ref().filter(|_| !args.compile_only).zip(context.settings.coverage.as_ref());
+        let profile = profile.map(|(path, coverage)| CoverProfile::create(path, &coverage.mode)).transpose()?;
+        let tester = Tester { context: &context, args, builder, profile, converter, shows_output };
         // Benchmarks must have the machine to themselves.
         let in_turn = packages.len() == 1 || asks_for_output;
-        Ok(if in_turn { tester.one_by_one(builder, &packages) } else { tester.overlapped(builder, &packages) }?)
+        Ok(if in_turn { tester.one_by_one(&packages) } else { tester.overlapped(&packages) }?)
     })?;
     if !passed && !args.json && !args.compile_only && !args.what.packages.is_empty() {
         writeln!(io::stdout(), "FAIL")?;
@@ -66,19 +72,19 @@ fn build_converter(context: &Context, builder: &Builder) -> Outcome<PathBuf> {
 
 impl Tester<'_> {
     /// Shows the output as it is written.
-    fn one_by_one(&self, builder: &Builder, packages: &[&Package]) -> io::Result<bool> {
+    fn one_by_one(&self, packages: &[&Package]) -> io::Result<bool> {
         packages.iter().try_fold(true, |passed, package| {
-            Ok(self.report(package, &self.build(builder, package), &mut io::stdout())? && passed)
+            Ok(self.report(package, &self.build(package), &mut io::stdout())? && passed)
         })
     }
 
     /// Runs tests while later ones are built, and shows the reports in order.
-    fn overlapped(&self, builder: &Builder, packages: &[&Package]) -> io::Result<bool> {
+    fn overlapped(&self, packages: &[&Package]) -> io::Result<bool> {
         std::thread::scope(|scope| {
-            let (sender, receiver) = mpsc::sync_channel(builder.threads().saturating_sub(2));
+            let (sender, receiver) = mpsc::sync_channel(self.builder.threads().saturating_sub(2));
             scope.spawn(move || {
                 packages.iter().try_for_each(|package| {
-                    let built = self.build(builder, package);
+                    let built = self.build(package);
                     let run = scope.spawn(move || {
                         let mut text = Vec::new();
                         self.report(package, &built, &mut text).map(|passed| (passed, text))
@@ -94,15 +100,15 @@ impl Tester<'_> {
         })
     }
 
-    fn build(&self, builder: &Builder, package: &Package) -> Built {
-        self.try_build(builder, package).unwrap_or_else(|errors| {
+    fn build(&self, package: &Package) -> Built {
+        self.try_build(package).unwrap_or_else(|errors| {
             Failure::from(errors).show();
             Built::Failed
         })
     }
 
     /// Each test has a graph of its own, since it changes the package under test for all that import it.
-    fn try_build(&self, builder: &Builder, package: &Package) -> Result<Built, Vec<Error>> {
+    fn try_build(&self, package: &Package) -> Result<Built, Vec<Error>> {
         let mut loader = Loader::new(self.context);
         let named = match &self.args.what.packages {
             files if files.iter().any(|word| word.ends_with(".go")) => loader.load(files),
@@ -110,15 +116,15 @@ impl Tester<'_> {
         };
         let main = named.first().and_then(|&id| loader.load_test(id));
         let graph = loader.finish()?;
-        let Some(main) = main else { return builder.build(&graph, &named, &[]).map(|()| Built::NoTestFiles) };
+        let Some(main) = main else { return self.builder.build(&graph, &named, &[]).map(|()| Built::NoTestFiles) };
         let name = format!("{}.test{}", package.executable_name(), self.context.target.executable_suffix());
         let path = match &self.args.output {
             Some(path) if names_folder(path) => self.context.cwd.join(path).join(name),
             Some(path) => self.context.cwd.join(path),
             None if self.args.compile_only => self.context.cwd.join(name),
-            None => return builder.build_to_run(&graph, main).map(Built::Binary),
+            None => return self.builder.build_to_run(&graph, main).map(Built::Binary),
         };
-        builder.build(&graph, &[main], &[Output { package: main, path: path.clone() }])?;
+        self.builder.build(&graph, &[main], &[Output { package: main, path: path.clone() }])?;
         Ok(Built::Binary(path))
     }
 
@@ -155,13 +161,16 @@ impl Tester<'_> {
     fn run(&self, package: &Package, binary: &Path, out: &mut impl Write) -> io::Result<bool> {
         let start = Instant::now();
         let (mut reader, writer) = io::pipe()?;
-        let mut child = self.command(package, binary)?.stdout(writer.try_clone()?).stderr(writer).spawn()?;
+        let scratch = self.builder.scratch().map_err(io::Error::other)?;
+        let mut child =
+            self.command(package, binary, scratch.path())?.stdout(writer.try_clone()?).stderr(writer).spawn()?;
         let mut held = Vec::new();
         if self.shows_output {
-            // The warning comes before any test's output.
             let mut buffer = [0; 4096];
             while let count @ 1.. = reader.read(&mut buffer)? {
-                held.extend(buffer[..count].iter().take(buffer.len().saturating_sub(held.len())));
+                // The lines that the summary repeats come last.
+                held.drain(..held.len().saturating_sub(buffer.len()));
+                held.extend(&buffer[..count]);
                 out.write_all(&buffer[..count]).and_then(|()| out.flush())?;
             }
         } else {
@@ -169,10 +178,18 @@ impl Tester<'_> {
         }
         let status = child.wait()?;
         let (path, seconds) = (package.path, start.elapsed().as_secs_f64());
+        self.profile.iter().try_for_each(|profile| profile.add(&scratch.path().join(PROFILE)))?;
         if status.success() {
-            let note =
-                if String::from_utf8_lossy(&held).contains(NO_TESTS_WARNING) { " [no tests to run]" } else { "" };
-            writeln!(out, "ok  \t{path}\t{seconds:.3}s{note}")?;
+            let text = String::from_utf8_lossy(&held);
+            let coverage = text.lines().rfind(|line| line.starts_with("coverage: ")).filter(|_| self.covers());
+            let coverage = coverage.map(|line| format!("\t{line}")).unwrap_or_default();
+            let note = if text.contains(NO_TESTS_WARNING) { " [no tests to run]" } else { "" };
+            match self.context.test_files(package) {
+                Ok(tests) if tests.internal.is_empty() && tests.external.is_empty() => {
+                    writeln!(out, "\t{path}\t{coverage}")?
+                }
+                _ => writeln!(out, "ok  \t{path}\t{seconds:.3}s{coverage}{note}")?,
+            }
             return Ok(true);
         }
         if !self.shows_output {
@@ -185,11 +202,20 @@ impl Tester<'_> {
         Ok(false)
     }
 
-    fn command(&self, package: &Package, binary: &Path) -> io::Result<Command> {
+    fn covers(&self) -> bool {
+        self.context.settings.coverage.is_some()
+    }
+
+    fn command(&self, package: &Package, binary: &Path, scratch: &Path) -> io::Result<Command> {
         let args = self.args;
         let mut command = session::launcher(self.context, args.exec.as_deref(), binary).map_err(io::Error::other)?;
         command.current_dir(&package.dir).env("PWD", &package.dir).stdin(Stdio::null());
         command.arg("-test.paniconexit0").arg(format!("-test.outputdir={}", self.context.cwd.display()));
+        if self.covers() {
+            command.arg(format!("-test.gocoverdir={}", scratch.display()));
+            command
+                .args(self.profile.as_ref().map(|_| format!("-test.coverprofile={}", scratch.join(PROFILE).display())));
+        }
         if has_flag(args, "-test.fuzz=") {
             command.arg(format!("-test.fuzzcachedir={}", binary.with_file_name("fuzz").display()));
         } else {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use ingot_base::Diagnostic;
 use ingot_codegen::Target;
 use ingot_goruntime::{Barriers, check_barriers, insert_barriers};
-use ingot_obj::go::{Function, Object};
+use ingot_obj::go::{DataKind, Function, Object};
 use ingot_opt::{run_pass, run_step};
 use ingot_ssa::{Func, Symbol};
 use ingot_types::CheckedPackage;
@@ -51,6 +51,11 @@ pub(crate) fn emit(
     errors.extend(check_barriers(&barriers));
     sorted(errors)?;
 
+    if let Some(prefix) = &request.counter_prefix {
+        let prefix = ingot_godata::declared_name(package.package, prefix);
+        let counters = program.data.iter_mut().filter(|data| data.sym.name.starts_with(&*prefix));
+        counters.for_each(|data| data.kind = DataKind::Counters);
+    }
     let object = Object {
         header: program.options.object_header.clone(),
         is_main: request.path.as_str() == "main",

@@ -51,10 +51,10 @@ pub(crate) fn with_facts(
 
     let Program { knowledge, funcs, data, .. } = program;
     let declared = knowledge.imports.declared.iter().filter(|(sym, _)| !knowledge.own.contains_key(sym));
-    export.funcs.extend(declared.map(|(&sym, facts)| (sym, facts.clone())));
+    export.funcs.extend(declared.map(|(&sym, facts)| (sym, FuncFacts::without_body(facts.escapes.clone()))));
     for sym in funcs.iter().map(|draft| draft.func.sym).filter(|sym| with_body.contains(sym)) {
         let own = &knowledge.own[&sym];
-        export.funcs.insert(sym, FuncFacts { escapes: own.escapes.clone(), body: own.body.clone() });
+        export.funcs.insert(sym, FuncFacts { escapes: own.escapes.clone(), body: own.body.clone().map(Into::into) });
     }
     export.shared_data.extend(data.iter().filter(|data| data.flags.contains(Flags::DUPLICABLE)).map(|data| data.sym));
     Ok(export)

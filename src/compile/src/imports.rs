@@ -29,9 +29,8 @@ impl<'a> Imports<'a> {
 
         // Code that reaches a function by `//go:linkname` relies on the declaration alone: the runtime's side often
         // hides what it keeps, and counts on its callers' arguments escaping.
-        let opaque = FuncFacts { escapes: Summary::opaque(), body: None };
-        let mut declared =
-            FxHashMap::from_iter(lowerer.linknamed_references().into_iter().map(|it| (it, opaque.clone())));
+        let opaque = || FuncFacts::without_body(Summary::opaque());
+        let mut declared = FxHashMap::from_iter(lowerer.linknamed_references().into_iter().map(|it| (it, opaque())));
         declared.extend(lowerer.no_escape_funcs().into_iter().map(|sym| (sym, FuncFacts::default())));
         Imports { declared, exports, found: RwLock::default() }
     }

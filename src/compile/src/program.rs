@@ -43,7 +43,7 @@ pub(crate) struct OwnFacts {
 
 impl Knowledge<'_> {
     pub fn body(&self, func: Sym) -> Option<&Arc<InlineBody>> {
-        self.own.get(&func).map_or_else(|| self.imports.facts(func)?.body.as_ref(), |own| own.body.as_ref())
+        self.own.get(&func).map_or_else(|| self.imports.facts(func)?.body(), |own| own.body.as_ref())
     }
 
     pub fn summary(&self, func: Sym) -> Option<&Summary> {

@@ -21,6 +21,8 @@ pub struct Request {
     pub symabis: Option<String>,
     /// For each `//go:embed` pattern, the files that it names: their names in the package, and where they are.
     pub embeds: FxHashMap<String, Vec<(String, PathBuf)>>,
+    /// How the names of the variables begin that hold the package's coverage counters.
+    pub counter_prefix: Option<String>,
     pub options: Arc<Options>,
 }
 
@@ -39,6 +41,8 @@ pub struct Options {
     pub level: u8,
     /// The first line of an object, as the toolchain's linker expects it, without its newline.
     pub object_header: String,
+    /// Report memory accesses to the race detector.
+    pub race: bool,
     /// `-N`
     pub no_optimise: bool,
     /// `-l`

@@ -9,6 +9,7 @@ use ingot_load::{Error, Package, SourceFile};
 use tempfile::TempDir;
 
 use crate::Builder;
+use crate::archive::Member;
 
 pub struct Assembler<'a> {
     builder: &'a Builder<'a>,
@@ -40,7 +41,7 @@ impl<'a> Assembler<'a> {
     }
 
     /// The members to add to the package's archive.
-    pub fn assemble(&self, header: &str) -> Result<Vec<(String, Vec<u8>)>, Error> {
+    pub fn assemble(&self, header: &str) -> Result<Vec<Member>, Error> {
         self.write_header(header)?;
         let objects = self.batches().into_iter().enumerate();
         objects.map(|(number, files)| Ok((format!("asm{number}.o"), self.run(&mut self.command(), &files)?))).collect()
@@ -80,7 +81,7 @@ impl<'a> Assembler<'a> {
         command.args([format!("-D=GOOS_{}", target.os), format!("-D=GOARCH_{}", target.arch)]);
         command
             .args(target.processor.level_is_macro.then(|| format!("-D={}_{}", target.level_variable(), target.level)));
-        command.args((target.os == "darwin").then_some("-shared"));
+        command.args((self.builder.is_pie() && target.os != "windows").then_some("-shared"));
         command
     }
 

@@ -30,17 +30,20 @@ impl Builder<'_> {
 
     fn build_settings(&self, default_godebug: &str) -> Vec<(&'static str, String)> {
         let (flags, target) = (&self.flags, &self.context.target);
+        let (settings, switch) = (&self.context.settings, |is_on| if is_on { "true" } else { "" }.to_owned());
         vec![
-            ("-buildmode", "exe".to_owned()),
+            ("-buildmode", if flags.position_independent { "pie" } else { "exe" }.to_owned()),
             // The name of the toolchain whose runtime the program has, as in `runtime.Compiler`.
             ("-compiler", "gc".to_owned()),
+            ("-cover", switch(settings.coverage.is_some())),
             ("-gcflags", flags.compiler.last().map(|flags| flags.text.clone()).unwrap_or_default()),
             // They may hold the paths that -trimpath is to hide.
             ("-ldflags", if flags.trim_paths { String::new() } else { flags.linker.join(" ") }),
-            ("-tags", self.context.settings.tags.join(",")),
-            ("-trimpath", if flags.trim_paths { "true" } else { "" }.to_owned()),
+            ("-race", switch(settings.race)),
+            ("-tags", settings.tags.join(",")),
+            ("-trimpath", switch(flags.trim_paths)),
             ("DefaultGODEBUG", default_godebug.to_owned()),
-            ("CGO_ENABLED", "0".to_owned()),
+            ("CGO_ENABLED", u8::from(target.cgo).to_string()),
             ("GOARCH", target.arch.to_owned()),
             ("GOOS", target.os.to_owned()),
             (target.level_variable(), target.level.to_owned()),

@@ -54,9 +54,13 @@ impl<'a> Builder<'a> {
         let cache = Cache::locate(&context.env)?;
         cache.prepare()?;
         cache.trim();
-        let threads = ThreadPoolBuilder::new().num_threads(flags.jobs.map_or(0, usize::from)).stack_size(STACK_SIZE);
-        let pool = threads.build().map_err(|error| Error::new(format_args!("cannot start threads: {error}")))?;
+        let pool = thread_pool(flags.jobs.map_or(0, usize::from))?;
         Ok(Builder { context, flags, observer, identity: compiler_identity(&cache)?, cache, pool })
+    }
+
+    /// A temporary folder inside the cache.
+    pub fn scratch(&self) -> Result<tempfile::TempDir, Error> {
+        self.cache.scratch()
     }
 
     pub fn threads(&self) -> usize {
@@ -143,6 +147,12 @@ impl<'a> Builder<'a> {
         }
         file.path_name()
     }
+}
+
+/// With 0, one thread for each processor.
+pub fn thread_pool(threads: usize) -> Result<ThreadPool, Error> {
+    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
+    pool.map_err(|error| Error::new(format_args!("cannot start threads: {error}")))
 }
 
 /// What stands for a package's folder under `-trimpath`.

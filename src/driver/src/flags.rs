@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use ingot_compile::Options;
-use ingot_load::{Context, Package, pattern_matches};
+use ingot_load::{Context, Package, Target};
 
 #[derive(Clone, Debug, Default)]
 pub struct BuildFlags {
@@ -13,6 +13,8 @@ pub struct BuildFlags {
     /// Ignore what is in the cache.
     pub rebuild_all: bool,
     pub trim_paths: bool,
+    /// `-buildmode=pie`
+    pub position_independent: bool,
     /// Report the machine code of the packages that were named.
     pub listing: bool,
     /// For each package, the last that matches it applies.
@@ -58,16 +60,21 @@ impl FromStr for CompilerFlags {
 
 impl CompilerFlags {
     fn apply_to(&self, context: &Context, package: &Package, is_named: bool) -> bool {
-        match self.pattern.as_deref() {
-            None => is_named,
-            Some("all") => true,
-            Some("std") => package.standard && !pattern_matches("cmd/...", &package.path),
-            Some("cmd") => package.standard && pattern_matches("cmd/...", &package.path),
-            Some(pattern) if pattern.starts_with('.') => {
-                let absolute: std::path::PathBuf = context.cwd.join(pattern).components().collect();
-                pattern_matches(&absolute.to_string_lossy(), &package.dir.to_string_lossy())
-            }
-            Some(pattern) => pattern_matches(pattern, &package.path),
+        self.pattern.as_deref().map_or(is_named, |pattern| context.pattern_selects(pattern, package))
+    }
+
+    pub(crate) fn options(&self, target: &Target, go_version: &str, race: bool) -> Options {
+        let CompilerFlags { no_optimise, no_inline, explain, listing, .. } = *self;
+        Options {
+            goos: target.os.to_owned(),
+            goarch: target.arch.to_owned(),
+            level: target.levels().len() as u8,
+            object_header: object_header(target, go_version),
+            race,
+            no_optimise,
+            no_inline,
+            explain,
+            listing,
         }
     }
 }
@@ -75,24 +82,14 @@ impl CompilerFlags {
 impl BuildFlags {
     pub(crate) fn options(&self, context: &Context, package: &Package, is_named: bool) -> Options {
         let flags = self.compiler.iter().rfind(|flags| flags.apply_to(context, package, is_named));
-        let CompilerFlags { no_optimise, no_inline, explain, listing, .. } = flags.cloned().unwrap_or_default();
-        let target = &context.target;
-        Options {
-            goos: target.os.to_owned(),
-            goarch: target.arch.to_owned(),
-            level: target.levels().len() as u8,
-            object_header: object_header(context),
-            no_optimise,
-            no_inline,
-            explain,
-            listing: listing || self.listing && is_named,
-        }
+        let mut flags = flags.cloned().unwrap_or_default();
+        flags.listing |= self.listing && is_named;
+        flags.options(&context.target, &context.toolchain.version, context.settings.race)
     }
 }
 
 /// The linker refuses an object whose first line is not exactly this.
-fn object_header(Context { target, toolchain, .. }: &Context) -> String {
+fn object_header(target @ Target { os, arch, level, .. }: &Target, version: &str) -> String {
     let experiments = target.experiments().collect::<Vec<_>>().join(",");
-    let (os, arch, version) = (target.os, target.arch, &toolchain.version);
-    format!("go object {os} {arch} {version} {}={} X:{experiments}", target.level_variable(), target.level)
+    format!("go object {os} {arch} {version} {}={level} X:{experiments}", target.level_variable())
 }

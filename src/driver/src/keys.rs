@@ -43,8 +43,7 @@ impl KeyHasher {
 
 /// The hash of this executable, which is read again only when its file has changed, and of its switches.
 pub fn compiler_identity(cache: &Cache) -> Result<Hash, Error> {
-    let path =
-        std::env::current_exe().map_err(|error| Error::new(format_args!("cannot find ingot itself: {error}")))?;
+    let path = executable()?;
     let file = path.metadata().map_err(Error::io(&path))?;
     let stamp =
         KeyHasher::new("executable").value((&path, file.len(), file.modified().ok(), file.created().ok())).finish();
@@ -56,11 +55,24 @@ pub fn compiler_identity(cache: &Cache) -> Result<Hash, Error> {
             hash
         }
     };
+    Ok(with_switches(contents))
+}
+
+pub fn uncached_identity() -> Result<Hash, Error> {
+    let path = executable()?;
+    Ok(with_switches(hash_file(&path).map_err(Error::io(&path))?))
+}
+
+fn executable() -> Result<std::path::PathBuf, Error> {
+    std::env::current_exe().map_err(|error| Error::new(format_args!("cannot find ingot itself: {error}")))
+}
+
+fn with_switches(contents: Hash) -> Hash {
     let mut switches: Vec<_> = std::env::vars_os().collect();
     switches
         .retain(|(name, _)| name.to_str().is_some_and(|name| name.starts_with(SWITCH_PREFIX) && name != "INGOT_CACHE"));
     switches.sort();
-    Ok(KeyHasher::new("compiler").hash(contents).value(switches).finish())
+    KeyHasher::new("compiler").hash(contents).value(switches).finish()
 }
 
 impl Plan<'_> {
@@ -79,10 +91,23 @@ impl Plan<'_> {
         let package @ Package { files, .. } = &self.graph[id];
         let mut hasher = KeyHasher::new("package")
             .hash(self.builder.identity)
-            .value((self.stage, self.options(id), self.builder.context.target))
+            .value((
+                self.stage,
+                self.options(id),
+                self.builder.context.target.level,
+                self.builder.is_pie() && !files.assembly.is_empty(),
+            ))
             .value((package.symbol_path(), package.language, package.standard));
+        let context = self.builder.context;
+        if files.uses_cgo() {
+            hasher = hasher.value((&package.cgo, crate::cgo::SETTINGS.map(|key| context.env.get(key))));
+        }
+        if let Some(coverage) = context.settings.coverage.as_ref().filter(|_| package.is_covered || package.is_program)
+        {
+            hasher = hasher.value((&coverage.mode, package.is_covered, package.path));
+        }
         let go = files.go.iter().map(|file| &file.source);
-        for file in go.chain(&files.assembly).chain(&files.headers).chain(&files.objects) {
+        for file in go.chain(&files.assembly).chain(&files.foreign).chain(&files.headers).chain(&files.objects) {
             hasher = hasher.bytes(&*self.builder.source_name(package, file)).bytes(&file.bytes);
         }
         for name in package.embeds.values().flatten() {

@@ -8,6 +8,7 @@ use ingot_load::{Error, PackageId};
 use ingot_syntax::literal::quote;
 
 use crate::cache::hash_file;
+use crate::cgo::is_cxx;
 use crate::keys::KeyHasher;
 use crate::output;
 use crate::package::Plan;
@@ -16,10 +17,11 @@ impl Plan<'_> {
     /// The key under which the cache knows the hash of the package's executable or archive.
     pub fn output_key(&self, id: PackageId) -> Hash {
         let hasher = KeyHasher::new("output").hash(self.key(id));
-        match self.graph.runtime.filter(|_| self.graph[id].is_program) {
-            Some(runtime) => self.link_settings(hasher.hash(self.key(runtime)), id).finish(),
-            None => hasher.finish(),
+        if !self.graph[id].is_program {
+            return hasher.finish();
         }
+        let runtime = self.graph.runtime.iter().map(|&id| self.key(id));
+        self.link_settings(runtime.fold(hasher, KeyHasher::hash), id).finish()
     }
 
     fn link_settings(&self, hasher: KeyHasher, main: PackageId) -> KeyHasher {
@@ -35,7 +37,12 @@ impl Plan<'_> {
 
     fn linker_flags(&self, main: PackageId) -> Vec<String> {
         let package = &self.graph[main];
-        let mut flags = vec![format!("-buildmode={}", self.builder.build_mode())];
+        let mut flags = vec![format!("-buildmode={}", if self.builder.is_pie() { "pie" } else { "exe" })];
+        let foreign = self.graph.closure([main]).into_iter().flat_map(|id| &self.graph[id].files.foreign);
+        flags.push(format!("-extld={}", self.builder.c_compiler({ foreign }.any(|file| is_cxx(&file.path)))));
+        if self.builder.context.settings.race {
+            flags.push("-race".to_owned());
+        }
         if !package.default_godebug.is_empty() {
             flags.push(format!("-X=runtime.godebugDefault={}", package.default_godebug));
         }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use blake3::Hash;
 use cranelift_entity::SecondaryMap;
-use ingot_compile::{Options, Request, Source};
+use ingot_compile::{Options, Request};
 use ingot_export::Export;
 use ingot_load::{Error, Graph, Package, PackageId};
 use rayon::prelude::*;
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::assembler::Assembler;
 use crate::schedule::{self, Task, Turn};
+use crate::sources::Prepared;
 use crate::{Builder, Event, archive};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -167,35 +168,40 @@ impl<'a> Plan<'a> {
     fn compile(&self, id: PackageId, publish: &(impl Fn(&Arc<Export>) + Sync)) -> Result<(), Vec<Error>> {
         let Builder { pool, cache, .. } = self.builder;
         let package = &self.graph[id];
+        let mut prepared = self.builder.prepare(package, self.stage)?;
+        let foreign_members = std::mem::take(&mut prepared.members);
         if self.stage == Stage::Check {
-            let request = self.request(id, String::new());
+            let request = self.request(id, prepared, String::new());
             let export = Arc::new(pool.install(|| ingot_compile::check(&request)).map_err(Error::all)?);
             publish(&export);
             return Ok(self.store(id, &export, None, String::new())?);
         }
         let assembler = Assembler::new(self.builder, package)?;
-        let request = self.request(id, assembler.as_ref().map(Assembler::symbol_abis).transpose()?.unwrap_or_default());
+        let symbol_abis = assembler.as_ref().map(Assembler::symbol_abis).transpose()?;
+        let request = self.request(id, prepared, symbol_abis.unwrap_or_default());
         let object = pool.install(|| ingot_compile::compile(&request, publish)).map_err(Error::all)?;
         let mut members = vec![("_go_.o".to_owned(), object.bytes)];
         if let Some(assembler) = assembler {
             members.extend(assembler.assemble(&object.asm_header.unwrap_or_default())?);
         }
+        members.extend(foreign_members);
         members.extend(package.files.objects.iter().map(|file| (file.base_name(), file.bytes.to_vec())));
         let archive = cache.put_blob(&archive::write(&members))?;
         Ok(self.store(id, &object.export, Some(archive), object.report)?)
     }
 
-    fn request(&self, id: PackageId, symbol_abis: String) -> Request {
+    fn request(&self, id: PackageId, prepared: Prepared, symbol_abis: String) -> Request {
         let package @ Package { files, .. } = &self.graph[id];
-        let source = |file| Source { name: self.builder.source_name(package, file), text: file.bytes.to_vec() };
         let embedded = |names: &[String]| names.iter().map(|name| (name.clone(), package.dir.join(name))).collect();
         Request {
             path: package.symbol_path(),
-            sources: files.go.iter().map(|file| &file.source).map(source).collect(),
+            sources: prepared.sources,
+            counter_prefix: prepared.counter_prefix,
             imports: self.imported_exports(package).collect(),
             language: package.language,
             standard: package.standard,
-            symabis: (!files.assembly.is_empty() || !files.objects.is_empty()).then_some(symbol_abis),
+            symabis: (!files.assembly.is_empty() || !files.objects.is_empty() || files.uses_cgo())
+                .then_some(symbol_abis),
             embeds: package.embeds.iter().map(|(pattern, names)| (pattern.clone(), embedded(names))).collect(),
             options: Arc::new(self.options(id)),
         }

@@ -1,4 +1,4 @@
-//! Runs the assembler and the linker of the installed Go.
+//! Runs the tools of the installed Go, and the system's.
 
 use std::process::{Command, Stdio};
 
@@ -15,22 +15,38 @@ impl Builder<'_> {
         command
     }
 
+    /// Shows whatever the tool prints.
     pub(crate) fn run_tool(&self, command: &mut Command) -> Result<(), Error> {
-        (self.observer)(Event::Command(command));
-        let program = std::path::PathBuf::from(command.get_program());
-        let output = command.output().map_err(Error::io(&program))?;
-        let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-        if !output.status.success() {
-            return Err(Error::new(format_args!("{text}{}: {}", program.display(), output.status)));
-        }
+        let text = self.execute(command)?.concat();
         if !text.is_empty() {
             (self.observer)(Event::Report(&text));
         }
         Ok(())
     }
 
+    /// The tool's standard output.
+    pub(crate) fn ask_tool(&self, command: &mut Command) -> Result<String, Error> {
+        self.execute(command).map(|[answer, _]| answer)
+    }
+
+    fn execute(&self, command: &mut Command) -> Result<[String; 2], Error> {
+        (self.observer)(Event::Command(command));
+        let program = std::path::PathBuf::from(command.get_program());
+        let output = command.output().map_err(Error::io(&program))?;
+        let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        if !output.status.success() {
+            return Err(Error::new(format_args!(
+                "{}: {}\n{}",
+                program.display(),
+                output.status,
+                texts.concat().trim_end()
+            )));
+        }
+        Ok(texts)
+    }
+
     /// macOS runs only position-independent code, and Windows programs are relocatable by default.
-    pub(crate) fn build_mode(&self) -> &'static str {
-        if self.context.target.os == "linux" { "exe" } else { "pie" }
+    pub(crate) fn is_pie(&self) -> bool {
+        self.flags.position_independent || self.context.target.os != "linux"
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ingot_base::Name;
+use ingot_base::pool::Lazy;
 use ingot_goruntime::escape::Summary;
 use ingot_opt::InlineBody;
 use ingot_ssa::Sym;
@@ -24,9 +25,19 @@ pub struct Export {
 }
 
 /// What callers may rely on.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct FuncFacts {
     pub escapes: Summary,
     /// Present if it is small enough to inline.
-    pub body: Option<Arc<InlineBody>>,
+    pub body: Option<Lazy<Arc<InlineBody>>>,
+}
+
+impl FuncFacts {
+    pub fn without_body(escapes: Summary) -> FuncFacts {
+        FuncFacts { escapes, body: None }
+    }
+
+    pub fn body(&self) -> Option<&Arc<InlineBody>> {
+        self.body.as_ref().map(Lazy::get)
+    }
 }

@@ -5,13 +5,17 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::modules::{MainModules, Modules};
 use crate::target::Tags;
-use crate::{Env, ModFlag, Target, Toolchain};
+use crate::{Coverage, Env, ModFlag, Target, Toolchain};
 
 /// The flags that affect loading.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub tags: Vec<String>,
     pub mod_flag: Option<ModFlag>,
+    pub coverage: Option<Coverage>,
+    pub race: bool,
+    /// The system's linker is to be used, for which a program needs `runtime/cgo`.
+    pub external_link: bool,
 }
 
 #[derive(Debug)]
@@ -35,8 +39,13 @@ pub(crate) enum Layout {
 
 impl Context {
     pub fn new(env: Env, cwd: PathBuf, settings: Settings) -> Result<Context> {
-        refuse_unsupported(&env)?;
         let target = Target::from_env(&env)?;
+        if settings.race {
+            return Err(Error::new("-race is not supported"));
+        }
+        if settings.race && !(target.cgo && (target.os, target.arch) == ("linux", "amd64")) {
+            return Err(Error::new("-race needs linux/amd64 and cgo (CGO_ENABLED=1)"));
+        }
         let main = match env.get("GO111MODULE").unwrap_or("on") {
             "on" => Some(MainModules::find(&env, &cwd)?),
             "auto" => Some(MainModules::find(&env, &cwd)?).filter(|main| !main.is_empty()),
@@ -48,7 +57,7 @@ impl Context {
             Some(main) => Layout::Modules(Box::new(Modules::new(main, &env, settings.mod_flag)?)),
             None => Layout::Gopath(env.gopath().iter().map(|entry| entry.join("src")).collect()),
         };
-        let tags = Tags::new(&target, &settings.tags);
+        let tags = Tags::new(&target, &settings);
         Ok(Context { env, cwd, settings, toolchain, target, tags, layout })
     }
 
@@ -67,14 +76,4 @@ impl Context {
             Layout::Gopath(_) => None,
         }
     }
-}
-
-/// These settings change the program, so ignoring them would build the wrong one.
-fn refuse_unsupported(env: &Env) -> Result<()> {
-    for (key, neutral) in [("CGO_ENABLED", "0"), ("GOEXPERIMENT", ""), ("GOFIPS140", "off")] {
-        if let Some(value) = env.get(key).filter(|&value| value != neutral) {
-            return Err(Error::new(format_args!("{key}={value} is not supported: unset it")));
-        }
-    }
-    Ok(())
 }

@@ -50,9 +50,17 @@ impl GoFile {
         }
     }
 
-    fn uses_cgo(&self) -> bool {
+    pub fn is_test(&self) -> bool {
+        is_test(&self.source.path)
+    }
+
+    pub fn uses_cgo(&self) -> bool {
         self.header.imports.iter().any(|import| import.path.as_str() == "C")
     }
+}
+
+fn is_test(path: &Path) -> bool {
+    path.as_os_str().as_encoded_bytes().ends_with(b"_test.go")
 }
 
 #[derive(Clone, Debug, Default)]
@@ -68,6 +76,8 @@ pub struct TestFiles {
 pub struct Files {
     pub go: Vec<GoFile>,
     pub assembly: Vec<SourceFile>,
+    /// What the C compiler takes: C, C++, Objective-C, and the assembly of a package that uses cgo.
+    pub foreign: Vec<SourceFile>,
     pub headers: Vec<SourceFile>,
     pub objects: Vec<SourceFile>,
     /// Unread, since most builds do not need them.
@@ -107,20 +117,44 @@ impl Files {
         if errors.is_empty() { Ok(files) } else { Err(errors) }
     }
 
+    pub fn uses_cgo(&self) -> bool {
+        self.go.iter().any(GoFile::uses_cgo)
+    }
+
+    /// Decides which assembler takes the `.s` files. `runtime/cgo` alone has some for each.
+    pub(crate) fn assign_to_c_compiler(&mut self, is_cgo_runtime: bool) -> Result<()> {
+        if !self.uses_cgo() {
+            let is_c = |file: &&SourceFile| file.path.extension().is_some_and(|it| it != "S" && it != "sx");
+            let Some(file) = self.foreign.iter().find(is_c) else { return Ok(self.foreign.clear()) };
+            return Err(Error::on_line(
+                &file.path,
+                1,
+                "C and C++ files are not allowed unless a Go file imports \"C\"",
+            ));
+        }
+        if !is_cgo_runtime {
+            self.foreign.append(&mut self.assembly);
+        }
+        Ok(())
+    }
+
     pub(crate) fn only_go(go: Vec<GoFile>) -> Files {
         Files { go, ..Files::default() }
     }
 
     fn add(&mut self, path: PathBuf, tags: &Tags) -> Result<(), Vec<Error>> {
         match path.extension().and_then(|extension| extension.to_str()) {
-            Some("go") if path.as_os_str().as_encoded_bytes().ends_with(b"_test.go") => self.tests.push(path),
+            Some("go") if is_test(&path) => self.tests.push(path),
             Some("go") => match self.read_if_admitted(path, tags)?.map(GoFile::new).transpose()? {
-                Some(file) if file.uses_cgo() => self.exclusion = Some(BY_CGO),
+                Some(file) if file.uses_cgo() && !tags.has("cgo") => self.exclusion = Some(BY_CGO),
                 Some(file) => self.go.push(file),
                 None => _ = self.exclusion.get_or_insert(BY_CONSTRAINTS),
             },
             Some("s") => self.assembly.extend(read_if_admitted(path, tags)?),
-            Some("h") => self.headers.push(SourceFile::read(path)?),
+            Some("c" | "cc" | "cpp" | "cxx" | "m" | "S" | "sx") if tags.has("cgo") => {
+                self.foreign.extend(read_if_admitted(path, tags)?);
+            }
+            Some("h" | "hh" | "hpp" | "hxx") => self.headers.push(SourceFile::read(path)?),
             Some("syso") => self.objects.push(SourceFile::read(path)?),
             _ => {}
         }
@@ -138,6 +172,9 @@ impl Files {
             let Some(source) = self.read_if_admitted(path.clone(), tags)? else { continue };
             let file = GoFile::new(source)?;
             let name = file.header.package.name;
+            if file.uses_cgo() {
+                return Err(Error::at(file.header.package.pos, "use of cgo in a test is not supported").into());
+            }
             let is_external = name.ends_with("_test") && Some(name) != package;
             if is_external { &mut tests.external } else { &mut tests.internal }.push(file);
         }
@@ -146,7 +183,7 @@ impl Files {
 }
 
 const BY_CONSTRAINTS: &str = "build constraints exclude all Go files";
-const BY_CGO: &str = "cgo is not supported, which excludes all Go files";
+const BY_CGO: &str = "build constraints exclude all Go files, since cgo is off,";
 
 fn read_if_admitted(path: PathBuf, tags: &Tags) -> Result<Option<SourceFile>> {
     let file = SourceFile::read(path)?;

@@ -7,6 +7,7 @@ use ingot_base::{Name, Pos};
 use ingot_syntax::GoVersion;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::coverage::Support;
 use crate::directory::Files;
 use crate::error::{Error, Result};
 use crate::locate::{Location, clean, could_be_standard};
@@ -23,6 +24,9 @@ pub struct Loader<'a> {
     /// The packages being loaded, each imported by the one before.
     pub(crate) chain: Vec<Name>,
     pub(crate) errors: Vec<Error>,
+    pub(crate) coverage_support: Option<Support>,
+    /// The package whose test has been loaded.
+    pub(crate) tested: Option<Name>,
     /// The patterns that matched nothing.
     pub unmatched: Vec<String>,
 }
@@ -37,15 +41,19 @@ enum State {
 
 impl<'a> Loader<'a> {
     pub fn new(context: &'a Context) -> Loader<'a> {
-        Loader {
+        let mut loader = Loader {
             context,
             graph: Graph::default(),
             states: FxHashMap::default(),
             standard_locations: FxHashMap::default(),
             chain: Vec::new(),
             errors: Vec::new(),
+            coverage_support: None,
+            tested: None,
             unmatched: Vec::new(),
-        }
+        };
+        loader.coverage_support = loader.load_coverage_support();
+        loader
     }
 
     /// Loads what the arguments name, which is either patterns or the Go files of one package.
@@ -64,12 +72,18 @@ impl<'a> Loader<'a> {
         roots
     }
 
-    pub fn finish(self) -> Result<Graph, Vec<Error>> {
+    pub fn finish(mut self) -> Result<Graph, Vec<Error>> {
+        self.choose_covered();
         if self.errors.is_empty() { Ok(self.graph) } else { Err(self.errors) }
     }
 
     pub(crate) fn load_runtime(&mut self) {
-        self.graph.runtime = self.load_location(&self.context.standard_location("runtime"), None);
+        let context @ Context { settings, target, .. } = self.context;
+        let wanted =
+            [("runtime", true), ("runtime/race", settings.race), ("runtime/cgo", settings.external_link && target.cgo)];
+        let paths = wanted.into_iter().filter_map(|(path, is_wanted)| is_wanted.then_some(path));
+        self.graph.runtime =
+            paths.filter_map(|path| self.load_location(&context.standard_location(path), None)).collect();
     }
 
     pub(crate) fn report<T>(&mut self, result: Result<T, impl Into<Vec<Error>>>) -> Option<T> {
@@ -160,7 +174,13 @@ impl<'a> Loader<'a> {
         id
     }
 
-    fn read_package(&mut self, path: Name, location: &Location, files: Files, import: Option<Pos>) -> Option<Package> {
+    fn read_package(
+        &mut self,
+        path: Name,
+        location: &Location,
+        mut files: Files,
+        import: Option<Pos>,
+    ) -> Option<Package> {
         let Some(name) = self.report(self.package_name(&files))? else {
             let reason = files.exclusion.unwrap_or("no Go files");
             return self.fail(import, path, &format!("{reason} in {}", location.dir.display()));
@@ -169,8 +189,12 @@ impl<'a> Loader<'a> {
             let (needed, found) = (module.language(), &self.context.toolchain.version);
             return self.fail(import, path, &format!("module {} requires {needed}, but this is {found}", module.id));
         }
+        self.report(files.assign_to_c_compiler(location.standard && path.as_str() == "runtime/cgo"))?;
         self.chain.push(path);
-        let imports = self.load_imports(&files.go, location);
+        let mut imports = self.load_imports(&files.go, location);
+        if files.uses_cgo() {
+            imports = imports.and_then(|imports| self.with_cgo_imports(imports, location));
+        }
         self.chain.pop();
         let embeds = self.report(embed::resolve(&location.dir, &files.go));
         let is_program = name.as_str() == "main";
@@ -184,11 +208,13 @@ impl<'a> Loader<'a> {
             standard: location.standard,
             module: location.module.clone(),
             language: location.module.as_ref().map_or(GoVersion::LATEST, |module| module.language()),
+            cgo: self.report(self.context.cgo_flags(&location.dir, &files.go))?,
             files,
             imports: imports?,
             embeds: embeds?,
             is_program,
             is_test_main: false,
+            is_covered: false,
         })
     }
 
@@ -206,10 +232,27 @@ impl<'a> Loader<'a> {
 
     pub(crate) fn load_imports(&mut self, files: &[GoFile], importer: &Location) -> Option<BTreeMap<Name, PackageId>> {
         let mut imports = BTreeMap::new();
-        for import in files.iter().flat_map(|file| &file.header.imports) {
+        for import in files.iter().flat_map(|file| &file.header.imports).filter(|it| it.path.as_str() != "C") {
             imports.entry(import.path).or_insert_with(|| self.load_import(import.path, import.pos, importer));
         }
         imports.into_iter().map(|(path, id)| Some((path, id?))).collect()
+    }
+
+    /// Adds what the code that cgo generates imports, except where that would close a cycle.
+    fn with_cgo_imports(
+        &mut self,
+        mut imports: BTreeMap<Name, PackageId>,
+        importer: &Location,
+    ) -> Option<BTreeMap<Name, PackageId>> {
+        let paths: &[&str] = match &*importer.path {
+            "runtime/cgo" if importer.standard => &[],
+            "runtime/race" if importer.standard => &["runtime/cgo"],
+            _ => &["runtime/cgo", "syscall"],
+        };
+        for &path in paths {
+            imports.insert(path.into(), self.load_location(&self.context.standard_location(path), None)?);
+        }
+        Some(imports)
     }
 
     fn load_import(&mut self, path: Name, pos: Pos, importer: &Location) -> Option<PackageId> {

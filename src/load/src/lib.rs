@@ -2,7 +2,9 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod cgo;
 mod context;
+mod coverage;
 mod directory;
 mod embed;
 mod env;
@@ -18,13 +20,14 @@ mod test_main;
 mod test_packages;
 mod toolchain;
 
+pub use cgo::{CgoFlags, shell_words};
 pub use context::{Context, Settings};
+pub use coverage::Coverage;
 pub use directory::{GoFile, SourceFile, TestFiles};
 pub use env::Env;
 pub use error::Error;
 pub use graph::Loader;
 pub use modules::{ModFlag, Module, ModuleVersion};
 pub use package::{Graph, Package, PackageId};
-pub use pattern::matches as pattern_matches;
 pub use target::Target;
 pub use toolchain::Toolchain;

@@ -8,9 +8,9 @@ use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
 use ingot_base::Name;
 use ingot_syntax::GoVersion;
 
-use crate::Module;
 use crate::directory::Files;
 use crate::embed::Embeds;
+use crate::{CgoFlags, Module};
 
 /// The import path of a package made of files named on the command line.
 pub(crate) const NAMED_FILES_PATH: &str = "command-line-arguments";
@@ -31,6 +31,7 @@ pub struct Package {
     pub module: Option<Arc<Module>>,
     pub language: GoVersion,
     pub files: Files,
+    pub cgo: CgoFlags,
     /// By the path as the source writes it.
     pub imports: BTreeMap<Name, PackageId>,
     pub embeds: Embeds,
@@ -40,9 +41,15 @@ pub struct Package {
     pub default_godebug: String,
     /// The generated program that runs a package's tests.
     pub is_test_main: bool,
+    /// It counts how often its statements run.
+    pub is_covered: bool,
 }
 
 impl Package {
+    pub fn is_named_files(&self) -> bool {
+        self.path.as_str() == NAMED_FILES_PATH
+    }
+
     /// The path in the names of the package's symbols.
     pub fn symbol_path(&self) -> Name {
         if self.is_program { ingot_base::name!("main") } else { self.path }
@@ -50,7 +57,7 @@ impl Package {
 
     /// The default name of its executable: that of its folder, less a major version, or that of its first file.
     pub fn executable_name(&self) -> String {
-        if let Some(file) = self.files.go.first().filter(|_| self.path.as_str() == NAMED_FILES_PATH) {
+        if let Some(file) = self.files.go.first().filter(|_| self.is_named_files()) {
             return file.source.base_name().trim_end_matches(".go").to_owned();
         }
         let is_major_version = |element: &str| element.strip_prefix('v').and_then(|n| n.parse::<u32>().ok()) >= Some(2);
@@ -65,8 +72,8 @@ impl Package {
 #[derive(Debug, Default)]
 pub struct Graph {
     pub packages: PrimaryMap<PackageId, Package>,
-    /// Every program needs it, imported or not. It is loaded with the first one.
-    pub runtime: Option<PackageId>,
+    /// The packages that every program needs, imported or not. They are loaded with the first one.
+    pub runtime: Vec<PackageId>,
 }
 
 impl Graph {
@@ -84,7 +91,7 @@ impl Graph {
 
     /// Like `closure`, with the runtime if a root is a program.
     pub fn link_closure(&self, roots: &[PackageId]) -> Vec<PackageId> {
-        let runtime = self.runtime.filter(|_| roots.iter().any(|&root| self.packages[root].is_program));
+        let runtime = self.runtime.iter().copied().filter(|_| roots.iter().any(|&root| self.packages[root].is_program));
         self.closure(roots.iter().copied().chain(runtime))
     }
 }

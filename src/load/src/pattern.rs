@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::Context;
 use crate::context::Layout;
 use crate::error::{Error, Result};
 use crate::locate::{
     Location, clean, could_be_standard, has_go_files, is_relative, join_path, path_below, strip_path_prefix,
 };
+use crate::{Context, Package};
 
 const WILDCARD: &str = "...";
 
@@ -18,6 +18,19 @@ pub fn is_plural(pattern: &str) -> bool {
 }
 
 impl Context {
+    /// Whether the pattern of a flag, such as `-coverpkg`, names a package that has been loaded.
+    pub fn pattern_selects(&self, pattern: &str, package: &Package) -> bool {
+        match pattern {
+            "all" => true,
+            "std" | "cmd" => package.standard && matches("cmd/...", &package.path) == (pattern == "cmd"),
+            "work" => package.module.as_ref().is_some_and(|module| module.is_main),
+            _ if is_relative(pattern) => {
+                matches(&clean(&self.cwd.join(pattern)).to_string_lossy(), &package.dir.to_string_lossy())
+            }
+            _ => matches(pattern, &package.path),
+        }
+    }
+
     pub(crate) fn expand(&self, pattern: &str) -> Result<Vec<Location>> {
         let names_folder = is_relative(pattern) || Path::new(pattern).is_absolute();
         match pattern {
@@ -47,7 +60,7 @@ impl Context {
             .into_iter()
             .filter_map(|dir| path_below(&sources, &dir));
         paths
-            .filter(|path| !matches!(&**path, "builtin" | "runtime/cgo"))
+            .filter(|path| path != "builtin" && (path != "runtime/cgo" || self.target.cgo))
             .map(|path| self.standard_location(&path))
             .collect()
     }
@@ -142,7 +155,7 @@ fn package_folders(top: &Path, is_skipped: impl Fn(&Path) -> bool) -> Vec<PathBu
 }
 
 /// `...` stands for any text that does not lead into a `vendor` folder, and `x/...` matches `x` too.
-pub fn matches(pattern: &str, path: &str) -> bool {
+fn matches(pattern: &str, path: &str) -> bool {
     let vendor_folders = |text: &str| text.split('/').rev().skip(1).filter(|&element| element == "vendor").count();
     let matches_whole = |pattern: &str| {
         let mut pieces = pattern.split(WILDCARD).collect::<Vec<_>>().into_iter();

@@ -4,8 +4,8 @@ use ingot_processor::{PROCESSORS, Processor};
 use ingot_syntax::GoVersion;
 use rustc_hash::FxHashSet;
 
-use crate::Env;
 use crate::error::{Error, Result};
+use crate::{Env, Settings};
 
 const SYSTEMS: [&str; 3] = ["darwin", "linux", "windows"];
 
@@ -21,6 +21,7 @@ pub struct Target {
     pub processor: &'static Processor,
     /// The value of the processor's level variable.
     pub level: &'static str,
+    pub cgo: bool,
 }
 
 impl Target {
@@ -31,7 +32,8 @@ impl Target {
         (if OS == "macos" { "darwin" } else { OS }, arch)
     }
 
-    pub(crate) fn from_env(env: &Env) -> Result<Target> {
+    pub fn from_env(env: &Env) -> Result<Target> {
+        refuse_unsupported(env)?;
         let (host_os, host_arch) = Target::host();
         let (os, arch) = (env.get("GOOS").unwrap_or(host_os), env.get("GOARCH").unwrap_or(host_arch));
         let known = |choices: &[&'static str], word| choices.iter().copied().find(|&choice| choice == word);
@@ -45,7 +47,22 @@ impl Target {
         let level = known(levels, level).ok_or_else(|| {
             Error::new(format_args!("unsupported {key}={level}: must be one of {}", levels.join(", ")))
         })?;
-        Ok(Target { os, arch: processor.name, processor, level })
+        let target = Target { os, arch: processor.name, processor, level, cgo: false };
+        let cgo = match env.get("CGO_ENABLED") {
+            Some(value @ ("0" | "1")) => value == "1",
+            _ => (os, arch) == (host_os, host_arch) && target.has_c_compiler(env) && false,
+        };
+        Ok(Target { cgo, ..target })
+    }
+
+    /// For C and for C++.
+    pub fn default_c_compilers(&self) -> (&'static str, &'static str) {
+        if self.os == "darwin" { ("clang", "clang++") } else { ("gcc", "g++") }
+    }
+
+    fn has_c_compiler(&self, env: &Env) -> bool {
+        let name = format!("{}{}", self.default_c_compilers().0, std::env::consts::EXE_SUFFIX);
+        env.get("CC").is_some() || env.path_list("PATH").iter().any(|folder| folder.join(&name).is_file())
     }
 
     pub fn level_variable(&self) -> &'static str {
@@ -76,18 +93,29 @@ impl Target {
     }
 }
 
+/// These settings change the program, so ignoring them would build the wrong one.
+fn refuse_unsupported(env: &Env) -> Result<()> {
+    for (key, neutral) in [("GOEXPERIMENT", ""), ("GOFIPS140", "off")] {
+        if let Some(value) = env.get(key).filter(|&value| value != neutral) {
+            return Err(Error::new(format_args!("{key}={value} is not supported: unset it")));
+        }
+    }
+    Ok(())
+}
+
 /// The build tags that hold.
 #[derive(Debug)]
 pub(crate) struct Tags(FxHashSet<String>);
 
 impl Tags {
-    pub fn new(target: &Target, requested: &[String]) -> Tags {
+    pub fn new(target: &Target, settings: &Settings) -> Tags {
         let mut tags: FxHashSet<_> = [target.os, target.arch, "gc"].into_iter().map(str::to_owned).collect();
         tags.extend((target.os != "windows").then(|| "unix".to_owned()));
         tags.extend((1..=GoVersion::LATEST.0).map(|minor| GoVersion(minor).to_string()));
         tags.extend(target.experiments().map(|name| format!("goexperiment.{name}")));
         tags.extend(target.levels().iter().map(|level| format!("{}.{level}", target.arch)));
-        tags.extend(requested.iter().cloned());
+        tags.extend([("cgo", target.cgo), ("race", settings.race)].iter().filter(|it| it.1).map(|it| it.0.to_owned()));
+        tags.extend(settings.tags.iter().cloned());
         Tags(tags)
     }
 

@@ -5,7 +5,7 @@ use ingot_syntax::literal::quote;
 use ingot_syntax::{Comment, UnaryOp};
 
 use crate::error::{Error, Result};
-use crate::{GoFile, Package, TestFiles};
+use crate::{Coverage, GoFile, Package, TestFiles};
 
 /// The prefix of a function's name, the type in `testing` that it takes, and the element type of its table.
 const KINDS: [(&str, &str, &str); 3] =
@@ -21,7 +21,7 @@ struct Found {
     count: usize,
 }
 
-pub fn generate(tested: &Package, tests: &TestFiles) -> Result<String, Vec<Error>> {
+pub fn generate(tested: &Package, tests: &TestFiles, coverage: Option<&Coverage>) -> Result<String, Vec<Error>> {
     let mut found = Found::default();
     let mut imports = String::new();
     let has_internal = !tested.files.go.is_empty() || !tests.internal.is_empty();
@@ -47,14 +47,25 @@ pub fn generate(tested: &Package, tests: &TestFiles) -> Result<String, Vec<Error
     let rows =
         KINDS.iter().map(|&(_, _, element)| element).zip(&found.tables).chain([("InternalExample", &found.examples)]);
     let tables: String = rows.map(|(element, rows)| format!(", []testing.{element}{{\n{rows}\t}}")).collect();
-    let is_named_files = tested.path.as_str() == crate::package::NAMED_FILES_PATH;
-    let path = quote(if is_named_files { &[] } else { tested.path.as_bytes() });
+    let coverage = coverage.map(coverage_setup).inspect(|_| imports += "import \"internal/coverage/cfile\"\n");
+    let coverage = coverage.unwrap_or_default();
+    let path = quote(if tested.is_named_files() { &[] } else { tested.path.as_bytes() });
     let module = quote(tested.module.as_ref().map_or(&[], |module| module.id.path.as_bytes()));
     Ok(format!(
         "package main\n\nimport \"os\"\nimport \"testing\"\nimport \"testing/internal/testdeps\"\n{imports}\n\
-         func main() {{\n\ttestdeps.ImportPath, testdeps.ModulePath = {path}, {module}\n\
+         func main() {{\n\ttestdeps.ImportPath, testdeps.ModulePath = {path}, {module}\n{coverage}\
          \tm := testing.MainStart(testdeps.TestDeps{{}}{tables})\n\t{run}\n}}\n"
     ))
+}
+
+fn coverage_setup(Coverage { mode, patterns }: &Coverage) -> String {
+    let scope = if patterns.is_empty() { String::new() } else { format!(" in {}", patterns.join(", ")) };
+    format!(
+        "\ttestdeps.CoverMode, testdeps.Covered = \"{mode}\", {}\n\ttestdeps.CoverSnapshotFunc = cfile.Snapshot\n\
+         \ttestdeps.CoverProcessTestDirFunc = cfile.ProcessCoverTestDir\n\
+         \ttestdeps.CoverMarkProfileEmittedFunc = cfile.MarkProfileEmitted\n",
+        quote(scope.as_bytes())
+    )
 }
 
 impl Found {

@@ -15,7 +15,10 @@ impl Loader<'_> {
     pub fn load_test(&mut self, plain: PackageId) -> Option<PackageId> {
         let package = self.graph[plain].clone();
         let tests = self.report(self.context.test_files(&package))?;
-        if tests.internal.is_empty() && tests.external.is_empty() {
+        self.tested = Some(package.path);
+        // The statements of a package without tests count towards coverage all the same.
+        let counts = self.context.settings.coverage.as_ref().is_some_and(|coverage| coverage.patterns.is_empty());
+        if tests.internal.is_empty() && tests.external.is_empty() && !counts {
             return None;
         }
         let external_name = Name::from(format!("{}_test", package.name));
@@ -43,7 +46,7 @@ impl Loader<'_> {
         }
         let main = self.test_main(&package, &tests, main_imports)?;
         let main = self.add_with_variants(main, &mut variants);
-        self.graph.runtime = self.graph.runtime.map(|runtime| self.variant(runtime, &mut variants));
+        self.graph.runtime = self.graph.runtime.clone().into_iter().map(|id| self.variant(id, &mut variants)).collect();
         Some(main)
     }
 
@@ -92,7 +95,7 @@ impl Loader<'_> {
         tests: &TestFiles,
         mut imports: BTreeMap<Name, PackageId>,
     ) -> Option<Package> {
-        let text = self.report(test_main::generate(tested, tests))?;
+        let text = self.report(test_main::generate(tested, tests, self.context.settings.coverage.as_ref()))?;
         let file =
             self.report(GoFile::new(SourceFile { path: "_testmain.go".into(), bytes: text.as_bytes().into() }))?;
         for import in &file.header.imports {

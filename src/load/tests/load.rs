@@ -54,7 +54,7 @@ impl Tree {
             .map(|(key, path)| (key, path.display().to_string()));
         let env = paths.into_iter().chain(self.1.iter().map(|&(key, value)| (key, value.to_owned()))).collect();
         let show = |error: &ingot_load::Error| error.to_string().replace(&format!("{}/", root.display()), "");
-        let settings = Settings { tags: vec!["extra".to_owned()], mod_flag: None };
+        let settings = Settings { tags: vec!["extra".to_owned()], ..Settings::default() };
         let context = Context::new(env, root.join("m"), settings).map_err(|error| show(&error))?;
         let mut loader = Loader::new(&context);
         let result = work(&mut loader);

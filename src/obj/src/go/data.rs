@@ -27,6 +27,8 @@ pub enum DataKind {
     Pointers,
     /// Writable, and not scanned.
     NoPointers,
+    /// Coverage counters, which the runtime finds by their section.
+    Counters,
 }
 
 bitflags::bitflags! {

@@ -169,6 +169,7 @@ impl Writer {
         let is_zero = data.relocs.iter().all(|reloc| reloc.kind.size() == 0) && data.bytes.is_empty();
         let kind = match (data.kind, is_zero) {
             (DataKind::ReadOnly, _) => Kind::ReadOnly,
+            (DataKind::Counters, _) => Kind::CoverageCounter,
             (DataKind::Pointers, false) => Kind::Data,
             (DataKind::Pointers, true) => Kind::Bss,
             (DataKind::NoPointers, false) => Kind::NoPointerData,

@@ -39,6 +39,7 @@ pub(super) enum Kind {
     Bss = 9,
     NoPointerBss = 10,
     DwarfFunction = 14,
+    CoverageCounter = 23,
 }
 
 impl Kind {

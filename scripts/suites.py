@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Runs the tests of an installed Go with ingot: its test/ folder, and the standard library's own.
 
-    tests/suites.py run compile errorcheck dir    # or any of them
-    tests/suites.py std --every 10                # a fixed sample
-    tests/suites.py run --match typeparam/ -v     # show why each fails
+    scripts/suites.py run compile errorcheck dir    # or any of them
+    scripts/suites.py std --every 10                # a fixed sample
+    scripts/suites.py run --match typeparam/ -v     # show why each fails
 
 A case that tests/known_failures.txt lists may fail. The exit status is 1 if another does.
 """

@@ -1,0 +1,179 @@
+//! A package that imports "C": Go's cgo tool splits it into plain Go and plain C, and the system's compiler takes the C.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use ingot_compile::Source;
+use ingot_load::{CgoFlags, Error, Package, SourceFile, shell_words};
+use ingot_syntax::literal::quote;
+use rayon::prelude::*;
+use tempfile::TempDir;
+
+use crate::Builder;
+use crate::archive::Member;
+
+/// The variables that change what the C compiler makes.
+pub const SETTINGS: [&str; 7] =
+    ["CC", "CXX", "CGO_CPPFLAGS", "CGO_CFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS", "PKG_CONFIG_PATH"];
+
+pub struct Cgo<'a> {
+    builder: &'a Builder<'a>,
+    package: &'a Package,
+    flags: CgoFlags,
+    scratch: TempDir,
+}
+
+pub fn is_cxx(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| ["cc", "cpp", "cxx"].map(OsStr::new).contains(&extension))
+}
+
+impl Builder<'_> {
+    fn words_of(&self, key: &str, default: &str) -> Result<Vec<String>, Error> {
+        let words = shell_words(self.context.env.get(key).unwrap_or(default));
+        words.ok_or_else(|| Error::new(format_args!("{key} has an unterminated quote")))
+    }
+
+    /// The command line of the C or C++ compiler, as the user wrote it.
+    pub(crate) fn c_compiler(&self, for_cxx: bool) -> &str {
+        let (c, cxx) = self.context.target.default_c_compilers();
+        let (key, default) = if for_cxx { ("CXX", cxx) } else { ("CC", c) };
+        self.context.env.get(key).unwrap_or(default)
+    }
+}
+
+impl<'a> Cgo<'a> {
+    pub fn new(builder: &'a Builder, package: &'a Package) -> Result<Option<Cgo<'a>>, Error> {
+        if !package.files.uses_cgo() {
+            return Ok(None);
+        }
+        let own = &package.cgo;
+        let with = |key, default, own: &[String]| Ok::<_, Error>([&builder.words_of(key, default)?, own].concat());
+        let flags = CgoFlags {
+            preprocessor: with("CGO_CPPFLAGS", "", &own.preprocessor)?,
+            c: with("CGO_CFLAGS", "-O2 -g", &own.c)?,
+            cxx: with("CGO_CXXFLAGS", "-O2 -g", &own.cxx)?,
+            linker: with("CGO_LDFLAGS", "-O2 -g", &own.linker)?,
+            packages: Vec::new(),
+        };
+        let mut cgo = Cgo { builder, package, flags, scratch: builder.cache.scratch()? };
+        if !own.packages.is_empty() {
+            cgo.flags.preprocessor.extend(cgo.ask_pkg_config("--cflags", "CFLAGS")?);
+            cgo.flags.linker.extend(cgo.ask_pkg_config("--libs", "LDFLAGS")?);
+        }
+        if package.files.foreign.iter().any(|file| file.path.extension() == Some(OsStr::new("m"))) {
+            cgo.flags.linker.push("-lobjc".to_owned());
+        }
+        Ok(Some(cgo))
+    }
+
+    fn ask_pkg_config(&self, question: &str, verb: &str) -> Result<Vec<String>, Error> {
+        let context = self.builder.context;
+        let mut command = Command::new(context.env.get("PKG_CONFIG").unwrap_or("pkg-config"));
+        let answer = self.builder.ask_tool(command.arg(question).args(&self.package.cgo.packages))?;
+        let words = shell_words(&answer).ok_or_else(|| Error::new("pkg-config wrote an unterminated quote"))?;
+        context.vet_cgo_flags(verb, &words).map_err(Error::new)?;
+        Ok(words)
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.scratch.path().join(name)
+    }
+
+    fn generated(&self, name: &str) -> Result<Source, Error> {
+        let path = self.path(name);
+        Ok(Source { name: name.into(), text: fs::read(&path).map_err(Error::io(&path))? })
+    }
+
+    /// The plain Go that stands for the files that import "C".
+    pub fn translate(&self, files: &[PathBuf]) -> Result<Vec<Source>, Error> {
+        let (package, flags) = (self.package, &self.flags);
+        let mut command = self.builder.tool("cgo");
+        command.current_dir(&package.dir).env("PWD", &package.dir).env("CC", self.builder.c_compiler(false));
+        command.env("TERM", "dumb").env("CGO_LDFLAGS", "");
+        command.arg("-objdir").arg(self.scratch.path()).args(["-importpath", &package.path]);
+        for (path, switch) in [("runtime/cgo", "-import_runtime_cgo=false"), ("syscall", "-import_syscall=false")] {
+            command.args((!package.imports.contains_key(&path.into())).then_some(switch));
+        }
+        if self.builder.flags.trim_paths {
+            command.arg(format!("-trimpath={}=>{}", package.dir.display(), crate::builder::trimmed_dir(package)));
+        }
+        let linker: Vec<_> = flags.linker.iter().map(|flag| quote(flag.as_bytes())).collect();
+        command.arg(format!("-ldflags={}", linker.join(" "))).args(["--", "-I"]).arg(self.scratch.path());
+        self.builder.run_tool(command.args(&flags.preprocessor).args(&flags.c).args(files))?;
+        let translated = files.iter().map(|file| format!("{}.cgo1.go", stem(file)));
+        ["_cgo_gotypes.go".to_owned()].into_iter().chain(translated).map(|name| self.generated(&name)).collect()
+    }
+
+    /// The members that the C code adds to the archive, and the Go file that names the shared libraries that it needs.
+    pub fn compile(&self, files: &[PathBuf]) -> Result<(Vec<Member>, Option<Source>), Error> {
+        let generated = files.iter().map(|file| format!("{}.cgo2.c", stem(file)));
+        let generated = ["_cgo_main.c", "_cgo_export.c"].map(str::to_owned).into_iter().chain(generated);
+        let own = self.package.files.foreign.iter().map(|SourceFile { path, .. }| path.clone());
+        let sources: Vec<_> = generated.map(|name| self.path(&name)).chain(own).collect();
+        let names: Vec<_> = (0..sources.len()).map(|number| format!("_x{number:03}.o")).collect();
+        let compile = |(source, name): (&PathBuf, &String)| self.compile_file(source, name);
+        self.builder.pool.install(|| sources.par_iter().zip(&names).try_for_each(compile))?;
+
+        let read = |name: &String| Ok((name.clone(), self.generated(name)?.text));
+        let mut members = names[1..].iter().map(read).collect::<Result<Vec<_>, Error>>()?;
+        let imports = self.dynamic_imports(&names, sources.iter().any(|source| is_cxx(source)))?;
+        if imports.is_none() {
+            // Go's linker then leaves the whole link to the system's.
+            members.push(("dynimportfail".to_owned(), Vec::new()));
+        }
+        Ok((members, imports))
+    }
+
+    fn compiler(&self, for_cxx: bool) -> Result<Command, Error> {
+        let words = shell_words(self.builder.c_compiler(for_cxx)).unwrap_or_default();
+        let (program, arguments) = words.split_first().ok_or_else(|| Error::new("CC or CXX names no program"))?;
+        let target = &self.builder.context.target;
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&self.package.dir).env("TERM", "dumb").stdin(Stdio::null());
+        command.args(match (target.os, target.arch) {
+            ("darwin", "amd64") => &["-fPIC", "-arch", "x86_64", "-fno-common"][..],
+            ("darwin", _) => &["-fPIC", "-arch", "arm64", "-fno-common"],
+            ("windows", _) => &["-mthreads"],
+            (_, "amd64") => &["-fPIC", "-m64", "-pthread"],
+            _ => &["-fPIC", "-pthread"],
+        });
+        Ok(command)
+    }
+
+    fn compile_file(&self, source: &Path, object: &str) -> Result<(), Error> {
+        let (package, for_cxx) = (self.package, is_cxx(source));
+        let mut command = self.compiler(for_cxx)?;
+        // Neither the scratch folder's name nor chance may reach the object.
+        command.arg(format!("-ffile-prefix-map={}=/tmp/go-build", self.scratch.path().display()));
+        command.arg(format!("-frandom-seed={}/{object}", package.path)).arg("-gno-record-gcc-switches");
+        if self.builder.flags.trim_paths {
+            let trimmed = crate::builder::trimmed_dir(package);
+            command.arg(format!("-ffile-prefix-map={}=/_/{trimmed}", package.dir.display()));
+        }
+        command.arg("-I").arg(&package.dir).arg("-I").arg(self.scratch.path()).args(&self.flags.preprocessor);
+        command.args(if for_cxx { &self.flags.cxx } else { &self.flags.c });
+        self.builder.run_tool(command.arg("-o").arg(self.path(object)).arg("-c").arg(source))
+    }
+
+    /// Links the C code alone, to see what it takes from shared libraries. `None` if it needs more than that.
+    fn dynamic_imports(&self, objects: &[String], has_cxx: bool) -> Result<Option<Source>, Error> {
+        let (program, imports) = (self.path("_cgo_.o"), "_cgo_import.go");
+        let mut link = self.compiler(has_cxx)?;
+        link.arg("-o").arg(&program).args(objects.iter().map(|name| self.path(name)));
+        link.args(self.package.files.objects.iter().map(|file| &file.path)).args(&self.flags.linker);
+        if self.builder.ask_tool(&mut link).is_err() {
+            return Ok(None);
+        }
+        let mut command = self.builder.tool("cgo");
+        command.args(["-dynpackage", &self.package.name]).arg("-dynimport").arg(program);
+        command.args((self.package.standard && self.package.path.as_str() == "runtime/cgo").then_some("-dynlinker"));
+        self.builder.run_tool(command.arg("-dynout").arg(self.path(imports)))?;
+        self.generated(imports).map(Some)
+    }
+}
+
+fn stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,175 @@
+//! Stands in for Go's compiler, with the command line that the go command gives that under `-toolexec`.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ingot_compile::{Request, Source};
+use ingot_load::{Env, Error, Target};
+use ingot_syntax::GoVersion;
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+
+use crate::bundle::Bundle;
+use crate::coverage::{Counters, exit_hook};
+use crate::{CompilerFlags, archive, keys};
+
+const WITH_VALUE: [&str; 14] = [
+    "D",
+    "asmhdr",
+    "buildid",
+    "c",
+    "coveragecfg",
+    "embedcfg",
+    "goversion",
+    "importcfg",
+    "installsuffix",
+    "lang",
+    "o",
+    "p",
+    "symabis",
+    "trimpath",
+];
+/// These are about matters that ingot decides alike in either case.
+const WITHOUT_EFFECT: [&str; 5] = ["dwarf", "nolocalimports", "pack", "pgoprofile", "shared"];
+
+#[derive(Default)]
+struct Arguments<'a> {
+    values: FxHashMap<&'a str, &'a str>,
+    /// What the user gave with `-gcflags`.
+    switches: Vec<&'a str>,
+    files: &'a [String],
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Embeds {
+    patterns: BTreeMap<String, Vec<String>>,
+    files: BTreeMap<String, PathBuf>,
+}
+
+/// The answer to `-V=full`, by which the go command keys its cache.
+pub fn compiler_version() -> Result<String, Error> {
+    Ok(format!("compile version ingot-{} {}", env!("CARGO_PKG_VERSION"), keys::uncached_identity()?))
+}
+
+/// Compiles one package, and returns what `-S` and `-m` have to say.
+pub fn compile_for_go(env: &Env, words: &[String]) -> Result<String, Vec<Error>> {
+    let arguments = Arguments::parse(words)?;
+    let pool = crate::builder::thread_pool(arguments.get("c").and_then(|count| count.parse().ok()).unwrap_or(1))?;
+    pool.install(|| {
+        let mut bundle = Bundle::default();
+        let request = arguments.request(env, &mut bundle)?;
+        let object = ingot_compile::compile(&request, &|_| {}).map_err(Error::all)?;
+        if let Some(path) = arguments.get("asmhdr") {
+            fs::write(path, object.asm_header.unwrap_or_default()).map_err(Error::io(Path::new(path)))?;
+        }
+        let build_id = arguments.get("buildid").unwrap_or_default();
+        let text = format!("{}\nbuild id \"{build_id}\"\n\n", request.options.object_header);
+        let members =
+            [("__.PKGDEF".into(), bundle.into_member(&text, &object.export)), ("_go_.o".into(), object.bytes)];
+        let output = Path::new(arguments.require("o")?);
+        fs::write(output, archive::write(&members)).map_err(Error::io(output))?;
+        Ok(object.report)
+    })
+}
+
+fn read_text(path: &str) -> Result<String, Error> {
+    fs::read_to_string(path).map_err(Error::io(Path::new(path)))
+}
+
+impl<'a> Arguments<'a> {
+    fn parse(mut words: &'a [String]) -> Result<Arguments<'a>, Error> {
+        let mut arguments = Arguments::default();
+        while let Some((word, rest)) = words.split_first().filter(|(word, _)| word.starts_with('-')) {
+            words = rest;
+            let (name, value) = word[1..].split_once('=').map_or((&word[1..], None), |(name, it)| (name, Some(it)));
+            if WITH_VALUE.contains(&name) {
+                let value = value.or_else(|| words.split_off_first().map(String::as_str));
+                arguments.values.insert(name, value.ok_or_else(|| Error::new(format_args!("{word} needs a value")))?);
+            } else if matches!(name, "std" | "complete" | "race") {
+                arguments.values.insert(name, "");
+            } else if !WITHOUT_EFFECT.contains(&name) {
+                arguments.switches.push(word);
+            }
+        }
+        Ok(Arguments { files: words, ..arguments })
+    }
+
+    fn get(&self, name: &str) -> Option<&'a str> {
+        self.values.get(name).copied()
+    }
+
+    fn require(&self, name: &str) -> Result<&'a str, Error> {
+        self.get(name).ok_or_else(|| Error::new(format_args!("the compiler needs the flag -{name}")))
+    }
+
+    fn request(&self, env: &Env, bundle: &mut Bundle) -> Result<Request, Vec<Error>> {
+        let version = self.require("goversion")?;
+        if GoVersion::parse(version) != Some(GoVersion::LATEST) {
+            return Err(Error::new(format_args!("found {version}, need {}", GoVersion::LATEST)).into());
+        }
+        if self.get("race").is_some() {
+            return Err(Error::new("-race is not supported").into());
+        }
+        let switches: CompilerFlags = self.switches.join(" ").parse().map_err(Error::new)?;
+        let options = switches.options(&Target::from_env(env)?, version, self.get("race").is_some());
+        let symabis = self.get("symabis").map(read_text).transpose()?;
+        let counters = self.get("coveragecfg").map(|path| Counters::read(Path::new(path))).transpose()?;
+        Ok(Request {
+            path: self.require("p")?.into(),
+            sources: self.sources(counters.as_ref())?,
+            imports: self.imports(bundle)?,
+            language: self.get("lang").and_then(GoVersion::parse).unwrap_or(GoVersion::LATEST),
+            standard: self.get("std").is_some(),
+            symabis: symabis.or(self.get("complete").is_none().then(String::new)),
+            embeds: self.embeds()?,
+            counter_prefix: counters.map(|counters| counters.prefix()),
+            options: options.into(),
+        })
+    }
+
+    fn sources(&self, counters: Option<&Counters>) -> Result<Vec<Source>, Vec<Error>> {
+        let mut sources = self.files.iter().map(|file| self.source(Path::new(file))).collect::<Result<Vec<_>, _>>()?;
+        let first = sources.first().ok_or_else(|| Error::new("no Go files to compile"))?;
+        if let Some(counters) = counters {
+            let name = ingot_syntax::parse_header(first.name, &first.text).map_err(Error::all)?.package.name;
+            let path = self.require("p")?;
+            sources.splice(..0, (!counters.is_for_test_main()).then(|| counters.registration(&name, path)));
+            sources.extend((path == "main").then(|| exit_hook(counters.is_for_test_main())));
+        }
+        Ok(sources)
+    }
+
+    /// `-trimpath` holds rewrites such as `/work/b001=>;/home/me/m=>example.com/m`.
+    fn source(&self, file: &Path) -> Result<Source, Error> {
+        let path: PathBuf = std::path::absolute(file).map_err(Error::io(file))?;
+        let rewritten = self.get("trimpath").unwrap_or_default().split(';').find_map(|rewrite| {
+            let (old, new) = rewrite.rsplit_once("=>").unwrap_or((rewrite, ""));
+            Some(Path::new(new).join(path.strip_prefix(old).ok().filter(|_| !old.is_empty())?))
+        });
+        let name = (*rewritten.as_ref().unwrap_or(&path).to_string_lossy()).into();
+        Ok(Source { name, text: fs::read(&path).map_err(Error::io(&path))? })
+    }
+
+    fn imports(&self, bundle: &mut Bundle) -> Result<FxHashMap<String, std::sync::Arc<ingot_export::Export>>, Error> {
+        let config = read_text(self.require("importcfg")?)?;
+        let pairs = |verb| config.lines().filter_map(move |line: &str| line.strip_prefix(verb)?.split_once('='));
+        let mut imports = FxHashMap::default();
+        for (path, archive) in pairs("packagefile ") {
+            let written = pairs("importmap ").find(|&(_, actual)| actual == path).map_or(path, |(written, _)| written);
+            imports.insert(written.to_owned(), bundle.read(Path::new(archive))?);
+        }
+        Ok(imports)
+    }
+
+    fn embeds(&self) -> Result<FxHashMap<String, Vec<(String, PathBuf)>>, Error> {
+        let parse = |path| serde_json::from_str(&read_text(path)?).map_err(Error::new);
+        let Embeds { patterns, files } = self.get("embedcfg").map(parse).transpose()?.unwrap_or_default();
+        let located = |name: String| Some((name.clone(), files.get(&name)?.clone()));
+        Ok(patterns
+            .into_iter()
+            .map(|(pattern, names)| (pattern, names.into_iter().filter_map(located).collect()))
+            .collect())
+    }
+}
