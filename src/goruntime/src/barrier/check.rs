@@ -1,7 +1,7 @@
 //! `//go:nowritebarrier` and its relatives, which mark the code that runs where a barrier would crash.
 
 use ingot_base::{Diagnostic, Pos, name};
-use ingot_ssa::{Attrs, Aux, Func, Op, Sym, ValueId};
+use ingot_ssa::{Attrs, Aux, BlockKind, Func, Op, Sym, ValueId};
 use rustc_hash::FxHashMap;
 
 /// What the check needs to know of one function.
@@ -34,6 +34,10 @@ impl Barriers {
 
 fn callee(func: &Func, id: ValueId) -> Option<Sym> {
     let (Op::StaticCall, Aux::Call(callee, _)) = (func[id].op, func[id].aux) else { return None };
+    // Code that is about to panic has already failed.
+    if callee.name.starts_with("runtime.panic") && func[func[id].block].kind == BlockKind::Exit {
+        return None;
+    }
     if callee.name != name!("runtime.systemstack") {
         return Some(callee);
     }
