@@ -7,6 +7,7 @@ use crate::harness::{GO_MOD, Project, Ran};
 crate::tests![
     only_what_changed_is_rebuilt,
     threads_and_cache_do_not_change_the_output,
+    cached_export_data_gives_the_same_program,
     run_passes_arguments_and_reports_failure,
     assembly_sees_go_declarations,
     embedded_files_are_inputs,
@@ -40,6 +41,40 @@ fn threads_and_cache_do_not_change_the_output() {
     Ran::of(project.command(&["build", "-p", "1", "-o", "one"]).env("INGOT_CACHE", project.path("cache"))).succeeds();
     assert!(fs::read(project.path("one")).unwrap() == fs::read(project.path("many")).unwrap());
     assert_eq!(project.execute("one").succeeds().stderr, "3\n");
+}
+
+const EXPORTS_MUCH: &str = r#"package lib
+
+const Third, Huge, Turn = 1.0 / 3, 1 << 100, 2i
+
+type Stack[T any] struct{ items []T }
+type Words = Stack[string]
+
+var pushes int
+
+func (s *Stack[T]) Push(item T) { pushes++; s.items = append(s.items, item) }
+func (s *Stack[T]) Each(yield func(T) bool) {
+	type cursor struct{ next int }
+	for c := (cursor{}); c.next < len(s.items) && yield(s.items[c.next]); c.next++ {
+	}
+}
+func Pushes() int { return pushes }
+"#;
+
+fn cached_export_data_gives_the_same_program() {
+    let main = "package main\n\nimport \"example.com/m/lib\"\n\nfunc main() {\n\tvar s lib.Words\n\ts.Push(\"a\")\n\
+        \tfor word := range s.Each {\n\t\tprintln(word, lib.Pushes(), int(lib.Third*3), lib.Huge>>99, int(imag(lib.Turn)))\n\t}\n}\n";
+    // With -trimpath two folders give the same bytes. A comment keeps the second out of the first's cache entries.
+    let stamp = format!("// {:?}\n", std::time::SystemTime::now());
+    let [together, apart] = ["", "\n"]
+        .map(|end| Project::new(&[GO_MOD, ("main.go", main), ("lib/lib.go", &format!("{EXPORTS_MUCH}{stamp}{end}"))]));
+    apart.ingot(&["build", "-trimpath", "./lib"]).succeeds();
+    let [first, second] = [together, apart].map(|project| {
+        project.ingot(&["build", "-trimpath"]).succeeds();
+        assert_eq!(project.execute("m").succeeds().stderr, "a 1 1 2 2\n");
+        fs::read(project.path("m")).unwrap()
+    });
+    assert!(first == second);
 }
 
 fn run_passes_arguments_and_reports_failure() {

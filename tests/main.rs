@@ -7,6 +7,7 @@ mod harness;
 mod layers;
 mod programs;
 mod refusals;
+mod tools;
 
 use libtest_mimic::{Arguments, Trial};
 
@@ -16,6 +17,7 @@ fn main() -> std::process::ExitCode {
         ("go_test", go_test::TESTS),
         ("layers", layers::TESTS),
         ("refusals", refusals::TESTS),
+        ("tools", tools::TESTS),
     ];
     let functions = groups.into_iter().flat_map(|(group, tests)| {
         tests.iter().map(move |&(name, test)| {

@@ -33,6 +33,8 @@ pub(crate) fn emit(
     let (mut functions, mut barriers, mut listings) = (Vec::new(), Vec::new(), String::new());
     let (mut errors, mut remarks) = (Vec::new(), Vec::new());
     while !program.funcs.is_empty() {
+        let watched = program.funcs.iter_mut().filter(|draft| program.race.watches(&draft.func));
+        watched.for_each(|draft| run_pass(&mut draft.func, "race", ingot_goruntime::race::report_accesses));
         let drafts = std::mem::take(&mut program.funcs).into_par_iter();
         let results: Vec<_> =
             drafts.map(|Draft { func, notes, .. }| (finish(func, &*target, *listing), notes)).collect();

@@ -32,6 +32,7 @@ pub(crate) fn lowerer<'a>(request: &Request, package: &'a CheckedPackage) -> Res
         processor: Processor::named(&request.options.goarch).ok_or_else(|| request.options.unsupported())?,
         level: request.options.level,
         unoptimised: request.options.no_optimise,
+        race: request.options.race,
         symabis: request.symabis.clone().unwrap_or_default(),
         embeds: embeds?,
     };

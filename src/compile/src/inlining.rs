@@ -19,7 +19,7 @@ pub(crate) fn inline_all(drafts: &mut [Draft], knowledge: &mut Knowledge, option
     for level in levels {
         let level: Vec<&mut Draft> = level.into_iter().filter_map(|position| waiting[position].take()).collect();
         let work = |draft: &mut Draft| {
-            let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge);
+            let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge, options);
             let body = changed.then(|| body_of(draft, options));
             if options.explain {
                 let is_inlinable =
@@ -40,9 +40,12 @@ fn may_inline(func: &Func, options: &Options) -> bool {
     !options.no_inline || func.attrs.contains(Attrs::RUNTIME)
 }
 
-fn inline_into(func: &mut Func, knowledge: &Knowledge) -> bool {
+fn inline_into(func: &mut Func, knowledge: &Knowledge, options: &Options) -> bool {
     let own = func.sym;
-    let bodies = |callee: Sym| knowledge.body(callee).filter(|_| callee != own).cloned();
+    // The race detector would watch the runtime's code as part of its caller.
+    let barred = if options.race { Attrs::RUNTIME.difference(func.attrs) } else { Attrs::empty() };
+    let is_allowed = |body: &&Arc<InlineBody>| !body.func().attrs.intersects(barred);
+    let bodies = |callee: Sym| knowledge.body(callee).filter(|_| callee != own).filter(is_allowed).cloned();
     for round in 0..MAX_ROUNDS {
         let made_direct = run_optional_pass(func, "devirtualise", ingot_goruntime::devirtualise) == Some(true);
         let inlined = run_optional_pass(func, "inline", |func| ingot_opt::inline(func, &bodies)) == Some(true);

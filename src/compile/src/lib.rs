@@ -15,6 +15,7 @@ mod imports;
 mod inlining;
 mod order;
 mod program;
+mod race;
 mod references;
 mod request;
 
@@ -38,7 +39,7 @@ pub fn compile(request: &Request, publish: &dyn Fn(&Arc<Export>)) -> Result<Obje
     let package = front::check(request)?;
     let lowerer = front::lowerer(request, &package)?;
     let imports = Imports::new(request, &lowerer);
-    let mut program = Program::new(&lowerer, &imports, &request.options);
+    let mut program = Program::new(&lowerer, &imports, request);
     program.require(lowerer.roots())?;
     let export = Arc::new(export::with_facts(request, &package, &mut program)?);
     publish(&export);

@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::imports::Imports;
-use crate::{Failure, Options, escapes, inlining, references};
+use crate::race::RaceScope;
+use crate::{Failure, Options, Request, escapes, inlining, references};
 
 /// A function on its way through the first half.
 pub(crate) struct Draft {
@@ -61,6 +62,7 @@ pub(crate) struct Program<'a> {
     pub lowerer: &'a Lowerer<'a>,
     pub options: &'a Options,
     pub knowledge: Knowledge<'a>,
+    pub race: RaceScope,
     roots: FxHashSet<Sym>,
     /// The symbols that have been looked up, here or elsewhere.
     seen: FxHashSet<Sym>,
@@ -72,10 +74,21 @@ pub(crate) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(lowerer: &'a Lowerer<'a>, imports: &'a Imports<'a>, options: &'a Options) -> Program<'a> {
+    pub fn new(lowerer: &'a Lowerer<'a>, imports: &'a Imports<'a>, request: &'a Request) -> Program<'a> {
+        let (options, race) = (&*request.options, RaceScope::new(request, lowerer));
         let knowledge = Knowledge { imports, own: FxHashMap::default() };
         let (seen, spare, funcs, data) = Default::default();
-        Program { lowerer, options, knowledge, roots: lowerer.roots().into_iter().collect(), seen, spare, funcs, data }
+        Program {
+            lowerer,
+            options,
+            race,
+            knowledge,
+            roots: lowerer.roots().into_iter().collect(),
+            seen,
+            spare,
+            funcs,
+            data,
+        }
     }
 
     /// Adds to `funcs` and `data` those of these symbols that no other object defines, and all that they refer to.
@@ -151,6 +164,7 @@ impl<'a> Program<'a> {
             }
             Definition::Funcs(funcs) => {
                 for (index, mut func) in funcs.into_iter().enumerate() {
+                    self.race.keep_apart(&mut func);
                     // Gives the verifier and dumps a look at what lowering made.
                     ingot_opt::run_pass(&mut func, "lower", |_| ());
                     inlining::simplify(&mut func);

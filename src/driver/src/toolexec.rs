@@ -109,9 +109,6 @@ impl<'a> Arguments<'a> {
         if GoVersion::parse(version) != Some(GoVersion::LATEST) {
             return Err(Error::new(format_args!("found {version}, need {}", GoVersion::LATEST)).into());
         }
-        if self.get("race").is_some() {
-            return Err(Error::new("-race is not supported").into());
-        }
         let switches: CompilerFlags = self.switches.join(" ").parse().map_err(Error::new)?;
         let options = switches.options(&Target::from_env(env)?, version, self.get("race").is_some());
         let symabis = self.get("symabis").map(read_text).transpose()?;

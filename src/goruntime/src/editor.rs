@@ -20,6 +20,15 @@ impl<'a> Editor<'a> {
         (Editor { block, loc: func.loc, memory: values[0], func }, values)
     }
 
+    /// Adds to a block that has been emptied.
+    pub fn at_end(func: &'a mut Func, block: BlockId, memory: ValueId) -> Editor<'a> {
+        Editor { block, loc: func.loc, memory, func }
+    }
+
+    pub fn locate_at(&mut self, value: ValueId) {
+        self.loc = self.func[value].loc;
+    }
+
     pub fn keep(&mut self, value: ValueId) {
         self.func[value].block = self.block;
         self.func[self.block].values.push(value);

@@ -7,6 +7,7 @@ mod devirtualise;
 mod editor;
 pub mod escape;
 mod expand;
+pub mod race;
 mod runtime_fn;
 
 pub use barrier::{Barriers, check_barriers, insert_barriers};

@@ -208,6 +208,13 @@ runtime_functions! {
     ClearNoPointers = "memclrNoHeapPointers" (Ptr, Int);
     ClearPointers = "memclrHasPointers" (Ptr, Int);
 
+    RaceEnter = "racefuncenter" (Int);
+    RaceExit = "racefuncexit" ();
+    RaceRead = "raceread" (Ptr);
+    RaceWrite = "racewrite" (Ptr);
+    RaceReadRange = "racereadrange" (Ptr, Int);
+    RaceWriteRange = "racewriterange" (Ptr, Int);
+
     MemEqual = "memequal" (Ptr, Ptr, Int) -> (Bool);
     MemHash = "memhash" (Ptr, Int, Int) -> (Int);
     Complex128Div = "complex128div" (C128, C128) -> (C128);

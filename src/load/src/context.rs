@@ -40,9 +40,6 @@ pub(crate) enum Layout {
 impl Context {
     pub fn new(env: Env, cwd: PathBuf, settings: Settings) -> Result<Context> {
         let target = Target::from_env(&env)?;
-        if settings.race {
-            return Err(Error::new("-race is not supported"));
-        }
         if settings.race && !(target.cgo && (target.os, target.arch) == ("linux", "amd64")) {
             return Err(Error::new("-race needs linux/amd64 and cgo (CGO_ENABLED=1)"));
         }

@@ -20,6 +20,8 @@ pub struct Options {
     /// Counts from 1 among the processor's levels.
     pub level: u8,
     pub unoptimised: bool,
+    /// The race detector's own code then stands in for the functions of `sync/atomic`.
+    pub race: bool,
     /// What the assembler's `-gensymabis` wrote for the package.
     pub symabis: String,
     /// The files that the package's `//go:embed` patterns match.
@@ -114,6 +116,12 @@ impl<'a> Lowerer<'a> {
                 }
             },
         }
+    }
+
+    /// The functions that `//go:norace` hides from the race detector.
+    pub fn no_race_funcs(&self) -> Vec<Sym> {
+        let hidden = self.package.funcs.iter().filter(|(func, _)| func.pragmas().contains(Pragmas::NORACE));
+        hidden.flat_map(|&(func, _)| self.with_both_abis(func)).collect()
     }
 
     /// The functions without a body that `//go:noescape` vouches for, under both ABIs.

@@ -13,6 +13,9 @@ use table::Intrinsic;
 /// Gives the values of the results, unless the call must be an ordinary one. `callee` has its final type arguments.
 pub(crate) fn lower(lowerer: &Lowerer, builder: &mut Builder, callee: &FuncRef, args: &[ValueId]) -> Option<Args> {
     let intrinsic = table::find(callee.func)?;
+    if lowerer.options.race && callee.func.package().path().as_str() == "sync/atomic" {
+        return None;
+    }
     let sig = lowerer.symbols.sig(callee.ty());
     let mut call = Call { lowerer, builder, callee, args, results: sig.result_values().map(|(ty, _)| ty).collect() };
     let support = |op| lowerer.options.processor.support(lowerer.options.level, op);

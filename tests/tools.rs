@@ -1,0 +1,145 @@
+//! cgo, coverage, the race detector, and ingot under the go command.
+
+use std::fs;
+use std::process::Command;
+
+use crate::harness::{GO_MOD, Project, Ran, warm_cache};
+
+crate::tests![
+    go_calls_c_and_c_calls_back,
+    cgo_flags_that_run_code_are_refused,
+    coverage_counts_statements,
+    covered_program_writes_its_counters,
+    race_is_reported_with_both_lines,
+    go_command_drives_the_compiler,
+    executable_may_be_position_independent,
+];
+
+fn with_cgo(project: &Project, arguments: &[&str]) -> Ran {
+    warm_cache();
+    Ran::of(project.command(arguments).env("CGO_ENABLED", "1"))
+}
+
+const CALLS_C: &str = r#"package main
+
+// #cgo CFLAGS: -DFACTOR=3
+// #cgo linux LDFLAGS: -lm
+// #cgo plan9 LDFLAGS: -lmissing
+// #include <math.h>
+// int scaled_successor(int);
+import "C"
+
+//export successor
+func successor(n C.int) C.int { return n + 1 }
+
+func main() { println(C.scaled_successor(4), int(C.cbrt(1000.5))) }
+"#;
+
+fn go_calls_c_and_c_calls_back() {
+    let c = "#include \"_cgo_export.h\"\nint scaled_successor(int n) { return FACTOR * successor(n); }\n";
+    let project = Project::new(&[GO_MOD, ("main.go", CALLS_C), ("scale.c", c)]);
+    assert_eq!(with_cgo(&project, &["run", "."]).succeeds().stderr, "15 10\n");
+    project.write("scale.c", &c.replace("FACTOR", "2 * FACTOR"));
+    assert_eq!(with_cgo(&project, &["run", "."]).succeeds().stderr, "30 10\n");
+    project.write("main.go", &CALLS_C.replace("n + 1", "m + 1"));
+    with_cgo(&project, &["check"]).fails(1, &["./main.go:11:", "undefined: m"]);
+    project.ingot(&["build"]).fails(1, &["cgo is off"]);
+}
+
+fn cgo_flags_that_run_code_are_refused() {
+    for flag in ["CFLAGS: -fplugin=./evil.so", "CFLAGS: -I @file", "LDFLAGS: -Wl,-plugin,evil.so"] {
+        let project = Project::new(&[GO_MOD, ("main.go", &CALLS_C.replace("CFLAGS: -DFACTOR=3", flag))]);
+        with_cgo(&project, &["build"]).fails(1, &["./main.go:3: invalid flag in #cgo"]);
+    }
+}
+
+const SIGN: (&str, &str) =
+    ("sign/sign.go", "package sign\n\nfunc Of(n int) int {\n\tif n < 0 {\n\t\treturn -1\n\t}\n\treturn 1\n}\n");
+const USES_SIGN: (&str, &str) =
+    ("main.go", "package main\n\nimport \"example.com/m/sign\"\n\nfunc main() { println(sign.Of(-5)) }\n");
+
+fn coverage_counts_statements() {
+    let test = "package sign\n\nimport \"testing\"\n\nfunc TestOf(t *testing.T) { Of(1); Of(2) }\n";
+    let project = Project::new(&[GO_MOD, SIGN, USES_SIGN, ("sign/sign_test.go", test)]);
+    let report = project.ingot(&["test", "-covermode=count", "-coverprofile=profile", "./..."]).succeeds().stdout;
+    assert!(report.starts_with("\texample.com/m\t\tcoverage: 0.0% of statements\n"), "{report}");
+    assert!(report.ends_with("s\tcoverage: 66.7% of statements\n"), "{report}");
+    let profile = fs::read_to_string(project.path("profile")).unwrap();
+    let mut lines: Vec<_> = profile.lines().map(|line| line.trim_start_matches("example.com/m/")).collect();
+    lines[1..].sort_unstable();
+    let blocks = ["sign/sign.go:3.20,4.11 1 2", "sign/sign.go:4.11,6.3 1 0", "sign/sign.go:7.2,7.10 1 2"];
+    assert_eq!(lines, [&["mode: count", "main.go:5.13,5.37 1 0"][..], &blocks].concat());
+}
+
+fn covered_program_writes_its_counters() {
+    let project = Project::new(&[GO_MOD, SIGN, USES_SIGN, ("counters/.keep", "")]);
+    project.ingot(&["build", "-cover"]).succeeds();
+    Ran::of(Command::new(project.path("m")).env("GOCOVERDIR", project.path("counters"))).succeeds();
+    let names: Vec<_> = fs::read_dir(project.path("counters")).unwrap().map(|it| it.unwrap().file_name()).collect();
+    let has = |prefix| names.iter().any(|name| name.to_string_lossy().starts_with(prefix));
+    assert!(has("covmeta.") && has("covcounters."), "{names:?}");
+}
+
+const RACY: &str = "package main
+
+import \"sync/atomic\"
+
+var shared int
+var safe atomic.Int32
+
+func main() {
+	done := make(chan bool)
+	go func() {
+		safe.Add(1)
+		done <- true
+	}()
+	<-done
+	go func() {
+		shared = 1
+		done <- true
+	}()
+	println(safe.Load(), shared < 2)
+	<-done
+}
+";
+
+fn race_is_reported_with_both_lines() {
+    if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        return with_cgo(&Project::new(&[GO_MOD]), &["build", "-race"]).fails(1, &["-race needs linux/amd64"]);
+    }
+    let project = Project::new(&[GO_MOD, ("main.go", RACY)]);
+    with_cgo(&project, &["run", "-race", "."])
+        .fails(1, &["DATA RACE", "main.go:16", "main.go:19", "Found 1 data race"]);
+    project.write("main.go", &RACY.replace("shared = 1", "safe.Add(0)"));
+    assert_eq!(with_cgo(&project, &["run", "-race", "."]).succeeds().stderr, "1 true\n");
+}
+
+fn go_command_drives_the_compiler() {
+    let generic =
+        "package middle\n\nimport \"example.com/m/sign\"\n\nfunc Of[T ~int](n T) T { return T(sign.Of(int(n))) }\n";
+    let main = USES_SIGN.1.replace("sign", "middle");
+    let project = Project::new(&[GO_MOD, SIGN, ("middle/middle.go", generic), ("main.go", &main)]);
+    let root = project.ingot(&["env", "GOROOT"]).succeeds().stdout;
+    let go = |verb: &str| {
+        let mut command = Command::new(format!("{}/bin/go", root.trim_end()));
+        command.current_dir(project.path("")).env("GOCACHE", project.path("cache"));
+        command.envs([("GOENV", "off"), ("GOFLAGS", ""), ("CGO_ENABLED", "0")]);
+        Ran::of(command.args([verb, concat!("-toolexec='", env!("CARGO_BIN_EXE_ingot"), "'"), "."]))
+    };
+    assert_eq!(go("run").succeeds().stderr, "-1\n");
+    // The change is two imports away, and has been inlined.
+    project.write(SIGN.0, &SIGN.1.replace("-1", "-7"));
+    assert_eq!(go("run").succeeds().stderr, "-7\n");
+    project.write("main.go", &main.replace("-5", "five"));
+    go("build").fails(1, &["main.go:5:", "undefined: five"]);
+    go("vet").fails(1, &["-vet=off"]);
+}
+
+fn executable_may_be_position_independent() {
+    const SHARED_OBJECT: [u8; 2] = [3, 0];
+    let project = Project::new(&[GO_MOD, SIGN, USES_SIGN]);
+    project.ingot(&["build", "-buildmode=pie"]).succeeds();
+    assert_eq!(project.execute("m").succeeds().stderr, "-1\n");
+    let program = fs::read(project.path("m")).unwrap();
+    assert!(!program.starts_with(b"\x7fELF") || program[16..18] == SHARED_OBJECT);
+}
