@@ -10,8 +10,11 @@ mod driver;
 mod graph;
 mod rewriter;
 
+use std::cell::RefCell;
+
 use ingot_ssa::{BlockId, Func, Op, ValueId};
 
+pub use crate::matchers::fold::fold;
 use crate::rewriter::Rewriter;
 
 /// Where a rule is written.
@@ -78,8 +81,21 @@ pub fn run(func: &mut Func, phase: Phase, fired: &mut dyn FnMut(Origin)) {
         Phase::Arm64 => &[&[&arm64::RULES], &[&arm64_late::RULES]],
     };
     for sets in rounds.iter().filter(|sets| sets.iter().any(|set| !set.origins.is_empty())) {
-        driver::rewrite(func, phase, sets, fired);
+        FIRED.with_borrow_mut(|collected| match collected {
+            Some(collected) => driver::rewrite(func, phase, sets, &mut |origin| collected.push(origin)),
+            None => driver::rewrite(func, phase, sets, fired),
+        });
     }
+}
+
+thread_local! {
+    static FIRED: RefCell<Option<Vec<Origin>>> = const { RefCell::new(None) };
+}
+
+/// Lists the rules that fire during `work`, in the place of whoever runs them.
+pub fn collect_fired<R>(work: impl FnOnce() -> R) -> (R, Vec<Origin>) {
+    let outer = FIRED.replace(Some(Vec::new()));
+    (work(), FIRED.replace(outer).unwrap_or_default())
 }
 
 fn divides_by_constant(func: &Func, value: ValueId) -> bool {

@@ -5,6 +5,7 @@
 mod asm;
 mod branch;
 mod bulk;
+mod c;
 mod encode;
 mod form;
 mod frame;

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, entity_impl};
 use rustc_hash::FxHashMap;
 
-use crate::{Code, Fact, Reloc, RelocKind, RelocTarget};
+use crate::{Code, Fact, Reg, Reloc, RelocKind, RelocTarget, Saved};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Label(u32);
@@ -55,6 +55,7 @@ pub struct Buffer {
     jump_tables: Vec<Vec<Label>>,
     /// The bytes before this are final: something refers to what follows them.
     sealed: usize,
+    saved: Vec<(Position, Reg, u32)>,
 }
 
 impl Buffer {
@@ -124,6 +125,11 @@ impl Buffer {
         RelocTarget::JumpTable(self.jump_tables.len() as u32 - 1)
     }
 
+    /// The last instruction has put `reg` this far below the stack pointer on entry.
+    pub fn saved(&mut self, reg: Reg, depth: u32) {
+        self.saved.push((self.here(), reg, depth));
+    }
+
     /// Gives a fact its value from here on.
     #[inline]
     pub fn set(&mut self, fact: Fact, value: i32) {
@@ -164,6 +170,11 @@ impl Buffer {
         Code {
             relocs: self.relocs.iter().map(|&(position, reloc)| Reloc { offset: offset(position), ..reloc }).collect(),
             constants: self.constants,
+            saved: self
+                .saved
+                .iter()
+                .map(|&(position, reg, depth)| Saved { reg, offset: offset(position), depth })
+                .collect(),
             jump_tables: self.jump_tables.iter().map(table).collect(),
             facts: self.facts.map(|changes| resolve_changes(&changes, offset, bytes.len() as u32)),
             bytes,

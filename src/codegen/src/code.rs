@@ -2,6 +2,8 @@
 
 use ingot_ssa::Sym;
 
+use crate::Saved;
+
 /// Machine code with every branch resolved.
 #[derive(Clone, Debug, Default)]
 pub struct Code {
@@ -12,6 +14,8 @@ pub struct Code {
     pub constants: Vec<Vec<u8>>,
     /// Offsets in `bytes`. In the program each entry is an eight-byte address.
     pub jump_tables: Vec<Vec<u32>>,
+    /// Only C code saves registers.
+    pub saved: Vec<Saved>,
     /// For each [`Fact`], the offsets at which it changes, rising, with its new value.
     pub(crate) facts: [Vec<(u32, i32)>; Fact::COUNT],
     pub(crate) labels: Vec<u32>,
@@ -58,9 +62,9 @@ pub enum RelocKind {
     Relative32,
     /// No bytes and no target: marks an indirect call, for the linker's stack check.
     IndirectCall,
-    /// Four bytes and no target: the offset of the goroutine's word in thread-local storage.
+    /// Four bytes: the offset in thread-local storage of the target or, with none, of the goroutine's word.
     TlsLocalExec,
-    /// Four bytes and no target: the distance to a word that holds that offset.
+    /// Four bytes, or two instructions of ARM64: the distance to a word that holds that offset.
     TlsInitialExec,
     /// One instruction of ARM64: a call.
     Call26,

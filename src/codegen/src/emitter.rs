@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use cranelift_entity::SecondaryMap;
 use ingot_ssa::{BoundsKind, Func, Loc, SlotId, Ty};
 
-use crate::{Buffer, Fact, Label, Reg};
+use crate::{Buffer, Fact, Label, Reg, RegSet};
 
 /// Offsets count from the stack pointer in the body, unless they say otherwise.
 #[derive(Clone, Debug, Default)]
@@ -17,6 +17,8 @@ pub struct Frame {
     pub register_args: Vec<RegisterArg>,
     /// The context register holds a closure on entry.
     pub uses_context: bool,
+    /// What C code must restore.
+    pub saved: RegSet,
 }
 
 #[derive(Clone, Copy, Debug)]

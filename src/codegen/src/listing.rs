@@ -67,6 +67,9 @@ impl Printer<'_> {
                 to.iter().try_for_each(|block| write!(out, " {block}"))
             }
             Item::Op { value, ins, outs } => {
+                if ingot_opt::is_watched(self.func.sym) {
+                    write!(out, "{value} = ")?;
+                }
                 let value = &self.func[*value];
                 write!(out, "{}", value.op)?;
                 match value.op.info().aux_int {

@@ -52,18 +52,24 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     let flow = &run_step(sym, "flow", || Flow::new(func));
     let lir = &run_step(sym, "instructions", || lir::build(func, flow, target));
     let mut allocation = run_step(sym, "regalloc", || allocate::allocate(func, flow, lir, machine));
-    let planner = Planner { func, flow, lir, convention: &convention, exposed: &exposed, machine };
+    let planner =
+        Planner { func, flow, lir, convention: &convention, exposed: &exposed, machine, c: target.c_convention() };
     let plan = run_step(sym, "frame", || planner.plan(&mut allocation)).ok_or_else(too_large)?;
-    let mut listing = wants_listing.then(Listing::default);
+    let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
     let program = Program { func, flow, lir, allocation: &allocation, plan: &plan, target };
     let mut code = run_step(sym, "emit", || program.emit(listing.as_mut()));
     let (sites, inlined_calls) = run_step(sym, "inline tree", || inlines::describe(func, &mut code, target));
+
+    let listing = listing.map(|listing| listing.render(func, &plan.frame, &code, target));
+    if ingot_opt::is_watched(sym) {
+        ingot_opt::history().listing = listing.clone();
+    }
 
     Ok(Compiled {
         sym,
         attrs: func.attrs,
         pos,
-        listing: listing.map(|listing| listing.render(func, &plan.frame, &code, target)),
+        listing: listing.filter(|_| wants_listing),
         code,
         align: machine.function_align,
         pc_unit: machine.pc_unit,

@@ -28,10 +28,15 @@
 
 use ingot_ssa::{Block, Func, Value, ValueId};
 
-use crate::{BoundsStub, Emitter, Label, Reg, RegClass, RegSet};
+use crate::{BoundsStub, CConvention, Emitter, Label, Reg, RegClass, RegSet};
 
 pub trait Target: Sync {
     fn machine(&self) -> &Machine;
+
+    /// `None` for Go code.
+    fn c_convention(&self) -> Option<&dyn CConvention> {
+        None
+    }
 
     /// Rewrites generic ops and blocks into the machine's. It may leave copies and dead values.
     fn select(&self, func: &mut Func);
@@ -87,7 +92,7 @@ pub trait Target: Sync {
 /// A processor's registers, and the shape of its frames.
 #[derive(Clone, Debug)]
 pub struct Machine {
-    /// What the allocator may use. A call clobbers all of them.
+    /// What the allocator may use. A call clobbers all of them, except as a [`CConvention`] says.
     pub allocatable: RegSet,
     /// Those of them to take last, because ops need them by name.
     pub avoided: RegSet,

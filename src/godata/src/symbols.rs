@@ -264,7 +264,12 @@ impl Symbols {
         let mut contents = format!("{size} {align} {} ", data.bytes.len()).into_bytes();
         contents.extend(&data.bytes);
         for Reloc { offset, kind, target, addend } in &data.relocs {
-            let _ = writeln!(contents, "{offset} {} {addend} {} {target}", *kind as u8, target.abi as u8);
+            let _ = writeln!(
+                contents,
+                "{offset} {} {addend} {} {target}",
+                *kind as u8,
+                u8::from(target.abi == Abi::Registers)
+            );
         }
         let sym = Symbol::data(format!("go:constant.{}", digest(&contents)));
         Some(self.ready(sym, || Data { sym, ..data }))

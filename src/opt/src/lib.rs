@@ -27,6 +27,7 @@ mod sroa;
 mod stores;
 mod thread;
 mod variables;
+mod watch;
 
 pub use cold::cold_blocks;
 pub use cse::run as share_values;
@@ -34,3 +35,4 @@ pub use deadcode::run as remove_dead_code;
 pub use inline::{InlineBody, inline};
 pub use manager::{run_optional_pass, run_pass, run_step, start_timing, switches_key, timings, verifying};
 pub use pipeline::{Need, PIPELINE, Pass, Stage, Step, early, late, passes};
+pub use watch::{History, Snapshot, history, is_watched, watch};

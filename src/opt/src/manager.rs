@@ -17,6 +17,8 @@ use std::time::{Duration, Instant};
 use ingot_ssa::{Attrs, Func, Sym};
 use rustc_hash::FxBuildHasher;
 
+use crate::watch::{is_watched, record};
+
 struct Switches {
     verify: bool,
     dump: Option<String>,
@@ -66,7 +68,8 @@ pub fn timings() -> Vec<(&'static str, Duration)> {
 
 /// Runs a pass that must leave well-formed SSA.
 pub fn run_pass<R>(func: &mut Func, name: &'static str, pass: impl FnOnce(&mut Func) -> R) -> R {
-    let result = run_step(func.sym, name, || pass(func));
+    let sym = func.sym;
+    let result = run_step(sym, name, || if is_watched(sym) { record(func, name, pass) } else { pass(func) });
     if SWITCHES.dump.as_deref() == Some(func.sym.name.as_str()) {
         dump(func, name);
     }

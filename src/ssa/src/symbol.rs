@@ -3,6 +3,8 @@ use std::fmt;
 use ingot_base::{Interned, Name, internable};
 use serde::{Deserialize, Serialize};
 
+use crate::{Placement, Prototype};
+
 /// A calling convention. Go's linker tells symbols of one name apart by it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Abi {
@@ -10,6 +12,10 @@ pub enum Abi {
     Stack,
     /// Go's ABIInternal.
     Registers,
+    /// The platform's C convention, for a signature that says more than its values do. No symbol has it.
+    C(Interned<Prototype>),
+    /// What C's convention comes to on one platform. No symbol has it.
+    Placed(Interned<Placement>),
 }
 
 /// A function or a piece of data, known to the linker by name.

@@ -47,16 +47,16 @@ pub(crate) struct Assignment {
 
 impl Assignment {
     pub fn new(sig: &Signature, machine: &Machine) -> Assignment {
-        let registers = || ArgRegisters::new(sig.abi, machine);
         let mut spill_start = 0;
-        let (mut params, spill_size) = assign(&sig.params, registers(), &mut spill_start);
-        let (results, _) = assign(&sig.results, registers(), &mut spill_start);
+        let (mut params, spill_size) = assign(&sig.params, ArgRegisters::new(sig.abi, machine), &mut spill_start);
+        let (results, _) = assign(&sig.results, ArgRegisters::for_results(sig.abi, machine), &mut spill_start);
         for location in &mut params {
             if let Location::Reg { spill, .. } = location {
                 *spill += spill_start;
             }
         }
-        Assignment { params, results, spill_start, size: spill_start + spill_size }
+        let has_spill_area = !matches!(sig.abi, Abi::Placed(_));
+        Assignment { params, results, spill_start, size: spill_start + if has_spill_area { spill_size } else { 0 } }
     }
 
     fn all_in_registers(&self) -> bool {
@@ -74,17 +74,33 @@ pub fn args_size(sig: &Signature, machine: &Machine) -> u64 {
 pub(crate) struct ArgRegisters {
     ints: &'static [Reg],
     floats: &'static [Reg],
+    /// The numbers that a signature states, which stand in for both lists.
+    placed: &'static [u8],
 }
 
 impl ArgRegisters {
+    const NONE: ArgRegisters = ArgRegisters { ints: &[], floats: &[], placed: &[] };
+
     pub fn new(abi: Abi, machine: &Machine) -> ArgRegisters {
         match abi {
-            Abi::Stack => ArgRegisters { ints: &[], floats: &[] },
-            Abi::Registers => ArgRegisters { ints: machine.int_args, floats: machine.float_args },
+            Abi::Stack => Self::NONE,
+            Abi::Registers => ArgRegisters { ints: machine.int_args, floats: machine.float_args, ..Self::NONE },
+            Abi::Placed(placement) => ArgRegisters { placed: &placement.get().params, ..Self::NONE },
+            Abi::C(_) => unreachable!("a C signature is placed before code generation"),
+        }
+    }
+
+    pub fn for_results(abi: Abi, machine: &Machine) -> ArgRegisters {
+        match abi {
+            Abi::Placed(placement) => ArgRegisters { placed: &placement.get().results, ..Self::NONE },
+            _ => Self::new(abi, machine),
         }
     }
 
     pub fn take(&mut self, ty: Ty) -> Option<Reg> {
+        if let Some(&number) = self.placed.split_off_first() {
+            return Some(if ty.is_float() { Reg::float(number) } else { Reg::int(number) });
+        }
         if ty.is_float() { &mut self.floats } else { &mut self.ints }.split_off_first().copied()
     }
 }
@@ -128,9 +144,8 @@ fn assign_registers(param: &Param, registers: &mut ArgRegisters, spill: u64, loc
 /// The pointer maps of the argument area of a function that takes everything on the stack: one for its parameters,
 /// and, if it has results, one that adds those.
 pub fn stack_argument_maps(sig: &Signature) -> (u32, Bitmaps) {
-    let no_registers = ArgRegisters { ints: &[], floats: &[] };
     let mut size = 0;
-    let lists = [&sig.params, &sig.results].map(|list| assign(list, no_registers, &mut size).0);
+    let lists = [&sig.params, &sig.results].map(|list| assign(list, ArgRegisters::NONE, &mut size).0);
     let count = if sig.results.is_empty() { 1 } else { 2 };
     let mut maps = Bitmaps { bits: (size / WORD) as u32, bytes: Vec::new() };
     let mut bitmap = vec![0u8; maps.bits.div_ceil(8) as usize];

@@ -22,7 +22,7 @@ use crate::allocate::Allocation;
 use crate::bits::Bits;
 use crate::flow::Flow;
 use crate::lir::{Action, Lir, Role};
-use crate::{Frame, Machine, RegisterArg};
+use crate::{CConvention, Frame, Machine, RegSet, RegisterArg, foreign};
 use cells::Cells;
 use liveness::Liveness;
 use maps::{MapBuilder, add_pointer_words};
@@ -56,6 +56,7 @@ pub(crate) struct Planner<'a> {
     pub convention: &'a Convention,
     pub exposed: &'a EntitySet<SlotId>,
     pub machine: &'a Machine,
+    pub c: Option<&'a dyn CConvention>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,7 +73,8 @@ impl Planner<'_> {
         let cells = Cells::new(self.func, self.convention, self.exposed, allocation.spills);
         let mut liveness = liveness::analyse(self.func, self.flow, self.lir, allocation, &cells);
         let (calls, in_use) = self.survey();
-        let (mut frame, spills) = self.lay_out(&cells, &mut liveness, &in_use, calls)?;
+        let saved = self.c.map_or(RegSet::EMPTY, |_| foreign::overwritten(self.lir, allocation, self.machine.avoided));
+        let (mut frame, spills) = self.lay_out(&cells, &mut liveness, &in_use, calls, saved)?;
         self.describe_entry(&mut frame);
         let is_small_leaf = calls < Calls::Any && frame.size < UNCHECKED_FRAME_SIZE;
         let mut plan = FramePlan {
@@ -84,7 +86,9 @@ impl Planner<'_> {
             pinned_map: 0,
             checks_stack: !is_small_leaf && !self.func.attrs.contains(Attrs::NO_SPLIT),
         };
-        self.make_maps(&mut plan, &cells, &liveness, &in_use);
+        if self.c.is_none() {
+            self.make_maps(&mut plan, &cells, &liveness, &in_use);
+        }
         Some(plan)
     }
 
@@ -123,6 +127,7 @@ impl Planner<'_> {
         liveness: &mut Liveness,
         in_use: &EntitySet<SlotId>,
         calls: Calls,
+        saved: RegSet,
     ) -> Option<(Frame, Vec<i32>)> {
         let own = &self.convention.own;
         let spill_area_words = ((own.size - own.spill_start) / WORD) as usize;
@@ -143,20 +148,27 @@ impl Planner<'_> {
         let link_bytes = u64::from(self.machine.link_bytes);
         let mut end = link_bytes + self.convention.outgoing_size;
         for &bin in &order {
+            // C may ask for the alignment of a vector.
+            if self.c.is_some() && bins[bin].size >= 2 * WORD {
+                end = end.next_multiple_of(2 * WORD);
+            }
             offsets[bin] = end;
             end = end.saturating_add(bins[bin].size);
         }
         if end.saturating_add(own.size) > MAX_FRAME_SIZE {
             return None;
         }
-        let has_frame = end > link_bytes || calls != Calls::None;
-        let size = if has_frame { (end + WORD).next_multiple_of(self.machine.stack_align.into()) } else { 0 };
-        let args = size + WORD;
+        let has_frame = end > link_bytes || calls != Calls::None || saved != RegSet::EMPTY;
+        let (links, return_address) =
+            self.c.map_or((WORD, 0), |c| (c.saved_size(saved).into(), c.return_address_size().into()));
+        let aligned = (end + links + return_address).next_multiple_of(self.machine.stack_align.into());
+        let size = if has_frame { aligned - return_address } else { 0 };
+        let args = size + if self.c.is_some() { return_address } else { WORD };
         for (word, offset) in offsets[..spill_area_words].iter_mut().enumerate() {
             *offset = args + own.spill_start + word as u64 * WORD;
         }
 
-        let mut frame = Frame { size: size as u32, ..Frame::default() };
+        let mut frame = Frame { size: size as u32, saved, ..Frame::default() };
         for (slot, &home) in self.convention.slot_homes.iter() {
             frame.slots[slot] = match home {
                 SlotHome::Param(offset) | SlotHome::Result(offset) => (args + offset) as i32,

@@ -320,7 +320,8 @@ impl Builder<'_> {
         let sig = value.aux.sig().expect("a call has a signature");
         let loc = self.merge_nil_checks(value).unwrap_or(value.loc);
         self.flags = None;
-        let mut pending = Pending { clobbers: self.machine.allocatable, ..Pending::default() };
+        let preserved = self.target.c_convention().map_or(RegSet::EMPTY, |_| self.machine.avoided);
+        let mut pending = Pending { clobbers: self.machine.allocatable.without(preserved), ..Pending::default() };
         let callee_role = match value.op {
             Op::ClosureCall => Some(Role::FixedUse(self.machine.context)),
             Op::IndirectCall => Some(Role::Use),
@@ -332,7 +333,7 @@ impl Builder<'_> {
         let args = &value.args[pending.operands.len()..value.args.len() - 1];
         self.pass_in_registers(args, ArgRegisters::new(sig.abi, self.machine), loc, &mut pending);
         pending.inputs = (1 << pending.operands.len()) - 1;
-        let mut registers = ArgRegisters::new(sig.abi, self.machine);
+        let mut registers = ArgRegisters::for_results(sig.abi, self.machine);
         for (index, (ty, _)) in sig.result_values().enumerate() {
             if let (Some(reg), Some(vreg)) = (registers.take(ty), self.define_result(id, index)) {
                 pending.operands.push(Operand { vreg, role: Role::FixedDef(reg) });
@@ -367,7 +368,7 @@ impl Builder<'_> {
             BlockKind::Exit => Action::Trap,
             BlockKind::Ret => {
                 let results = &self.func[block.controls[0]].args;
-                let registers = ArgRegisters::new(self.func.sig.abi, self.machine);
+                let registers = ArgRegisters::for_results(self.func.sig.abi, self.machine);
                 self.pass_in_registers(&results[..results.len() - 1], registers, block.loc, &mut pending);
                 Action::Return
             }

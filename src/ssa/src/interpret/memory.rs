@@ -18,6 +18,11 @@ impl Memory {
         start
     }
 
+    /// Ends the object that starts at `address`, if one does.
+    pub fn free(&mut self, address: u64) {
+        self.objects.remove(&address);
+    }
+
     pub fn bytes(&mut self, address: u64, size: usize) -> Option<&mut [u8]> {
         let (start, object) = self.objects.range_mut(..=address).next_back()?;
         object.get_mut(usize::try_from(address - start).ok()?..)?.get_mut(..size)

@@ -17,7 +17,7 @@ pub use self::memory::Memory;
 use crate::{Aux, BlockId, BlockKind, Func, Layout, Op, SlotId, Sym, Ty, ValueId, WORD};
 
 const DEFAULT_FUEL: u64 = 1_000_000;
-const MAX_CALL_DEPTH: usize = 200;
+const DEFAULT_MAX_DEPTH: usize = 200;
 const MAX_OBJECT: u64 = 1 << 26;
 /// The size of a data symbol, which has no declaration.
 const SYMBOL_SIZE: usize = 4096;
@@ -59,10 +59,17 @@ impl fmt::Display for Stop {
     }
 }
 
+/// Takes a function and its arguments, and gives its results.
+pub type Host<'a> = &'a mut dyn FnMut(Sym, &[u64], &mut Memory) -> Result<Vec<u64>, Stop>;
+
 pub struct Interpreter<'a> {
     pub memory: Memory,
     /// How many more values and branches may run.
     pub fuel: u64,
+    /// How deep calls may nest. Each takes some of the thread's own stack.
+    pub max_depth: usize,
+    /// Stands in for the functions that the module lacks.
+    pub host: Option<Host<'a>>,
     module: &'a [Func],
     addresses: FxHashMap<Sym, u64>,
     /// By the op's number, whether it is a block kind, and the types of its arguments and of its result.
@@ -99,7 +106,16 @@ impl<'a> Interpreter<'a> {
     /// `module` holds the functions that may be called.
     pub fn new(module: &'a [Func]) -> Self {
         let (memory, addresses, meanings) = Default::default();
-        Interpreter { memory, fuel: DEFAULT_FUEL, module, addresses, meanings, depth: 0 }
+        Interpreter {
+            memory,
+            fuel: DEFAULT_FUEL,
+            max_depth: DEFAULT_MAX_DEPTH,
+            host: None,
+            module,
+            addresses,
+            meanings,
+            depth: 0,
+        }
     }
 
     /// Each argument and result is the bits of one SSA value. Results are zero-extended.
@@ -114,6 +130,11 @@ impl<'a> Interpreter<'a> {
         *self.addresses.entry(sym).or_insert_with(|| self.memory.allocate(SYMBOL_SIZE))
     }
 
+    /// Gives a symbol an object of this size, and returns its address.
+    pub fn define(&mut self, sym: Sym, size: usize) -> u64 {
+        *self.addresses.entry(sym).insert_entry(self.memory.allocate(size)).get()
+    }
+
     fn allocate(&mut self, layout: Layout) -> Result<u64, Stop> {
         self.spend(layout.size / 256)?;
         if layout.size > MAX_OBJECT { Err(Stop::Exhausted) } else { Ok(self.memory.allocate(layout.size as usize)) }
@@ -125,15 +146,18 @@ impl<'a> Interpreter<'a> {
     }
 
     fn enter(&mut self, func: &Func, args: &[u64], closure: u64) -> Result<Vec<u64>, Stop> {
-        if self.depth == MAX_CALL_DEPTH {
+        if self.depth == self.max_depth {
             return Err(Stop::Exhausted);
         }
         let args = self.hand_over(args, func.sig.param_values())?;
         let (values, slots, results) = Default::default();
         self.depth += 1;
-        let results = self.run(&mut Frame { func, args: &args, closure, values, slots, results });
+        let mut frame = Frame { func, args: &args, closure, values, slots, results };
+        let results = self.run(&mut frame);
         self.depth -= 1;
-        self.hand_over(&results?, func.sig.result_values())
+        let results = self.hand_over(&results?, func.sig.result_values());
+        frame.slots.values().for_each(|&slot| self.memory.free(slot));
+        results
     }
 
     /// Copies what is passed in memory.
@@ -234,8 +258,10 @@ impl<'a> Interpreter<'a> {
     }
 
     fn call_symbol(&mut self, sym: Sym, args: &[u64], closure: u64) -> Result<Vec<u64>, Stop> {
-        let callee = self.module.iter().find(|func| func.sym == sym).ok_or(Stop::UnknownFunction(sym))?;
-        self.enter(callee, args, closure)
+        match self.module.iter().find(|func| func.sym == sym) {
+            Some(callee) => self.enter(callee, args, closure),
+            None => self.host.as_mut().ok_or(Stop::UnknownFunction(sym))?(sym, args, &mut self.memory),
+        }
     }
 
     fn closure(&mut self, aux: Aux, types: &[Ty], captures: &[u64]) -> Result<u64, Stop> {

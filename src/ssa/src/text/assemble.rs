@@ -5,34 +5,59 @@ use ingot_base::{Diagnostic, Pos};
 use ingot_ops::Operand as Kind;
 use rustc_hash::FxHashMap;
 
+use super::constant_bits;
+use super::implied::{implied_type, operand_type};
 use super::lexer::Parsed;
-use super::parse::{BlockText, Branch, Mention, Operand, Operation, Statement};
-use crate::{Args, BlockId, BlockKind, Edge, Func, Loc, Op, Ty, ValueId, verify};
+use super::parse::{BlockText, Branch, FuncText, Mention, Operand, Operation, Statement};
+use crate::{
+    Args, Aux, BlockId, BlockKind, Builder, CType, Edge, Fault, Func, LayoutData, Loc, Module, Op, Prototype, Symbol,
+    Ty, Value, ValueId, WORD, verify,
+};
+
+/// The value, or else the block, that has an operand.
+pub(super) type User = Result<ValueId, BlockId>;
 
 struct Assembler<'a> {
+    module: &'a Module,
     func: Func,
     names: FxHashMap<&'a str, ValueId>,
-    /// The operands that are names: the value or block that has them, and their place.
-    mentions: Vec<(Result<ValueId, BlockId>, usize, Mention<'a>)>,
+    /// The operands that are names, with their places among their users' operands.
+    mentions: Vec<(User, usize, Mention<'a>)>,
+    /// The same for those that are constants.
+    literals: Vec<(User, usize, Mention<'a>)>,
+    /// The addresses of the slots and symbols that are named as operands.
+    addresses: Vec<ValueId>,
     /// The values whose types follow from their operands.
     untyped: Vec<(ValueId, Pos)>,
+    /// The calls whose signatures follow from their operands.
+    variadic_calls: Vec<ValueId>,
     /// The memory at the end of each block so far, if the text leaves memory out.
     memories: Option<SecondaryMap<BlockId, Option<ValueId>>>,
+    /// Where each value is written, whatever position the text states for it.
+    places: SecondaryMap<ValueId, Option<Pos>>,
 }
 
-pub(super) fn assemble<'a>(func: Func, params: &[Option<&'a str>], blocks: &[BlockText<'a>], end: Pos) -> Parsed<Func> {
+pub(super) fn assemble<'a>(text: FuncText<'a>, module: &'a Module) -> Parsed<Func> {
+    let FuncText { func, params, slots, blocks, pos, .. } = text;
     let mut statements = blocks.iter().flat_map(|block| &block.statements);
     let memories = statements.all(|statement| statement.operation.op != Op::InitMem).then(SecondaryMap::new);
-    let mut assembler = Assembler { func, names: FxHashMap::default(), mentions: vec![], untyped: vec![], memories };
-    assembler.connect(blocks, end)?;
-    assembler.add_inputs(params, end)?;
+    let (names, mentions, literals, addresses, untyped, variadic_calls, places) = Default::default();
+    let mut assembler =
+        Assembler { module, func, names, mentions, literals, addresses, untyped, variadic_calls, memories, places };
+    assembler.connect(&blocks)?;
+    assembler.add_inputs(&params, pos)?;
+    for (name, slot) in slots {
+        let address = assembler.add_to_entry(Op::LocalAddr, Aux::Slot(slot));
+        define(&mut assembler.names, name, address)?;
+    }
     for (index, block) in blocks.iter().enumerate() {
         let id = BlockId::new(index);
         block.statements.iter().try_for_each(|statement| assembler.statement(id, statement))?;
         block.branch.iter().try_for_each(|branch| assembler.branch(id, branch))?;
     }
-    assembler.resolve()?;
-    assembler.finish(end)
+    assembler.resolve_names()?;
+    assembler.resolve_types()?;
+    assembler.finish(&blocks, pos)
 }
 
 fn undefined((name, pos): Mention) -> Diagnostic {
@@ -47,10 +72,7 @@ fn define<'a, T>(table: &mut FxHashMap<&'a str, T>, (name, pos): Mention<'a>, me
 }
 
 impl<'a> Assembler<'a> {
-    fn connect(&mut self, blocks: &[BlockText<'a>], end: Pos) -> Parsed<()> {
-        if blocks.last().is_none_or(|last| last.branch.is_none()) {
-            return Err(Diagnostic::new(end, "the last block has no end, such as `Ret`"));
-        }
+    fn connect(&mut self, blocks: &[BlockText<'a>]) -> Parsed<()> {
         let (func, mut labels) = (&mut self.func, FxHashMap::default());
         for (index, block) in blocks.iter().enumerate() {
             let id = if index == 0 { func.entry() } else { func.add_block(func.loc) };
@@ -100,6 +122,14 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
+    /// An address, which may be used anywhere. It goes first in the entry once the text's own values are all there.
+    fn add_to_entry(&mut self, op: Op, aux: Aux) -> ValueId {
+        let address = self.func.new_value(self.func.entry(), self.func.loc, op, Ty::Ptr, &[]);
+        self.func[address].aux = aux;
+        self.addresses.push(address);
+        address
+    }
+
     fn memory(&self, block: BlockId) -> Option<ValueId> {
         self.memories.as_ref()?[block]
     }
@@ -110,34 +140,51 @@ impl<'a> Assembler<'a> {
             return names.iter().try_for_each(|&name| define(&mut self.names, name, value));
         }
         for (index, &name) in names.iter().enumerate() {
-            let declared = operation.aux.sig().and_then(|sig| sig.result_values().nth(index).map(|(ty, _)| ty));
-            let result =
-                self.func.append(block, *loc, Op::SelectN, declared.or(operation.ty).unwrap_or(Ty::Ptr), &[value]);
-            self.func[result].aux_int = index as i64;
+            let result = self.result(value, index, operation);
             define(&mut self.names, name, result)?;
         }
         Ok(())
     }
 
-    /// Makes the nested operands, and leaves a placeholder for each named one.
+    /// Reads a result of an op that writes memory.
+    fn result(&mut self, source: ValueId, index: usize, operation: &Operation) -> ValueId {
+        let &Value { block, loc, aux, .. } = &self.func[source];
+        let declared = aux.sig().and_then(|sig| sig.result_values().nth(index).map(|(ty, _)| ty));
+        let result = self.func.append(block, loc, Op::SelectN, declared.or(operation.ty).unwrap_or(Ty::Ptr), &[source]);
+        self.func[result].aux_int = index as i64;
+        self.places[result] = Some(operation.pos);
+        result
+    }
+
+    /// Makes the nested operands, leaves the named ones pending, and holds places for the constants.
     fn operands(&mut self, block: BlockId, operands: &[Operand<'a>], loc: Loc) -> Parsed<Args> {
         let make = |operand: &Operand<'a>| match operand {
             Operand::Name(_) => Ok(ValueId::new(0)),
-            Operand::Nested(operation) => self.operation(block, operation, loc),
+            Operand::Literal(_) => Ok(self.func.append(block, loc, Op::Invalid, Ty::Void, &[])),
+            Operand::Nested(operation) => {
+                let value = self.operation(block, operation, loc)?;
+                Ok(if self.memory(block) == Some(value) { self.result(value, 0, operation) } else { value })
+            }
         };
         operands.iter().map(make).collect()
     }
 
-    fn note_mentions(&mut self, user: Result<ValueId, BlockId>, operands: &[Operand<'a>]) {
+    fn note_operands(&mut self, user: User, operands: &[Operand<'a>]) {
         for (index, operand) in operands.iter().enumerate() {
-            if let Operand::Name(name) = *operand {
-                self.mentions.push((user, index, name));
+            match *operand {
+                Operand::Name(name) => self.mentions.push((user, index, name)),
+                Operand::Literal(text) => self.literals.push((user, index, text)),
+                Operand::Nested(_) => {}
             }
         }
     }
 
     fn operation(&mut self, block: BlockId, operation: &Operation<'a>, loc: Loc) -> Parsed<ValueId> {
         let (op, info) = (operation.op, operation.op.info());
+        let touches_memory = |operand: &Operand| matches!(operand, Operand::Nested(it) if it.op.info().takes_memory);
+        if op == Op::Phi && operation.operands.iter().any(touches_memory) {
+            return Err(Diagnostic::new(operation.pos, "an op that touches memory cannot be nested in a Phi"));
+        }
         // What is nested in a phi cannot come before it in its block.
         let mut args =
             self.operands(if op == Op::Phi { self.func.entry() } else { block }, &operation.operands, loc)?;
@@ -146,10 +193,9 @@ impl<'a> Assembler<'a> {
         let writes_memory = memory.is_some() && info.result == Kind::Mem;
         let ty = if writes_memory { Some(Ty::Mem) } else { operation.ty.or(info.result.ty()) };
         let value = self.func.append(block, loc, op, ty.unwrap_or(Ty::Void), &args);
-        let size =
-            operation.aux.layout().filter(|_| matches!(op, Op::Move | Op::Zero)).map(|layout| layout.size as i64);
-        (self.func[value].aux_int, self.func[value].aux) = (operation.aux_int.or(size).unwrap_or(0), operation.aux);
-        self.note_mentions(Ok(value), &operation.operands);
+        self.complete_aux(value, operation)?;
+        self.note_operands(Ok(value), &operation.operands);
+        self.places[value] = Some(operation.pos);
         if ty.is_none() {
             self.untyped.push((value, operation.pos));
         }
@@ -159,6 +205,26 @@ impl<'a> Assembler<'a> {
         Ok(value)
     }
 
+    /// A block of memory needs only a size or a layout, and a declared function only its name.
+    fn complete_aux(&mut self, id: ValueId, operation: &Operation) -> Parsed<()> {
+        let value = &mut self.func[id];
+        (value.aux_int, value.aux) = (operation.aux_int.unwrap_or(0), operation.aux);
+        match (value.op, value.aux, operation.aux_int) {
+            (Op::Move | Op::Zero, Aux::Layout(layout), None) => value.aux_int = layout.size as i64,
+            (Op::Move | Op::Zero, Aux::None, Some(size @ 0..)) => {
+                value.aux = Aux::Layout(LayoutData::plain(size as u64, WORD));
+            }
+            (Op::StaticCall, Aux::Sym(callee), _) => {
+                let unknown = || Diagnostic::new(operation.pos, format!("`{callee}` is not a declared function"));
+                let sig = self.module.signature(callee).ok_or_else(unknown)?;
+                value.aux = Aux::Call(callee, sig);
+                self.variadic_calls.extend(Prototype::of(sig).and_then(|prototype| prototype.fixed).map(|_| id));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
     fn branch(&mut self, block: BlockId, branch: &Branch<'a>) -> Parsed<()> {
         let mut controls = self.operands(block, &branch.controls, branch.loc)?;
         let mut user = Err(block);
@@ -166,30 +232,63 @@ impl<'a> Assembler<'a> {
         controls.extend(self.memory(block).filter(|_| takes_memory));
         if branch.kind == BlockKind::Ret && self.memories.is_some() {
             let result = self.func.append(block, branch.loc, Op::MakeResult, Ty::Mem, &controls);
+            self.places[result] = Some(branch.pos);
             (user, controls) = (Ok(result), Args::from_slice(&[result]));
         }
-        self.note_mentions(user, &branch.controls);
+        self.note_operands(user, &branch.controls);
         let block = &mut self.func[block];
         block.set_exit(branch.kind, &controls);
         (block.aux_int, block.likely, block.loc) = (branch.aux_int, branch.likely, branch.loc);
         Ok(())
     }
 
-    fn resolve(&mut self) -> Parsed<()> {
-        let func = &mut self.func;
-        for &(user, index, name) in &self.mentions {
-            let value = *self.names.get(name.0).ok_or_else(|| undefined(name))?;
-            match user {
-                Ok(user) => func[user].args[index] = value,
-                Err(block) => func[block].controls[index] = value,
-            }
+    fn operand(&mut self, user: User, index: usize) -> &mut ValueId {
+        match user {
+            Ok(user) => &mut self.func[user].args[index],
+            Err(block) => &mut self.func[block].controls[index],
         }
+    }
+
+    /// A name that the function does not define is that of a symbol, and stands for its address.
+    fn resolve_names(&mut self) -> Parsed<()> {
+        for (user, index, name) in std::mem::take(&mut self.mentions) {
+            if !self.names.contains_key(name.0) {
+                let declaration = self.module.find(Symbol::func(name.0)).ok_or_else(|| undefined(name))?;
+                let address = self.add_to_entry(Op::Addr, Aux::Sym(declaration.sym));
+                self.names.insert(name.0, address);
+            }
+            *self.operand(user, index) = self.names[name.0];
+        }
+        let entry = self.func.entry();
+        let values = self.func[entry].values.iter().map(|&value| self.func[value].op);
+        let start = values.take_while(|op| matches!(op, Op::InitMem | Op::Arg | Op::Capture)).count();
+        self.func[entry].values.splice(start..start, self.addresses.drain(..));
+        Ok(())
+    }
+
+    fn resolve_types(&mut self) -> Parsed<()> {
+        let func = &mut self.func;
         while let Some(&(first, pos)) = self.untyped.first() {
             let before = self.untyped.len();
             self.untyped.retain(|&(value, _)| implied_type(func, value).map(|ty| func[value].ty = ty).is_none());
             if self.untyped.len() == before {
                 return Err(Diagnostic::new(pos, format!("this {} needs a type, such as <i64>", func[first].op)));
             }
+        }
+        for (user, index, literal) in std::mem::take(&mut self.literals) {
+            let problem = || Diagnostic::new(literal.1, "this constant needs a type, as in (Const64 [0])");
+            let ty = operand_type(&self.func, user, index).ok_or_else(problem)?;
+            let constant = *self.operand(user, index);
+            let constant = &mut self.func[constant];
+            (constant.op, constant.ty, constant.aux_int) = (Builder::constant_op(ty), ty, constant_bits(literal, ty)?);
+        }
+        let func = &mut self.func;
+        for &call in &self.variadic_calls {
+            let Aux::Call(callee, sig) = func[call].aux else { continue };
+            let mut prototype = Prototype::of(sig).unwrap_or_default();
+            let extra = func[call].args.iter().skip(prototype.params.len()).map(|&arg| func[arg].ty);
+            prototype.params.extend(extra.filter(|ty| ty.size() != 0).map(CType::Scalar));
+            func[call].aux = Aux::Call(callee, prototype.signature());
         }
         for value in func.values.keys() {
             if let (Op::Store, 0, Some(&stored)) = (func[value].op, func[value].aux_int, func[value].args.get(1)) {
@@ -199,8 +298,28 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    fn finish(self, pos: Pos) -> Parsed<Func> {
-        let mut func = self.func;
+    /// The verifier's complaint, at its place in the text and with the text's names.
+    fn explain(&self, fault: &Fault, blocks: &[BlockText]) -> Diagnostic {
+        // Of several names for one value, the same is chosen every time.
+        let mut names: Vec<(&str, ValueId)> = self.names.iter().map(|(&name, &value)| (name, value)).collect();
+        names.sort_unstable();
+        let values = names.into_iter().map(|(name, value)| (value.to_string(), name));
+        let labels = blocks.iter().enumerate().map(|(index, block)| (BlockId::new(index).to_string(), block.label.0));
+        let spellings: FxHashMap<String, &str> = values.chain(labels).collect();
+        let respell = |word: &str| {
+            let (id, rest) = word.split_at(word.trim_end_matches([',', ':']).len());
+            format!("{}{rest}", spellings.get(id).copied().unwrap_or(id))
+        };
+        let block = &blocks[fault.block.index()];
+        let pos = match fault.value {
+            Some(value) => self.places[value],
+            None => block.branch.as_ref().map(|branch| branch.pos),
+        };
+        Diagnostic::new(pos.unwrap_or(block.label.1), Vec::from_iter(fault.message().split(' ').map(respell)).join(" "))
+    }
+
+    fn finish(mut self, blocks: &[BlockText], pos: Pos) -> Parsed<Func> {
+        let func = &mut self.func;
         let locs = func.values.values().map(|value| value.loc).chain(func.blocks.values().map(|block| block.loc));
         let mut locs = locs.chain(func.inlines.values().map(|inline| inline.call)).chain([func.loc]);
         let mut inlines = func.sites.values().filter_map(|site| site.inline);
@@ -213,30 +332,13 @@ impl<'a> Assembler<'a> {
                 func[phi].args = func[block].preds.iter().filter_map(|edge| memories[edge.block]).collect();
             }
         }
-        verify(&func).map_err(|fault| Diagnostic::new(fault.pos, fault.message()))?;
+        verify(&self.func).map_err(|fault| self.explain(&fault, blocks))?;
+        let mut func = self.func;
         if self.memories.is_some() {
             func.remove_unreachable();
             func.remove_trivial_phis();
             func.remove_copies();
         }
         Ok(func)
-    }
-}
-
-/// A value whose type is still unknown has type `Void`.
-fn implied_type(func: &Func, id: ValueId) -> Option<Ty> {
-    let value = &func[id];
-    let mut known = value.args.iter().map(|&arg| func[arg].ty).filter(|&ty| ty != Ty::Void);
-    let source = || value.args.first().map(|&source| &func[source]);
-    let index = value.aux_int as usize;
-    match value.op {
-        Op::Phi | Op::Copy => known.next(),
-        Op::CondSelect | Op::OffPtr | Op::AddPtr => source().map(|source| source.ty).filter(|&ty| ty != Ty::Void),
-        Op::Arg => func.sig.param_values().nth(index).map(|(ty, _)| ty),
-        Op::Capture => func.captures.get(index).copied(),
-        Op::SelectN => source()?.aux.sig()?.result_values().nth(index).map(|(ty, _)| ty),
-        Op::Select0 | Op::Select1 => source()?.op.info().pair?[usize::from(value.op == Op::Select1)].ty(),
-        Op::Itab | Op::ItabType => Some(Ty::RawPtr),
-        op => (op.info().result == Kind::Ptr).then_some(Ty::Ptr),
     }
 }

@@ -4,15 +4,19 @@ use std::fmt;
 
 use ingot_base::{Diagnostic, Name, Pos};
 
-use super::{continues_word, starts_word};
+use rustc_hash::FxHashMap;
+
+use super::numbers::integer_value;
+use super::{LITERAL_WORDS, continues_word, starts_word};
+use crate::Record;
 
 pub(super) type Parsed<T> = Result<T, Diagnostic>;
 
 /// How deep operands and layouts may nest.
 const MAX_NESTING: u32 = 200;
 
-const PUNCTUATION: [&str; 17] =
-    ["->", "<-", "(", ")", "[", "]", "{", "}", "<", ">", ",", ":", ";", "=", "@", "$", "\n"];
+const PUNCTUATION: [&str; 19] =
+    ["...", "+", "->", "<-", "(", ")", "[", "]", "{", "}", "<", ">", ",", ":", ";", "=", "@", "$", "\n"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Token<'a> {
@@ -46,7 +50,9 @@ fn first_token(text: &str) -> Option<(Token<'_>, usize)> {
         let length = end(1, &|at, c| continues_word(c) && !text[at..].starts_with("//"));
         Some((Token::Word(&text[..length]), length))
     } else if text.starts_with(|c: char| c.is_ascii_digit() || c == '-') {
-        let length = end(1, &|at, c| c.is_ascii_alphanumeric() || c == '.' || c == '-' && text[..at].ends_with('e'));
+        let length = end(1, &|at, c| {
+            c.is_ascii_alphanumeric() || c == '.' || matches!(c, '-' | '+') && text[..at].ends_with('e')
+        });
         Some((Token::Number(&text[..length]), length))
     } else {
         let mut is_escaped = false;
@@ -60,10 +66,29 @@ fn first_token(text: &str) -> Option<(Token<'_>, usize)> {
     }
 }
 
+fn unescape(text: &str) -> Option<Vec<u8>> {
+    let (mut bytes, mut rest) = (Vec::new(), text.bytes());
+    while let Some(byte) = rest.next() {
+        bytes.push(match if byte == b'\\' { rest.next() } else { None } {
+            None => byte,
+            Some(b'n') => b'\n',
+            Some(b'r') => b'\r',
+            Some(b't') => b'\t',
+            Some(b'0') => 0,
+            Some(b'x') => (char::from(rest.next()?).to_digit(16)? * 16 + char::from(rest.next()?).to_digit(16)?) as u8,
+            Some(itself @ (b'\\' | b'"' | b'\'')) => itself,
+            Some(_) => return None,
+        });
+    }
+    Some(bytes)
+}
+
 pub(super) struct Tokens<'a> {
     tokens: Vec<(Token<'a>, Pos)>,
     next: usize,
     depth: u32,
+    /// The structs and unions that have been read.
+    pub records: FxHashMap<&'a str, Record>,
 }
 
 impl<'a> Tokens<'a> {
@@ -90,7 +115,7 @@ impl<'a> Tokens<'a> {
             rest = &rest[length..];
         }
         tokens.push((Token::End, pos));
-        Ok(Tokens { tokens, next: 0, depth: 0 })
+        Ok(Tokens { tokens, next: 0, depth: 0, records: FxHashMap::default() })
     }
 
     pub fn peek_at(&self, ahead: usize) -> Token<'a> {
@@ -131,29 +156,48 @@ impl<'a> Tokens<'a> {
         self.take(expected, |token| if let Token::Word(word) = token { Some(word) } else { None })
     }
 
-    pub fn quoted(&mut self) -> Parsed<String> {
-        let text =
-            self.take("a quoted name", |token| if let Token::Quoted(text) = token { Some(text) } else { None })?;
-        let parts: Vec<String> =
-            text.split("\\\\").map(|part| part.replace("\\n", "\n").replace("\\\"", "\"")).collect();
-        Ok(parts.join("\\"))
+    pub fn skip_lines(&mut self) {
+        while self.eat("\n") {}
     }
 
-    /// In decimal, or in hexadecimal after `0x`.
+    /// Takes the next token if it is a constant.
+    pub fn literal(&mut self) -> Option<&'a str> {
+        let text = match self.peek() {
+            Token::Number(text) => text,
+            Token::Word(word) if LITERAL_WORDS.contains(&word) => word,
+            _ => return None,
+        };
+        self.next += 1;
+        Some(text)
+    }
+
+    pub fn bytes(&mut self) -> Parsed<Vec<u8>> {
+        let expected = "a string whose escapes are \\n, \\r, \\t, \\0, \\\\, a quote or \\x and two digits";
+        self.take(expected, |token| if let Token::Quoted(text) = token { unescape(text) } else { None })
+    }
+
+    pub fn quoted(&mut self) -> Parsed<String> {
+        let pos = self.pos();
+        String::from_utf8(self.bytes()?).map_err(|_| Diagnostic::new(pos, "a name must be UTF-8"))
+    }
+
     pub fn integer<T: TryFrom<i128>>(&mut self) -> Parsed<T> {
         self.take("an integer in range", |token| {
             let Token::Number(text) = token else { return None };
-            let number =
-                text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i128::from_str_radix(digits, 16));
-            number.ok()?.try_into().ok()
+            integer_value(text)?.try_into().ok()
         })
     }
 
-    /// Items between commas, up to the closing mark, which it leaves.
+    /// Items between commas, up to the closing mark, which it leaves. A line may end after a comma.
     pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         let mut items = Vec::new();
-        while !matches!(self.peek(), Token::Mark(")" | "}" | ";" | "\n")) && (items.is_empty() || self.eat(",")) {
+        self.skip_lines();
+        while !matches!(self.peek(), Token::Mark(")" | "}" | ";")) {
             items.push(item(self)?);
+            if !self.eat(",") {
+                break;
+            }
+            self.skip_lines();
         }
         Ok(items)
     }

@@ -1,20 +1,4 @@
-//! The text form.
-//!
-//! ```text
-//! func sum(p: ptr, n: i64) -> i64 {
-//!     Plain -> head
-//! head:
-//!     i = Phi (Const64 [0]) next
-//!     total = Phi (Const64 [0]) added
-//!     If (Less64 i n) -> body done
-//! body:
-//!     added = Add64 total (Load <i64> (AddPtr p i))
-//!     next = Add64 i (Const64 [8])
-//!     Plain -> head
-//! done:
-//!     Ret total
-//! }
-//! ```
+//! The text form. `docs/ssa.md` describes the part that is public; dumps of Go functions use the rest.
 //!
 //! A value is `name = Op <type> [aux_int] {aux} arguments @position`, and a block ends in
 //! `Kind [aux_int] controls -> successors`. A phi's arguments follow the order in which the text names the edges to its
@@ -27,15 +11,20 @@
 //! before an op that writes memory are those of its results.
 
 mod assemble;
+mod declarations;
+mod implied;
 mod lexer;
+mod numbers;
 mod operands;
 mod parse;
 mod print;
+mod print_module;
 
-pub use parse::parse;
+pub use declarations::{parse, parse_module};
+pub use numbers::constant_bits;
 pub use print::Listing;
 
-use crate::Ty;
+use crate::{Storage, Ty};
 
 const TYPE_NAMES: [(Ty, &str); 13] = [
     (Ty::Void, "void"),
@@ -53,11 +42,29 @@ const TYPE_NAMES: [(Ty, &str); 13] = [
     (Ty::Tuple, "tuple"),
 ];
 
+const UNSIGNED_NAMES: [(Ty, &str); 2] = [(Ty::I8, "u8"), (Ty::I16, "u16")];
+
+const STORAGE_NAMES: [(Storage, &str); 3] =
+    [(Storage::Constant, "const"), (Storage::Variable, "var"), (Storage::ThreadLocal, "thread_local")];
+
+/// Constants that are written as words. A symbol of such a name is quoted.
+const LITERAL_WORDS: [&str; 3] = ["true", "false", "nil"];
+
 /// The words that start an aux operand other than a symbol. A symbol of such a name is quoted.
 const AUX_KEYWORDS: [&str; 6] = ["slot", "layout", "call", "sig", "closure", "itab"];
 
-pub(crate) fn type_name(ty: Ty) -> &'static str {
+pub fn type_name(ty: Ty) -> &'static str {
     TYPE_NAMES.iter().find(|(known, _)| *known == ty).map_or("?", |(_, name)| name)
+}
+
+/// Whether `name` is a word that has no meaning where a type may stand.
+pub fn is_record_name(name: &str) -> bool {
+    let types = TYPE_NAMES.iter().chain(&UNSIGNED_NAMES).map(|&(_, name)| name);
+    is_word(name) && !types.chain(["layout", "stack"]).any(|known| known == name)
+}
+
+fn is_word(text: &str) -> bool {
+    text.starts_with(starts_word) && text.chars().all(continues_word) && !text.contains("//")
 }
 
 fn starts_word(c: char) -> bool {

@@ -2,14 +2,45 @@
 
 use cranelift_entity::EntityRef;
 
-use super::TYPE_NAMES;
+use ingot_base::Diagnostic;
+
 use super::lexer::{Parsed, Token, Tokens};
+use super::{TYPE_NAMES, UNSIGNED_NAMES};
 use crate::{
-    Abi, Aux, Itab, ItabData, Layout, LayoutData, Param, Part, Passing, Pointers, Sig, Signature, Sym, Symbol, Ty, WORD,
+    Abi, Aux, CType, Itab, ItabData, Layout, LayoutData, Param, Part, Passing, Pointers, Prototype, Sig, Signature,
+    Sym, Symbol, Ty, WORD,
 };
 
 /// The name of each parameter value, if it has one.
 pub(super) type Names<'a> = Vec<Option<&'a str>>;
+
+/// An entry in a list of parameters or results.
+enum Entry {
+    C(CType),
+    Go(Param),
+    Ellipsis,
+}
+
+/// The prototype, unless an entry is in a form that only Go has, or an ellipsis is out of place.
+fn prototype(params: &[Entry], results: &[Entry]) -> Option<Prototype> {
+    let c_type = |entry: &Entry| if let Entry::C(ty) = *entry { Some(ty) } else { None };
+    let fixed = params.iter().position(|entry| matches!(entry, Entry::Ellipsis));
+    let params = params.iter().enumerate().filter(|&(index, _)| Some(index) != fixed).map(|(_, entry)| c_type(entry));
+    Some(Prototype {
+        params: params.collect::<Option<_>>()?,
+        results: results.iter().map(c_type).collect::<Option<_>>()?,
+        fixed,
+    })
+}
+
+fn go_params(entries: Vec<Entry>) -> Option<Vec<Param>> {
+    let param = |entry| match entry {
+        Entry::C(CType::Scalar(ty)) => Some(Param::scalar(ty)),
+        Entry::Go(param) => Some(param),
+        Entry::C(_) | Entry::Ellipsis => None,
+    };
+    entries.into_iter().map(param).collect()
+}
 
 impl<'a> Tokens<'a> {
     pub fn ty(&mut self) -> Parsed<Ty> {
@@ -19,6 +50,23 @@ impl<'a> Tokens<'a> {
     pub fn scalar(&mut self) -> Parsed<Ty> {
         let is_scalar = |&(ty, name): &(Ty, &str)| ty.size() != 0 && self.peek() == Token::Word(name);
         if TYPE_NAMES.iter().any(is_scalar) { self.ty() } else { self.unexpected("a scalar type") }
+    }
+
+    fn c_type(&mut self) -> Parsed<CType> {
+        let Token::Word(word) = self.peek() else { return self.unexpected("a type") };
+        let unsigned = UNSIGNED_NAMES.iter().find(|(_, name)| *name == word).map(|&(ty, _)| CType::Unsigned(ty));
+        match unsigned.or(self.records.get(word).copied().map(CType::Record)) {
+            Some(ty) => self.word("a type").map(|_| ty),
+            None => self
+                .scalar()
+                .map(CType::Scalar)
+                .or_else(|_| self.unexpected("a scalar type, or a record defined above")),
+        }
+    }
+
+    /// A type, and how many there are of it.
+    pub fn member(&mut self) -> Parsed<(CType, u64)> {
+        Ok((self.c_type()?, self.bracketed(Self::integer)?.unwrap_or(1)))
     }
 
     /// An index after its prefix, as in `s3`.
@@ -59,6 +107,7 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn signature(&mut self, names: &mut Names<'a>) -> Parsed<Sig> {
+        let pos = self.pos();
         let params = self.parenthesised(|this| this.list(|this| this.parameter(names)))?;
         let results = if !self.eat("->") {
             Vec::new()
@@ -68,6 +117,12 @@ impl<'a> Tokens<'a> {
             vec![self.parameter(&mut Vec::new())?]
         };
         let abi = if self.eat("on_stack") { Abi::Stack } else { Abi::Registers };
+        if let Some(prototype) = prototype(&params, &results).filter(|_| abi == Abi::Registers) {
+            return Ok(prototype.signature());
+        }
+        let problem =
+            || Diagnostic::new(pos, "a C signature has only scalars, records and one `...` among its parameters");
+        let (params, results) = go_params(params).zip(go_params(results)).ok_or_else(problem)?;
         Ok(Sig::new(Signature { abi, params, results }))
     }
 
@@ -79,11 +134,17 @@ impl<'a> Tokens<'a> {
         self.expect(":").map(|()| Some(name))
     }
 
-    fn parameter(&mut self, names: &mut Names<'a>) -> Parsed<Param> {
+    fn parameter(&mut self, names: &mut Names<'a>) -> Parsed<Entry> {
+        if self.eat("...") {
+            return Ok(Entry::Ellipsis);
+        }
         let name = self.name()?;
         if self.peek() == Token::Word("layout") {
             names.push(name);
-            return self.layout().map(Param::memory);
+            return self.layout().map(Param::memory).map(Entry::Go);
+        } else if !matches!(self.peek(), Token::Word("stack") | Token::Mark("{")) {
+            names.push(name);
+            return self.c_type().map(Entry::C);
         }
         let on_stack = self.eat("stack");
         let mut param = if name.is_none() && self.eat("{") {
@@ -95,7 +156,7 @@ impl<'a> Tokens<'a> {
         if let Passing::Parts { stack_only, .. } = &mut param.passing {
             *stack_only = on_stack;
         }
-        Ok(param)
+        Ok(Entry::Go(param))
     }
 
     /// What follows the opening brace.

@@ -1,17 +1,20 @@
 //! Reads functions. Their bodies become trees that still hold names, which `assemble` resolves.
 
-use ingot_base::{Diagnostic, Name, Pos};
+use ingot_base::{Diagnostic, Pos};
 use ingot_ops::Arch;
 
-use super::assemble::assemble;
+use super::constant_bits;
 use super::lexer::{Parsed, Token, Tokens};
-use crate::{Attrs, Aux, BlockKind, Func, Inline, Likely, Loc, Mark, Op, Site, SiteId, Slot, Ty};
+use super::operands::Names;
+use crate::{Attrs, Aux, BlockKind, Func, Inline, LayoutData, Likely, Loc, Mark, Op, Site, SiteId, Slot, SlotId, Ty};
 
 /// A name, and where it is written.
 pub(super) type Mention<'a> = (&'a str, Pos);
 
 pub(super) enum Operand<'a> {
     Name(Mention<'a>),
+    /// A constant, whose type follows from its place.
+    Literal(Mention<'a>),
     Nested(Box<Operation<'a>>),
 }
 
@@ -37,6 +40,7 @@ pub(super) struct Branch<'a> {
     pub succs: Vec<Mention<'a>>,
     pub likely: Likely,
     pub loc: Loc,
+    pub pos: Pos,
 }
 
 pub(super) struct BlockText<'a> {
@@ -47,69 +51,78 @@ pub(super) struct BlockText<'a> {
     pub branch: Option<Branch<'a>>,
 }
 
-/// Reads and verifies the functions of a file, whose ops are generic or those of `arch`.
-pub fn parse(file: Name, text: &str, arch: Arch) -> Result<Vec<Func>, Diagnostic> {
-    let mut tokens = Tokens::new(file, text)?;
-    let mut funcs = Vec::new();
-    loop {
-        while tokens.eat("\n") {}
-        if tokens.peek() == Token::End {
-            return Ok(funcs);
-        }
-        funcs.push(function(&mut tokens, arch)?);
-    }
-}
-
-fn function(tokens: &mut Tokens, arch: Arch) -> Parsed<Func> {
-    let pos = tokens.pos();
-    tokens.expect("func")?;
-    let mut params = Vec::new();
-    let mut func = Func::new(tokens.symbol()?, tokens.signature(&mut params)?, pos);
-    while let Token::Word(word) = tokens.peek() {
-        func.attrs |= tokens.take("an attribute", |_| Attrs::from_name(&word.to_ascii_uppercase()))?;
-    }
-    func.loc = tokens.location(pos)?;
-    tokens.expect("{")?;
-    let mut blocks: Vec<BlockText> = Vec::new();
-    loop {
-        tokens.expect("\n")?;
-        while tokens.eat("\n") {}
-        if tokens.eat("}") {
-            return assemble(func, &params, &blocks, tokens.pos());
-        }
-        if tokens.peek_at(1) == Token::Mark(":") {
-            blocks.push(tokens.label()?);
-        } else if !blocks.is_empty() || !tokens.declaration(&mut func)? {
-            if blocks.is_empty() {
-                blocks.push(BlockText { label: ("entry", pos), preds: vec![], statements: vec![], branch: None });
-            }
-            tokens.line(blocks.last_mut().expect("there is an entry"), arch)?;
-        }
-    }
+pub(super) struct FuncText<'a> {
+    /// With its tables, but no code.
+    pub func: Func,
+    pub params: Names<'a>,
+    /// The names that stand for the addresses of slots.
+    pub slots: Vec<(Mention<'a>, SlotId)>,
+    pub blocks: Vec<BlockText<'a>>,
+    pub pos: Pos,
+    /// The position that the text stated last.
+    stated: Option<Loc>,
 }
 
 impl<'a> Tokens<'a> {
+    /// What follows `func`, which is at `pos`.
+    pub fn function(&mut self, arch: Arch, pos: Pos) -> Parsed<FuncText<'a>> {
+        let mut params = Vec::new();
+        let func = Func::new(self.symbol()?, self.signature(&mut params)?, pos);
+        let mut text = FuncText { func, params, slots: Vec::new(), blocks: Vec::new(), pos, stated: None };
+        while let Token::Word(word) = self.peek() {
+            text.func.attrs |= self.take("an attribute", |_| Attrs::from_name(&word.to_ascii_uppercase()))?;
+        }
+        text.func.loc = self.location(&mut text, pos)?;
+        self.expect("{")?;
+        loop {
+            self.expect("\n")?;
+            self.skip_lines();
+            if self.peek() == Token::Mark("}") && text.blocks.last().is_none_or(|last| last.branch.is_none()) {
+                return Err(Diagnostic::new(self.pos(), "the last block has no end, such as `Ret`"));
+            } else if self.eat("}") {
+                return Ok(text);
+            } else if self.peek_at(1) == Token::Mark(":") {
+                text.blocks.push(self.label()?);
+            } else if !text.blocks.is_empty() || !self.declaration(&mut text)? {
+                let entry = || BlockText { label: ("entry", pos), preds: vec![], statements: vec![], branch: None };
+                let mut block = text.blocks.pop().unwrap_or_else(entry);
+                self.line(&mut text, &mut block, arch)?;
+                text.blocks.push(block);
+            }
+        }
+    }
+
     fn mention(&mut self, expected: &str) -> Parsed<Mention<'a>> {
         let pos = self.pos();
         Ok((self.word(expected)?, pos))
     }
 
-    /// A stated position, or else the place in this file.
-    fn location(&mut self, here: Pos) -> Parsed<Loc> {
+    /// A stated position, or else the one stated last, or else the place in this file.
+    fn location(&mut self, text: &mut FuncText, here: Pos) -> Parsed<Loc> {
         let first = SiteId::from_u32(0);
         if !self.eat("@") {
-            return Ok(Loc { site: first, line: here.line, col: here.col.try_into().unwrap_or(u16::MAX) });
+            let here = Loc { site: first, line: here.line, col: here.col.try_into().unwrap_or(u16::MAX) };
+            return Ok(text.stated.unwrap_or(here));
         }
-        let has_site = matches!(self.peek(), Token::Word(_));
-        let site = if has_site { self.id("site").and_then(|site| self.expect(":").map(|()| site))? } else { first };
-        let line = self.integer()?;
-        self.expect(":")?;
-        Ok(Loc { site, line, col: self.integer()? })
+        let site = match self.peek() {
+            Token::Word(_) => self.id("site").and_then(|site| self.expect(":").map(|()| site))?,
+            Token::Quoted(_) => {
+                let (site, sites) = (Site { file: self.quoted()?.into(), inline: None }, &mut text.func.sites);
+                self.expect(":")?;
+                if here == text.pos {
+                    sites.clear();
+                }
+                sites.keys().find(|&id| sites[id] == site).unwrap_or_else(|| sites.push(site))
+            }
+            _ => first,
+        };
+        let loc = Loc { site, line: self.integer()?, col: if self.eat(":") { self.integer()? } else { 0 } };
+        Ok(*text.stated.insert(loc))
     }
 
     /// Reads a line that comes before the first block, if it is one.
-    fn declaration(&mut self, func: &mut Func) -> Parsed<bool> {
-        let pos = self.pos();
+    fn declaration(&mut self, text: &mut FuncText<'a>) -> Parsed<bool> {
+        let (pos, func) = (self.pos(), &mut text.func);
         let in_order =
             |holds: bool| if holds { Ok(true) } else { Err(Diagnostic::new(pos, "numbers must rise from 0")) };
         if matches!(self.peek_at(1), Token::Mark("=" | ",")) {
@@ -119,6 +132,13 @@ impl<'a> Tokens<'a> {
             Ok(true)
         } else if self.eat("uses") {
             func.marks.push(self.mark()?);
+            Ok(true)
+        } else if self.peek_at(2) != Token::Word("layout") && self.eat("slot") {
+            let (name, (ty, count)) = (self.mention("a name")?, self.member()?);
+            let layout = ty.layout(count).ok_or_else(|| Diagnostic::new(pos, "the slot is empty or above 1 GiB"))?;
+            let align = if self.eat("align") { self.integer()? } else { layout.align };
+            let layout = LayoutData::plain(layout.size, align);
+            text.slots.push((name, func.slots.push(Slot { layout, pinned: false })));
             Ok(true)
         } else if self.eat("slot") {
             let id = self.id("s")?;
@@ -133,7 +153,8 @@ impl<'a> Tokens<'a> {
         } else if self.eat("inline") {
             let (id, callee, start_line, wrapper) =
                 (self.id("inline")?, self.symbol()?, self.integer()?, self.eat("wrapper"));
-            in_order(func.inlines.push(Inline { callee, start_line, wrapper, call: self.location(pos)? }) == id)
+            let call = self.location(text, pos)?;
+            in_order(text.func.inlines.push(Inline { callee, start_line, wrapper, call }) == id)
         } else {
             Ok(false)
         }
@@ -162,11 +183,11 @@ impl<'a> Tokens<'a> {
         Ok(block)
     }
 
-    fn bracketed<T>(&mut self, inside: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Option<T>> {
+    pub fn bracketed<T>(&mut self, inside: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Option<T>> {
         if self.eat("[") { inside(self).and_then(|found| self.expect("]").map(|()| Some(found))) } else { Ok(None) }
     }
 
-    fn line(&mut self, block: &mut BlockText<'a>, arch: Arch) -> Parsed<()> {
+    fn line(&mut self, text: &mut FuncText, block: &mut BlockText<'a>, arch: Arch) -> Parsed<()> {
         if block.branch.is_some() {
             return self.unexpected("a label after the end of a block");
         }
@@ -178,14 +199,14 @@ impl<'a> Tokens<'a> {
             && let Some(kind) = BlockKind::by_name(arch, word)
         {
             self.eat(word);
-            block.branch = Some(self.branch(kind, arch, pos)?);
+            block.branch = Some(self.branch(text, kind, arch, pos)?);
             return Ok(());
         }
-        block.statements.push(Statement { names, operation: self.operation(arch)?, loc: self.location(pos)? });
+        block.statements.push(Statement { names, operation: self.operation(arch)?, loc: self.location(text, pos)? });
         Ok(())
     }
 
-    fn branch(&mut self, kind: BlockKind, arch: Arch, pos: Pos) -> Parsed<Branch<'a>> {
+    fn branch(&mut self, text: &mut FuncText, kind: BlockKind, arch: Arch, pos: Pos) -> Parsed<Branch<'a>> {
         let (aux_int, controls) = (self.bracketed(Self::integer)?.unwrap_or(0), self.operands(arch)?);
         let (mut succs, mut likely) = (Vec::new(), Likely::Unknown);
         let has_succs = self.eat("->");
@@ -195,7 +216,7 @@ impl<'a> Tokens<'a> {
             }
             succs.push(self.mention("a label")?);
         }
-        Ok(Branch { kind, aux_int, controls, succs, likely, loc: self.location(pos)? })
+        Ok(Branch { kind, aux_int, controls, succs, likely, loc: self.location(text, pos)?, pos })
     }
 
     fn operation(&mut self, arch: Arch) -> Parsed<Operation<'a>> {
@@ -208,31 +229,21 @@ impl<'a> Tokens<'a> {
         Ok(Operation { op, ty, aux_int, aux, operands: self.operands(arch)?, pos })
     }
 
-    /// An integer constant may be written signed or unsigned, and a float as a number or as the bits of an `f64`.
     fn aux_int(&mut self, op: Op) -> Parsed<i64> {
-        if let (Op::Const32F | Op::Const64F, Token::Number(text)) = (op, self.peek())
-            && !text.starts_with("0x")
-        {
-            let rounded = |number: f64| if op == Op::Const32F { f64::from(number as f32) } else { number };
-            return self.take("a number", |_| text.parse().ok().map(|number| rounded(number).to_bits() as i64));
-        }
-        let bits = match op {
-            Op::Const8 => 8,
-            Op::Const16 => 16,
-            Op::Const32 => 32,
-            _ => 64,
-        };
-        let (pos, number) = (self.pos(), self.integer::<i128>()?);
-        if !(-1 << (bits - 1)..1 << bits).contains(&number) {
-            return Err(Diagnostic::new(pos, format!("{number} does not fit in {bits} bits")));
-        }
-        Ok((number as i64) << (64 - bits) >> (64 - bits))
+        let pos = self.pos();
+        let Some(text) = self.literal() else { return self.unexpected("a number") };
+        let is_narrow = matches!(op, Op::Const8 | Op::Const16 | Op::Const32 | Op::Const32F | Op::Const64F);
+        let ty =
+            if matches!(text, "true" | "false") { Some(Ty::Bool) } else { op.info().result.ty().filter(|_| is_narrow) };
+        constant_bits((text, pos), ty.unwrap_or(Ty::I64))
     }
 
     fn operands(&mut self, arch: Arch) -> Parsed<Vec<Operand<'a>>> {
         let mut operands = Vec::new();
         loop {
+            let pos = self.pos();
             operands.push(match self.peek() {
+                _ if let Some(text) = self.literal() => Operand::Literal((text, pos)),
                 Token::Word(_) => Operand::Name(self.mention("a name")?),
                 Token::Mark("(") => Operand::Nested(Box::new(self.parenthesised(|this| this.operation(arch))?)),
                 _ => return Ok(operands),

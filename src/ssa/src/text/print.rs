@@ -2,9 +2,10 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{AUX_KEYWORDS, continues_word, starts_word, type_name};
+use super::{AUX_KEYWORDS, LITERAL_WORDS, UNSIGNED_NAMES, is_word, type_name};
 use crate::{
-    Abi, Aux, BlockId, Func, Layout, Likely, Loc, Mark, Op, Param, Passing, Pointers, Sig, Sym, Ty, ValueId, WORD,
+    Abi, Aux, BlockId, CType, Func, Layout, Likely, Loc, Mark, Op, Param, Passing, Pointers, Prototype, Sig, Sym, Ty,
+    ValueId, WORD,
 };
 
 /// A function as text.
@@ -128,11 +129,8 @@ impl Listing<'_> {
         if with_type {
             write!(f, " <{}>", type_name(value.ty))?;
         }
-        let float = f64::from_bits(value.aux_int as u64);
-        if matches!(value.op, Op::Const32F | Op::Const64F) && float.is_finite() {
-            write!(f, " [{float:?}]")?;
-        } else if matches!(value.op, Op::Const32F | Op::Const64F) {
-            write!(f, " [{:#x}]", value.aux_int)?;
+        if matches!(value.op, Op::Const32F | Op::Const64F) {
+            write!(f, " [{}]", float(value.aux_int))?;
         } else if value.aux_int != 0 || value.as_const().is_some() || matches!(value.op, Op::Arg | Op::SelectN) {
             write!(f, " [{}]", value.aux_int)?;
         }
@@ -175,7 +173,13 @@ impl Listing<'_> {
     }
 }
 
-fn joined<T: Display>(items: impl Iterator<Item = T> + Clone) -> impl Display {
+/// An infinity or a NaN is written as the bits of an `f64`.
+pub(super) fn float(bits: i64) -> String {
+    let number = f64::from_bits(bits as u64);
+    if number.is_finite() { format!("{number:?}") } else { format!("{bits:#x}") }
+}
+
+pub(super) fn joined<T: Display>(items: impl Iterator<Item = T> + Clone) -> impl Display {
     fmt::from_fn(move |f| {
         items
             .clone()
@@ -189,19 +193,42 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }
 
-fn symbol(sym: Sym) -> impl Display {
+pub(super) fn symbol(sym: Sym) -> impl Display {
     fmt::from_fn(move |f| {
         let name = sym.name.as_str();
         if sym.abi == Abi::Stack {
             write!(f, "$")?;
         }
-        let is_word = name.starts_with(starts_word) && name.chars().all(continues_word) && !name.contains("//");
-        if is_word && !AUX_KEYWORDS.contains(&name) { name.fmt(f) } else { quoted(name).fmt(f) }
+        let is_bare = is_word(name) && !AUX_KEYWORDS.contains(&name) && !LITERAL_WORDS.contains(&name);
+        if is_bare { name.fmt(f) } else { quoted(name).fmt(f) }
     })
 }
 
-fn signature(sig: Sig) -> impl Display {
+pub(super) fn c_type(ty: CType) -> &'static str {
+    match ty {
+        CType::Scalar(ty) => type_name(ty),
+        CType::Unsigned(ty) => UNSIGNED_NAMES.iter().find(|(known, _)| *known == ty).map_or("?", |(_, name)| name),
+        CType::Record(record) => record.name.as_str(),
+    }
+}
+
+fn write_prototype(f: &mut Formatter<'_>, prototype: &Prototype) -> fmt::Result {
+    let [mut params, results] =
+        [&prototype.params, &prototype.results].map(|types| types.iter().map(|&ty| c_type(ty)).collect::<Vec<_>>());
+    prototype.fixed.iter().for_each(|&fixed| params.insert(fixed, "..."));
+    write!(f, "({})", params.join(", "))?;
+    match results[..] {
+        [] => Ok(()),
+        [only] => write!(f, " -> {only}"),
+        _ => write!(f, " -> ({})", results.join(", ")),
+    }
+}
+
+pub(super) fn signature(sig: Sig) -> impl Display {
     fmt::from_fn(move |f| {
+        if let Abi::C(prototype) = sig.abi {
+            return write_prototype(f, &prototype);
+        }
         write!(f, "({})", joined(sig.params.iter().map(parameter)))?;
         match &sig.results[..] {
             [] => {}

@@ -14,6 +14,9 @@ use crate::{BlockId, DomTree, Func, ValueId};
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub pos: Pos,
+    pub block: BlockId,
+    /// `None` if the fault is in the end of the block.
+    pub value: Option<ValueId>,
     /// The value or block at fault, with its op.
     pub subject: String,
     pub expected: String,
@@ -57,12 +60,14 @@ pub fn verify_lowered(func: &Func) -> Verdict {
 
 fn value_fault(func: &Func, value: ValueId, expected: impl fmt::Display, found: impl fmt::Display) -> Verdict {
     let subject = format!("{value} = {} in {}", func[value].op, func[value].block);
-    Err(Fault { pos: func.pos(func[value].loc), subject, expected: expected.to_string(), found: found.to_string() })
+    let (pos, block) = (func.pos(func[value].loc), func[value].block);
+    Err(Fault { pos, block, value: Some(value), subject, expected: expected.to_string(), found: found.to_string() })
 }
 
 fn block_fault(func: &Func, block: BlockId, expected: impl fmt::Display, found: impl fmt::Display) -> Verdict {
     let subject = format!("{} that ends {block}", func[block].kind);
-    Err(Fault { pos: func.pos(func[block].loc), subject, expected: expected.to_string(), found: found.to_string() })
+    let pos = func.pos(func[block].loc);
+    Err(Fault { pos, block, value: None, subject, expected: expected.to_string(), found: found.to_string() })
 }
 
 fn describe(func: &Func, value: ValueId) -> String {

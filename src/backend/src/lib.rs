@@ -1,0 +1,1 @@
+//! Modules of SSA, compiled with C's conventions.

@@ -1,0 +1,45 @@
+//! Keeps what each pass makes of one function, for a view of the pipeline.
+
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use ingot_rules::Origin;
+use ingot_ssa::{Func, Sym};
+
+/// A function after a pass. The first is the function as the first pass found it.
+pub struct Snapshot {
+    pub pass: &'static str,
+    pub func: Func,
+    pub fired: Vec<Origin>,
+}
+
+#[derive(Default)]
+pub struct History {
+    pub snapshots: Vec<Snapshot>,
+    /// The machine code, unless none was made.
+    pub listing: Option<String>,
+}
+
+static WATCHED: OnceLock<String> = OnceLock::new();
+static HISTORY: Mutex<History> = Mutex::new(History { snapshots: Vec::new(), listing: None });
+
+/// Starts to follow the function of this name. A process follows only the first that it names.
+pub fn watch(name: &str) {
+    WATCHED.get_or_init(|| name.into());
+}
+
+pub fn is_watched(func: Sym) -> bool {
+    WATCHED.get().is_some_and(|name| name == func.name.as_str())
+}
+
+pub fn history() -> MutexGuard<'static, History> {
+    HISTORY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn record<R>(func: &mut Func, name: &'static str, pass: impl FnOnce(&mut Func) -> R) -> R {
+    if history().snapshots.is_empty() {
+        history().snapshots.push(Snapshot { pass: "input", func: func.clone(), fired: Vec::new() });
+    }
+    let (result, fired) = ingot_rules::collect_fired(|| pass(func));
+    history().snapshots.push(Snapshot { pass: name, func: func.clone(), fired });
+    result
+}
