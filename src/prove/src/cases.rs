@@ -6,10 +6,22 @@ use crate::claim::{Claim, is_nonlinear};
 use crate::sample::Sample;
 
 /// The constants that a product of unknowns or a quotient depends on.
-pub fn troublesome_constants(claim: &Claim) -> Vec<Term> {
+pub fn factors(claim: &Claim) -> Vec<Term> {
     let nonlinear: Vec<Term> = claim.relevant().into_iter().filter(|&term| is_nonlinear(&claim.terms, term)).collect();
+    constants_in(claim, &nonlinear)
+}
+
+/// The constants that the count of a shift depends on.
+pub fn counts(claim: &Claim) -> Vec<Term> {
+    let count = |term| {
+        if let Node::Binary(Binary::Shl | Binary::Shr, _, count) = claim.terms[term] { Some(count) } else { None }
+    };
+    constants_in(claim, &claim.relevant().into_iter().filter_map(count).collect::<Vec<_>>())
+}
+
+fn constants_in(claim: &Claim, terms: &[Term]) -> Vec<Term> {
     let is_constant = |term: &Term| matches!(claim.terms[*term], Node::Input(_)) && claim.constants.contains(term);
-    let constants = claim.terms.reachable(&nonlinear).into_iter().filter(is_constant);
+    let constants = claim.terms.reachable(terms).into_iter().filter(is_constant);
     constants.filter(|&term| claim.terms.sort(term).is_int()).collect()
 }
 

@@ -1,5 +1,7 @@
 //! Reaches a verdict on a rule, by the cheapest method that gives one.
 
+use std::collections::HashMap;
+
 use ingot_rulegen::meaning::{Problem, Term};
 use ingot_rulegen::syntax::Rule;
 
@@ -9,13 +11,13 @@ use crate::smt::{self, Answer, Effort, Theory};
 use crate::statement::{Statement, state};
 use crate::{Model, Random, Solver, SolverError, Status, Verdict, cases, congruence, memory};
 
-/// Random samples before the solver is asked, and after it has given up.
+/// Random samples before the solver is asked, and after it has failed to give a proof.
 const FIRST_TRIES: usize = 60;
-const LAST_TRIES: usize = 20_000;
+const LAST_TRIES: usize = 10_000;
 /// A constant with no more values than this is tried at each.
 const MAX_CASES: usize = 300;
 /// At how many values one with more is tried.
-const SAMPLED_CASES: usize = 24;
+const SAMPLED_CASES: usize = 16;
 
 /// `Ok(None)` means that a method has decided nothing.
 type Attempt = Result<Option<Verdict>, SolverError>;
@@ -40,14 +42,48 @@ pub fn test(model: &Model, rule: &Rule, seed: u64, tries: usize) -> Verdict {
     })
 }
 
+/// Random values for the names of a rule that satisfy its guard, as far as that speaks of values.
+pub fn instances(model: &Model, rule: &Rule, seed: u64, tries: usize) -> Vec<HashMap<String, u64>> {
+    let Ok(statement) = statement(model, rule) else { return Vec::new() };
+    let claim = memory::flatten(&statement.claim);
+    let mut sampler = Sampler::new(&claim, seed);
+    (0..tries).filter_map(|_| Some(sampler.step()?.bindings(&claim))).collect()
+}
+
 pub fn prove(model: &Model, rule: &Rule, solver: &Solver) -> Result<Verdict, SolverError> {
+    judge(model, rule, solver, |prover| {
+        let mut sampler = Sampler::new(prover.flat, 0);
+        if let Some(refuted) = sampler.search(FIRST_TRIES) {
+            return Ok(refuted);
+        }
+        if sampler.accepted == 0 {
+            match prover.witness()? {
+                Some(witness) => sampler.start_at(witness),
+                None => return Ok(Verdict::new(Status::Dead, "nothing satisfies the pattern and the guard")),
+            }
+        }
+        let verdict = prover.by_solver()?;
+        let is_open = matches!(verdict.status, Status::Bounded | Status::Tested);
+        Ok(is_open.then(|| sampler.search(LAST_TRIES)).flatten().unwrap_or(verdict))
+    })
+}
+
+/// As [`prove`] with no random inputs, which would hide a fault in what the solver is asked.
+pub fn solve(model: &Model, rule: &Rule, solver: &Solver) -> Result<Verdict, SolverError> {
+    judge(model, rule, solver, |prover| prover.by_solver())
+}
+
+fn judge(
+    model: &Model,
+    rule: &Rule,
+    solver: &Solver,
+    decide: fn(&Prover) -> Result<Verdict, SolverError>,
+) -> Result<Verdict, SolverError> {
     let Statement { claim, is_structural } = match statement(model, rule) {
         Ok(statement) => statement,
         Err(verdict) => return Ok(verdict),
     };
-    let flat = memory::flatten(&claim);
-    let prover = Prover { solver, claim: &claim, flat: &flat };
-    let verdict = prover.decide()?;
+    let verdict = decide(&Prover { solver, claim: &claim, flat: &memory::flatten(&claim) })?;
     let holds = verdict.status == Status::Proved;
     Ok(if is_structural && holds { Verdict::new(Status::Structural, "the operands agree") } else { verdict })
 }
@@ -60,37 +96,26 @@ struct Prover<'a> {
 }
 
 impl Prover<'_> {
-    fn decide(&self) -> Result<Verdict, SolverError> {
-        let mut sampler = Sampler::new(self.flat, 0);
-        if let Some(refuted) = sampler.search(FIRST_TRIES) {
-            return Ok(refuted);
-        }
-        if sampler.accepted == 0 {
-            match self.witness()? {
-                Some(witness) => sampler.start_at(witness),
-                None => return Ok(Verdict::new(Status::Dead, "nothing satisfies the pattern and the guard")),
-            }
-        }
-        let methods = [Self::by_folding, Self::by_congruence, Self::by_cases, Self::directly, Self::at_some_constants];
-        for method in methods {
-            match method(self)? {
-                Some(bounded) if bounded.status == Status::Bounded => {
-                    return Ok(sampler.search(LAST_TRIES / 4).unwrap_or(bounded));
-                }
-                Some(verdict) => return Ok(verdict),
-                None => {}
-            }
-        }
-        let refuted = sampler.search(LAST_TRIES);
-        let tested = format!("the solver gave up; {} random inputs", sampler.accepted);
-        Ok(refuted.unwrap_or_else(|| Verdict::new(Status::Tested, tested)))
+    fn by_solver(&self) -> Result<Verdict, SolverError> {
+        let methods: [fn(&Self) -> Attempt; 7] = [
+            Self::by_folding,
+            Self::by_congruence,
+            Self::at_each_factor,
+            |prover| prover.briefly(prover.flat),
+            |prover| prover.by_cases(cases::counts(prover.flat)),
+            Self::at_length,
+            Self::at_some_factors,
+        ];
+        let decided = methods.into_iter().find_map(|method| method(self).transpose()).transpose()?;
+        Ok(decided
+            .unwrap_or_else(|| Verdict::new(Status::Tested, "the solver gave up, and random inputs found nothing")))
     }
 
     /// An input that the rule applies to, unless there is surely none.
     fn witness(&self) -> Result<Option<Sample>, SolverError> {
         let mut unreachable = self.flat.clone();
         unreachable.goals = vec![(String::new(), unreachable.terms.truth(false))];
-        Ok(match self.ask(&unreachable, Theory::Bits, Effort::Brief)? {
+        Ok(match self.ask(&unreachable, Theory::Bits, Effort::Full)? {
             Answer::Unsat => None,
             Answer::Sat(values) => Some(smt::sample(&unreachable, &values)),
             Answer::Unknown => Some(Sample::default()),
@@ -113,13 +138,18 @@ impl Prover<'_> {
         })
     }
 
-    /// Wide division goes to the integers first, and gets little time as bits.
-    fn solve(&self, claim: &Claim, effort: Effort) -> Attempt {
-        if claim.division_width() <= 8 {
-            return self.attempt(claim, Theory::Bits, effort);
-        }
-        let over_integers = self.attempt(claim, Theory::Integers, Effort::Brief)?;
-        if over_integers.is_some() { Ok(over_integers) } else { self.attempt(claim, Theory::Bits, Effort::Brief) }
+    fn briefly(&self, claim: &Claim) -> Attempt {
+        let theories = if claim.division_width() > 8 {
+            [Theory::Integers, Theory::Bits]
+        } else {
+            [Theory::Bits, Theory::Integers]
+        };
+        theories.into_iter().find_map(|theory| self.attempt(claim, theory, Effort::Brief).transpose()).transpose()
+    }
+
+    /// No amount of time would get a wide division through as bits.
+    fn at_length(&self) -> Attempt {
+        if self.flat.division_width() > 16 { Ok(None) } else { self.attempt(self.flat, Theory::Bits, Effort::Full) }
     }
 
     fn by_folding(&self) -> Attempt {
@@ -132,13 +162,15 @@ impl Prover<'_> {
         Ok(holds.then(|| Verdict::new(Status::Proved, "by congruence")))
     }
 
-    fn directly(&self) -> Attempt {
-        self.solve(self.flat, Effort::Full)
+    /// A product of bytes is easier than 256 queries.
+    fn at_each_factor(&self) -> Attempt {
+        let mut factors = cases::factors(self.flat);
+        factors.retain(|&factor| self.flat.terms.sort(factor).bits() > 8 || self.flat.division_width() > 0);
+        self.by_cases(factors)
     }
 
-    fn by_cases(&self) -> Attempt {
-        let is_easy = |&constant: &Term| self.flat.terms.sort(constant).bits() == 8 && self.flat.division_width() == 0;
-        for constant in cases::troublesome_constants(self.flat).into_iter().filter(|constant| !is_easy(constant)) {
+    fn by_cases(&self, constants: Vec<Term>) -> Attempt {
+        for constant in constants {
             let values = cases::likely_values(self.flat, constant);
             if values.len() <= MAX_CASES
                 && self.ask(&cases::completeness(self.flat, constant, &values), Theory::Bits, Effort::Full)?
@@ -151,11 +183,11 @@ impl Prover<'_> {
         Ok(None)
     }
 
-    fn at_some_constants(&self) -> Attempt {
-        let [constant] = cases::troublesome_constants(self.flat)[..] else { return Ok(None) };
+    fn at_some_factors(&self) -> Attempt {
+        let [constant] = cases::factors(self.flat)[..] else { return Ok(None) };
         let (mut values, mut random) = (cases::likely_values(self.flat, constant), Random(0));
         while values.len() > SAMPLED_CASES {
-            // The least and the greatest stay.
+            // The two least and the two greatest stay.
             values.remove(2 + random.below(values.len() - 4));
         }
         if values.is_empty() {
@@ -166,7 +198,7 @@ impl Prover<'_> {
 
     fn at_each(&self, constant: Term, values: &[u128], holds: Verdict) -> Attempt {
         for &value in values {
-            match self.solve(&self.flat.at(constant, value), Effort::Brief)? {
+            match self.briefly(&self.flat.at(constant, value))? {
                 Some(verdict) if verdict.status == Status::Proved => {}
                 other => return Ok(other),
             }

@@ -18,28 +18,19 @@ impl Dialect {
     }
 }
 
-/// An op table or a rule file.
-#[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
-    pub arch: &'a str,
-    pub file: &'a str,
-    pub text: &'a str,
-}
+/// The architecture, the name and the text of a table.
+type BuiltIn = (&'static str, &'static str, &'static str);
 
 macro_rules! built_in {
     ($arch:expr, $file:literal) => {
-        Source {
-            arch: $arch,
-            file: concat!("src/prove/model/", $file),
-            text: include_str!(concat!("../model/", $file)),
-        }
+        ($arch, concat!("src/prove/model/", $file), include_str!(concat!("../model/", $file)))
     };
 }
 
-const GRAPH: &[Source] =
+const GRAPH: &[BuiltIn] =
     &[built_in!(GENERIC, "graph.ops"), built_in!("amd64", "amd64.ops"), built_in!("arm64", "arm64.ops")];
 
-const GO: &[Source] = &[
+const GO: &[BuiltIn] = &[
     built_in!(GENERIC, "go_generic.ops"),
     built_in!(GENERIC, "go_helpers.ops"),
     built_in!("amd64", "go_amd64.ops"),
@@ -54,37 +45,36 @@ pub struct Model {
 }
 
 impl Model {
-    /// `tables` are ingot's op tables, and `rules` its rule files, whose definitions every rule may use.
-    pub fn new(tables: &[Source], rules: &[Source], arch: &str, dialect: Dialect) -> Result<Model, Error> {
+    /// Every rule may use the definitions in ingot's own.
+    pub fn new(arch: &str, dialect: Dialect) -> Result<Model, Error> {
         let mut model = Model { language: Language::default(), dialect, has_registers: arch != GENERIC };
         // Go's ARM64 ops have a table of their own, since its flags are typed and its conditions are operands.
         let shared = if (dialect, arch) == (Dialect::Go, "arm64") { GENERIC } else { arch };
-        of_arch(tables, shared).try_for_each(|table| model.add_ops(table))?;
-        of_arch(rules, shared)
-            .try_for_each(|rules| model.add_definitions(&RuleFile::parse(rules.file, rules.text)?))?;
-        of_arch(GRAPH, arch).try_for_each(|table| model.add_ops(table))?;
-        if dialect == Dialect::Go {
-            of_arch(GO, arch).try_for_each(|table| model.add_ops(table))?;
+        for &(arch, text) in of_arch(ingot_ops::TABLES, shared, |table| table.0) {
+            model.add_ops(arch, arch, text)?;
+        }
+        for rules in of_arch(ingot_rules::FILES, shared, |rules| rules.arch) {
+            model.add_definitions(&RuleFile::parse(rules.file, rules.text)?)?;
+        }
+        for tables in [GRAPH, if dialect == Dialect::Go { GO } else { &[] }] {
+            of_arch(tables, arch, |table| table.0)
+                .try_for_each(|(arch, file, text)| model.add_ops(arch, file, text))?;
         }
         Ok(model)
     }
 
     /// Adds rows and definitions, which hide earlier ones of the same names.
-    pub fn add_ops(&mut self, Source { arch, file, text }: &Source) -> Result<(), Error> {
+    pub fn add_ops(&mut self, arch: &str, file: &str, text: &str) -> Result<(), Error> {
         self.language.add_table(&Table::parse(arch, file, text)?)
     }
 
     pub fn add_definitions(&mut self, rules: &RuleFile) -> Result<(), Error> {
         self.language.add_definitions(&rules.definitions)
     }
-
-    pub fn language(&self) -> &Language {
-        &self.language
-    }
 }
 
-/// The generic ones first.
-fn of_arch<'a>(sources: &'a [Source<'a>], arch: &'a str) -> impl Iterator<Item = &'a Source<'a>> {
-    let own = sources.iter().filter(move |source| source.arch == arch && arch != GENERIC);
-    sources.iter().filter(|source| source.arch == GENERIC).chain(own)
+/// The generic ones, and then the architecture's own.
+fn of_arch<'a, T>(items: &'a [T], arch: &'a str, arch_of: fn(&T) -> &str) -> impl Iterator<Item = &'a T> {
+    let own = items.iter().filter(move |item| arch_of(item) == arch && arch != GENERIC);
+    items.iter().filter(move |item| arch_of(item) == GENERIC).chain(own)
 }

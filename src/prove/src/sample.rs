@@ -41,6 +41,13 @@ impl Sample {
         claim.assumptions.iter().position(|&assumption| evaluator.bits(assumption) != Some(1))
     }
 
+    /// The value of each name of the rule.
+    pub fn bindings(&mut self, claim: &Claim) -> HashMap<String, u64> {
+        let mut evaluator = Evaluator::new(&claim.terms, self);
+        let mut number = |term| Some(claim.terms.sort(term).extend(evaluator.bits(term)?) as u64);
+        claim.names.iter().filter_map(|(name, term)| Some((name.clone(), number(*term)?))).collect()
+    }
+
     pub fn refutation(&mut self, claim: &Claim) -> Option<Verdict> {
         let mut evaluator = Evaluator::new(&claim.terms, self);
         let (detail, _) = claim.goals.iter().find(|&&(_, goal)| evaluator.bits(goal) == Some(0))?;
@@ -91,7 +98,7 @@ impl<'a> Sampler<'a> {
         Sampler {
             claim,
             random: Random(seed),
-            inputs: relevant.iter().copied().filter(is_scalar_input).collect(),
+            inputs: (0..terms.count() as u32).map(Term).filter(is_scalar_input).collect(),
             culprits: culprits.map(|inputs| inputs.into_iter().filter(is_scalar_input).collect()).collect(),
             literals: relevant.iter().filter_map(literal).chain([0]).collect(),
             current: Sample::default(),

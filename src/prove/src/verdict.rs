@@ -29,10 +29,6 @@ impl Status {
     pub fn name(self) -> &'static str {
         ["proved", "structural", "bounded", "tested", "dead", "unsupported", "invalid", "refuted"][self as usize]
     }
-
-    pub fn is_failure(self) -> bool {
-        self >= Status::Invalid
-    }
 }
 
 impl fmt::Display for Status {
