@@ -1,7 +1,7 @@
 //! The symbols of one package, and the way from each to its definition.
 
 use cranelift_entity::PrimaryMap;
-use ingot_base::{Diagnostic, Pos};
+use ingot_base::{Diagnostic, Pos, name};
 use ingot_godata::{Recipe, Symbols, declared_name, is_runtime_package};
 use ingot_obj::go::{Data, DataKind, Flags, RelocKind};
 use ingot_processor::Processor;
@@ -221,7 +221,8 @@ impl<'a> Lowerer<'a> {
         let package = func.func.package();
         let mut attrs = self.package_attrs(package) | pragma_attrs(func.func.pragmas());
         attrs.set(Attrs::DUPLICABLE, !func.type_args.is_empty());
-        attrs.set(Attrs::LINKNAMED, func.func.linkname().is_some());
+        // The runtime reaches `main.main` by a linkname.
+        attrs.set(Attrs::LINKNAMED, func.func.linkname().is_some() || sym.name == name!("main.main"));
         let (sig, subst) = (self.symbols.callee(func).1, func.subst());
         let (locals, function) = (&body.locals, &body.function);
         self.lower(Unit { sym, sig, attrs, package, subst, locals, function, literals_before: 0 })

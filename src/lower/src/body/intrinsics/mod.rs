@@ -2,6 +2,7 @@
 
 mod table;
 
+use ingot_godata::declared_name;
 use ingot_processor::Support;
 use ingot_ssa::{Args, Aux, Builder, Likely, Op, Symbol, Ty, ValueId, Var};
 use ingot_types::{Basic, FuncRef, Kind, Type};
@@ -12,7 +13,10 @@ use table::Intrinsic;
 
 /// Gives the values of the results, unless the call must be an ordinary one. `callee` has its final type arguments.
 pub(crate) fn lower(lowerer: &Lowerer, builder: &mut Builder, callee: &FuncRef, args: &[ValueId]) -> Option<Args> {
-    let intrinsic = table::find(callee.func)?;
+    let intrinsic = table::find(match callee.type_args.is_empty() {
+        true => lowerer.symbols.callee(callee).0.name,
+        false => declared_name(callee.func.package(), &callee.func.name()),
+    })?;
     if lowerer.options.race && callee.func.package().path().as_str() == "sync/atomic" {
         return None;
     }

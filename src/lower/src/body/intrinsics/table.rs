@@ -4,7 +4,6 @@ use std::sync::LazyLock;
 
 use ingot_base::Name;
 use ingot_ssa::Op;
-use ingot_types::Func;
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
@@ -140,15 +139,16 @@ const PACKAGES: &[(&str, &[(&str, Intrinsic)])] = &[
     ("crypto/internal/constanttime", &[("boolToUint8", Pure(Op::CvtBoolToUint8))]),
 ];
 
-pub(super) fn find(func: Func) -> Option<Intrinsic> {
-    static BY_NAME: LazyLock<FxHashMap<(Name, Name), Intrinsic>> = LazyLock::new(|| {
+/// Goes by the symbol's name, so that a `//go:linkname` leads to an intrinsic too.
+pub(super) fn find(symbol: Name) -> Option<Intrinsic> {
+    static BY_NAME: LazyLock<FxHashMap<Name, Intrinsic>> = LazyLock::new(|| {
         let mut all = FxHashMap::default();
         for &(path, rows) in PACKAGES {
             for &(names, intrinsic) in rows {
-                all.extend(names.split(' ').map(|name| ((path.into(), name.into()), intrinsic)));
+                all.extend(names.split(' ').map(|name| (format!("{path}.{name}").into(), intrinsic)));
             }
         }
         all
     });
-    BY_NAME.get(&(func.package().path(), func.name())).copied().filter(|_| func.receiver().is_none())
+    BY_NAME.get(&symbol).copied()
 }
