@@ -96,6 +96,20 @@ impl Marker {
         }
     }
 
+    /// A promise keeps nothing alive. It is cut down to the values that are needed anyway.
+    fn keep_promise(&mut self, func: &mut Func, promise: ValueId) {
+        let [len, cap] = [0, 1].map(|index| func.arg(promise, index));
+        let is_needed = |value: ValueId| self.uses[value] == Use::Needed && func[value].as_const().is_none();
+        let args = match (is_needed(len), is_needed(cap)) {
+            (true, true) => [len, cap],
+            (true, false) => [len, len],
+            (false, true) => [cap, cap],
+            (false, false) => return,
+        };
+        func[promise].args.copy_from_slice(&args);
+        self.uses[promise] = Use::Needed;
+    }
+
     fn mark_arguments(&mut self, func: &mut Func) {
         while let Some(value) = self.pending.pop() {
             let count = func[value].args.len();
@@ -115,6 +129,7 @@ impl Marker {
 /// Keeps only what an effect or a branch needs, and points each use of a copy at its source.
 pub(crate) fn remove_unused_values(func: &mut Func) {
     let mut marker = Marker { uses: SecondaryMap::new(), pending: Vec::new(), objects: Vec::new() };
+    let mut promises = Vec::new();
     marker.uses.resize(func.values.len());
     for position in 0..func.order.len() {
         let block = func.order[position];
@@ -124,10 +139,11 @@ pub(crate) fn remove_unused_values(func: &mut Func) {
             marker.mark(func, control, false);
         }
         for &value in func[block].values.iter().filter(|&&value| has_effect(&func[value])) {
-            marker.mark(func, value, false);
+            if func[value].op == Op::AssumeLength { promises.push(value) } else { marker.mark(func, value, false) }
         }
         marker.mark_arguments(func);
     }
+    promises.into_iter().for_each(|promise| marker.keep_promise(func, promise));
     let Marker { uses, mut objects, .. } = marker;
     for &block in &func.order {
         func.blocks[block].values.retain(|&value| uses[value] != Use::Unused);

@@ -62,7 +62,11 @@ fn is_light_branch(func: &Func, id: BlockId) -> bool {
     if block.kind != BlockKind::If || block.preds.len() < 2 {
         return false;
     }
-    let rest = block.values.iter().map(|&value| &func[value]).filter(|it| it.op != Op::Phi && !is_constant(it));
+    let rest = block
+        .values
+        .iter()
+        .map(|&value| &func[value])
+        .filter(|it| !matches!(it.op, Op::Phi | Op::AssumeLength) && !is_constant(it));
     rest.enumerate().all(|(count, value)| {
         let is_pure = !value.op.info().takes_memory && value.ty != Ty::Tuple;
         count < MAX_COPIED && is_pure && !matches!(value.op, Op::Select0 | Op::Select1)

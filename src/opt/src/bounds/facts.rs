@@ -19,6 +19,8 @@ pub(super) enum Link {
     AtMost(i64),
     /// As unsigned numbers, at most `other` plus this, which is 0 or -1.
     UnsignedAtMost(i64),
+    /// Recorded only from a capacity to its length. Other orderings are followed from their lesser side.
+    AtLeast,
     Differs,
 }
 
@@ -102,7 +104,7 @@ impl<'a> Facts<'a> {
         links.map(|linked| (linked.link, linked.other))
     }
 
-    fn link(&mut self, value: ValueId, link: Link, other: ValueId) {
+    pub fn link(&mut self, value: ValueId, link: Link, other: ValueId) {
         // A range says all that there is to say about a constant.
         if value != other && self.func[value].as_const().is_none() && self.func[other].as_const().is_none() {
             self.links.push(Linked { value, link, other, previous: self.entries[value].newest_link });

@@ -6,6 +6,7 @@
 
 mod facts;
 mod induction;
+mod masks;
 mod prove;
 mod range;
 mod walk;
@@ -41,6 +42,7 @@ enum Edit {
     Flag,
     /// A cheaper op that does the same to these operands.
     Become(Op),
+    Unmask(masks::Masked),
 }
 
 fn run(func: &mut Func) -> bool {
@@ -49,6 +51,7 @@ fn run(func: &mut Func) -> bool {
     }
     let edits = find_edits(func);
     let folded = edits.iter().any(|(_, edit)| !matches!(edit, Edit::DropCheck | Edit::Flag));
+    let mut accesses = Vec::new();
     for (value, edit) in edits {
         match edit {
             Edit::DropCheck => drop_check(func, value),
@@ -56,8 +59,10 @@ fn run(func: &mut Func) -> bool {
             Edit::Branch { block, taken } => func.keep_only_succ(block, taken),
             Edit::Flag => func[value].aux_int = 1,
             Edit::Become(op) => (func[value].op, func[value].aux_int) = (op, 0),
+            Edit::Unmask(masked) => accesses.push((value, masked)),
         }
     }
+    masks::bypass(func, &accesses);
     remove_all(func, Op::Invalid);
     if folded {
         func.remove_unreachable();

@@ -119,6 +119,10 @@ impl Search<'_> {
     fn through_lower_bound(&mut self, x: Term, y: ValueId, slack: i128, depth: u32) -> bool {
         use Op::*;
         let facts = self.facts;
+        let length = facts.links(y).take(MAX_LINKS).find(|&(link, _)| link == Link::AtLeast);
+        if x.is_none() && length.is_some_and(|(_, length)| self.at_most(x, Some(length), slack, depth)) {
+            return true;
+        }
         let value = &facts.func[y];
         let range = |index: usize| facts.range(value.args[index]);
         let mut via =

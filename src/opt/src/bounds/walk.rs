@@ -4,10 +4,10 @@ use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{BlockId, BlockKind, BoundsKind, DomTree, Edge, Func, Op, Ty, Value, ValueId};
 use rustc_hash::FxHashSet;
 
-use super::Edit;
-use super::facts::{Checkpoint, Facts};
+use super::facts::{Checkpoint, Facts, Link};
 use super::induction::{self, Guess};
 use super::range::{self, Range, is_tracked};
+use super::{Edit, masks};
 use crate::edit::phis;
 use crate::relation::{Comparison, Relation};
 use crate::rules::is_division;
@@ -164,6 +164,10 @@ impl<'a> Walk<'a> {
                 let most = if value.aux_int == 0 { MAX_LENGTH } else { i64::MAX };
                 value.args.iter().for_each(|&length| self.facts.narrow(length, Some(Range::up_to(most))));
                 self.facts.assume_at_most(value.args[0], value.args[1], 0);
+                self.facts.link(value.args[1], Link::AtLeast, value.args[0]);
+            }
+            Op::Load | Op::Store | Op::Move | Op::Zero => {
+                self.edits.extend(masks::find(&self.facts, id).map(|masked| (id, Edit::Unmask(masked))));
             }
             Op::Phi => {}
             _ if is_tracked(value.ty) && !value.args.is_empty() => {

@@ -32,11 +32,11 @@ pub(super) fn check(func: &Func, dom: &DomTree) -> Verdict {
         if let Some((expected, found)) = operand_problem(func, block.kind.info(), &block.controls) {
             return block_fault(func, id, expected, found);
         }
-        if block.kind == BlockKind::Ret && func[func.resolve(block.controls[0])].op != Op::MakeResult {
-            let is_lowered = func.live_values().any(|value| !func[value].op.info().is_generic());
-            if !is_lowered {
-                return block_fault(func, id, "a MakeResult", describe(func, block.controls[0]));
-            }
+        if block.kind == BlockKind::Ret
+            && func[func.resolve(block.controls[0])].op != Op::MakeResult
+            && !is_selected(func)
+        {
+            return block_fault(func, id, "a MakeResult", describe(func, block.controls[0]));
         }
     }
     Ok(())
@@ -50,7 +50,9 @@ fn operand_problem(func: &Func, info: &OpInfo, args: &[ValueId]) -> Option<(Stri
     }
     args.iter().enumerate().find_map(|(index, &arg)| {
         let operand = info.arg(index, args.len());
-        let expected = if !info.admits(operand, func[arg].ty) {
+        let expected = if !info.admits(operand, func[arg].ty)
+            && !operand.ty().is_some_and(|ty| ty.size() != 0 && fits(func, arg, ty))
+        {
             format!("argument {index} of type {operand:?}")
         } else if func[arg].ty == Ty::Flags && func[arg].op.name() == "InvertFlags" && info.has(READS_RAW_FLAGS) {
             format!("argument {index} to be real flags")
