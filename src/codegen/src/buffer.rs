@@ -56,6 +56,7 @@ pub struct Buffer {
     /// The bytes before this are final: something refers to what follows them.
     sealed: usize,
     saved: Vec<(Position, Reg, u32)>,
+    prologue_end: Position,
 }
 
 impl Buffer {
@@ -88,6 +89,10 @@ impl Buffer {
     /// between, and they are not sealed.
     pub fn last_bytes<const N: usize>(&mut self) -> Option<&mut [u8; N]> {
         self.bytes[self.sealed..].last_chunk_mut()
+    }
+
+    pub(crate) fn end_prologue(&mut self) {
+        self.prologue_end = self.here();
     }
 
     pub fn seal(&mut self) {
@@ -175,6 +180,7 @@ impl Buffer {
                 .iter()
                 .map(|&(position, reg, depth)| Saved { reg, offset: offset(position), depth })
                 .collect(),
+            prologue_end: offset(self.prologue_end),
             jump_tables: self.jump_tables.iter().map(table).collect(),
             facts: self.facts.map(|changes| resolve_changes(&changes, offset, bytes.len() as u32)),
             bytes,

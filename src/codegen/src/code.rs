@@ -18,6 +18,8 @@ pub struct Code {
     pub saved: Vec<Saved>,
     /// For each [`Fact`], the offsets at which it changes, rising, with its new value.
     pub(crate) facts: [Vec<(u32, i32)>; Fact::COUNT],
+    /// Where a debugger stops on entry: the frame is made, and the parameters are in their variables.
+    pub prologue_end: u32,
     pub(crate) labels: Vec<u32>,
 }
 
@@ -36,6 +38,8 @@ pub enum Fact {
     Line,
     StackMap,
     Unsafe,
+    /// A bit for each register argument that a traceback shows, if it is in its place in the spill area.
+    ArgumentsInPlace,
     Bounds,
 }
 

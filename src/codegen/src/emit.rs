@@ -99,6 +99,8 @@ impl Walker<'_> {
             target.zero_words(&mut self.emitter, offset, words);
         }
 
+        self.emitter.end_prologue();
+
         let unsafe_entries = self.program.unsafe_entries();
         for (position, &block) in self.layout.order.iter().enumerate() {
             if self.layout.aligned.contains(block) {
@@ -110,6 +112,7 @@ impl Walker<'_> {
         }
 
         self.emitter.set_unsafe(false);
+        self.emitter.set(Fact::ArgumentsInPlace, Fact::UNSET);
         self.bounds_stubs();
         if let Some(grow) = grow {
             self.emitter.bind(grow);
@@ -181,10 +184,17 @@ impl Walker<'_> {
         match inst.action {
             Action::Nothing | Action::Redefine(_) => {}
             Action::SetUnsafe(is_unsafe) => self.emitter.set_unsafe(is_unsafe),
-            Action::Op(value) => self.op(inst, value),
+            Action::EndPrologue => self.emitter.end_prologue(),
+            Action::Op(value) => {
+                if inst.checks_nil {
+                    self.emitter.set(Fact::ArgumentsInPlace, Fact::UNSET);
+                }
+                self.op(inst, value);
+            }
             Action::Call(value) => {
-                let map = plan.call_maps.get(&index).copied().unwrap_or(plan.pinned_map);
+                let (map, in_place) = plan.call_maps.get(&index).copied().unwrap_or((plan.pinned_map, 0));
                 self.emitter.set(Fact::StackMap, map as i32);
+                self.emitter.set(Fact::ArgumentsInPlace, if in_place == 0 { Fact::UNSET } else { in_place.into() });
                 self.op(inst, value);
             }
             Action::Jump => {

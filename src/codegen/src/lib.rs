@@ -4,6 +4,7 @@
 
 mod abi;
 mod allocate;
+mod arguments;
 mod bits;
 mod buffer;
 mod code;
@@ -23,8 +24,10 @@ mod reg;
 pub mod runtime;
 mod schedule;
 mod target;
+mod variables;
 
 pub use abi::{args_size, stack_argument_maps};
+pub use arguments::{Shown, ShownArguments};
 pub use buffer::{BranchForm, Buffer, Label};
 pub use code::{Code, Fact, Reloc, RelocKind, RelocTarget};
 pub use emitter::{BoundsOperand, BoundsStub, Emitter, Frame, RegisterArg};
@@ -34,3 +37,4 @@ pub use inlines::{CodeSite, InlinedCall};
 pub use pipeline::{Compiled, compile};
 pub use reg::{Reg, RegClass, RegSet};
 pub use target::{Branch, Constraints, In, Inst, Machine, Out, Place, Target};
+pub use variables::FramedVariable;

@@ -2,13 +2,16 @@
 
 use ingot_base::{Diagnostic, Pos};
 use ingot_opt::{run_optional_pass, run_pass, run_step};
-use ingot_ssa::{Attrs, Func, Mark, Sym};
+use ingot_ssa::{Attrs, Func, Mark, Sym, WORD};
 
 use crate::emit::Program;
 use crate::flow::{Flow, split_critical_edges};
 use crate::frame::{MAX_FRAME_SIZE, Planner, exposed_slots};
 use crate::listing::Listing;
-use crate::{Code, CodeSite, InlinedCall, StackMaps, Target, abi, allocate, flags, inlines, lir, schedule};
+use crate::{
+    Code, CodeSite, FramedVariable, InlinedCall, ShownArguments, StackMaps, Target, abi, allocate, flags, inlines, lir,
+    schedule, variables,
+};
 
 /// A function's code, with all that the runtime and the linker are told about it.
 #[derive(Clone, Debug)]
@@ -24,6 +27,10 @@ pub struct Compiled {
     pub locals_size: u32,
     pub checks_stack: bool,
     pub stack_maps: StackMaps,
+    pub arguments: ShownArguments,
+    pub variables: Vec<FramedVariable>,
+    /// How far [`Func::open_defers`] is below the saved frame pointer.
+    pub open_defers: Option<u32>,
     pub sites: Vec<CodeSite>,
     pub inlined_calls: Vec<InlinedCall>,
     pub marks: Vec<Mark>,
@@ -36,6 +43,9 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     let too_large = || Diagnostic::new(pos, format_args!("stack frame too large (>{}GB)", MAX_FRAME_SIZE >> 30));
 
     func.remove_unreachable();
+    let (sig, has_variables) = (func.sig, !func.variables.is_empty());
+    let variable_slots =
+        if has_variables { run_pass(&mut func, "variables", variables::find_slots) } else { Vec::new() };
     let convention = run_pass(&mut func, "abi", |func| abi::make_explicit(func, machine));
     if convention.own.size.max(convention.outgoing_size) > MAX_FRAME_SIZE {
         return Err(too_large());
@@ -52,8 +62,9 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     let flow = &run_step(sym, "flow", || Flow::new(func));
     let lir = &run_step(sym, "instructions", || lir::build(func, flow, target));
     let mut allocation = run_step(sym, "regalloc", || allocate::allocate(func, flow, lir, machine));
-    let planner =
-        Planner { func, flow, lir, convention: &convention, exposed: &exposed, machine, c: target.c_convention() };
+    let arguments = ShownArguments::new(&sig, &convention.own);
+    let (shown, c) = (&arguments.registers, target.c_convention());
+    let planner = Planner { func, flow, lir, convention: &convention, exposed: &exposed, shown, machine, c };
     let plan = run_step(sym, "frame", || planner.plan(&mut allocation)).ok_or_else(too_large)?;
     let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
     let program = Program { func, flow, lir, allocation: &allocation, plan: &plan, target };
@@ -76,7 +87,10 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
         args_size: convention.own.size as u32,
         locals_size: plan.frame.size.saturating_sub(machine.link_bytes),
         checks_stack: plan.checks_stack,
+        variables: variables::locate(&variable_slots, func, &plan.frame, machine),
+        open_defers: func.open_defers.map(|slot| plan.frame.size - WORD as u32 - plan.frame.slots[slot] as u32),
         stack_maps: plan.maps,
+        arguments,
         sites,
         inlined_calls,
         marks: func.marks.clone(),

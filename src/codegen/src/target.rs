@@ -9,7 +9,8 @@
 //! # What selection leaves alone
 //!
 //! - Ops that never reach the target: `Phi`, `Copy`, `InitMem`, `Arg`, `GetClosurePtr`, `Select0`, `Select1`,
-//!   `SelectN`, `MakeResult`, `VarDef`, `KeepAlive`, `Convert`, `UnsafeBegin`, `UnsafeEnd`, `SP` and `SB`.
+//!   `SelectN`, `MakeResult`, `VarDef`, `KeepAlive`, `NameVariable`, `Convert`, `UnsafeBegin`, `UnsafeEnd`, `SP`
+//!   and `SB`.
 //!   Rules may make any number of `SP` and `SB` values, but only as the base of an address.
 //! - Calls, whose registers are chosen here and which the target only encodes. The first input of a `ClosureCall` is in
 //!   the context register, and that of an `IndirectCall` in any.

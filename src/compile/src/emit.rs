@@ -60,14 +60,16 @@ pub(crate) fn emit(
     }
     let object = Object {
         header: program.options.object_header.clone(),
-        is_main: request.path.as_str() == "main",
+        path: request.path,
+        name: package.package.name(),
+        is_optimised: !program.options.no_optimise,
         is_std: request.standard,
         imports: package.imports.iter().map(|import| import.path()).collect(),
         cgo_directives: program.lowerer.cgo_directives(),
         linknamed: program.lowerer.linknamed_references(),
         functions,
         data: program.data,
-        ..Object::default()
+        build_id: None,
     };
     let bytes = run_step(Symbol::data(request.path), "object", || object.write());
     Ok((bytes, report(remarks) + &listings))

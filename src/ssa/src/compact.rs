@@ -35,6 +35,7 @@ impl Func {
             block_ids[*id] = blocks.next_key().into();
             *id = blocks.push(block);
         }
+        self.open_defers = self.open_defers.and_then(|slot| slot_ids[slot].expand());
         (self.blocks, self.values, self.slots) = (blocks, values, slots);
 
         let renumber = |value: &mut ValueId| *value = value_ids[*value].expect("a value in use is listed in a block");

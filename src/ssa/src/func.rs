@@ -4,7 +4,9 @@ use cranelift_entity::{PrimaryMap, entity_impl};
 use ingot_base::Pos;
 use serde::{Deserialize, Serialize};
 
-use crate::{Args, Aux, Block, BlockId, Inline, InlineId, Layout, Loc, Op, Sig, Site, SiteId, Sym, Ty, Value, ValueId};
+use crate::{
+    Args, Aux, Block, BlockId, Inline, InlineId, Layout, Loc, Op, Sig, Site, SiteId, Sym, Ty, Value, ValueId, Variable,
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Func {
@@ -24,6 +26,11 @@ pub struct Func {
     pub inlines: PrimaryMap<InlineId, Inline>,
     /// Inlining hands these on to the caller.
     pub marks: Vec<Mark>,
+    /// What `NameVariable [i]` names, in the order of their declarations.
+    pub variables: Vec<Variable>,
+    /// A pinned slot in which a panic finds the deferred calls that the function otherwise makes itself. Bit i of its
+    /// first byte says that the closure in word i+1 has yet to run.
+    pub open_defers: Option<SlotId>,
 }
 
 bitflags::bitflags! {
@@ -102,6 +109,8 @@ impl Func {
             sites,
             inlines: PrimaryMap::new(),
             marks: Vec::new(),
+            variables: Vec::new(),
+            open_defers: None,
         };
         func.add_block(loc);
         func

@@ -40,7 +40,7 @@ pub use func::{Attrs, Func, Mark, Slot, SlotId};
 pub use ingot_ops::{BlockKind, Op, Ty};
 pub use interpret::{Host, Interpreter, Memory, Stop};
 pub use layout::{Layout, LayoutData, Pointers, WORD};
-pub use loc::{Inline, InlineId, Loc, Site, SiteId};
+pub use loc::{Inline, InlineId, Loc, Site, SiteId, Variable, VariableRole};
 pub use loops::{Loop, LoopId, LoopNest};
 pub use module::{Data, Declaration, Declared, Item, Linkage, Module, Storage};
 pub use signature::{Param, Part, Passing, Sig, Signature};

@@ -39,6 +39,7 @@ fn read_output(lir: &Lir, output: &ra::Output) -> Allocation {
         blocks: SecondaryMap::new(),
         homes: vec![Home::Reg(Reg::NONE); lir.operands.len()],
         spills: output.num_spillslots,
+        argument_spills: Vec::new(),
     };
     let mut edits = output.edits.iter().peekable();
     for block in &lir.blocks {

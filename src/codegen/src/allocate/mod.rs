@@ -46,6 +46,8 @@ pub(crate) struct Allocation {
     /// For each of `Lir::operands`.
     pub homes: Vec<Home>,
     pub spills: usize,
+    /// The spill slots that only ever hold what came in one register.
+    pub argument_spills: Vec<(Reg, u32)>,
 }
 
 impl Allocation {

@@ -96,6 +96,7 @@ impl Writer<'_> {
             outputs: (roles.len() - inputs) as u8,
             clobbers: RegSet::of(clobbers),
             flags_live: false,
+            checks_nil: false,
         });
     }
 

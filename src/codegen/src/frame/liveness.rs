@@ -9,6 +9,7 @@ use ingot_ssa::{Aux, BlockId, Func, SlotId, ValueId};
 
 use super::cells::Cells;
 use super::exposure::slot_bases;
+use super::packing::ArgumentHome;
 use crate::RegSet;
 use crate::allocate::{Allocation, Home, Step};
 use crate::bits::Bits;
@@ -19,8 +20,8 @@ use crate::lir::{Action, Lir, indices};
 const MAX_SHARING_CELLS: usize = 4096;
 
 pub(super) struct Liveness {
-    /// For each call: its instruction, and the cells whose pointers are live across it.
-    pub calls: Vec<(u32, Bits)>,
+    /// For each call: its instruction, the cells whose pointers are live across it, and the arguments in their homes.
+    pub calls: Vec<(u32, Bits, u16)>,
     pub at_entry: Bits,
     /// The cells that anything reads or writes.
     pub used: Bits,
@@ -96,7 +97,14 @@ struct Analysis<'a> {
 }
 
 /// Also drops the spills that nothing reloads.
-pub(super) fn analyse(func: &Func, flow: &Flow, lir: &Lir, allocation: &mut Allocation, cells: &Cells) -> Liveness {
+pub(super) fn analyse(
+    func: &Func,
+    flow: &Flow,
+    lir: &Lir,
+    allocation: &mut Allocation,
+    cells: &Cells,
+    arguments: &[ArgumentHome],
+) -> Liveness {
     let count = cells.len();
     let conflicts = (count <= MAX_SHARING_CELLS).then(|| vec![Bits::new(count); count]);
     let mut liveness = Liveness { calls: Vec::new(), at_entry: Bits::new(count), used: Bits::new(count), conflicts };
@@ -110,7 +118,10 @@ pub(super) fn analyse(func: &Func, flow: &Flow, lir: &Lir, allocation: &mut Allo
         for step in allocation.steps[indices(&allocation.blocks[block])].iter_mut().rev() {
             let mut is_dead = false;
             analysis.step(*step, &mut state, |event, state| match event {
-                Event::Call(inst) => liveness.calls.push((inst, state.pointers.clone())),
+                Event::Call(inst) => {
+                    let in_place = arguments.iter().filter(|home| state.live.contains(home.cell));
+                    liveness.calls.push((inst, state.pointers.clone(), in_place.map(|home| 1 << home.bit).sum()));
+                }
                 Event::Define(cell) => liveness.define(cell, &state.live),
                 Event::DeadStore => is_dead = true,
             });

@@ -22,11 +22,11 @@ use crate::allocate::Allocation;
 use crate::bits::Bits;
 use crate::flow::Flow;
 use crate::lir::{Action, Lir, Role};
-use crate::{CConvention, Frame, Machine, RegSet, RegisterArg, foreign};
+use crate::{CConvention, Frame, Machine, Reg, RegSet, RegisterArg, foreign};
 use cells::Cells;
 use liveness::Liveness;
 use maps::{MapBuilder, add_pointer_words};
-use packing::Bin;
+use packing::{ArgumentHome, Bin};
 
 /// The largest frame, arguments included.
 pub(crate) const MAX_FRAME_SIZE: u64 = 1 << 30;
@@ -41,8 +41,8 @@ pub(crate) struct FramePlan {
     /// The offset and the number of words of each run that the prologue zeroes.
     pub zeroed: Vec<(i32, u32)>,
     pub maps: StackMaps,
-    /// The stack map of each call instruction that needs another than `pinned_map`.
-    pub call_maps: FxHashMap<u32, u32>,
+    /// For each call instruction that needs more than `pinned_map`: its stack map, and the arguments in their homes.
+    pub call_maps: FxHashMap<u32, (u32, u16)>,
     /// The stack map where nothing more is live than always is.
     pub pinned_map: u32,
     pub checks_stack: bool,
@@ -55,6 +55,8 @@ pub(crate) struct Planner<'a> {
     pub lir: &'a Lir,
     pub convention: &'a Convention,
     pub exposed: &'a EntitySet<SlotId>,
+    /// The registers of the arguments that a traceback shows.
+    pub shown: &'a [Reg],
     pub machine: &'a Machine,
     pub c: Option<&'a dyn CConvention>,
 }
@@ -71,10 +73,11 @@ impl Planner<'_> {
     /// `None` if the frame is too large.
     pub fn plan(&self, allocation: &mut Allocation) -> Option<FramePlan> {
         let cells = Cells::new(self.func, self.convention, self.exposed, allocation.spills);
-        let mut liveness = liveness::analyse(self.func, self.flow, self.lir, allocation, &cells);
+        let homes = self.argument_homes(allocation);
+        let mut liveness = liveness::analyse(self.func, self.flow, self.lir, allocation, &cells, &homes);
         let (calls, in_use) = self.survey();
         let saved = self.c.map_or(RegSet::EMPTY, |_| foreign::overwritten(self.lir, allocation, self.machine.avoided));
-        let (mut frame, spills) = self.lay_out(&cells, &mut liveness, &in_use, calls, saved)?;
+        let (mut frame, spills) = self.lay_out(&cells, &mut liveness, &in_use, calls, saved, &homes)?;
         self.describe_entry(&mut frame);
         let is_small_leaf = calls < Calls::Any && frame.size < UNCHECKED_FRAME_SIZE;
         let mut plan = FramePlan {
@@ -90,6 +93,22 @@ impl Planner<'_> {
             self.make_maps(&mut plan, &cells, &liveness, &in_use);
         }
         Some(plan)
+    }
+
+    /// A spill writes a whole word, so only an argument that starts one can have its home.
+    fn argument_homes(&self, allocation: &Allocation) -> Vec<ArgumentHome> {
+        let own = &self.convention.own;
+        let home = |&(arrival, cell): &(Reg, u32)| {
+            let offset = own.params.iter().find_map(|&location| match location {
+                Location::Reg { reg, spill, .. } if reg == arrival && spill % WORD == 0 && spill < own.size => {
+                    Some(spill - own.spill_start)
+                }
+                _ => None,
+            })?;
+            let bit = self.shown.iter().position(|&reg| reg == arrival)?;
+            Some(ArgumentHome { cell: cell as usize, word: (offset / WORD) as usize, bit })
+        };
+        allocation.argument_spills.iter().filter_map(home).collect()
     }
 
     /// What the function calls, and which slots it names.
@@ -128,10 +147,11 @@ impl Planner<'_> {
         in_use: &EntitySet<SlotId>,
         calls: Calls,
         saved: RegSet,
+        homes: &[ArgumentHome],
     ) -> Option<(Frame, Vec<i32>)> {
         let own = &self.convention.own;
         let spill_area_words = ((own.size - own.spill_start) / WORD) as usize;
-        let packing::Packing { mut bins, bin_of } = packing::pack(cells, liveness, spill_area_words);
+        let packing::Packing { mut bins, bin_of } = packing::pack(cells, liveness, spill_area_words, homes);
         let mut slot_bins = Vec::new();
         for slot in in_use.iter().filter(|&slot| self.convention.slot_homes[slot] == SlotHome::Local) {
             let layout = self.func.slots[slot].layout;
@@ -239,7 +259,7 @@ impl Planner<'_> {
         plan.pinned_map = builder.add(pinned.clone());
 
         let mut known: FxHashMap<&Bits, u32> = FxHashMap::default();
-        for (inst, live) in liveness.calls.iter().rev() {
+        for (inst, live, in_place) in liveness.calls.iter().rev() {
             let map = *known.entry(live).or_insert_with(|| {
                 let mut words = pinned.clone();
                 for cell in live.iter() {
@@ -250,7 +270,7 @@ impl Planner<'_> {
                 }
                 builder.add(words)
             });
-            plan.call_maps.insert(*inst, map);
+            plan.call_maps.insert(*inst, (map, *in_place));
         }
 
         let is_object = |&slot: &SlotId| self.exposed.contains(slot) && func.slots[slot].layout.has_pointers();

@@ -21,8 +21,16 @@ pub(super) struct Packing {
     pub bin_of: Vec<Option<usize>>,
 }
 
+/// A spilled argument, and the word of the spill area where a traceback looks for it.
+pub(super) struct ArgumentHome {
+    pub cell: usize,
+    pub word: usize,
+    /// Its place among the register arguments that are shown.
+    pub bit: usize,
+}
+
 /// Colours greedily, the largest cells first.
-pub(super) fn pack(cells: &Cells, liveness: &mut Liveness, spill_area_words: usize) -> Packing {
+pub(super) fn pack(cells: &Cells, liveness: &mut Liveness, spill_area_words: usize, homes: &[ArgumentHome]) -> Packing {
     let mut bins = vec![Bin { size: WORD, may_hold_pointers: true }; spill_area_words];
     let mut bin_of: Vec<Option<usize>> = vec![None; cells.len()];
     let mut order: Vec<usize> = liveness.used.iter().filter(|&cell| cells[cell].is_shareable).collect();
@@ -34,6 +42,8 @@ pub(super) fn pack(cells: &Cells, liveness: &mut Liveness, spill_area_words: usi
     }
     // For each bin, the last cell that found it taken.
     let mut taken_for = vec![usize::MAX; bins.len() + order.len()];
+    homes.iter().for_each(|home| bin_of[home.cell] = Some(home.word));
+    order.retain(|&cell| bin_of[cell].is_none());
     for &cell in &order {
         let size = cells[cell].size.next_multiple_of(WORD);
         let free = liveness.conflicts.as_ref().and_then(|conflicts| {

@@ -3,7 +3,7 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use ingot_ssa::{Aux, BlockId, BlockKind, Func, Loc, Op, Ty, Value, ValueId};
+use ingot_ssa::{Aux, BlockId, BlockKind, Func, Loc, Op, Ty, Value, ValueId, VariableRole};
 use smallvec::SmallVec;
 
 use super::{Action, Instruction, Lir, LirBlock, Operand, Role, VirtualInfo, VirtualReg};
@@ -41,6 +41,7 @@ struct Pending {
     inputs: u64,
     outputs: u8,
     clobbers: RegSet,
+    checks_nil: bool,
 }
 
 struct HeldFlags {
@@ -127,11 +128,20 @@ impl Builder<'_> {
     }
 
     fn push(&mut self, action: Action, loc: Loc, pending: Pending) {
-        let Pending { operands, inputs, outputs, clobbers } = pending;
+        let Pending { operands, inputs, outputs, clobbers, checks_nil } = pending;
         let start = self.lir.operands.len() as u32;
         self.lir.operands.extend_from_slice(&operands);
         let operands = start..self.lir.operands.len() as u32;
-        self.lir.insts.push(Instruction { action, loc, operands, inputs, outputs, clobbers, flags_live: false });
+        self.lir.insts.push(Instruction {
+            action,
+            loc,
+            operands,
+            inputs,
+            outputs,
+            clobbers,
+            flags_live: false,
+            checks_nil,
+        });
     }
 
     fn block(&mut self, id: BlockId) {
@@ -189,10 +199,12 @@ impl Builder<'_> {
             (Op::UnsafeBegin | Op::UnsafeEnd, _) => {
                 self.push(Action::SetUnsafe(value.op == Op::UnsafeBegin), value.loc, Pending::default());
             }
-            (Op::KeepAlive, _) => {
+            (Op::KeepAlive | Op::NameVariable, _) => {
                 let mut pending = Pending::default();
                 pending.operands.push(Operand { vreg: self.fetch(value.args[0], value.loc), role: Role::AnyUse });
-                self.push(Action::Nothing, value.loc, pending);
+                let variable = (value.op == Op::NameVariable).then(|| self.func.variables[value.aux_int as usize]);
+                let is_parameter = variable.is_some_and(|variable| variable.role == VariableRole::Parameter);
+                self.push(if is_parameter { Action::EndPrologue } else { Action::Nothing }, value.loc, pending);
             }
             (Op::Convert, _) => {
                 self.open_checks.retain(|check| check.0 != value.args[0]);
@@ -237,7 +249,9 @@ impl Builder<'_> {
             pending.outputs += 1;
         }
         self.add_temps(constraints, &mut pending);
-        let loc = self.merge_nil_checks(value).unwrap_or(loc);
+        let merged = self.merge_nil_checks(value);
+        pending.checks_nil = merged.is_some() || value.op == Op::NilCheck;
+        let loc = merged.unwrap_or(loc);
         if value.op == Op::NilCheck && self.open_checks.len() < MAX_OPEN_CHECKS {
             self.open_checks.push((value.args[0], self.lir.insts.len()));
         }

@@ -62,6 +62,8 @@ pub(crate) enum Action {
     Call(ValueId),
     Redefine(SlotId),
     SetUnsafe(bool),
+    /// A parameter is now in its variable.
+    EndPrologue,
     /// This and the rest end a block.
     Jump,
     Branch,
@@ -80,6 +82,8 @@ pub(crate) struct Instruction {
     pub outputs: u8,
     pub clobbers: RegSet,
     pub flags_live: bool,
+    /// It is where a nil pointer is found out.
+    pub checks_nil: bool,
 }
 
 #[derive(Clone, Debug)]

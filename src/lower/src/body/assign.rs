@@ -28,7 +28,8 @@ impl<'a> Lowering<'a> {
         if matches!(value.kind, ExprKind::StructLit(_) | ExprKind::ArrayLit(_)) && self.is_in_memory(local) {
             self.hoist_operands(value);
             let address = self.allocate_variable(local);
-            return self.initialize(address, value);
+            self.initialize(address, value);
+            return self.show(local);
         }
         let value = self.evaluate(value);
         self.define(local, value);

@@ -43,6 +43,7 @@ impl<'a> Lowering<'a> {
             } else {
                 self.variables.insert(result, Operand::at(ty, slot_address, Access::Shared));
             }
+            self.show(result);
             result_slots.push(slot);
         }
         let (body, exit, memory) = (self.ssa.block(), self.ssa.block(), self.ssa.memory());

@@ -12,12 +12,14 @@ use super::range_func::Leave;
 impl<'a> Lowering<'a> {
     pub(super) fn function(&mut self, function: &'a Function) {
         self.receive_captures(&function.captures);
+        let first_shown = self.ssa.func.variables.len();
         let args = self.ssa.args().to_vec();
         let mut args = &args[..];
         for &param in &function.params {
             let value = self.receive(self.local_ty(param), &mut args);
             self.define(param, value);
         }
+        self.show_as_parameters(first_shown);
         self.results = &function.results;
         if function.has_defer {
             self.start_deferring(function);

@@ -13,6 +13,7 @@ mod channel;
 mod closure;
 mod compare;
 mod convert;
+mod debug;
 mod defer;
 mod dispatch;
 mod emit;

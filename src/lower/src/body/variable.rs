@@ -38,7 +38,7 @@ impl Lowering<'_> {
         let value = Operand { ty: self.local_ty(local), ..value };
         let changes = self.has_flag(local, LocalFlags::REASSIGNED);
         let variable = match value.home {
-            _ if self.is_aliased(local) => return self.define_in_memory(local, &value),
+            _ if self.is_aliased(local) || self.is_shown(local) => return self.define_in_memory(local, &value),
             Home::Parts(_) if changes => self.new_variable(&value),
             Home::Parts(_) => value,
             Home::Memory(address, Access::Owned) => Operand::at(value.ty, address, self.access(local)),
@@ -55,6 +55,7 @@ impl Lowering<'_> {
     fn define_in_memory(&mut self, local: Local, value: &Operand) {
         let address = self.allocate_variable(local);
         self.store_fresh(address, value);
+        self.show(local);
     }
 
     /// Gives a variable zeroed memory. The position is the declaration's, which a message about its escape names.
@@ -102,7 +103,12 @@ impl Lowering<'_> {
                 true => Operand::at(ty, self.ssa.capture(Ty::Ptr), self.access(local)),
                 false => self.captured_value(ty),
             };
-            self.variables.insert(local, variable);
+            if self.is_shown(local) && !self.is_aliased(local) {
+                self.define_in_memory(local, &variable);
+            } else {
+                self.variables.insert(local, variable);
+                self.show(local);
+            }
         }
     }
 

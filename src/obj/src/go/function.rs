@@ -1,7 +1,7 @@
 //! A compiled function, made ready for an object.
 
 use ingot_base::{Name, Pos};
-use ingot_codegen::{self as codegen, Compiled, Fact, InlinedCall, RelocTarget};
+use ingot_codegen::{self as codegen, Compiled, Fact, FramedVariable, InlinedCall, RelocTarget};
 use ingot_ssa::{Attrs, Mark, Sym};
 
 use super::metadata::{self, Blob, BlobRole};
@@ -31,7 +31,14 @@ pub struct Function {
     pub(super) inline_table: Blob,
     /// By the runtime's index; an empty table fills a gap.
     pub(super) pc_data: Vec<Blob>,
-    pub(super) func_data: Vec<Blob>,
+    pub(super) func_data: Vec<Option<Blob>>,
+
+    /// The rest is for debuggers.
+    pub(super) is_wrapper: bool,
+    pub(super) prologue_end: u32,
+    pub(super) lines: Vec<(u32, i32)>,
+    pub(super) inlines: Vec<(u32, i32)>,
+    pub(super) variables: Vec<FramedVariable>,
 }
 
 impl Function {
@@ -41,17 +48,30 @@ impl Function {
         let table = |fact| metadata::pc_table(code.changes(fact).iter().copied(), size, compiled.pc_unit);
         let sites = || code.changes(Fact::Site).iter().map(|&(offset, site)| (offset, compiled.sites[site as usize]));
         let inlines = sites().map(|(offset, site)| (offset, site.inline.map_or(Fact::UNSET, |index| index as i32)));
+        let mut inlines: Vec<(u32, i32)> = inlines.collect();
+        inlines.dedup_by_key(|change| change.1);
         let mut files: Vec<(u32, Name)> = sites().map(|(offset, site)| (offset, site.file)).collect();
         files.dedup_by_key(|change| change.1);
 
         let gap = || Blob::new(BlobRole::PcTable, Vec::new());
-        let mut pc_data = vec![table(Fact::Unsafe), table(Fact::StackMap), gap(), gap(), table(Fact::Bounds)];
+        let (arguments, in_place) = (&compiled.arguments, code.changes(Fact::ArgumentsInPlace));
+        let liveness =
+            arguments.has_registers().then(|| metadata::argument_liveness(arguments, in_place, size, compiled.pc_unit));
+        let (live_sets, live_table) = liveness.map(<(Blob, Blob)>::from).unzip();
+        let live_table = live_table.unwrap_or_else(gap);
+        let mut pc_data = vec![table(Fact::Unsafe), table(Fact::StackMap), gap(), live_table, table(Fact::Bounds)];
         while pc_data.pop_if(|table| table.bytes.is_empty()).is_some() {}
         let bitmaps = |bitmaps| Blob::new(BlobRole::Bitmaps, metadata::bitmaps(maps.count, bitmaps));
-        let mut func_data = vec![bitmaps(&maps.args), bitmaps(&maps.locals)];
-        if !maps.objects.is_empty() {
-            func_data.push(metadata::stack_objects(&maps.objects));
-        }
+        let mut func_data = vec![
+            Some(bitmaps(&maps.args)),
+            Some(bitmaps(&maps.locals)),
+            (!maps.objects.is_empty()).then(|| metadata::stack_objects(&maps.objects)),
+            None,
+            compiled.open_defers.map(metadata::open_defers),
+            (!arguments.items.is_empty()).then(|| metadata::argument_listing(arguments)),
+            live_sets,
+        ];
+        while func_data.pop_if(|data| data.is_none()).is_some() {}
 
         let is_wrapper = compiled.attrs.intersects(Attrs::WRAPPER | Attrs::ABI_WRAPPER);
         Function {
@@ -72,9 +92,14 @@ impl Function {
             files,
             sp_table: table(Fact::SpDelta),
             line_table: table(Fact::Line),
-            inline_table: metadata::pc_table(inlines, size, compiled.pc_unit),
+            inline_table: metadata::pc_table(inlines.iter().copied(), size, compiled.pc_unit),
             pc_data,
             func_data,
+            is_wrapper,
+            prologue_end: code.prologue_end,
+            lines: code.changes(Fact::Line).to_vec(),
+            inlines,
+            variables: compiled.variables.clone(),
         }
     }
 
@@ -84,7 +109,8 @@ impl Function {
             RelocTarget::Sym(sym) => Some(sym),
             _ => None,
         });
-        named.chain(self.marks.iter().map(|mark| mark.target))
+        let types = self.variables.iter().map(|framed| framed.variable.descriptor);
+        named.chain(self.marks.iter().map(|mark| mark.target)).chain(types)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The encodings of what the runtime reads about a function.
 
-use ingot_codegen::{Bitmaps, Fact, StackObject, stack_argument_maps};
+use ingot_codegen::{Bitmaps, Fact, Shown, ShownArguments, StackObject, stack_argument_maps};
 use ingot_ssa::{Layout, Sig, Sym, WORD};
 
 use super::Data;
@@ -21,6 +21,8 @@ pub(super) enum BlobRole {
     PcTable,
     Bitmaps,
     StackObjects,
+    /// Other data about a function, with no alignment.
+    Notes,
     PointerMask,
     Constant,
 }
@@ -50,6 +52,7 @@ impl Blob {
     pub fn align(&self) -> u32 {
         match self.role {
             BlobRole::PcTable => 0,
+            BlobRole::Notes => 1,
             BlobRole::Bitmaps => 4,
             BlobRole::StackObjects | BlobRole::PointerMask => WORD as u32,
             BlobRole::Constant => self.bytes.len() as u32,
@@ -62,6 +65,7 @@ impl Blob {
             BlobRole::PcTable => "",
             BlobRole::Bitmaps => "gclocals",
             BlobRole::StackObjects => "stkobj",
+            BlobRole::Notes => "funcdata",
             BlobRole::PointerMask => "runtime.gcbits.stack",
             BlobRole::Constant => "$constant",
         }
@@ -72,7 +76,7 @@ pub(super) fn put_u32s(bytes: &mut Vec<u8>, values: &[u32]) {
     bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
 }
 
-fn put_varint(bytes: &mut Vec<u8>, mut value: u32) {
+pub(super) fn put_varint(bytes: &mut Vec<u8>, mut value: u32) {
     while value >= 0x80 {
         bytes.push(value as u8 | 0x80);
         value >>= 7;
@@ -127,6 +131,59 @@ fn pointer_mask(layout: Layout) -> Blob {
     let mut mask = vec![0; (layout.pointer_bytes() / WORD).div_ceil(8).next_multiple_of(WORD) as usize];
     layout.each_pointer(0, &mut |offset| mask[(offset / WORD / 8) as usize] |= 1 << (offset / WORD % 8));
     Blob::new(BlobRole::PointerMask, mask)
+}
+
+/// Where the mask of pending calls and the first of their closures are, as distances below the top of the locals.
+pub(super) fn open_defers(depth: u32) -> Blob {
+    let mut bytes = Vec::new();
+    put_varint(&mut bytes, depth);
+    put_varint(&mut bytes, depth - WORD as u32);
+    Blob::new(BlobRole::Notes, bytes)
+}
+
+/// How a traceback prints the arguments.
+pub(super) fn argument_listing(arguments: &ShownArguments) -> Blob {
+    const TOO_FAR: u8 = 0xfb;
+    const MORE: u8 = 0xfc;
+    const CLOSE: u8 = 0xfd;
+    const OPEN: u8 = 0xfe;
+    const END: u8 = 0xff;
+    const FIRST_SPECIAL: u64 = 0xf0;
+    let mut bytes = Vec::new();
+    for &item in &arguments.items {
+        match item {
+            Shown::Scalar { offset, size } if offset < FIRST_SPECIAL => bytes.extend([offset as u8, size]),
+            Shown::Scalar { .. } => bytes.push(TOO_FAR),
+            Shown::Open => bytes.push(OPEN),
+            Shown::Close => bytes.push(CLOSE),
+            Shown::More => bytes.push(MORE),
+        }
+    }
+    bytes.push(END);
+    Blob::new(BlobRole::Notes, bytes)
+}
+
+/// The table of the sets of register arguments that are in their places, and the pc table that indexes it.
+pub(super) fn argument_liveness(
+    arguments: &ShownArguments,
+    changes: &[(u32, i32)],
+    size: u32,
+    pc_unit: u32,
+) -> [Blob; 2] {
+    // The first set is the empty one, which is all that is known where nothing has been said.
+    let mut sets = vec![0u16];
+    let mut indices = vec![(0, 1)];
+    for &(offset, set) in changes {
+        let set = set.max(0) as u16;
+        let position = sets.iter().position(|&known| known == set).unwrap_or_else(|| {
+            sets.push(set);
+            sets.len() - 1
+        });
+        indices.push((offset, 1 + 2 * position as i32));
+    }
+    let start = arguments.spill_start.min(u8::MAX.into()) as u8;
+    let bytes = [start].into_iter().chain(sets.into_iter().flat_map(u16::to_le_bytes)).collect();
+    [Blob::new(BlobRole::Notes, bytes), pc_table(indices, size, pc_unit)]
 }
 
 /// The `name.args_stackmap` that the assembler gives a function which has a Go declaration.

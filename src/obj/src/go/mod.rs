@@ -4,6 +4,8 @@
 //! Every reference to another object is by name, so an object depends on no other's numbering.
 
 mod data;
+mod debug;
+mod dwarf;
 mod function;
 mod metadata;
 mod object;

@@ -5,17 +5,22 @@ use ingot_codegen::{self as codegen, RelocTarget};
 use ingot_ssa::{Abi, Inline, Sym, WORD};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::debug;
+use super::dwarf::Dialect;
 use super::metadata::{self, Blob, BlobRole, put_u32s};
 use super::table::{AuxKind, Header, Kind, Linkage, RawReloc, Space, SymRef, Tables, write_ref};
 use super::{Data, DataKind, Flags, Function, Reloc, RelocKind};
 
 /// Each symbol may be defined once. The bytes depend only on the contents and the order of these lists.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Object {
     /// The line that the linker compares with its own, `go object linux amd64 ...`, with no newline.
     pub header: String,
     pub build_id: Option<String>,
-    pub is_main: bool,
+    /// The import path, which is `main` for a command, and the name in the package clause.
+    pub path: Name,
+    pub name: Name,
+    pub is_optimised: bool,
     /// Makes the linker refuse linknames from other packages to definitions that are not marked as linknamed.
     pub is_std: bool,
     /// The packages that the linker must load for this one.
@@ -31,12 +36,19 @@ pub struct Object {
 impl Object {
     pub fn write(&self) -> Vec<u8> {
         const STD: u32 = 16;
-        let mut writer = Writer { linknamed: self.linknamed.iter().copied().collect(), ..Writer::default() };
+        let (linknamed, dialect) = (self.linknamed.iter().copied().collect(), Dialect::of_header(&self.header));
+        let mut writer = Writer { linknamed, dialect, ..Writer::default() };
+        let attributes = debug::unit_attributes(self.path, self.name, self.is_optimised);
         self.imports.iter().for_each(|&path| writer.tables.add_import(path));
         let functions = self.functions.iter().map(|function| (function.sym, function.flags));
-        writer.number(functions.chain(self.data.iter().map(|data| (data.sym, data.flags))));
+        let data = self.data.iter().map(|data| (data.sym, data.flags));
+        writer.number(functions.chain(data).chain(attributes.iter().map(|&(sym, _)| (sym, Flags::DUPLICABLE))));
         self.functions.iter().for_each(|function| writer.function(function));
         self.data.iter().for_each(|data| writer.data(data));
+        for (sym, text) in attributes {
+            let header = Header { size: text.len() as u32, ..writer.header(sym, Kind::DwarfUnit, Flags::DUPLICABLE) };
+            writer.tables.define(Space::Named, header, &text, &[], &[]);
+        }
         writer.define_unnamed();
         let mut out = self.text_header().into_bytes();
         writer.tables.write(if self.is_std { STD } else { 0 }, &mut out);
@@ -48,7 +60,7 @@ impl Object {
         if let Some(id) = &self.build_id {
             text += &format!("build id \"{id}\"\n");
         }
-        text += if self.is_main { "main\n\n" } else { "\n" };
+        text += if self.path.as_str() == "main" { "main\n\n" } else { "\n" };
         if !self.cgo_directives.is_empty() {
             let json = serde_json::json!(self.cgo_directives);
             text += &format!("\n$$\n\n$$\n\n\n$$  // cgo\n{json}\n\n$$\n\n");
@@ -58,16 +70,19 @@ impl Object {
 }
 
 /// A symbol that only numbers refer to. These follow the named ones in [`Space::Own`].
-struct Unnamed {
-    header: Header,
-    bytes: Vec<u8>,
-    relocs: Vec<RawReloc>,
-    func_info: Option<SymRef>,
+pub(super) struct Unnamed {
+    pub header: Header,
+    pub bytes: Vec<u8>,
+    pub relocs: Vec<RawReloc>,
+    pub func_info: Option<SymRef>,
 }
 
 #[derive(Default)]
-struct Writer {
-    tables: Tables,
+pub(super) struct Writer {
+    pub tables: Tables,
+    pub dialect: Dialect,
+    /// For each function that is inlined, the debugging entry that its copies share.
+    pub origins: FxHashMap<Sym, SymRef>,
     linknamed: FxHashSet<Sym>,
     numbers: FxHashMap<Sym, SymRef>,
     /// How many of this package's own symbols have names, and how many symbols are numbered in [`Space::Named`].
@@ -103,7 +118,7 @@ impl Writer {
         Header { name: self.tables.string(sym.name), linkage, kind, flags, size: 0, align: 0 }
     }
 
-    fn refer(&mut self, sym: Sym) -> SymRef {
+    pub fn refer(&mut self, sym: Sym) -> SymRef {
         if let Some(&known) = self.numbers.get(&sym) {
             return known;
         }
@@ -116,7 +131,7 @@ impl Writer {
         reference
     }
 
-    fn file(&mut self, path: Name) -> u32 {
+    pub fn file(&mut self, path: Name) -> u32 {
         let next = self.files.len() as u32;
         *self.files.entry(path).or_insert_with(|| {
             self.tables.add_file(path);
@@ -124,7 +139,7 @@ impl Writer {
         })
     }
 
-    fn add_unnamed(&mut self, unnamed: Unnamed) -> SymRef {
+    pub fn add_unnamed(&mut self, unnamed: Unnamed) -> SymRef {
         self.unnamed.push(unnamed);
         SymRef(Space::Own, self.own_count + self.unnamed.len() as u32 - 1)
     }
@@ -140,7 +155,7 @@ impl Writer {
 
     fn define_unnamed(&mut self) {
         for Unnamed { header, bytes, relocs, func_info } in &self.unnamed {
-            let aux = func_info.map(|info| (AuxKind::FuncInfo, info));
+            let aux = func_info.map(|info| (AuxKind::FuncInfo, Some(info)));
             self.tables.define(Space::Own, *header, bytes, relocs, aux.as_slice());
         }
     }
@@ -185,13 +200,16 @@ impl Writer {
             Header { size: data.size as u32, align: alignment(data), ..self.header(data.sym, kind, data.flags) };
         let mut relocs: Vec<RawReloc> = data.relocs.iter().map(|reloc| self.reloc(reloc)).collect();
         relocs.sort_by_key(|reloc| reloc.offset);
-        let aux = data.go_type.map(|descriptor| (AuxKind::GoType, self.refer(descriptor)));
+        let mut auxes = Vec::from_iter(data.go_type.map(|descriptor| (AuxKind::GoType, Some(self.refer(descriptor)))));
+        if let Some(descriptor) = data.go_type.filter(|_| !data.flags.intersects(Flags::LOCAL | Flags::DUPLICABLE)) {
+            auxes.push(self.describe_global(data.sym, descriptor));
+        }
         // The linker reads the fields of a descriptor from its bytes, trailing zeros included.
         let mut bytes = std::borrow::Cow::from(&data.bytes);
         if data.flags.intersects(Flags::GO_TYPE | Flags::ITAB) && data.size > bytes.len() as u64 {
             bytes.to_mut().resize(data.size as usize, 0);
         }
-        self.tables.define(space(data.flags), header, &bytes, &relocs, aux.as_slice());
+        self.tables.define(space(data.flags), header, &bytes, &relocs, &auxes);
     }
 
     fn function(&mut self, function: &Function) {
@@ -212,17 +230,20 @@ impl Writer {
         }
 
         let files: Vec<(u32, i32)> = function.files.iter().map(|&(at, path)| (at, self.file(path) as i32)).collect();
-        let info = self.func_info(function, &files);
-        let mut auxes = vec![(AuxKind::FuncInfo, self.add_plain(Kind::Data, info))];
-        auxes.extend(function.func_data.iter().map(|blob| (AuxKind::FuncData, self.blob(blob))));
-        auxes.push((AuxKind::DwarfInfo, self.add_plain(Kind::DwarfFunction, Vec::new())));
-        auxes.push((AuxKind::SpTable, self.blob(&function.sp_table)));
-        auxes.push((AuxKind::FileTable, self.blob(&metadata::pc_table(files, size, function.pc_unit))));
-        auxes.push((AuxKind::LineTable, self.blob(&function.line_table)));
+        let call_files: Vec<u32> = function.inlined_calls.iter().map(|call| self.file(call.file)).collect();
+        let info = self.func_info(function, &files, &call_files);
+        let mut auxes = vec![(AuxKind::FuncInfo, Some(self.add_plain(Kind::Data, info)))];
+        self.describe_function(function, &files, &call_files, &mut auxes);
+        let file_table = metadata::pc_table(files, size, function.pc_unit);
+        let mut add = |kind, blob: Option<&Blob>| auxes.push((kind, blob.map(|blob| self.blob(blob))));
+        function.func_data.iter().for_each(|blob| add(AuxKind::FuncData, blob.as_ref()));
+        add(AuxKind::SpTable, Some(&function.sp_table));
+        add(AuxKind::FileTable, Some(&file_table));
+        add(AuxKind::LineTable, Some(&function.line_table));
         if !function.inlined_calls.is_empty() {
-            auxes.push((AuxKind::InlineTable, self.blob(&function.inline_table)));
+            add(AuxKind::InlineTable, Some(&function.inline_table));
         }
-        auxes.extend(function.pc_data.iter().map(|blob| (AuxKind::PcData, self.blob(blob))));
+        function.pc_data.iter().for_each(|blob| add(AuxKind::PcData, Some(blob)));
         self.tables.define(space(function.flags), header, &function.bytes, &relocs, &auxes);
     }
 
@@ -242,8 +263,7 @@ impl Writer {
         self.add_unnamed(Unnamed { header, bytes, relocs, func_info: None })
     }
 
-    fn func_info(&mut self, function: &Function, file_changes: &[(u32, i32)]) -> Vec<u8> {
-        let call_files: Vec<u32> = function.inlined_calls.iter().map(|call| self.file(call.file)).collect();
+    fn func_info(&mut self, function: &Function, file_changes: &[(u32, i32)], call_files: &[u32]) -> Vec<u8> {
         let mut files: Vec<u32> = file_changes.iter().map(|change| change.1 as u32).collect();
         files.sort_unstable();
         files.dedup();
@@ -252,7 +272,7 @@ impl Writer {
         put_u32s(&mut info, &[files.len() as u32]);
         put_u32s(&mut info, &files);
         put_u32s(&mut info, &[call_files.len() as u32]);
-        for (call, file) in function.inlined_calls.iter().zip(call_files) {
+        for (call, &file) in function.inlined_calls.iter().zip(call_files) {
             put_u32s(&mut info, &[call.parent.unwrap_or(u32::MAX), file, call.inline.call.line]);
             write_ref(&mut info, Some(self.inlined_callee(call.inline)));
             put_u32s(&mut info, &[call.parent_pc]);

@@ -38,7 +38,12 @@ pub(super) enum Kind {
     FipsData = 8,
     Bss = 9,
     NoPointerBss = 10,
+    DwarfUnit = 12,
     DwarfFunction = 14,
+    DwarfAbstractFunction = 15,
+    DwarfVariable = 17,
+    DwarfRanges = 18,
+    DwarfLines = 20,
     CoverageCounter = 23,
 }
 
@@ -69,12 +74,17 @@ pub(super) enum AuxKind {
     FuncInfo = 1,
     FuncData = 2,
     DwarfInfo = 3,
+    DwarfRanges = 5,
+    DwarfLines = 6,
     SpTable = 7,
     FileTable = 8,
     LineTable = 9,
     InlineTable = 10,
     PcData = 11,
 }
+
+/// A gap in a list of one kind has no symbol.
+pub(super) type Aux = (AuxKind, Option<SymRef>);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Header {
@@ -191,14 +201,7 @@ impl Tables {
         self.hashes.extend_from_slice(hash);
     }
 
-    pub fn define(
-        &mut self,
-        space: Space,
-        header: Header,
-        data: &[u8],
-        relocs: &[RawReloc],
-        auxes: &[(AuxKind, SymRef)],
-    ) -> SymRef {
+    pub fn define(&mut self, space: Space, header: Header, data: &[u8], relocs: &[RawReloc], auxes: &[Aux]) -> SymRef {
         let list = match space {
             Space::Own => &mut self.own,
             Space::Hashed => &mut self.hashed,
@@ -219,7 +222,7 @@ impl Tables {
         list.auxes.start(auxes.len());
         for &(kind, target) in auxes {
             list.auxes.bytes.push(kind as u8);
-            write_ref(&mut list.auxes.bytes, Some(target));
+            write_ref(&mut list.auxes.bytes, target);
         }
         SymRef(space, list.data.starts.len() as u32 - 1)
     }

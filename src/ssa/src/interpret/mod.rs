@@ -229,7 +229,13 @@ impl<'a> Interpreter<'a> {
             }
             Op::GetClosurePtr => frame.closure,
             Op::FuncValue => self.closure(value.aux, &[], &[])?,
-            Op::InitMem | Op::MakeResult | Op::VarDef | Op::KeepAlive | Op::AssumeLength | Op::Escape => 0,
+            Op::InitMem
+            | Op::MakeResult
+            | Op::VarDef
+            | Op::KeepAlive
+            | Op::NameVariable
+            | Op::AssumeLength
+            | Op::Escape => 0,
             Op::UnsafeBegin | Op::UnsafeEnd | Op::PubBarrier | Op::PrefetchCache | Op::PrefetchCacheStreamed => 0,
             Op::Alloc | Op::MakeClosure | Op::StaticCall | Op::RuntimeCall | Op::ClosureCall | Op::IndirectCall => {
                 frame.results = self.results(frame, id)?;

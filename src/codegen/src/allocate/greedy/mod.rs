@@ -21,7 +21,7 @@ use ingot_ssa::{BlockId, Func};
 use super::{Allocation, Home, Step};
 use crate::flow::Flow;
 use crate::frequency::{self, Frequencies};
-use crate::lir::{Lir, LirBlock, Role, VirtualReg, indices};
+use crate::lir::{Lir, LirBlock, Operand, Role, VirtualReg, indices};
 use crate::{Machine, Reg, RegSet};
 use joins::LoopFacts;
 use saves::Save;
@@ -280,6 +280,11 @@ impl Allocator<'_> {
             blocks[block.id] = start..steps.len() as u32;
         }
         self.homes.iter_mut().for_each(|home| *home = number(*home));
-        Allocation { steps, blocks, homes: self.homes, spills: slots.count() }
+        let argument_spill = |operand: &Operand| match operand.role {
+            Role::FixedDef(reg) => Some((reg, slots.private_number(operand.vreg)?)),
+            _ => None,
+        };
+        let argument_spills = self.lir.operands(&self.lir.insts[0]).iter().filter_map(argument_spill).collect();
+        Allocation { steps, blocks, homes: self.homes, spills: slots.count(), argument_spills }
     }
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Allocator;
 use super::edges::SlotCopy;
@@ -22,6 +22,8 @@ type Extent = Vec<(u32, u32)>;
 pub(super) struct Slots {
     /// A forest over the virtual registers and the scratch slots. Each tree is one slot.
     parents: Vec<u32>,
+    /// The roots that have children.
+    shared: FxHashSet<u32>,
     numbers: Vec<Option<u32>>,
     count: u32,
 }
@@ -29,7 +31,12 @@ pub(super) struct Slots {
 impl Slots {
     pub fn new(allocator: &Allocator, mut copies: Vec<SlotCopy>) -> Slots {
         let size = allocator.lir.vregs.len() as u32 + SCRATCH_SPILLS;
-        let mut slots = Slots { parents: (0..size).collect(), numbers: vec![None; size as usize], count: 0 };
+        let mut slots = Slots {
+            parents: (0..size).collect(),
+            shared: FxHashSet::default(),
+            numbers: vec![None; size as usize],
+            count: 0,
+        };
         if copies.is_empty() {
             return slots;
         }
@@ -41,7 +48,7 @@ impl Slots {
                 && let Some(both) = disjoint_union(&extents[&kept], &extents[&merged])
             {
                 extents.insert(kept, both);
-                slots.parents[merged as usize] = kept;
+                slots.merge(merged, kept);
             }
         }
         slots
@@ -63,6 +70,16 @@ impl Slots {
             self.count += 1;
             self.count - 1
         })
+    }
+
+    /// The number of a value's slot, if it has one that no other value shares.
+    pub fn private_number(&self, vreg: VirtualReg) -> Option<u32> {
+        self.numbers[vreg.index()].filter(|_| !self.shared.contains(&vreg.0))
+    }
+
+    fn merge(&mut self, merged: u32, kept: u32) {
+        self.parents[merged as usize] = kept;
+        self.shared.insert(kept);
     }
 
     pub fn count(&self) -> usize {
@@ -107,7 +124,7 @@ impl Slots {
         for ((start, end), leader) in hulls {
             if let Some(&Reverse((_, slot))) = in_use.peek().filter(|Reverse((free_from, _))| *free_from <= start) {
                 in_use.pop();
-                self.parents[leader as usize] = slot;
+                self.merge(leader, slot);
             }
             in_use.push(Reverse((end, self.parents[leader as usize])));
         }

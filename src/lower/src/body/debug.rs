@@ -1,0 +1,52 @@
+//! What a debugger is told of the variables of an unoptimised function, all of which live in memory.
+
+use ingot_base::name;
+use ingot_ssa::{Attrs, Aux, Op, Ty, Variable, VariableRole};
+use ingot_types::tree::Local;
+
+use super::Lowering;
+use super::operand::Home;
+
+impl Lowering<'_> {
+    pub(super) fn is_shown(&self, local: Local) -> bool {
+        self.ssa.func.attrs.contains(Attrs::UNOPTIMISED) && self.source.locals[local].name != name!("_")
+    }
+
+    /// Names a variable that has just been given its memory.
+    pub(super) fn show(&mut self, local: Local) {
+        if !self.is_shown(local) {
+            return;
+        }
+        let Home::Memory(address, _) = self.variables[&local].home else { return };
+        let info = &self.source.locals[local];
+        let role = if self.results.contains(&local) { VariableRole::Result } else { VariableRole::Local };
+        let descriptor = self.symbols.descriptor(self.local_ty(local));
+        let index = self.ssa.func.variables.len() as i64;
+        self.ssa.func.variables.push(Variable {
+            name: info.name,
+            descriptor,
+            role,
+            line: info.pos.line,
+            last_line: None,
+        });
+        self.ssa.memory_op(Op::NameVariable, Ty::Mem, index, Aux::None, &[address]);
+    }
+
+    /// Says that the variables from this index on are parameters.
+    pub(super) fn show_as_parameters(&mut self, first: usize) {
+        self.ssa.func.variables[first..].iter_mut().for_each(|variable| variable.role = VariableRole::Parameter);
+    }
+
+    /// Ends the scopes of the variables that `lower` declares with the last line of its code.
+    pub(super) fn in_scope(&mut self, lower: impl FnOnce(&mut Self)) {
+        let (first_variable, first_value) = (self.ssa.func.variables.len(), self.ssa.func.values.len());
+        lower(self);
+        let func = &mut self.ssa.func;
+        if func.variables[first_variable..].iter().any(|variable| variable.last_line.is_none()) {
+            let last_line = func.values.values().skip(first_value).map(|value| value.loc.line).max();
+            for variable in &mut func.variables[first_variable..] {
+                variable.last_line = variable.last_line.or(last_line);
+            }
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! A function's part of its unit's line program.
+
+use super::{Link, Piece};
+use crate::go::Function;
+
+/// The linker's header gives a special opcode these steps in line.
+const LINE_BASE: i32 = -4;
+const LINE_RANGE: u32 = 10;
+const OPCODE_BASE: u32 = 11;
+
+const ADVANCE_PC: u8 = 2;
+const ADVANCE_LINE: u8 = 3;
+const SET_FILE: u8 = 4;
+const SET_PROLOGUE_END: u8 = 10;
+const SET_ADDRESS: [u8; 3] = [0, 9, 2];
+const END_SEQUENCE: [u8; 3] = [0, 1, 1];
+
+/// `files` has the offsets at which the file changes, with its index in the object.
+pub(crate) fn line_program(function: &Function, mut files: &[(u32, i32)]) -> Piece {
+    let mut lines = &function.lines[..];
+    let mut piece = Piece::default();
+    piece.put(&SET_ADDRESS).link(Link::Address(function.sym, 0));
+    let size = function.bytes.len() as u32;
+    let mut prologue_end = Some(function.prologue_end).filter(|&end| end < size);
+    let (mut offset, mut line) = (0, 1);
+    let start = |changes: &[(u32, i32)]| changes.first().map(|change| change.0);
+    while let Some(at) = [start(files), start(lines), prologue_end].into_iter().flatten().min() {
+        if start(files) == Some(at) {
+            piece.put(&[SET_FILE]).unsigned(files[0].1 as u32 + 1);
+            files = &files[1..];
+        }
+        if prologue_end.take_if(|&mut end| end == at).is_some() {
+            piece.put(&[SET_PROLOGUE_END]);
+        }
+        let mut line_step = 0;
+        if start(lines) == Some(at) {
+            line_step = lines[0].1 - std::mem::replace(&mut line, lines[0].1);
+            lines = &lines[1..];
+        }
+        add_row(&mut piece, at - std::mem::replace(&mut offset, at), line_step);
+    }
+    piece.put(&[ADVANCE_PC]).unsigned(size - offset).put(&END_SEQUENCE);
+    piece
+}
+
+fn add_row(piece: &mut Piece, pc_step: u32, mut line_step: i32) {
+    if !(LINE_BASE..LINE_BASE + LINE_RANGE as i32).contains(&line_step) {
+        piece.put(&[ADVANCE_LINE]).signed(std::mem::take(&mut line_step));
+    }
+    let in_place = OPCODE_BASE + (line_step - LINE_BASE) as u32;
+    match u8::try_from(pc_step.saturating_mul(LINE_RANGE).saturating_add(in_place)) {
+        Ok(special) => piece.put(&[special]),
+        Err(_) => piece.put(&[ADVANCE_PC]).unsigned(pc_step).put(&[in_place as u8]),
+    };
+}
