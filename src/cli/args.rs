@@ -50,6 +50,8 @@ pub enum Command {
         #[arg(long)]
         cache: bool,
     },
+    #[command(flatten)]
+    BackEnd(super::back_end::Command),
     /// Print a script that completes ingot's commands and flags in a shell
     Completions { shell: clap_complete::Shell },
     /// Print ingot's version

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod args;
+mod back_end;
 mod build;
 mod cover_profile;
 mod go_flags;
@@ -80,8 +81,12 @@ fn run() -> Outcome {
     if toolexec::is_tool_call(&words) {
         return toolexec::run(&env, words[0].as_ref(), &words[1..]);
     }
-    let words = go_flags::translate(Cli::command(), &words, env.get("GOFLAGS").unwrap_or_default())
-        .unwrap_or_else(|error| error.exit());
+    let words = if words.first().is_some_and(|word| back_end::has_command(word)) {
+        [vec!["ingot".to_owned()], words].concat()
+    } else {
+        go_flags::translate(Cli::command(), &words, env.get("GOFLAGS").unwrap_or_default())
+            .unwrap_or_else(|error| error.exit())
+    };
     match Cli::parse_from(words).command {
         Command::Build(args) => build::build(env, &args),
         Command::Install(args) => build::install(env, &args),
@@ -93,6 +98,7 @@ fn run() -> Outcome {
             clap_complete::generate(shell, &mut Cli::command(), "ingot", &mut io::stdout());
             Ok(())
         }
+        Command::BackEnd(command) => back_end::run(env, command),
         Command::Version => settings::version(),
         Command::Env(args) => settings::env(env, &args),
         Command::Clean { .. } => Ok(ingot_driver::Cache::locate(&env)?.clear()?),

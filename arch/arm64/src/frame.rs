@@ -19,7 +19,7 @@ const ONE_STEP_FRAME: u32 = 240;
 const LONGEST_UNROLLED_ZEROING: i64 = 192;
 /// Where the routine that grows the stack wants the return address.
 const CALLER_PC: u8 = 3;
-const RET: u32 = 0xd65f_03c0;
+pub const RET: u32 = 0xd65f_03c0;
 
 pub fn prologue(emitter: &mut Emitter, grow: Option<Label>) {
     if let Some(grow) = grow {

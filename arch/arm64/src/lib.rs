@@ -7,6 +7,7 @@ mod asm;
 mod atomic;
 mod branch;
 mod bulk;
+mod c;
 mod form;
 mod frame;
 mod immediate;
@@ -20,6 +21,7 @@ use ingot_ssa::{Attrs, Aux, Block, Func, Op, Ty, Value, ValueId};
 
 use crate::access::{Access, Address};
 use crate::asm::{Asm, NOP, TRAP};
+pub use crate::c::Arm64C;
 use crate::form::{Field, Form};
 use crate::regs::SP;
 

@@ -73,6 +73,14 @@ impl<'a> Builder<'a> {
         self.plan(graph, Stage::Check, named, &order)?.build(&order)
     }
 
+    /// Compiles the packages in this process, whatever the cache holds of them.
+    pub fn recompile(&self, graph: &Graph, named: &[PackageId]) -> Result<(), Vec<Error>> {
+        let order = graph.closure(named.iter().copied());
+        let mut plan = self.plan(graph, Stage::Compile, named, &order)?;
+        plan.fresh = true;
+        plan.build(&order)
+    }
+
     /// Compiles the packages, and writes each output that is not there already.
     pub fn build(&self, graph: &Graph, named: &[PackageId], outputs: &[Output]) -> Result<(), Vec<Error>> {
         outputs.iter().try_for_each(|output| output::check_replaceable(&output.path))?;

@@ -23,4 +23,5 @@ mod toolexec;
 pub use builder::{Builder, Event, Output};
 pub use cache::Cache;
 pub use flags::{BuildFlags, CompilerFlags};
+pub use output::{check_replaceable, install};
 pub use toolexec::{compile_for_go, compiler_version};

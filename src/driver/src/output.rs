@@ -7,8 +7,8 @@ use std::path::Path;
 use ingot_load::Error;
 use tempfile::NamedTempFile;
 
-/// How ELF, Mach-O and PE files, archives and WebAssembly modules begin.
-const OBJECT_MAGIC: [&[u8]; 5] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"MZ", b"!<arch>\n", b"\0asm"];
+/// How ELF, Mach-O, COFF and PE files, archives and WebAssembly modules begin.
+const OBJECT_MAGIC: [&[u8]; 6] = [b"\x7fELF", b"\x64\x86", b"\xcf\xfa\xed\xfe", b"MZ", b"!<arch>\n", b"\0asm"];
 
 /// Guards against `-o main.go`.
 pub fn check_replaceable(path: &Path) -> Result<(), Error> {

@@ -48,13 +48,15 @@ pub struct Plan<'a> {
     pub keys: SecondaryMap<PackageId, Option<Hash>>,
     /// Link without symbols and debugging information, which is quicker.
     pub strip: bool,
+    /// Compile the named packages even if the cache has them.
+    pub fresh: bool,
     slots: Vec<Slot>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(builder: &'a Builder, graph: &'a Graph, stage: Stage, named: &'a [PackageId]) -> Plan<'a> {
         let slots = graph.packages.keys().map(|_| Slot::default()).collect();
-        Plan { builder, graph, stage, named, keys: SecondaryMap::new(), strip: false, slots }
+        Plan { builder, graph, stage, named, keys: SecondaryMap::new(), strip: false, fresh: false, slots }
     }
 
     /// `unsafe` is part of the compiler, and a folder with only tests has nothing to build.
@@ -119,7 +121,8 @@ impl<'a> Plan<'a> {
     /// Takes the package from the cache, if all of it is there.
     fn fetch(&self, id: PackageId) -> bool {
         let cache = &self.builder.cache;
-        let Some(bytes) = cache.record(self.key(id)).filter(|_| !self.builder.flags.rebuild_all) else { return false };
+        let is_forced = self.builder.flags.rebuild_all || self.fresh && self.named.contains(&id);
+        let Some(bytes) = cache.record(self.key(id)).filter(|_| !is_forced) else { return false };
         let Ok((record, export)) = postcard::take_from_bytes::<Record>(&bytes) else { return false };
         if record.archive.is_some_and(|hash| !cache.has_blob(hash.into())) {
             return false;

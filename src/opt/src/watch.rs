@@ -3,7 +3,7 @@
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use ingot_rules::Origin;
-use ingot_ssa::{Func, Sym};
+use ingot_ssa::{Abi, Func, Sym};
 
 /// A function after a pass. The first is the function as the first pass found it.
 pub struct Snapshot {
@@ -28,7 +28,7 @@ pub fn watch(name: &str) {
 }
 
 pub fn is_watched(func: Sym) -> bool {
-    WATCHED.get().is_some_and(|name| name == func.name.as_str())
+    WATCHED.get().is_some_and(|name| name == func.name.as_str() && func.abi == Abi::Registers)
 }
 
 pub fn history() -> MutexGuard<'static, History> {

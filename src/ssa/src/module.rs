@@ -26,6 +26,12 @@ pub struct Declaration {
     pub kind: Declared,
 }
 
+impl Declaration {
+    pub fn is_thread_local(&self) -> bool {
+        matches!(self.kind, Declared::Data(Data { storage: Storage::ThreadLocal, .. }))
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Linkage {
     Local,

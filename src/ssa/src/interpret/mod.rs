@@ -70,6 +70,8 @@ pub struct Interpreter<'a> {
     pub max_depth: usize,
     /// Stands in for the functions that the module lacks.
     pub host: Option<Host<'a>>,
+    /// The value at which a run first stopped.
+    pub stopped_at: Option<ingot_base::Pos>,
     module: &'a [Func],
     addresses: FxHashMap<Sym, u64>,
     /// By the op's number, whether it is a block kind, and the types of its arguments and of its result.
@@ -111,6 +113,7 @@ impl<'a> Interpreter<'a> {
             fuel: DEFAULT_FUEL,
             max_depth: DEFAULT_MAX_DEPTH,
             host: None,
+            stopped_at: None,
             module,
             addresses,
             meanings,
@@ -182,7 +185,8 @@ impl<'a> Interpreter<'a> {
         loop {
             self.spend(1 + func[block].values.len() as u64)?;
             for &value in func[block].values.iter().filter(|&&value| !matches!(func[value].op, Op::Phi | Op::Copy)) {
-                frame.values[value] = self.value(frame, value)?;
+                let stop_here = |stopped_at: &mut Option<_>| _ = stopped_at.get_or_insert(func.pos(func[value].loc));
+                frame.values[value] = self.value(frame, value).inspect_err(|_| stop_here(&mut self.stopped_at))?;
             }
             if func[block].kind == BlockKind::Ret {
                 return Ok(frame.all(&func[func.resolve(func[block].controls[0])].args));

@@ -1,0 +1,109 @@
+use ingot_ssa::{BlockId, CType, Prototype, Ty, ValueId};
+
+/// The result of an op, in one function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Value(pub(crate) ValueId);
+
+/// A run of ops that ends in a branch or a return, in one function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Block(pub(crate) BlockId);
+
+/// The type of a value, a parameter or a field. An integer value has no sign: each op says how it reads its operands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Type {
+    /// One byte that holds 0 or 1.
+    Bool,
+    /// In a signature, C's `signed char`.
+    I8,
+    /// C's `unsigned char`. Its values have type [`Type::I8`].
+    U8,
+    /// In a signature, C's `short`.
+    I16,
+    /// C's `unsigned short`. Its values have type [`Type::I16`].
+    U16,
+    /// 32 bits, signed or not.
+    I32,
+    /// 64 bits, signed or not.
+    I64,
+    /// IEEE 754 single precision.
+    F32,
+    /// IEEE 754 double precision.
+    F64,
+    /// An address of data or code, in 64 bits.
+    Ptr,
+    /// A struct or a union, passed by value. The value that stands for one is a [`Type::Ptr`]: the address to copy from
+    /// for whoever hands it over, and that of a copy of its own for whoever receives it.
+    Record(Record),
+}
+
+/// A struct or a union, laid out as C does. [`Module::define_struct`](crate::Module::define_struct) makes one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Record(pub(crate) ingot_ssa::Record);
+
+impl Record {
+    /// Where the field of this index starts, in bytes.
+    pub fn offset(self, field: usize) -> Option<u64> {
+        self.0.fields.get(field).map(|field| field.offset)
+    }
+}
+
+const SCALARS: [(Type, Ty); 8] = [
+    (Type::Bool, Ty::Bool),
+    (Type::I8, Ty::I8),
+    (Type::I16, Ty::I16),
+    (Type::I32, Ty::I32),
+    (Type::I64, Ty::I64),
+    (Type::F32, Ty::F32),
+    (Type::F64, Ty::F64),
+    (Type::Ptr, Ty::Ptr),
+];
+
+impl Type {
+    /// In bytes. It is the same on every target.
+    pub fn size(self) -> u64 {
+        self.c_type().size()
+    }
+
+    pub(crate) fn c_type(self) -> CType {
+        match self {
+            Type::U8 | Type::U16 => CType::Unsigned(self.of_value()),
+            Type::Record(record) => CType::Record(record.0),
+            _ => CType::Scalar(self.of_value()),
+        }
+    }
+
+    pub(crate) fn of_value(self) -> Ty {
+        match self {
+            Type::U8 => Ty::I8,
+            Type::U16 => Ty::I16,
+            _ => SCALARS.iter().find(|(public, _)| *public == self).map_or(Ty::Ptr, |&(_, ty)| ty),
+        }
+    }
+
+    pub(crate) fn from_value(ty: Ty) -> Option<Type> {
+        SCALARS
+            .iter()
+            .find(|&&(_, known)| known == if ty.is_address() { Ty::Ptr } else { ty })
+            .map(|&(public, _)| public)
+    }
+}
+
+/// What a function takes and gives.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Signature(pub(crate) Prototype);
+
+impl Signature {
+    /// Several results are returned as C would return a struct of them.
+    pub fn new(params: &[Type], results: &[Type]) -> Signature {
+        let [params, results] = [params, results].map(|types| types.iter().map(|ty| ty.c_type()).collect());
+        Signature(Prototype { params, results, fixed: None })
+    }
+
+    /// Adds C's `...` after the parameters. Such a function can be imported and called, but not defined.
+    #[must_use]
+    pub fn variadic(mut self) -> Signature {
+        self.0.fixed = Some(self.0.params.len());
+        self
+    }
+}

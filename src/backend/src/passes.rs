@@ -1,0 +1,111 @@
+//! Passes by name, for whoever wants to see one at work.
+
+use std::sync::Arc;
+
+use ingot_opt::InlineBody;
+use ingot_ssa::{Func, Module, Ty, verify};
+use rustc_hash::FxHashMap;
+
+use crate::editor::POINTER;
+use crate::error::guarded;
+use crate::optimise::{callees_first, retype_pointers, simplify};
+use crate::{Error, Outcome, check, objects};
+
+#[derive(Clone, Copy)]
+pub struct ModulePass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub description: &'static str,
+    run: Run,
+}
+
+#[derive(Clone, Copy)]
+enum Run {
+    EachFunction(fn(&mut Func) -> bool),
+    Together(fn(&mut [Func])),
+}
+
+const INLINE: ModulePass = ModulePass {
+    name: "inline",
+    summary: "replaces calls by their callees' bodies",
+    description: "Small functions are inlined everywhere, and larger ones in a loop or where an argument is constant. \
+        Callees come first, and none that is marked no_inline is taken.",
+    run: Run::Together(inline),
+};
+
+const ALL: ModulePass = ModulePass {
+    name: "all",
+    summary: "runs the whole machine-independent pipeline",
+    description: "Runs the other passes in the order, and as often, as compiling does.",
+    run: Run::Together(|funcs| {
+        simplify(funcs);
+        for func in funcs {
+            objects::allocs_to_slots(func);
+            ingot_opt::late(func);
+        }
+    }),
+};
+
+pub fn passes() -> Vec<ModulePass> {
+    let of_functions = ingot_opt::passes().into_iter().map(|pass| ModulePass {
+        name: pass.name,
+        summary: pass.summary,
+        description: pass.description,
+        run: Run::EachFunction(pass.run),
+    });
+    of_functions.chain([INLINE, ALL]).collect()
+}
+
+fn inline(funcs: &mut [Func]) {
+    let mut bodies = FxHashMap::default();
+    for index in callees_first(funcs).0 {
+        ingot_opt::inline(&mut funcs[index], &|sym| bodies.get(&sym).cloned());
+        bodies.extend(InlineBody::new(&funcs[index]).map(|body| (funcs[index].sym, Arc::new(body))));
+    }
+}
+
+/// Runs the passes in turn, with dead code removed before each and at the end, and verifies what each leaves.
+pub fn run_passes(module: &mut Module, names: &[&str]) -> Outcome {
+    let known = passes();
+    let find = |name: &&str| {
+        let unknown = || Error::new(format_args!("there is no pass {name:?}: `ingot passes` lists them"));
+        known.iter().find(|pass| pass.name == *name).ok_or_else(unknown)
+    };
+    let chosen: Vec<&ModulePass> = names.iter().map(find).collect::<Outcome<_>>()?;
+    if chosen.is_empty() {
+        return Ok(());
+    }
+    // Anything else is a dump of Go functions, whose pointers and objects stay as they are.
+    let is_for_c = check(module).is_ok();
+    let mut funcs = module.funcs.clone();
+    module.funcs = guarded(|| {
+        for pass in chosen {
+            for func in &mut funcs {
+                ingot_opt::remove_dead_code(func);
+                if is_for_c {
+                    retype_pointers(func, POINTER);
+                }
+                if is_for_c && pass.name == "sroa" {
+                    objects::slots_to_allocs(func);
+                }
+            }
+            match pass.run {
+                Run::EachFunction(run) => {
+                    funcs.iter_mut().for_each(|func| _ = ingot_opt::run_pass(func, pass.name, run))
+                }
+                Run::Together(run) => run(&mut funcs),
+            }
+            let blame = |fault| Error::new(format_args!("internal compiler error in pass {}: {fault}", pass.name));
+            funcs.iter().try_for_each(verify).map_err(blame)?;
+        }
+        for func in &mut funcs {
+            ingot_opt::remove_dead_code(func);
+            if is_for_c {
+                objects::allocs_to_slots(func);
+                retype_pointers(func, Ty::Ptr);
+            }
+        }
+        Ok(funcs)
+    })?;
+    Ok(())
+}
