@@ -163,6 +163,20 @@ impl<'a> Lowering<'a> {
         is_zero
             && matches!(index.kind, ExprKind::Local(local) if Some(local) == range.key)
             && super::walk::is_same(base, &range.subject)
+            && self.survives_clearing(base, self.ty(place))
+    }
+
+    /// Whether an expression surely keeps its value when variables of type `cleared` are set to zero.
+    fn survives_clearing(&self, expr: &Expr, cleared: Type) -> bool {
+        let is_apart = !matches!(cleared.shape(), Kind::Struct(_) | Kind::Array(..))
+            && std::mem::discriminant(cleared.shape()) != std::mem::discriminant(self.ty(expr).shape())
+            || !cleared.has_pointers();
+        match &expr.kind {
+            ExprKind::Local(local) => is_apart || !self.is_aliased(*local),
+            ExprKind::Global(_) => is_apart,
+            ExprKind::Field { base, .. } | ExprKind::Deref(base) => is_apart && self.survives_clearing(base, cleared),
+            _ => false,
+        }
     }
 
     fn range_over_string(&mut self, range: &'a Range, text: &Operand, done: BlockId, pos: Pos) {
