@@ -1,12 +1,13 @@
 //! The entry and the exits of a function.
 
 use ingot_base::name;
-use ingot_ssa::Args;
+use ingot_ssa::{Args, Attrs};
 use ingot_types::tree::{Function, Values};
+use ingot_types::{Basic, Field, Kind, Member, Type};
 
 use super::Lowering;
 use super::expr::Operands;
-use super::operand::Operand;
+use super::operand::{Access, Operand};
 use super::range_func::Leave;
 
 impl<'a> Lowering<'a> {
@@ -15,15 +16,19 @@ impl<'a> Lowering<'a> {
         let first_shown = self.ssa.func.variables.len();
         let args = self.ssa.args().to_vec();
         let mut args = &args[..];
+        let pins_args = self.ssa.func.attrs.contains(Attrs::PINNED_ARGS);
+        if pins_args {
+            self.pin_arguments(function);
+        }
         for &param in &function.params {
             let value = self.receive(self.local_ty(param), &mut args);
-            self.define(param, value);
+            if pins_args { self.write(&self.variables[&param].clone(), &value) } else { self.define(param, value) }
         }
         self.show_as_parameters(first_shown);
         self.results = &function.results;
         if function.has_defer {
             self.start_deferring(function);
-        } else {
+        } else if !pins_args {
             let are_seen = self.are_results_seen();
             for &result in self.results {
                 if are_seen || self.source.locals[result].name != name!("_") {
@@ -37,6 +42,27 @@ impl<'a> Lowering<'a> {
             self.return_results();
         }
         self.finish_deferring();
+    }
+
+    /// Puts the parameters and results in one block, laid out as on the stack, where C code finds them all from the
+    /// address of the first.
+    fn pin_arguments(&mut self, function: &Function) {
+        if function.has_defer && !function.results.is_empty() {
+            self.reject("a function with results and //go:cgo_unsafe_args cannot defer");
+        }
+        let field =
+            |ty| Field { member: Member::new(name!("_"), self.source.package), ty, embedded: false, tag: [].into() };
+        let locals = || (function.params.iter().map(Some)).chain([None]).chain(function.results.iter().map(Some));
+        let word_boundary = Basic::Uintptr.ty().array_of(0);
+        let fields = locals().map(|local| field(local.map_or(word_boundary, |&local| self.local_ty(local))));
+        let frame = Type::new(Kind::Struct(fields.collect()));
+        let slot = self.ssa.pinned_slot(self.symbols.layout(frame));
+        let start = self.ssa.slot_address(slot);
+        for (local, &offset) in locals().zip(frame.field_offsets()) {
+            let Some(&local) = local else { continue };
+            let address = self.ssa.offset(start, offset as i64);
+            self.variables.insert(local, Operand::at(self.local_ty(local), address, Access::Shared));
+        }
     }
 
     pub(super) fn return_values(&mut self, values: &'a Values) {
