@@ -74,6 +74,8 @@ fn sequence(asm: &mut Asm, form: &Form, inst: &Inst, address: Option<Address>) {
             float_const(asm, 0xf3, out(), &(f64::from_bits(value.aux_int as u64) as f32).to_le_bytes())
         }
         Op::Amd64MOVSDconst => float_const(asm, 0xf2, out(), &value.aux_int.to_le_bytes()),
+        Op::Amd64ADDQ if inst.flags_live => asm.lea(8, out(), Address::indexed(arg(0), arg(1), 1, 0)),
+        Op::Amd64ADDQconst if inst.flags_live => asm.lea(8, out(), Address::at(arg(0), value.aux_int as i32)),
         Op::Amd64ADDQ => add(asm, 8, out(), arg(0), arg(1)),
         Op::Amd64ADDL => add(asm, 4, out(), arg(0), arg(1)),
         Op::Amd64ADDQconst => add_const(asm, 8, out(), arg(0), value.aux_int as i32),

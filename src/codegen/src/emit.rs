@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use crate::allocate::{Allocation, Home, Step};
 use crate::flow::Flow;
 use crate::frame::FramePlan;
+use crate::frequency::Frequencies;
 use crate::layout::BlockLayout;
 use crate::lir::{Action, Instruction, Lir, indices};
 use crate::listing::{Item, Listing};
@@ -20,6 +21,7 @@ pub(crate) struct Program<'a> {
     pub func: &'a Func,
     pub flow: &'a Flow,
     pub lir: &'a Lir,
+    pub frequencies: &'a Frequencies,
     pub allocation: &'a Allocation,
     pub plan: &'a FramePlan,
     pub target: &'a dyn Target,
@@ -27,7 +29,7 @@ pub(crate) struct Program<'a> {
 
 impl Program<'_> {
     pub fn emit(self, listing: Option<&mut Listing>) -> Code {
-        let layout = BlockLayout::new(self.func, self.flow, self.lir, self.allocation);
+        let layout = BlockLayout::new(self.func, self.flow, self.lir, self.frequencies, self.allocation);
         let mut emitter = Emitter::new(self.func, &self.plan.frame);
         emitter.preemptible = !self.func.attrs.intersects(Attrs::NO_SPLIT | Attrs::RUNTIME);
         let mut labels = SecondaryMap::with_capacity(self.func.blocks.len());

@@ -21,6 +21,7 @@ mod lir;
 mod listing;
 mod pipeline;
 mod reg;
+mod returns;
 pub mod runtime;
 mod schedule;
 mod target;

@@ -7,10 +7,11 @@ use ingot_ssa::{Attrs, Func, Mark, Sym, WORD};
 use crate::emit::Program;
 use crate::flow::{Flow, split_critical_edges};
 use crate::frame::{MAX_FRAME_SIZE, Planner, exposed_slots};
+use crate::frequency::{Frequencies, Hunches};
 use crate::listing::Listing;
 use crate::{
     Code, CodeSite, FramedVariable, InlinedCall, ShownArguments, StackMaps, Target, abi, allocate, flags, inlines, lir,
-    schedule, variables,
+    returns, schedule, variables,
 };
 
 /// A function's code, with all that the runtime and the linker are told about it.
@@ -51,6 +52,8 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
         return Err(too_large());
     }
     let exposed = run_step(sym, "exposure", || exposed_slots(&func));
+    run_optional_pass(&mut func, "returns", returns::separate_returns);
+    let hunches = Hunches::new(&func);
     run_pass(&mut func, "select", |func| target.select(func));
     run_pass(&mut func, "deadcode", ingot_opt::remove_dead_code);
     // Before the edges are split, so that no value sinks into one and costs a jump.
@@ -61,13 +64,14 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     let func = &func;
     let flow = &run_step(sym, "flow", || Flow::new(func));
     let lir = &run_step(sym, "instructions", || lir::build(func, flow, target));
-    let mut allocation = run_step(sym, "regalloc", || allocate::allocate(func, flow, lir, machine));
+    let frequencies = &Frequencies::new(func, flow, lir, &hunches);
+    let mut allocation = run_step(sym, "regalloc", || allocate::allocate(func, flow, lir, frequencies, machine));
     let arguments = ShownArguments::new(&sig, &convention.own);
     let (shown, c) = (&arguments.registers, target.c_convention());
     let planner = Planner { func, flow, lir, convention: &convention, exposed: &exposed, shown, machine, c };
     let plan = run_step(sym, "frame", || planner.plan(&mut allocation)).ok_or_else(too_large)?;
     let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
-    let program = Program { func, flow, lir, allocation: &allocation, plan: &plan, target };
+    let program = Program { func, flow, lir, frequencies, allocation: &allocation, plan: &plan, target };
     let mut code = run_step(sym, "emit", || program.emit(listing.as_mut()));
     let (sites, inlined_calls) = run_step(sym, "inline tree", || inlines::describe(func, &mut code, target));
 

@@ -1,10 +1,11 @@
-//! Moves pure values down to their uses, where that frees a register or keeps work off a path.
+//! Moves pure values and loads down to their uses, where that frees a register or keeps work off a path.
 //!
 //! Blocks are in running order already, so nothing else moves.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ingot_ssa::{BlockId, Func, Op, Ty, Value, ValueId};
+use ingot_ssa::{BlockId, DomTree, Func, Op, Ty, Value, ValueId};
 
+use crate::RegClass;
 use crate::flow::Flow;
 
 /// The blocks that use a value. A phi uses its argument at the end of the predecessor.
@@ -12,8 +13,10 @@ use crate::flow::Flow;
 enum Users {
     #[default]
     None,
-    One(BlockId),
-    Many,
+    /// It dominates them all.
+    Below(BlockId),
+    /// They are too far apart to be worth following.
+    Scattered,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -23,10 +26,23 @@ struct Uses {
 }
 
 impl Uses {
-    fn add(&mut self, users: Users) {
-        self.users = if self.users == Users::None || self.users == users { users } else { Users::Many };
+    fn add(&mut self, block: BlockId, dom: &DomTree) {
         self.count += 1;
+        self.users = match self.users {
+            Users::None => Users::Below(block),
+            Users::Below(known) => {
+                let common = dominators(dom, known).find(|&above| dom.dominates(above, block));
+                common.map_or(Users::Scattered, Users::Below)
+            }
+            Users::Scattered => Users::Scattered,
+        };
     }
+}
+
+/// The nearest few, the block itself first. The limit keeps the time linear.
+fn dominators(dom: &DomTree, block: BlockId) -> impl Iterator<Item = BlockId> {
+    const MAX_CLIMB: usize = 32;
+    std::iter::successors(Some(block), |&block| dom.parent(block)).take(MAX_CLIMB)
 }
 
 struct Scheduler<'a> {
@@ -37,12 +53,18 @@ struct Scheduler<'a> {
     deferred: EntitySet<ValueId>,
     /// What has moved into each block, the last value first.
     arrivals: SecondaryMap<BlockId, Vec<ValueId>>,
+    /// The memory at the start of each block.
+    memories: SecondaryMap<BlockId, Option<ValueId>>,
+    /// The loads that find out a nil pointer at no cost where they are.
+    checking_loads: EntitySet<ValueId>,
 }
 
 pub(crate) fn schedule(func: &mut Func, flow: &Flow) {
     let (uses, deferred) =
         (SecondaryMap::with_capacity(func.values.len()), EntitySet::with_capacity(func.values.len()));
-    let mut scheduler = Scheduler { func, flow, uses, deferred, arrivals: SecondaryMap::new() };
+    let (arrivals, memories, checking_loads) = Default::default();
+    let mut scheduler = Scheduler { func, flow, uses, deferred, arrivals, memories, checking_loads };
+    scheduler.follow_memory();
     scheduler.count_uses_at_edges();
     for &block in flow.order.iter().rev() {
         scheduler.choose_blocks(block);
@@ -58,19 +80,53 @@ fn is_movable(value: &Value) -> bool {
     let is_anchored =
         matches!(value.op, Op::Phi | Op::Arg | Op::GetClosurePtr | Op::Select0 | Op::Select1 | Op::SelectN);
     let is_scalar = !matches!(value.ty, Ty::Mem | Ty::Void | Ty::Tuple);
-    is_scalar && !is_anchored && !info.takes_memory && !info.may_fault
+    is_scalar && !is_anchored && (is_load(value) || !info.takes_memory && !info.may_fault)
+}
+
+fn is_load(value: &Value) -> bool {
+    let info = value.op.info();
+    info.takes_memory && info.may_fault && RegClass::of(value.ty).is_some()
 }
 
 impl Scheduler<'_> {
+    fn follow_memory(&mut self) {
+        let mut exits: SecondaryMap<BlockId, Option<ValueId>> = SecondaryMap::with_capacity(self.func.blocks.len());
+        let mut unmerged_checks: smallvec::SmallVec<[ValueId; 8]> = smallvec::SmallVec::new();
+        for &block in &self.flow.order {
+            let is_earlier = |pred: &BlockId| self.flow.dom.rank(*pred) < self.flow.dom.rank(block);
+            let mut inherited =
+                self.func[block].preds.iter().map(|edge| edge.block).filter(is_earlier).map(|pred| exits[pred]);
+            let mut memory = inherited.next().flatten().filter(|&first| inherited.all(|other| other == Some(first)));
+            self.memories[block] = memory;
+            unmerged_checks.clear();
+            for &id in &self.func[block].values {
+                let value = &self.func[id];
+                if value.ty == Ty::Mem {
+                    memory = Some(id);
+                    unmerged_checks.clear();
+                    if value.op == Op::Phi {
+                        self.memories[block] = memory;
+                    }
+                } else if value.op == Op::NilCheck && !unmerged_checks.spilled() {
+                    unmerged_checks.push(value.args[0]);
+                } else if let Some(at) = unmerged_checks.iter().position(|checked| value.args.contains(checked)) {
+                    unmerged_checks.swap_remove(at);
+                    self.checking_loads.extend(is_load(value).then_some(id));
+                }
+            }
+            exits[block] = memory;
+        }
+    }
+
     fn count_uses_at_edges(&mut self) {
         for &id in &self.flow.order {
             let block = &self.func[id];
             for &control in &block.controls {
-                self.uses[control].add(Users::One(id));
+                self.uses[control].add(id, &self.flow.dom);
             }
             for phi in block.values.iter().map(|&value| &self.func[value]).take_while(|value| value.op == Op::Phi) {
                 for (&arg, edge) in phi.args.iter().zip(&block.preds) {
-                    self.uses[arg].add(Users::One(edge.block));
+                    self.uses[arg].add(edge.block, &self.flow.dom);
                 }
             }
         }
@@ -88,10 +144,8 @@ impl Scheduler<'_> {
                 self.func[id].block = home;
                 self.arrivals[home].push(id);
             }
-            // Flags are computed wherever they are read.
-            let travels = self.func[id].ty == Ty::Flags && self.uses[id].users != Users::One(home);
-            for &arg in &self.func[id].args {
-                self.uses[arg].add(if travels { Users::Many } else { Users::One(home) });
+            for &arg in self.func[id].args.iter().filter(|&&arg| self.func[arg].ty != Ty::Mem) {
+                self.uses[arg].add(home, &self.flow.dom);
             }
         }
     }
@@ -101,11 +155,17 @@ impl Scheduler<'_> {
         let frees_registers = is_flags || self.held_registers(id) <= 1;
         let runs_no_more = |to| self.flow.loops.of(to).is_none_or(|inside| self.flow.loops.contains(inside, block));
         let gets_colder = |to| self.flow.is_cold(to) && !self.flow.is_cold(block);
+        let memory = is_load(&self.func[id]).then(|| self.func[id].last_arg());
+        let reads_the_same = |to| memory.is_none() || self.memories[to] == memory;
+        let suits = |&to: &BlockId| runs_no_more(to) && reads_the_same(to) && (frees_registers || gets_colder(to));
         let home = match self.uses[id].users {
-            Users::One(to) if is_flags || (runs_no_more(to) && (frees_registers || gets_colder(to))) => to,
+            Users::Below(to) if is_flags => to,
+            Users::Below(to) if !self.checking_loads.contains(id) => {
+                dominators(&self.flow.dom, to).take_while(|&to| to != block).find(suits).unwrap_or(block)
+            }
             _ => block,
         };
-        if frees_registers || home != block {
+        if (frees_registers && memory.is_none()) || home != block {
             self.deferred.insert(id);
         }
         home
@@ -115,6 +175,7 @@ impl Scheduler<'_> {
     fn held_registers(&self, id: ValueId) -> usize {
         let held = |&arg: &ValueId| match self.func[arg].ty {
             Ty::Flags if self.func[arg].op == Op::Select1 || self.func[arg].op.info().takes_memory => 2,
+            Ty::Mem => 0,
             Ty::Flags => self.held_registers(arg),
             _ => usize::from(!self.func[arg].op.info().rematerialisable),
         };
@@ -125,7 +186,8 @@ impl Scheduler<'_> {
     fn reorder(&mut self, block: BlockId, mut values: Vec<ValueId>) -> Vec<ValueId> {
         values.clear();
         let old = std::mem::take(&mut self.func[block].values);
-        let mut waiting = Vec::new();
+        let (mut waiting, arrivals) = (Vec::new(), std::mem::take(&mut self.arrivals[block]));
+        let mut memory_is_unchanged = true;
         for &id in &old {
             if self.func[id].block != block {
                 continue;
@@ -135,10 +197,17 @@ impl Scheduler<'_> {
             } else if self.deferred.contains(id) {
                 waiting.push(id);
             } else {
+                if self.func[id].ty == Ty::Mem && std::mem::take(&mut memory_is_unchanged) {
+                    for &load in arrivals.iter().rev() {
+                        if is_load(&self.func[load]) && self.deferred.remove(load) {
+                            self.place(load, block, &mut values);
+                        }
+                    }
+                }
                 self.place(id, block, &mut values);
             }
         }
-        waiting.extend(std::mem::take(&mut self.arrivals[block]).into_iter().rev());
+        waiting.extend(arrivals.into_iter().rev());
         for id in waiting {
             if self.deferred.remove(id) {
                 self.place(id, block, &mut values);
@@ -166,7 +235,7 @@ impl Scheduler<'_> {
 
     /// Puts first the argument of a commutative op that dies there, since the result may have to overwrite it.
     fn consume_arguments(&mut self, id: ValueId, block: BlockId) {
-        for &arg in &self.func[id].args {
+        for &arg in self.func[id].args.iter().filter(|&&arg| self.func[arg].ty != Ty::Mem) {
             self.uses[arg].count -= 1;
         }
         if !self.func[id].op.info().commutative {

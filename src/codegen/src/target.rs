@@ -44,6 +44,11 @@ pub trait Target: Sync {
 
     fn constraints(&self, func: &Func, value: &Value) -> &'static Constraints;
 
+    /// Whether an op that clobbers the flags has another encoding, for when [`Inst::flags_live`] is set.
+    fn can_keep_flags(&self, _: &Value) -> bool {
+        false
+    }
+
     /// For a block of a kind that [`Target::branch`] encodes. The inputs are its controls, and it has no outputs.
     fn branch_constraints(&self, block: &Block) -> &'static Constraints;
 

@@ -16,6 +16,7 @@ use cranelift_entity::SecondaryMap;
 use ingot_ssa::{BlockId, Func};
 
 use crate::flow::Flow;
+use crate::frequency::Frequencies;
 use crate::lir::{Action, Lir, indices};
 use crate::{Machine, Reg};
 
@@ -56,7 +57,13 @@ impl Allocation {
     }
 }
 
-pub(crate) fn allocate(func: &Func, flow: &Flow, lir: &Lir, machine: &Machine) -> Allocation {
+pub(crate) fn allocate(
+    func: &Func,
+    flow: &Flow,
+    lir: &Lir,
+    frequencies: &Frequencies,
+    machine: &Machine,
+) -> Allocation {
     static MODE: std::sync::LazyLock<String> =
         std::sync::LazyLock::new(|| std::env::var("INGOT_RA").unwrap_or_default());
     let calls_keep_registers = |inst: &crate::lir::Instruction| {
@@ -66,7 +73,7 @@ pub(crate) fn allocate(func: &Func, flow: &Flow, lir: &Lir, machine: &Machine) -
     let allocation = if *MODE == "ion" || lir.insts.iter().any(calls_keep_registers) {
         ion::allocate(func, flow, lir, machine)
     } else {
-        greedy::allocate(func, flow, lir, machine)
+        greedy::allocate(func, flow, lir, frequencies, machine)
     };
     if ingot_opt::verifying() {
         check::check(func, lir, &allocation);

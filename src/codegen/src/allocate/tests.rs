@@ -8,6 +8,7 @@ use proptest::test_runner::{Config, RngSeed, TestRng};
 
 use super::{check, greedy, ion};
 use crate::flow::{Flow, split_critical_edges};
+use crate::frequency::{Frequencies, Hunches};
 use crate::lir::{Action, Instruction, Lir, LirBlock, Operand, Role, VirtualInfo, VirtualReg};
 use crate::{Machine, Reg, RegClass, RegSet};
 
@@ -159,9 +160,9 @@ fn allocate_and_check(mut random: TestRng, size: usize) {
     let func = &graph(&mut random, size);
     let flow = &Flow::new(func);
     let lir = &instructions(random, func, flow);
-    for allocate in [greedy::allocate, ion::allocate] {
-        check::check(func, lir, &allocate(func, flow, lir, &MACHINE));
-    }
+    let frequencies = &Frequencies::new(func, flow, lir, &Hunches::default());
+    check::check(func, lir, &greedy::allocate(func, flow, lir, frequencies, &MACHINE));
+    check::check(func, lir, &ion::allocate(func, flow, lir, &MACHINE));
 }
 
 fn random() -> impl Strategy<Value = TestRng> {

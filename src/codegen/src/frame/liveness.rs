@@ -34,24 +34,36 @@ struct State {
     live: Bits,
     /// The live spill slots that hold pointers, and the live slots whose layouts have any.
     pointers: Bits,
+    live_regs: RegSet,
     pointer_regs: RegSet,
 }
 
 impl State {
     fn new(cells: usize) -> State {
-        State { live: Bits::new(cells), pointers: Bits::new(cells), pointer_regs: RegSet::EMPTY }
+        State {
+            live: Bits::new(cells),
+            pointers: Bits::new(cells),
+            live_regs: RegSet::EMPTY,
+            pointer_regs: RegSet::EMPTY,
+        }
     }
 
     fn union_with(&mut self, other: &State) -> bool {
-        let regs = self.pointer_regs;
-        self.pointer_regs = regs.union(other.pointer_regs);
-        self.live.union_with(&other.live) | self.pointers.union_with(&other.pointers) | (regs != self.pointer_regs)
+        let regs = (self.live_regs, self.pointer_regs);
+        (self.live_regs, self.pointer_regs) = (regs.0.union(other.live_regs), regs.1.union(other.pointer_regs));
+        self.live.union_with(&other.live)
+            | self.pointers.union_with(&other.pointers)
+            | (regs != (self.live_regs, self.pointer_regs))
     }
 
     fn read(&mut self, home: Home, is_pointer: bool) {
         match home {
-            Home::Reg(reg) if is_pointer => self.pointer_regs = self.pointer_regs.union(RegSet::of(&[reg])),
-            Home::Reg(_) => {}
+            Home::Reg(reg) => {
+                self.live_regs = self.live_regs.with(reg);
+                if is_pointer {
+                    self.pointer_regs = self.pointer_regs.with(reg);
+                }
+            }
             Home::Spill(spill) => self.read_cell(spill as usize, is_pointer),
         }
     }
@@ -68,7 +80,7 @@ impl State {
         match home {
             Home::Reg(reg) => {
                 let is_pointer = self.pointer_regs.contains(reg);
-                self.pointer_regs = self.pointer_regs.without(RegSet::of(&[reg]));
+                (self.live_regs, self.pointer_regs) = (self.live_regs.except(reg), self.pointer_regs.except(reg));
                 is_pointer
             }
             Home::Spill(spill) => self.write_cell(spill as usize),
@@ -85,7 +97,7 @@ impl State {
 enum Event {
     Call(u32),
     Define(usize),
-    DeadStore,
+    DeadMove,
 }
 
 struct Analysis<'a> {
@@ -96,7 +108,7 @@ struct Analysis<'a> {
     bases: SecondaryMap<ValueId, PackedOption<SlotId>>,
 }
 
-/// Also drops the spills that nothing reloads.
+/// Also drops the moves whose results nothing reads.
 pub(super) fn analyse(
     func: &Func,
     flow: &Flow,
@@ -123,7 +135,7 @@ pub(super) fn analyse(
                     liveness.calls.push((inst, state.pointers.clone(), in_place.map(|home| 1 << home.bit).sum()));
                 }
                 Event::Define(cell) => liveness.define(cell, &state.live),
-                Event::DeadStore => is_dead = true,
+                Event::DeadMove => is_dead = true,
             });
             if is_dead {
                 *step = Step::Dropped;
@@ -180,11 +192,12 @@ impl Analysis<'_> {
             Step::Inst(index) => index,
             Step::Dropped => return,
             Step::Move { from, to } => {
-                if let Home::Spill(spill) = to {
-                    if !state.live.contains(spill as usize) {
-                        return observe(Event::DeadStore, state);
+                match to {
+                    Home::Spill(spill) if state.live.contains(spill as usize) => {
+                        observe(Event::Define(spill as usize), state)
                     }
-                    observe(Event::Define(spill as usize), state);
+                    Home::Reg(reg) if state.live_regs.contains(reg) => {}
+                    _ => return observe(Event::DeadMove, state),
                 }
                 let is_pointer = state.write(to);
                 return state.read(from, is_pointer);

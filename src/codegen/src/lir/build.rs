@@ -258,7 +258,8 @@ impl Builder<'_> {
         self.push(Action::Op(id), loc, pending);
         if value.ty == Ty::Flags || constraints.outs.contains(&Out::Flags) {
             self.flags = Some(HeldFlags { source: id, unread_from: self.lir.insts.len() });
-        } else if constraints.clobbers_flags && !value.op.info().rematerialisable {
+        } else if constraints.clobbers_flags && !value.op.info().rematerialisable && !self.target.can_keep_flags(value)
+        {
             self.flags = None;
         }
     }

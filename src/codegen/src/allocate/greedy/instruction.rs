@@ -281,12 +281,21 @@ impl Allocator<'_> {
             let reg = match role {
                 Role::FixedDef(reg) => reg,
                 Role::Def => {
+                    self.clear_for(task, task.after[position].hint);
                     self.take(task, vreg, task.barred, &[self.destined(vreg), task.after[position].hint, vacated])
                 }
                 _ => continue,
             };
             task.barred = task.barred.with(reg);
             self.homes[task.first + position] = Home::Reg(reg);
+        }
+    }
+
+    /// Takes a value out of a wanted register now, if the block's call is going to do so anyway.
+    fn clear_for(&mut self, task: &Task, wanted: Reg) {
+        let is_in_the_way = self.occupied.without(task.barred).contains(wanted);
+        if is_in_the_way && self.next_use(wanted) == AFTER_CALL && self.lir.block(self.block).calls {
+            self.evict(wanted);
         }
     }
 

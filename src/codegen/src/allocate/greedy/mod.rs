@@ -20,7 +20,7 @@ use ingot_ssa::{BlockId, Func};
 
 use super::{Allocation, Home, Step};
 use crate::flow::Flow;
-use crate::frequency::{self, Frequencies};
+use crate::frequency::Frequencies;
 use crate::lir::{Lir, LirBlock, Operand, Role, VirtualReg, indices};
 use crate::{Machine, Reg, RegSet};
 use joins::LoopFacts;
@@ -85,7 +85,7 @@ struct Allocator<'a> {
     lir: &'a Lir,
     machine: &'a Machine,
     uses: &'a Uses,
-    frequencies: Frequencies,
+    frequencies: &'a Frequencies,
     loops: Vec<LoopFacts>,
     values: Vec<ValueState>,
     blocks: SecondaryMap<BlockId, BlockState>,
@@ -106,9 +106,14 @@ struct Allocator<'a> {
     insertions: Vec<Insertion>,
 }
 
-pub(super) fn allocate(func: &Func, flow: &Flow, lir: &Lir, machine: &Machine) -> Allocation {
+pub(super) fn allocate(
+    func: &Func,
+    flow: &Flow,
+    lir: &Lir,
+    frequencies: &Frequencies,
+    machine: &Machine,
+) -> Allocation {
     let uses = &Uses::new(func, flow, lir);
-    let frequencies = frequency::estimate(func, flow, lir);
     let unknown = ValueState {
         reg: Reg::NONE,
         usual: Reg::NONE,
@@ -120,7 +125,7 @@ pub(super) fn allocate(func: &Func, flow: &Flow, lir: &Lir, machine: &Machine) -
         birthplace: None.into(),
     };
     let mut allocator = Allocator {
-        loops: joins::survey_loops(flow, lir, uses, &frequencies),
+        loops: joins::survey_loops(flow, lir, uses, frequencies),
         func,
         flow,
         lir,
