@@ -32,7 +32,9 @@ impl Problem {
     /// Adds the next function's constraints and given arguments. Returns the way from its parameters to stand-ins.
     fn add(&mut self, func: &FuncRef) -> impl Fn(Type) -> Type + use<> {
         let params = func.func.type_params();
-        let unknowns = self.unifier.unknowns[self.added..][..params.len()].to_vec();
+        let mut unknowns = self.unifier.unknowns[self.added..][..params.len()].to_vec();
+        // A parameter whose type is given takes whatever can be assigned to it.
+        unknowns[..func.type_args.len()].copy_from_slice(&func.type_args);
         let rename = move |ty| Subst::new(params, &unknowns).apply(ty);
         for (offset, &arg) in func.type_args.iter().enumerate() {
             self.unifier.solve(self.added + offset, arg);

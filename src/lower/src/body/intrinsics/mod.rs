@@ -15,6 +15,7 @@ use table::Intrinsic;
 pub(crate) fn lower(lowerer: &Lowerer, builder: &mut Builder, callee: &FuncRef, args: &[ValueId]) -> Option<Args> {
     let intrinsic = table::find(match callee.type_args.is_empty() {
         true => lowerer.symbols.callee(callee).0.name,
+        false if callee.func.receiver().is_some() => return None,
         false => declared_name(callee.func.package(), &callee.func.name()),
     })?;
     if lowerer.options.race && callee.func.package().path().as_str() == "sync/atomic" {
