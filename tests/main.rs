@@ -7,6 +7,7 @@ mod harness;
 mod layers;
 mod programs;
 mod refusals;
+mod targets;
 mod tools;
 
 use libtest_mimic::{Arguments, Trial};
@@ -17,6 +18,7 @@ fn main() -> std::process::ExitCode {
         ("go_test", go_test::TESTS),
         ("layers", layers::TESTS),
         ("refusals", refusals::TESTS),
+        ("targets", targets::TESTS),
         ("tools", tools::TESTS),
     ];
     let functions = groups.into_iter().flat_map(|(group, tests)| {

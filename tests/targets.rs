@@ -1,0 +1,63 @@
+//! Programs for other processors, levels and systems.
+
+use std::fs;
+use std::path::Path;
+
+use crate::harness::{Project, Ran};
+
+crate::tests![
+    programs_run_on_arm64,
+    arm64_branches_and_frames_of_any_size,
+    each_amd64_level_runs_on_its_oldest_processor,
+    every_system_links,
+];
+
+/// These import little, so that another target costs little more than its runtime.
+const PROGRAMS: [&str; 3] = ["instructions", "intrinsics", "frame_objects"];
+
+fn prints_its_output(name: &str, settings: &[(&str, &str)], flags: &[&str]) {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/programs/{name}.go"));
+    let project = Project::new(&[]);
+    let mut command = project.command(&["run", "-ldflags=-w"]);
+    let ran = Ran::of(command.args(flags).arg(&source).envs(settings.iter().copied())).succeeds();
+    // The emulator warns of features that it lacks.
+    let printed = ran.stdout.lines().chain(ran.stderr.lines()).filter(|line| !line.starts_with("qemu-"));
+    let expected = fs::read_to_string(source.with_extension("out")).unwrap();
+    assert_eq!(Vec::from_iter(printed), Vec::from_iter(expected.lines()), "{name} with {settings:?}");
+}
+
+fn programs_run_on_arm64() {
+    PROGRAMS.iter().for_each(|name| prints_its_output(name, &[("GOARCH", "arm64")], &[]));
+}
+
+/// The loop's body is longer than a test of one bit can jump, and the array puts the spills out of an offset's reach.
+fn arm64_branches_and_frames_of_any_size() {
+    let steps: String = (0..4000).map(|step| format!("sum = add(sum, {step})\n")).collect();
+    let source = format!(
+        "package main\n//go:noinline\nfunc add(x, y int) int {{ return x + y }}\n\
+        //go:noinline\nfunc long(mask, sum int) int {{\nvar cells [10000]int\n\
+        for ; mask != 0; mask >>= 1 {{ cells[mask] = sum\nif mask&1 != 0 {{\n{steps}}} }}\nreturn sum + cells[1] }}\n\
+        func main() {{ println(long(5, 1)) }}\n"
+    );
+    let project = Project::new(&[("main.go", &source)]);
+    let ran = Ran::of(project.command(&["run", "-ldflags=-w", "main.go"]).env("GOARCH", "arm64")).succeeds();
+    assert_eq!(ran.stderr, format!("{}\n", 3 * (0..4000).sum::<i64>() + 2));
+}
+
+fn each_amd64_level_runs_on_its_oldest_processor() {
+    for (level, processor) in [("v1", "Opteron_G1"), ("v2", "Nehalem"), ("v3", "Haswell")] {
+        let emulator = format!("-exec=qemu-x86_64 -cpu {processor}");
+        prints_its_output("instructions", &[("GOARCH", "amd64"), ("GOAMD64", level)], &[&emulator]);
+    }
+}
+
+fn every_system_links() {
+    let project = Project::new(&[("main.go", "package main\nfunc main() { println(1) }\n")]);
+    for (os, magic) in [("darwin", &b"\xcf\xfa\xed\xfe"[..]), ("windows", b"MZ")] {
+        for arch in ["amd64", "arm64"] {
+            let mut command = project.command(&["build", "-o", "program", "main.go"]);
+            Ran::of(command.envs([("GOOS", os), ("GOARCH", arch)])).succeeds();
+            assert!(fs::read(project.path("program")).unwrap().starts_with(magic), "{os}/{arch}");
+        }
+    }
+}
