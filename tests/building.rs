@@ -12,6 +12,8 @@ crate::tests![
     assembly_sees_go_declarations,
     embedded_files_are_inputs,
     linker_flags_tags_and_build_information,
+    an_edit_that_importers_cannot_see_leaves_them_alone,
+    timings_name_the_phases,
     listing_is_repeated_from_the_cache,
     folder_receives_every_program,
 ];
@@ -114,6 +116,27 @@ fn linker_flags_tags_and_build_information() {
     let project = Project::new(&[GO_MOD, ("main.go", source)]);
     let ran = project.ingot(&["run", "-tags", "extra", "-ldflags=-X 'main.version=1 beta'", "."]).succeeds();
     assert_eq!(ran.stderr, "1 beta example.com/m\n");
+}
+
+fn an_edit_that_importers_cannot_see_leaves_them_alone() {
+    let library = |answer, name| {
+        format!("package lib\n\n//go:noinline\nfunc Answer() int {{ return {answer} }}\n\nvar {name} int\n")
+    };
+    let project = Project::new(&[GO_MOD, MAIN]);
+    let rebuilt = |answer: i32, name| {
+        project.write("lib/lib.go", &library(answer, name));
+        let compiled = project.ingot(&["build", "-v"]).succeeds().stderr;
+        assert_eq!(project.execute("m").succeeds().stderr, format!("{answer}\n"));
+        compiled
+    };
+    rebuilt(41, "A");
+    assert_eq!(rebuilt(42, "A"), "example.com/m/lib\n");
+    assert_eq!(rebuilt(42, "B"), "example.com/m/lib\nexample.com/m\n");
+}
+
+fn timings_name_the_phases() {
+    let timings = Project::new(&[GO_MOD, LIBRARY]).ingot(&["build", "--timings", "./lib"]).succeeds().stderr;
+    assert!(["parse", "check", "lower", "in all"].iter().all(|phase| timings.contains(phase)), "{timings}");
 }
 
 fn listing_is_repeated_from_the_cache() {

@@ -96,6 +96,9 @@ pub struct CompileFlags {
     /// Print the commands that are run
     #[arg(short = 'x')]
     pub trace: bool,
+    /// Print the time of each phase and pass; with -p 1 no phase includes another's work
+    #[arg(long)]
+    pub timings: bool,
     /// Print the machine code of the named packages
     #[arg(short = 'S')]
     pub listing: bool,

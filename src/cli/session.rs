@@ -72,7 +72,23 @@ pub fn with_builder<T>(
         linker: words_of("-ldflags", ldflags.strip_prefix("all=").unwrap_or(ldflags))?,
     };
     let progress = Progress { bar: ProgressBar::hidden(), verbose, trace: flags.trace };
-    work(&Builder::new(context, &build_flags, &|event| progress.show(event))?)
+    if flags.timings {
+        ingot_opt::start_timing();
+    }
+    let outcome = work(&Builder::new(context, &build_flags, &|event| progress.show(event))?);
+    if flags.timings {
+        print_timings();
+    }
+    outcome
+}
+
+fn print_timings() {
+    let timings = ingot_opt::timings();
+    let total: f64 = timings.iter().map(|(_, time)| time.as_secs_f64()).sum();
+    for (name, time) in timings {
+        eprintln!("{:8.3} s {:5.1}%  {name}", time.as_secs_f64(), 100.0 * time.as_secs_f64() / total);
+    }
+    eprintln!("{total:8.3} s in all");
 }
 
 fn words_of(flag: &str, text: &str) -> Result<Vec<String>, Error> {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use ingot_base::Diagnostic;
+use ingot_base::{Diagnostic, Pos};
 use ingot_codegen::Target;
 use ingot_goruntime::{Barriers, check_barriers, insert_barriers};
 use ingot_obj::go::{DataKind, Function, Object};
@@ -84,6 +84,7 @@ fn finish(mut func: Func, target: &dyn Target, wants_listing: bool) -> Result<Fi
 }
 
 fn report(mut remarks: Vec<Diagnostic>) -> String {
+    remarks.retain(|remark| remark.pos != Pos::generated());
     remarks.sort();
     remarks.dedup();
     remarks.iter().fold(String::new(), |mut text, remark| {

@@ -50,7 +50,10 @@ pub(crate) fn with_facts(
     }
 
     let Program { knowledge, funcs, data, .. } = program;
-    let declared = knowledge.imports.declared.iter().filter(|(sym, _)| !knowledge.own.contains_key(sym));
+    // Outside the runtime, what the definition's own summary says is true for any caller.
+    let concerns_importers = |sym: &Sym, facts: &FuncFacts| !facts.escapes.opaque || sym.name.starts_with("runtime.");
+    let declared = knowledge.imports.declared.iter();
+    let declared = declared.filter(|(sym, facts)| !knowledge.own.contains_key(sym) && concerns_importers(sym, facts));
     export.funcs.extend(declared.map(|(&sym, facts)| (sym, FuncFacts::without_body(facts.escapes.clone()))));
     for sym in funcs.iter().map(|draft| draft.func.sym).filter(|sym| with_body.contains(sym)) {
         let own = &knowledge.own[&sym];

@@ -2,6 +2,7 @@
 
 use ingot_base::{Diagnostic, Pos};
 use ingot_lower::{EmbedPattern, Lowerer};
+use ingot_opt::timed;
 use ingot_processor::Processor;
 use ingot_types::CheckedPackage;
 use rayon::prelude::*;
@@ -9,7 +10,8 @@ use rayon::prelude::*;
 use crate::{Failure, Request};
 
 pub(crate) fn check(request: &Request) -> Result<CheckedPackage, Failure> {
-    let parsed: Vec<_> = request.sources.par_iter().map(|file| ingot_syntax::parse(file.name, &file.text)).collect();
+    let parsed: Vec<_> =
+        request.sources.par_iter().map(|file| timed("parse", || ingot_syntax::parse(file.name, &file.text))).collect();
     let (mut files, mut errors) = (Vec::new(), Vec::new());
     for result in parsed {
         match result {
@@ -23,7 +25,7 @@ pub(crate) fn check(request: &Request) -> Result<CheckedPackage, Failure> {
     let complete = request.symabis.is_none();
     let options = ingot_check::Options { go_version: request.language, is_std: request.standard, complete };
     let import = |path: &str| request.imports.get(path).map(|export| export.package);
-    ingot_check::check_package(request.path, &files, &import, &options)
+    timed("check", || ingot_check::check_package(request.path, &files, &import, &options))
 }
 
 pub(crate) fn lowerer<'a>(request: &Request, package: &'a CheckedPackage) -> Result<Lowerer<'a>, Failure> {
@@ -36,7 +38,7 @@ pub(crate) fn lowerer<'a>(request: &Request, package: &'a CheckedPackage) -> Res
         symabis: request.symabis.clone().unwrap_or_default(),
         embeds: embeds?,
     };
-    Lowerer::new(package, options).map_err(|error| vec![error])
+    timed("static data", || Lowerer::new(package, options)).map_err(|error| vec![error])
 }
 
 fn read_embeds(request: &Request, pos: Pos) -> Result<Vec<EmbedPattern>, Failure> {

@@ -75,14 +75,23 @@ fn with_switches(contents: Hash) -> Hash {
     KeyHasher::new("compiler").hash(contents).value(switches).finish()
 }
 
+#[derive(Clone, Copy)]
+pub struct Keys {
+    /// Of the package's own files and settings.
+    pub own: Hash,
+    /// Of those of its imports too, direct and indirect. It is known before anything is compiled.
+    pub sources: Hash,
+}
+
 impl Plan<'_> {
-    /// The key of each package covers its own inputs and the keys of its imports.
-    pub fn package_keys(&self, order: &[PackageId]) -> Result<SecondaryMap<PackageId, Option<Hash>>, Error> {
+    pub fn package_keys(&self, order: &[PackageId]) -> Result<SecondaryMap<PackageId, Option<Keys>>, Error> {
         let own: Vec<_> = order.par_iter().map(|&id| self.own_inputs(id)).collect();
-        let mut keys = SecondaryMap::<_, Option<Hash>>::new();
+        let mut keys = SecondaryMap::<_, Option<Keys>>::new();
         for (&id, hasher) in order.iter().zip(own) {
-            let imports = self.graph[id].imports.values().filter_map(|&import| keys[import]);
-            keys[id] = Some(imports.fold(hasher?, KeyHasher::hash).finish());
+            let imports = self.graph[id].imports.values().filter_map(|&import| Some(keys[import]?.sources));
+            let own = hasher?.finish();
+            let sources = imports.fold(KeyHasher::new("sources").hash(own), KeyHasher::hash).finish();
+            keys[id] = Some(Keys { own, sources });
         }
         Ok(keys)
     }

@@ -1,8 +1,12 @@
 //! Brings the packages of a graph up to date.
+//!
+//! A package's entry in the cache is keyed by its own inputs and its imports' export data, so an edit that leaves the
+//! export data alone recompiles no importer. A second record leads there from the key of all the sources, so a build
+//! with no edit reads no export data.
 
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use blake3::Hash;
 use cranelift_entity::SecondaryMap;
@@ -13,6 +17,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::assembler::Assembler;
+use crate::keys::{KeyHasher, Keys};
 use crate::schedule::{self, Task, Turn};
 use crate::sources::Prepared;
 use crate::{Builder, Event, archive};
@@ -33,9 +38,17 @@ struct Record {
 #[derive(Default)]
 struct Slot {
     record: OnceLock<Record>,
-    cached_export: Mutex<Vec<u8>>,
+    encoded_export: Mutex<Vec<u8>>,
+    /// The hash of its export data and of its imports' interfaces.
+    interface: OnceLock<Hash>,
     export: OnceLock<Arc<Export>>,
     errors: OnceLock<Vec<Error>>,
+}
+
+impl Slot {
+    fn encoded_export(&self) -> MutexGuard<'_, Vec<u8>> {
+        self.encoded_export.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// A graph, and how far to take it.
@@ -45,7 +58,7 @@ pub struct Plan<'a> {
     pub stage: Stage,
     /// The packages on the command line, to which `-gcflags` applies.
     pub named: &'a [PackageId],
-    pub keys: SecondaryMap<PackageId, Option<Hash>>,
+    pub keys: SecondaryMap<PackageId, Option<Keys>>,
     /// Link without symbols and debugging information, which is quicker.
     pub strip: bool,
     /// Compile the named packages even if the cache has them.
@@ -75,7 +88,21 @@ impl<'a> Plan<'a> {
     }
 
     pub fn key(&self, id: PackageId) -> Hash {
+        self.keys(id).sources
+    }
+
+    fn keys(&self, id: PackageId) -> Keys {
         self.keys[id].expect("keys are computed before anything is built")
+    }
+
+    /// Known once the imports have published their export data.
+    fn entry_key(&self, id: PackageId) -> Hash {
+        self.with_imports(id, KeyHasher::new("entry").hash(self.keys(id).own))
+    }
+
+    fn with_imports(&self, id: PackageId, hasher: KeyHasher) -> Hash {
+        let interfaces = self.graph[id].imports.values().filter_map(|&import| self.slot(import).interface.get());
+        interfaces.copied().fold(hasher, KeyHasher::hash).finish()
     }
 
     /// The hash of the archive of a package that has been built.
@@ -86,8 +113,9 @@ impl<'a> Plan<'a> {
     /// Builds what the cache lacks of `order`, which lists each package after its imports.
     pub fn build(&self, order: &[PackageId]) -> Result<(), Vec<Error>> {
         let order: Vec<_> = order.iter().copied().filter(|&id| self.has_code(id)).collect();
+        let is_cached = |id| self.builder.cache.record_of_hash(self.key(id)).is_some_and(|key| self.fetch(id, key));
         let stale: Vec<_> =
-            self.builder.pool.install(|| order.par_iter().copied().filter(|&id| !self.fetch(id)).collect());
+            self.builder.pool.install(|| order.par_iter().copied().filter(|&id| !is_cached(id)).collect());
         (self.builder.observer)(Event::Planned(stale.len()));
 
         // A cached package is a task too if a stale one needs its export data.
@@ -119,43 +147,56 @@ impl<'a> Plan<'a> {
     }
 
     /// Takes the package from the cache, if all of it is there.
-    fn fetch(&self, id: PackageId) -> bool {
+    fn fetch(&self, id: PackageId, entry_key: Hash) -> bool {
         let cache = &self.builder.cache;
         let is_forced = self.builder.flags.rebuild_all || self.fresh && self.named.contains(&id);
-        let Some(bytes) = cache.record(self.key(id)).filter(|_| !is_forced) else { return false };
+        let Some(bytes) = cache.record(entry_key).filter(|_| !is_forced) else { return false };
         let Ok((record, export)) = postcard::take_from_bytes::<Record>(&bytes) else { return false };
         if record.archive.is_some_and(|hash| !cache.has_blob(hash.into())) {
             return false;
         }
-        *self.slot(id).cached_export.lock().unwrap_or_else(PoisonError::into_inner) = export.to_vec();
+        *self.slot(id).encoded_export() = export.to_vec();
         self.slot(id).record.set(record).is_ok()
     }
 
     fn run_task(&self, id: PackageId, turn: &Turn, is_imported: bool) -> Result<(), Vec<Error>> {
         let (package, slot) = (&self.graph[id], self.slot(id));
-        let publish = |export: &Arc<Export>| {
+        let publish = |export: &Arc<Export>, encoded: &[u8]| {
             if is_imported {
                 _ = slot.export.set(export.clone());
+                _ = slot.interface.set(self.with_imports(id, KeyHasher::new("interface").bytes(encoded)));
             }
             turn.release_dependents();
         };
+        let publish_cached = || {
+            let encoded = std::mem::take(&mut *slot.encoded_export());
+            self.decode(id, encoded.clone()).map(|export| publish(&export, &encoded))
+        };
+        let publish_new = |export: &Arc<Export>| {
+            let encoded = ingot_opt::timed("export data", || export.encode());
+            publish(export, &encoded);
+            *slot.encoded_export() = encoded;
+        };
         let work = || {
             if slot.record.get().is_some() {
-                publish(&self.decode(id)?);
-                return Ok(());
+                return Ok(publish_cached()?);
             }
-            (self.builder.observer)(Event::Started(package.path));
-            let result = self.compile(id, &publish);
+            let entry_key = self.entry_key(id);
+            let result = if self.fetch(id, entry_key) {
+                publish_cached().map_err(Vec::from)
+            } else {
+                (self.builder.observer)(Event::Started(package.path));
+                self.compile(id, &publish_new)
+            };
             (self.builder.observer)(Event::Finished);
-            result
+            result.and_then(|()| Ok(self.builder.cache.put_record(self.key(id), entry_key.as_bytes())?))
         };
         // The panic's own message has been printed, and names the function and the pass.
         catch_unwind(AssertUnwindSafe(work))
             .unwrap_or_else(|_| Err(Error::new(format_args!("internal error while compiling {}", package.path)).into()))
     }
 
-    fn decode(&self, id: PackageId) -> Result<Arc<Export>, Error> {
-        let bytes = std::mem::take(&mut *self.slot(id).cached_export.lock().unwrap_or_else(PoisonError::into_inner));
+    fn decode(&self, id: PackageId, bytes: Vec<u8>) -> Result<Arc<Export>, Error> {
         let mut imports: Vec<_> = self.imported_exports(&self.graph[id]).map(|(_, export)| export).collect();
         imports.sort_by_key(|export| export.path);
         let export = self.builder.pool.install(|| Export::decode(bytes, imports));
@@ -175,9 +216,9 @@ impl<'a> Plan<'a> {
         let foreign_members = std::mem::take(&mut prepared.members);
         if self.stage == Stage::Check {
             let request = self.request(id, prepared, String::new());
-            let export = Arc::new(pool.install(|| ingot_compile::check(&request)).map_err(Error::all)?);
-            publish(&export);
-            return Ok(self.store(id, &export, None, String::new())?);
+            pool.install(|| ingot_compile::check(&request).map(|export| publish(&Arc::new(export))))
+                .map_err(Error::all)?;
+            return Ok(self.store(id, None, String::new())?);
         }
         let assembler = Assembler::new(self.builder, package)?;
         let symbol_abis = assembler.as_ref().map(Assembler::symbol_abis).transpose()?;
@@ -190,7 +231,7 @@ impl<'a> Plan<'a> {
         members.extend(foreign_members);
         members.extend(package.files.objects.iter().map(|file| (file.base_name(), file.bytes.to_vec())));
         let archive = cache.put_blob(&archive::write(&members))?;
-        Ok(self.store(id, &object.export, Some(archive), object.report)?)
+        Ok(self.store(id, Some(archive), object.report)?)
     }
 
     fn request(&self, id: PackageId, prepared: Prepared, symbol_abis: String) -> Request {
@@ -210,11 +251,11 @@ impl<'a> Plan<'a> {
         }
     }
 
-    fn store(&self, id: PackageId, export: &Export, archive: Option<Hash>, report: String) -> Result<(), Error> {
+    fn store(&self, id: PackageId, archive: Option<Hash>, report: String) -> Result<(), Error> {
         let record = Record { archive: archive.map(Into::into), report };
         let mut bytes = postcard::to_stdvec(&record).map_err(Error::new)?;
-        bytes.extend(self.builder.pool.install(|| export.encode()));
+        bytes.extend(std::mem::take(&mut *self.slot(id).encoded_export()));
         _ = self.slot(id).record.set(record);
-        self.builder.cache.put_record(self.key(id), &bytes)
+        self.builder.cache.put_record(self.entry_key(id), &bytes)
     }
 }

@@ -32,7 +32,8 @@ impl Builder<'_> {
     fn execute(&self, command: &mut Command) -> Result<[String; 2], Error> {
         (self.observer)(Event::Command(command));
         let program = std::path::PathBuf::from(command.get_program());
-        let output = command.output().map_err(Error::io(&program))?;
+        let output =
+            ingot_opt::timed("tools: assembler, linker, cgo", || command.output()).map_err(Error::io(&program))?;
         let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         if !output.status.success() {
             return Err(Error::new(format_args!(

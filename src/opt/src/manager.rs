@@ -87,6 +87,11 @@ pub fn run_optional_pass<R>(func: &mut Func, name: &'static str, pass: impl FnOn
 /// Runs work on a function that does not leave SSA to be dumped or verified, such as allocating registers.
 pub fn run_step<R>(func: Sym, name: &'static str, work: impl FnOnce() -> R) -> R {
     let _running = Running { func, name };
+    timed(name, work)
+}
+
+/// Adds the time of `work` to that of the phase `name`, if timing has been started.
+pub fn timed<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
     if !TIMING.load(Ordering::Relaxed) {
         return work();
     }
