@@ -35,6 +35,7 @@ pub(crate) fn lowerer<'a>(request: &Request, package: &'a CheckedPackage) -> Res
         level: request.options.level,
         unoptimised: request.options.no_optimise,
         race: request.options.race,
+        unoptimised_instances: request.options.no_optimise && request.options.uniform,
         symabis: request.symabis.clone().unwrap_or_default(),
         embeds: embeds?,
     };

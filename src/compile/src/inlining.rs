@@ -37,7 +37,9 @@ pub(crate) fn inline_all(drafts: &mut [Draft], knowledge: &mut Knowledge, option
 
 /// Without inlining the runtime's chains of calls would not fit in the nosplit limit.
 fn may_inline(func: &Func, options: &Options) -> bool {
-    !options.no_inline || func.attrs.contains(Attrs::RUNTIME)
+    !options.no_inline
+        || func.attrs.contains(Attrs::RUNTIME)
+        || func.attrs.contains(Attrs::DUPLICABLE) && !options.uniform
 }
 
 fn inline_into(func: &mut Func, knowledge: &Knowledge, options: &Options) -> bool {

@@ -47,6 +47,9 @@ pub struct Options {
     pub no_optimise: bool,
     /// `-l`
     pub no_inline: bool,
+    /// Whether every package of the program gets the same `-N` and `-l`. If not, they do not apply to generic
+    /// instances: the linker keeps any one copy of an instance, so all must agree on what escapes.
+    pub uniform: bool,
     /// `-m`
     pub explain: bool,
     /// `-S`

@@ -73,6 +73,7 @@ impl CompilerFlags {
             race,
             no_optimise,
             no_inline,
+            uniform: (no_optimise || no_inline) && self.pattern.as_deref() == Some("all"),
             explain,
             listing,
         }

@@ -20,6 +20,7 @@ pub struct Options {
     /// Counts from 1 among the processor's levels.
     pub level: u8,
     pub unoptimised: bool,
+    pub unoptimised_instances: bool,
     /// The race detector's own code then stands in for the functions of `sync/atomic`.
     pub race: bool,
     /// What the assembler's `-gensymabis` wrote for the package.
@@ -222,6 +223,9 @@ impl<'a> Lowerer<'a> {
         let mut attrs = self.package_attrs(package) | pragma_attrs(func.func.pragmas());
         attrs.set(Attrs::DUPLICABLE, !func.type_args.is_empty());
         // The runtime reaches `main.main` by a linkname.
+        if !func.type_args.is_empty() && !self.options.unoptimised_instances {
+            attrs.remove(Attrs::UNOPTIMISED);
+        }
         attrs.set(Attrs::LINKNAMED, func.func.linkname().is_some() || sym.name == name!("main.main"));
         let (sig, subst) = (self.symbols.callee(func).1, func.subst());
         let (locals, function) = (&body.locals, &body.function);
