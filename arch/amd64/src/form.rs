@@ -21,6 +21,8 @@ pub struct Form {
     pub merges: bool,
     /// The load and the comparison that it is made of.
     pub splits: Option<(Op, Op)>,
+    /// For a conditional move, the one of the opposite condition.
+    pub commuted: Option<Op>,
     packed_aux: bool,
 }
 
@@ -86,9 +88,18 @@ impl Form {
             scale: attribute("scale").and_then(|text| text.parse().ok()).unwrap_or(1),
             merges: attribute("merges").is_some(),
             splits: attribute("splits").and_then(|text| text.split_once(',')).map(|(load, test)| (op(load), op(test))),
+            commuted: opposite_move(info.name).filter(|_| info.arch == Arch::Amd64),
             packed_aux: info.aux_int == AuxIntKind::ValAndOff,
         }
     }
+}
+
+fn opposite_move(name: &str) -> Option<Op> {
+    const OPPOSITES: [(&str, &str); 5] = [("EQ", "NE"), ("LT", "GE"), ("LE", "GT"), ("CS", "CC"), ("LS", "HI")];
+    let (size, condition) = name.strip_prefix("CMOV")?.split_at_checked(1)?;
+    let mut pairs = OPPOSITES.into_iter().flat_map(|(first, second)| [(first, second), (second, first)]);
+    let (_, opposite) = pairs.find(|pair| pair.0 == condition)?;
+    Op::by_name(Arch::Amd64, &format!("CMOV{size}{opposite}"))
 }
 
 fn constraints(info: &OpInfo) -> Constraints {

@@ -66,6 +66,10 @@ impl Target for Amd64 {
         if value.op.info().is_generic() { runtime::constraints(func, value) } else { &Form::of(value.op).constraints }
     }
 
+    fn commuted(&self, op: Op) -> Option<Op> {
+        Form::of(op).commuted
+    }
+
     fn can_keep_flags(&self, value: &Value) -> bool {
         matches!(value.op, Op::Amd64ADDQ | Op::Amd64ADDQconst)
     }

@@ -4,7 +4,7 @@
 //! pointer. From the stack pointer up, a frame holds the outgoing arguments, the locals, the saved registers and the
 //! return address, and then come the incoming arguments.
 
-use ingot_ssa::{Block, Func, Value, ValueId};
+use ingot_ssa::{Block, Func, Op, Value, ValueId};
 
 use crate::allocate::{Allocation, Home, Step};
 use crate::lir::{Action, Lir};
@@ -72,6 +72,10 @@ impl Target for &dyn CConvention {
 
     fn constraints(&self, func: &Func, value: &Value) -> &'static Constraints {
         CConvention::constraints(*self, value).unwrap_or_else(|| self.processor().constraints(func, value))
+    }
+
+    fn commuted(&self, op: Op) -> Option<Op> {
+        self.processor().commuted(op)
     }
 
     fn branch_constraints(&self, block: &Block) -> &'static Constraints {

@@ -11,6 +11,7 @@ const TURNS_OF_A_LOOP: f32 = 8.0;
 /// The odds of a branch's going to a cold block, and to a block that calls, against an ordinary one.
 const COLD_ODDS: f32 = 0.01;
 const CALL_ODDS: f32 = 0.5;
+const RARE_CALL_ODDS: f32 = 0.08;
 /// The odds that two numbers are equal, that one is negative, that a call fails, and that a character is not ASCII.
 const EQUAL_ODDS: f32 = 0.55;
 const NEGATIVE_ODDS: f32 = 0.3;
@@ -68,6 +69,17 @@ fn odds_of_truth(func: &Func, condition: ValueId) -> Option<f32> {
     }
 }
 
+/// Go's programmers name the slow paths that they move out of line, and the functions that deal with failure.
+fn call_odds(func: &Func, block: BlockId) -> f32 {
+    let is_rare = |name: &str| {
+        let last = name.rsplit('.').next().unwrap_or(name);
+        last.ends_with("Slow") || ["slow", "grow", "error", "Error"].iter().any(|start| last.starts_with(start))
+    };
+    let mut callees =
+        func[block].values.iter().filter(|&&id| func[id].op == Op::StaticCall).filter_map(|&id| func[id].aux.sym());
+    if callees.any(|callee| is_rare(&callee.name)) { RARE_CALL_ODDS } else { CALL_ODDS }
+}
+
 /// A constant of one byte is held sign-extended.
 fn is_first_wide(constant: i64) -> bool {
     constant.wrapping_abs() == FIRST_WIDE_CHARACTER
@@ -106,7 +118,7 @@ impl Frequencies {
             let odds = |succ: BlockId| match () {
                 () if flow.is_cold(succ) && !flow.is_cold(id) => COLD_ODDS,
                 () if inside.is_some_and(|inside| !flow.loops.contains(inside, succ)) => 1.0 / (TURNS_OF_A_LOOP - 1.0),
-                () if lir.block(succ).calls && !is_header => CALL_ODDS * hunches.odds(func, id, succ),
+                () if lir.block(succ).calls && !is_header => call_odds(func, succ) * hunches.odds(func, id, succ),
                 () => hunches.odds(func, id, succ),
             };
             let odds: SmallVec<[f32; 2]> = func[id].succs.iter().map(|edge| odds(edge.block)).collect();

@@ -57,7 +57,7 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     run_pass(&mut func, "select", |func| target.select(func));
     run_pass(&mut func, "deadcode", ingot_opt::remove_dead_code);
     // Before the edges are split, so that no value sinks into one and costs a jump.
-    run_optional_pass(&mut func, "schedule", |func| schedule::schedule(func, &Flow::new(func)));
+    run_optional_pass(&mut func, "schedule", |func| schedule::schedule(func, &Flow::new(func), target));
     run_pass(&mut func, "flags", |func| flags::split_distant_loads(func, target));
     run_pass(&mut func, "edges", split_critical_edges);
 

@@ -5,8 +5,8 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{BlockId, DomTree, Func, Op, Ty, Value, ValueId};
 
-use crate::RegClass;
 use crate::flow::Flow;
+use crate::{RegClass, Target};
 
 /// The blocks that use a value. A phi uses its argument at the end of the predecessor.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -48,6 +48,7 @@ fn dominators(dom: &DomTree, block: BlockId) -> impl Iterator<Item = BlockId> {
 struct Scheduler<'a> {
     func: &'a mut Func,
     flow: &'a Flow,
+    target: &'a dyn Target,
     uses: SecondaryMap<ValueId, Uses>,
     /// The values that wait for their first use in their block, or for its end.
     deferred: EntitySet<ValueId>,
@@ -59,11 +60,11 @@ struct Scheduler<'a> {
     checking_loads: EntitySet<ValueId>,
 }
 
-pub(crate) fn schedule(func: &mut Func, flow: &Flow) {
+pub(crate) fn schedule(func: &mut Func, flow: &Flow, target: &dyn Target) {
     let (uses, deferred) =
         (SecondaryMap::with_capacity(func.values.len()), EntitySet::with_capacity(func.values.len()));
     let (arrivals, memories, checking_loads) = Default::default();
-    let mut scheduler = Scheduler { func, flow, uses, deferred, arrivals, memories, checking_loads };
+    let mut scheduler = Scheduler { func, flow, target, uses, deferred, arrivals, memories, checking_loads };
     scheduler.follow_memory();
     scheduler.count_uses_at_edges();
     for &block in flow.order.iter().rev() {
@@ -233,25 +234,26 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Puts first the argument of a commutative op that dies there, since the result may have to overwrite it.
+    /// Puts first the argument that dies there, since the result may have to overwrite it.
     fn consume_arguments(&mut self, id: ValueId, block: BlockId) {
         for &arg in self.func[id].args.iter().filter(|&&arg| self.func[arg].ty != Ty::Mem) {
             self.uses[arg].count -= 1;
         }
-        if !self.func[id].op.info().commutative {
-            return;
-        }
+        let op = self.func[id].op;
+        let Some(commuted) = op.info().commutative.then_some(op).or_else(|| self.target.commuted(op)) else { return };
         let worth_overwriting = |arg: ValueId| {
             let value = &self.func[arg];
             let dies = self.uses[arg].count == 0 && self.flow.loops.of(value.block) == self.flow.loops.of(block);
             // Overwriting a phi may leave its next input in its register.
             let is_carried = value.op == Op::Phi && self.flow.loops.is_header(value.block);
-            (dies || value.op.info().rematerialisable, dies && is_carried)
+            let comes_back = is_carried && value.args.contains(&id);
+            (comes_back, dies || value.op.info().rematerialisable, dies && is_carried)
         };
         let (first, second) = (self.func[id].args[0], self.func[id].args[1]);
         let is_base = |arg: ValueId| matches!(self.func[arg].op, Op::SP | Op::SB);
         if worth_overwriting(second) > worth_overwriting(first) && !is_base(first) && !is_base(second) {
             self.func[id].args.swap(0, 1);
+            self.func[id].op = commuted;
         }
     }
 }

@@ -27,7 +27,7 @@
 //! - One that yields flags has type `Flags`, or `Tuple` and no memory argument. It is computed again wherever the flags
 //!   would not last, and they never last beyond a block.
 
-use ingot_ssa::{Block, Func, Value, ValueId};
+use ingot_ssa::{Block, Func, Op, Value, ValueId};
 
 use crate::{BoundsStub, CConvention, Emitter, Label, Reg, RegClass, RegSet};
 
@@ -43,6 +43,11 @@ pub trait Target: Sync {
     fn select(&self, func: &mut Func);
 
     fn constraints(&self, func: &Func, value: &Value) -> &'static Constraints;
+
+    /// The op that gives the same result from its first two arguments swapped, for one that is not commutative.
+    fn commuted(&self, _: Op) -> Option<Op> {
+        None
+    }
 
     /// Whether an op that clobbers the flags has another encoding, for when [`Inst::flags_live`] is set.
     fn can_keep_flags(&self, _: &Value) -> bool {

@@ -70,7 +70,12 @@ pub(crate) fn allocate(
         matches!(inst.action, Action::Call(_))
             && inst.clobbers.len() + u32::from(inst.outputs) < machine.allocatable.len()
     };
-    let allocation = if *MODE == "ion" || lir.insts.iter().any(calls_keep_registers) {
+    let allocation = if *MODE == "ion"
+        || (*MODE == "leaf"
+            && !flow.loops.loops.is_empty()
+            && !lir.blocks.iter().any(|block| block.calls && !flow.is_cold(block.id)))
+        || lir.insts.iter().any(calls_keep_registers)
+    {
         ion::allocate(func, flow, lir, machine)
     } else {
         greedy::allocate(func, flow, lir, frequencies, machine)

@@ -3,10 +3,10 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use ingot_ssa::{Aux, BlockId, BlockKind, Func, Loc, Op, Ty, Value, ValueId, VariableRole};
+use ingot_ssa::{Aux, BlockId, BlockKind, Func, Loc, LoopId, Op, Ty, Value, ValueId, VariableRole};
 use smallvec::SmallVec;
 
-use super::{Action, Instruction, Lir, LirBlock, Operand, Role, VirtualInfo, VirtualReg};
+use super::{Action, Instruction, Lir, LirBlock, Operand, Role, VirtualInfo, VirtualReg, invariants};
 use crate::abi::ArgRegisters;
 use crate::flow::Flow;
 use crate::{Constraints, In, Machine, Out, RegClass, RegSet, Target};
@@ -24,12 +24,19 @@ pub(crate) fn build(func: &Func, flow: &Flow, target: &dyn Target) -> Lir {
         next_select: SecondaryMap::new(),
         flags: None,
         open_checks: SmallVec::new(),
+        kept: SmallVec::new(),
+        kept_for: None,
     };
     builder.lir.insts.reserve(func.values.len());
     builder.lir.operands.reserve(2 * func.values.len());
     builder.link_selects();
+    let invariants = invariants::choose(func, flow, target);
     for &block in &flow.order {
-        builder.block(block);
+        if flow.loops.of(block) != builder.kept_for {
+            builder.kept.clear();
+        }
+        let entered = invariants::entered_from(func, flow, block);
+        builder.block(block, entered.map(|id| (id, &invariants[id].values[..])));
     }
     builder.lir
 }
@@ -61,6 +68,9 @@ struct Builder<'a> {
     flags: Option<HeldFlags>,
     /// The pointers whose checks a later access may still replace, with the index of each check.
     open_checks: SmallVec<[(ValueId, usize); MAX_OPEN_CHECKS]>,
+    /// The constants that stay in registers throughout this loop.
+    kept: SmallVec<[(ValueId, VirtualReg); 8]>,
+    kept_for: Option<LoopId>,
 }
 
 fn selected_index(value: &Value) -> Option<usize> {
@@ -144,7 +154,8 @@ impl Builder<'_> {
         });
     }
 
-    fn block(&mut self, id: BlockId) {
+    /// `entered` is the loop that the block leads into, with the constants to compute for it.
+    fn block(&mut self, id: BlockId, entered: Option<(LoopId, &[ValueId])>) {
         self.flags = None;
         self.open_checks.clear();
         let (first_inst, first_param) = (self.lir.insts.len() as u32, self.lir.edge_regs.len() as u32);
@@ -153,6 +164,10 @@ impl Builder<'_> {
         }
         for &value in &self.func[id].values {
             self.value(value);
+        }
+        if let Some((inside, constants)) = entered {
+            self.kept = constants.iter().map(|&constant| (constant, self.fetch(constant, self.func[id].loc))).collect();
+            self.kept_for = Some(inside);
         }
         let first_passed = self.lir.edge_regs.len() as u32;
         self.exit(id);
@@ -283,7 +298,9 @@ impl Builder<'_> {
                 In::Late => Role::LateUse,
                 In::Fixed(reg) => Role::FixedUse(reg),
             };
-            pending.operands.push(Operand { vreg: self.fetch(arg, loc), role });
+            let kept = self.kept.iter().find(|kept| invariants::is_same_constant(&self.func[kept.0], &self.func[arg]));
+            let kept = kept.map(|kept| kept.1).filter(|_| !constraints.outs.contains(&Out::Reuse(index as u8)));
+            pending.operands.push(Operand { vreg: kept.unwrap_or_else(|| self.fetch(arg, loc)), role });
             pending.inputs |= 1 << index;
         }
         if let Some(flags) = flags {

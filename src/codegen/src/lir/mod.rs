@@ -3,6 +3,7 @@
 //! Flags and rematerialisable values have no place of their own in it. They are computed where they are needed.
 
 mod build;
+mod invariants;
 
 use std::ops::Range;
 
