@@ -6,7 +6,7 @@
 use ingot_base::Name;
 use ingot_obj::go::{Data, Flags, RelocKind};
 use ingot_ssa::{Sym, Symbol, WORD};
-use ingot_types::{Basic, ChanDir, Kind, Member, MethodSelection, Package, Type};
+use ingot_types::{Basic, ChanDir, Kind, Member, MethodSelection, Package, Type, is_exported};
 
 use crate::comparison::traits;
 use crate::names::{content_sym, descriptor_sym};
@@ -132,7 +132,9 @@ impl Symbols {
         } else {
             data.push_address(self.pointer_mask(ty));
         }
-        data.push_reloc(RelocKind::Offset, self.name(NameData { text: &text, ..NameData::default() }), 0);
+        let base = if let Kind::Pointer(elem) = ty.kind() { *elem } else { ty };
+        let exported = base.named().is_some_and(|(decl, _)| is_exported(decl.name()));
+        data.push_reloc(RelocKind::Offset, self.name(NameData { text: &text, exported, ..NameData::default() }), 0);
         // Reflection can find or build any other pointer type, but not one with methods.
         let has_embedded = || ty.fields().iter().any(|field| field.embedded);
         data.push_reloc(
