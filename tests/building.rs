@@ -142,7 +142,7 @@ fn timings_name_the_phases() {
 fn listing_is_repeated_from_the_cache() {
     let project = Project::new(&[GO_MOD, LIBRARY]);
     let listing = project.ingot(&["build", "-S", "./lib"]).succeeds().stderr;
-    assert!(listing.contains("example.com/m/lib.Answer") && listing.contains("RET"), "{listing}");
+    assert!(listing.contains("example.com/m/lib.Answer") && listing.contains("return"), "{listing}");
     assert_eq!(project.ingot(&["build", "-S", "./lib"]).succeeds().stderr, listing);
 }
 

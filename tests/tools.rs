@@ -47,7 +47,7 @@ fn go_calls_c_and_c_calls_back() {
 }
 
 fn cgo_flags_that_run_code_are_refused() {
-    for flag in ["CFLAGS: -fplugin=./evil.so", "CFLAGS: -I @file", "LDFLAGS: -Wl,-plugin,evil.so"] {
+    for flag in ["CFLAGS: -fplugin=./evil.so", "CFLAGS: @file", "LDFLAGS: -Wl,-plugin,evil.so"] {
         let project = Project::new(&[GO_MOD, ("main.go", &CALLS_C.replace("CFLAGS: -DFACTOR=3", flag))]);
         with_cgo(&project, &["build"]).fails(1, &["./main.go:3: invalid flag in #cgo"]);
     }
@@ -120,19 +120,23 @@ fn go_command_drives_the_compiler() {
     let main = USES_SIGN.1.replace("sign", "middle");
     let project = Project::new(&[GO_MOD, SIGN, ("middle/middle.go", generic), ("main.go", &main)]);
     let root = project.ingot(&["env", "GOROOT"]).succeeds().stdout;
-    let go = |verb: &str| {
-        let mut command = Command::new(format!("{}/bin/go", root.trim_end()));
-        command.current_dir(project.path("")).env("GOCACHE", project.path("cache"));
+    project.write("shared/cache.go", include_str!("fixtures/shared_cache.go"));
+    project.ingot(&["build", "-o", "shared/cache", "./shared"]).succeeds();
+    let shared = format!("'{}' '{}'", project.path("shared/cache").display(), project.path("shared").display());
+    // Each call stands for another machine: only the shared cache lasts.
+    let go = |verb: &str, flag: &str| {
+        let (mut command, machine) = (Command::new(format!("{}/bin/go", root.trim_end())), Project::new(&[]));
+        command.current_dir(project.path("")).env("GOCACHE", machine.path("cache")).env("GOCACHEPROG", &shared);
         command.envs([("GOENV", "off"), ("GOFLAGS", ""), ("CGO_ENABLED", "0")]);
-        Ran::of(command.args([verb, concat!("-toolexec='", env!("CARGO_BIN_EXE_ingot"), "'"), "."]))
+        Ran::of(command.args([verb, flag, concat!("-toolexec='", env!("CARGO_BIN_EXE_ingot"), "'"), "."]))
     };
-    assert_eq!(go("run").succeeds().stderr, "-1\n");
+    assert_eq!(go("run", "-v=false").succeeds().stderr, "-1\n");
     // The change is two imports away, and has been inlined.
     project.write(SIGN.0, &SIGN.1.replace("-1", "-7"));
-    assert_eq!(go("run").succeeds().stderr, "-7\n");
+    assert_eq!(go("run", "-v").succeeds().stderr, "example.com/m/sign\nexample.com/m/middle\nexample.com/m\n-7\n");
+    go("vet", "-v=false").fails(1, &["-vet=off"]);
     project.write("main.go", &main.replace("-5", "five"));
-    go("build").fails(1, &["main.go:5:", "undefined: five"]);
-    go("vet").fails(1, &["-vet=off"]);
+    go("build", "-v=false").fails(1, &["main.go:5:", "undefined: five"]);
 }
 
 fn executable_may_be_position_independent() {

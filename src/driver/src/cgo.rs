@@ -107,7 +107,8 @@ impl<'a> Cgo<'a> {
     }
 
     /// The members that the C code adds to the archive, and the Go file that names the shared libraries that it needs.
-    pub fn compile(&self, files: &[PathBuf]) -> Result<(Vec<Member>, Option<Source>), Error> {
+    /// The C code may refer to the `prebuilt` objects.
+    pub fn compile(&self, files: &[PathBuf], prebuilt: &[&Path]) -> Result<(Vec<Member>, Option<Source>), Error> {
         let generated = files.iter().map(|file| format!("{}.cgo2.c", stem(file)));
         let generated = ["_cgo_main.c", "_cgo_export.c"].map(str::to_owned).into_iter().chain(generated);
         let own = self.package.files.foreign.iter().map(|SourceFile { path, .. }| path.clone());
@@ -118,7 +119,7 @@ impl<'a> Cgo<'a> {
 
         let read = |name: &String| Ok((name.clone(), self.generated(name)?.text));
         let mut members = names[1..].iter().map(read).collect::<Result<Vec<_>, Error>>()?;
-        let imports = self.dynamic_imports(&names, sources.iter().any(|source| is_cxx(source)))?;
+        let imports = self.dynamic_imports(&names, prebuilt, sources.iter().any(|source| is_cxx(source)))?;
         if imports.is_none() {
             // Go's linker then leaves the whole link to the system's.
             members.push(("dynimportfail".to_owned(), Vec::new()));
@@ -158,11 +159,11 @@ impl<'a> Cgo<'a> {
     }
 
     /// Links the C code alone, to see what it takes from shared libraries. `None` if it needs more than that.
-    fn dynamic_imports(&self, objects: &[String], has_cxx: bool) -> Result<Option<Source>, Error> {
+    fn dynamic_imports(&self, objects: &[String], prebuilt: &[&Path], has_cxx: bool) -> Result<Option<Source>, Error> {
         let (program, imports) = (self.path("_cgo_.o"), "_cgo_import.go");
         let mut link = self.compiler(has_cxx)?;
         link.arg("-o").arg(&program).args(objects.iter().map(|name| self.path(name)));
-        link.args(self.package.files.objects.iter().map(|file| &file.path)).args(&self.flags.linker);
+        link.args(prebuilt).args(&self.flags.linker);
         if self.builder.ask_tool(&mut link).is_err() {
             return Ok(None);
         }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ingot_base::Pos;
 use ingot_compile::Source;
 use ingot_load::{Error, Package};
 use ingot_syntax::literal::quote;
@@ -56,7 +57,7 @@ impl Counters {
              {pkg_id_var} = _ingot_register(&{meta_var}[0], {meta_len}, [16]byte{{{hash}}}, {path}, -1, {mode}, {granularity})\n\
              return 0\n}}()\n"
         );
-        Source { name: "_cover_register.go".into(), text: text.into() }
+        Source { name: Pos::generated().file, text: text.into() }
     }
 }
 
@@ -66,7 +67,7 @@ pub fn exit_hook(is_test: bool) -> Source {
         "package main\nimport _ \"unsafe\"\n//go:linkname _ingot_cover runtime/coverage.initHook\n\
          func _ingot_cover(bool)\nfunc init() {{ _ingot_cover({is_test}) }}\n"
     );
-    Source { name: "_cover_hook.go".into(), text: text.into() }
+    Source { name: Pos::generated().file, text: text.into() }
 }
 
 impl Builder<'_> {

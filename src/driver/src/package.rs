@@ -212,7 +212,7 @@ impl<'a> Plan<'a> {
     fn compile(&self, id: PackageId, publish: &(impl Fn(&Arc<Export>) + Sync)) -> Result<(), Vec<Error>> {
         let Builder { pool, cache, .. } = self.builder;
         let package = &self.graph[id];
-        let mut prepared = self.builder.prepare(package, self.stage)?;
+        let mut prepared = self.builder.prepare(self.graph, id, self.stage)?;
         let foreign_members = std::mem::take(&mut prepared.members);
         if self.stage == Stage::Check {
             let request = self.request(id, prepared, String::new());

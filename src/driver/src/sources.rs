@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use ingot_compile::Source;
-use ingot_load::{Error, GoFile, Package};
+use ingot_load::{Error, GoFile, Graph, PackageId};
 
 use crate::archive::Member;
 use crate::cgo::Cgo;
@@ -20,7 +20,8 @@ pub struct Prepared {
 }
 
 impl Builder<'_> {
-    pub(crate) fn prepare(&self, package: &Package, stage: Stage) -> Result<Prepared, Error> {
+    pub(crate) fn prepare(&self, graph: &Graph, id: PackageId, stage: Stage) -> Result<Prepared, Error> {
+        let package = &graph[id];
         let mut prepared = Prepared::default();
         let coverage = self.context.settings.coverage.as_ref().filter(|_| stage == Stage::Compile);
         let is_counted = |file: &GoFile| coverage.is_some() && package.is_covered && !file.is_test();
@@ -48,7 +49,9 @@ impl Builder<'_> {
         if let Some(cgo) = Cgo::new(self, package)? {
             prepared.sources.extend(cgo.translate(&for_cgo)?);
             if stage == Stage::Compile {
-                let (members, imports) = cgo.compile(&for_cgo)?;
+                let prebuilt = graph.closure([id]).into_iter().flat_map(|id| &graph[id].files.objects);
+                let (members, imports) =
+                    cgo.compile(&for_cgo, &prebuilt.map(|file| &*file.path).collect::<Vec<_>>())?;
                 prepared.members = members;
                 prepared.sources.extend(imports);
             }

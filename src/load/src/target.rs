@@ -50,7 +50,7 @@ impl Target {
         let target = Target { os, arch: processor.name, processor, level, cgo: false };
         let cgo = match env.get("CGO_ENABLED") {
             Some(value @ ("0" | "1")) => value == "1",
-            _ => (os, arch) == (host_os, host_arch) && target.has_c_compiler(env) && false,
+            _ => (os, arch) == (host_os, host_arch) && target.has_c_compiler(env),
         };
         Ok(Target { cgo, ..target })
     }

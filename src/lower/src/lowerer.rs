@@ -132,9 +132,11 @@ impl<'a> Lowerer<'a> {
         vouched.flat_map(|&(func, _)| self.with_both_abis(func)).collect()
     }
 
-    /// The symbols that the package's own `//go:linkname` directives name. The linker checks references to these.
+    /// The symbols that the package's own `//go:linkname` directives name. The linker checks references to these,
+    /// which code that ingot itself has written is spared.
     pub fn linknamed_references(&self) -> Vec<Sym> {
-        let symbols = self.package.linknames.iter().flat_map(|linkname| match linkname.object {
+        let written = self.package.linknames.iter().filter(|linkname| linkname.pos.file != Pos::generated().file);
+        let symbols = written.flat_map(|linkname| match linkname.object {
             Object::Func(func) => self.with_both_abis(func).to_vec(),
             _ => vec![Symbol::data(linkname.symbol)],
         });

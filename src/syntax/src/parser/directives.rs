@@ -112,7 +112,10 @@ fn add_file_directive(
 
 /// In these directives quotes group a word, but there are no escapes.
 fn cgo_words(text: &str) -> Vec<String> {
-    let pieces = text.split('"').zip([false, true].into_iter().cycle());
+    // Go's runtime has a line with a stray quote at its end.
+    let closed =
+        if text.matches('"').count() % 2 == 1 { text.rsplit_once('"').map_or(text, |parts| parts.0) } else { text };
+    let pieces = closed.split('"').zip([false, true].into_iter().cycle());
     let words =
         pieces.flat_map(|(piece, quoted)| if quoted { vec![piece] } else { piece.split_whitespace().collect() });
     words.map(str::to_owned).collect()
