@@ -86,11 +86,7 @@ impl<'a> Lowering<'a> {
             self.ssa.set_pos(pos);
             let is_negative = self.less(true, count, zero);
             self.panic_if(is_negative, Runtime::PanicMakeSliceLen);
-            // This is how programs reserve room, and they count on the runtime's steps of capacity: no buffer in the frame.
-            let longer = self.lengthen(&slice, count, |this, array, _| {
-                this.ssa.memory_op(Op::Escape, Ty::Mem, 0, Aux::None, &[array]);
-            });
-            return self.fill_last(longer, count, |this, tail| this.clear_elements(elem, tail, count));
+            return self.extend(&slice, count, |this, tail| this.clear_elements(elem, tail, count));
         }
         if let ExprKind::Const(text) = &more.kind
             && let text = text.as_bytes()
@@ -112,11 +108,10 @@ impl<'a> Lowering<'a> {
 
     /// Adds `count` elements, and has `fill` set them if there are any.
     fn extend(&mut self, slice: &Operand, count: ValueId, fill: impl FnOnce(&mut Self, ValueId)) -> Operand {
-        let longer = self.lengthen(slice, count, |_, _, _| {});
-        self.fill_last(longer, count, fill)
-    }
-
-    fn fill_last(&mut self, longer: Operand, count: ValueId, fill: impl FnOnce(&mut Self, ValueId)) -> Operand {
+        // Programs reserve room this way and count on the runtime's steps of capacity, so it gets no buffer in the frame.
+        let longer = self.lengthen(slice, count, |this, array, _| {
+            this.ssa.memory_op(Op::Escape, Ty::Mem, 0, Aux::None, &[array]);
+        });
         let zero = self.word(0);
         let has_any = self.test(Op::Neq64, count, zero);
         self.when(has_any, Likely::First, |this| {
