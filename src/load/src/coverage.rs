@@ -40,13 +40,13 @@ impl Loader<'_> {
             ([], None) => package.is_named_files() || package.module.as_ref().is_some_and(|module| module.is_main),
             (patterns, _) => patterns.iter().any(|pattern| context.pattern_selects(pattern, package)),
         };
-        for package in self.graph.packages.values_mut().filter(|package| !package.is_test_main) {
-            let has_code = package.files.go.iter().any(|file| !file.is_test());
+        for package in self.graph.packages.values_mut() {
+            let has_code = !package.is_test_main && package.files.go.iter().any(|file| !file.is_test());
             package.is_covered = has_code && is_chosen(package) && !too_early.contains(&package.path);
             if package.is_covered && coverage.mode == "atomic" {
                 package.imports.insert(name!("sync/atomic"), support.atomic);
             }
-            if package.is_program {
+            if package.name == name!("main") {
                 package.imports.insert(name!("runtime/coverage"), support.hooks);
             }
         }
