@@ -1,7 +1,7 @@
 //! Walks the allocated function and has the target encode it.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ingot_ssa::{Attrs, BlockId, Func, Loc, Op, ValueId};
+use ingot_ssa::{Attrs, BlockId, BlockKind, Func, Loc, Op, ValueId};
 use smallvec::SmallVec;
 
 use crate::allocate::{Allocation, Home, Step};
@@ -175,6 +175,7 @@ impl Walker<'_> {
                     self.note(|| Item::Copy { from, to });
                     program.target.copy(&mut self.emitter, from, to);
                 }
+                Step::Remake { inst, to } => self.remake(&program.lir.insts[inst as usize], to),
                 Step::Dropped => {}
             }
         }
@@ -231,6 +232,15 @@ impl Walker<'_> {
         self.program.target.instruction(&mut self.emitter, &inst);
     }
 
+    fn remake(&mut self, inst: &Instruction, to: Reg) {
+        let Action::Op(id) = inst.action else { unreachable!("an op makes a constant") };
+        let value = &self.program.func[id];
+        let (ins, _) = self.program.registers(inst, &value.args);
+        self.note(|| Item::Op { value: id, ins: ins.to_vec(), outs: vec![to] });
+        let inst = Inst { value, ins: &ins, outs: &[to], temps: &[], flags_live: true };
+        self.program.target.instruction(&mut self.emitter, &inst);
+    }
+
     fn branch(&mut self, inst: &Instruction, id: BlockId, next: Option<Label>) {
         let (block, layout) = (&self.program.func[id], self.layout);
         let (ins, temps) = self.program.registers(inst, &block.controls);
@@ -238,7 +248,12 @@ impl Walker<'_> {
         self.set_loc(inst.loc);
         let destinations = block.succs.iter().map(|edge| layout.destination(edge.block));
         self.note(|| Item::Exit { block: id, ins: ins.to_vec(), to: destinations.collect() });
-        let branch = Branch { block, ins: &ins, temps: &temps, targets: &targets, next };
+        // If neither way falls through, the rarer takes the second jump.
+        let frequency = |index| self.program.frequencies.of_edge(self.program.func, id, block.succ(index));
+        let jumps_twice = block.kind != BlockKind::JumpTable && next.is_none_or(|next| !targets.contains(&next));
+        let rarer = jumps_twice.then(|| targets[usize::from(frequency(1) <= frequency(0))]);
+        let branch = Branch { block, ins: &ins, temps: &temps, targets: &targets, next: rarer.or(next) };
         self.program.target.branch(&mut self.emitter, &branch);
+        rarer.into_iter().for_each(|rarer| self.program.target.jump(&mut self.emitter, rarer));
     }
 }

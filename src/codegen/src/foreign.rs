@@ -47,9 +47,12 @@ pub struct Saved {
 
 /// The registers that the function must restore.
 pub(crate) fn overwritten(lir: &Lir, allocation: &Allocation, preserved: RegSet) -> RegSet {
-    let moved_to =
-        allocation.steps.iter().filter_map(|step| if let Step::Move { to, .. } = step { Some(to) } else { None });
-    let assigned = allocation.homes.iter().chain(moved_to).filter_map(|home| match *home {
+    let moved_to = allocation.steps.iter().filter_map(|step| match *step {
+        Step::Move { to, .. } => Some(to),
+        Step::Remake { to, .. } => Some(Home::Reg(to)),
+        Step::Inst(_) | Step::Dropped => None,
+    });
+    let assigned = allocation.homes.iter().copied().chain(moved_to).filter_map(|home| match home {
         Home::Reg(reg) if reg != Reg::NONE => Some(RegSet::of(&[reg])),
         _ => None,
     });

@@ -111,7 +111,7 @@ fn skip_empty_blocks(
             lir.insts[index as usize].action,
             Action::Nothing | Action::Redefine(_) | Action::SetUnsafe(_) | Action::Jump
         ),
-        Step::Move { .. } => false,
+        Step::Move { .. } | Step::Remake { .. } => false,
         Step::Dropped => true,
     };
     let mut destinations: SecondaryMap<BlockId, Option<BlockId>> = SecondaryMap::with_capacity(func.blocks.len());

@@ -40,6 +40,9 @@ fn run_block(lir: &Lir, allocation: &Allocation, block: &LirBlock, contents: &mu
                 assert!(matches!(from, Home::Reg(_)) || matches!(to, Home::Reg(_)), "a move within the stack");
                 contents.insert(to, contents.get(&from).cloned().unwrap_or_default());
             }
+            Step::Remake { inst, to } => {
+                contents.insert(Home::Reg(to), smallvec![lir.operands(&lir.insts[inst as usize])[0].vreg]);
+            }
             Step::Inst(index) => {
                 let inst = &lir.insts[index as usize];
                 run_instruction(lir, inst, &allocation.homes[indices(&inst.operands)], contents);

@@ -35,6 +35,11 @@ pub(crate) enum Step {
         from: Home,
         to: Home,
     },
+    /// Runs an instruction that makes a constant again, for another register, and keeps the flags.
+    Remake {
+        inst: u32,
+        to: Reg,
+    },
     /// A move that turned out to be needless.
     Dropped,
 }

@@ -9,7 +9,7 @@ use proptest::test_runner::{Config, RngSeed, TestRng};
 use super::{check, greedy, ion};
 use crate::flow::{Flow, split_critical_edges};
 use crate::frequency::{Frequencies, Hunches};
-use crate::lir::{Action, Instruction, Lir, LirBlock, Operand, Role, VirtualInfo, VirtualReg};
+use crate::lir::{Action, Instruction, Lir, LirBlock, Operand, Origin, Role, VirtualInfo, VirtualReg};
 use crate::{Machine, Reg, RegClass, RegSet};
 
 const REGS: [Reg; 5] = [Reg::int(0), Reg::int(1), Reg::int(2), Reg::int(3), Reg::int(4)];
@@ -60,7 +60,7 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn new_value(&mut self) -> VirtualReg {
-        self.lir.vregs.push(VirtualInfo { class: RegClass::Int, is_pointer: false, constant: None });
+        self.lir.vregs.push(VirtualInfo { class: RegClass::Int, is_pointer: false, origin: Origin::Computed });
         VirtualReg::new(self.lir.vregs.len() - 1)
     }
 
@@ -75,7 +75,7 @@ impl Writer<'_> {
         }
         self.push(Action::Nothing, &[Role::Def], &[]);
         let vreg = self.visible.pop().unwrap();
-        self.lir.vregs[vreg.index()].constant = Some(self.lir.insts.len() as u32 - 1);
+        self.lir.vregs[vreg.index()].origin = Origin::Handed(self.lir.insts.len() as u32 - 1);
         vreg
     }
 

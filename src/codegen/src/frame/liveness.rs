@@ -191,6 +191,11 @@ impl Analysis<'_> {
         let index = match step {
             Step::Inst(index) => index,
             Step::Dropped => return,
+            Step::Remake { to, .. } if !state.live_regs.contains(to) => return observe(Event::DeadMove, state),
+            Step::Remake { to, .. } => {
+                state.write(Home::Reg(to));
+                return;
+            }
             Step::Move { from, to } => {
                 match to {
                     Home::Spill(spill) if state.live.contains(spill as usize) => {

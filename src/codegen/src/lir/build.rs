@@ -6,13 +6,14 @@ use cranelift_entity::packed_option::PackedOption;
 use ingot_ssa::{Aux, BlockId, BlockKind, Func, Loc, LoopId, Op, Ty, Value, ValueId, VariableRole};
 use smallvec::SmallVec;
 
-use super::{Action, Instruction, Lir, LirBlock, Operand, Role, VirtualInfo, VirtualReg, invariants};
+use super::{Action, Instruction, Lir, LirBlock, Operand, Origin, Role, VirtualInfo, VirtualReg, invariants};
 use crate::abi::ArgRegisters;
 use crate::flow::Flow;
 use crate::{Constraints, In, Machine, Out, RegClass, RegSet, Target};
 
 /// No more nil checks than this wait for an access at once, which keeps the search linear.
 const MAX_OPEN_CHECKS: usize = 8;
+const MAX_RECENT_CONSTANTS: usize = 4;
 
 pub(crate) fn build(func: &Func, flow: &Flow, target: &dyn Target) -> Lir {
     let mut builder = Builder {
@@ -26,6 +27,7 @@ pub(crate) fn build(func: &Func, flow: &Flow, target: &dyn Target) -> Lir {
         open_checks: SmallVec::new(),
         kept: SmallVec::new(),
         kept_for: None,
+        recent: SmallVec::new(),
     };
     builder.lir.insts.reserve(func.values.len());
     builder.lir.operands.reserve(2 * func.values.len());
@@ -71,6 +73,8 @@ struct Builder<'a> {
     /// The constants that stay in registers throughout this loop.
     kept: SmallVec<[(ValueId, VirtualReg); 8]>,
     kept_for: Option<LoopId>,
+    /// The last few that were made in this block since its last call.
+    recent: SmallVec<[(ValueId, VirtualReg); MAX_RECENT_CONSTANTS]>,
 }
 
 fn selected_index(value: &Value) -> Option<usize> {
@@ -92,7 +96,7 @@ impl Builder<'_> {
 
     fn new_vreg(&mut self, ty: Ty) -> VirtualReg {
         let class = RegClass::of(ty).unwrap_or_else(|| panic!("no register holds a value of type {ty:?}"));
-        self.lir.vregs.push(VirtualInfo { class, is_pointer: ty == Ty::Ptr, constant: None });
+        self.lir.vregs.push(VirtualInfo { class, is_pointer: ty == Ty::Ptr, origin: Origin::Computed });
         VirtualReg(self.lir.vregs.len() as u32 - 1)
     }
 
@@ -127,13 +131,33 @@ impl Builder<'_> {
         self.vregs[id].unwrap_or_else(|| panic!("{id} = {} is used before it is defined", value.op))
     }
 
-    /// As `fetch`, for a value that is handed to a call, a caller or a phi.
-    fn fetch_to_pass(&mut self, id: ValueId, loc: Loc) -> VirtualReg {
+    /// As `fetch`, and tells the allocator how a constant is used.
+    fn fetch_as(&mut self, id: ValueId, loc: Loc, origin: fn(u32) -> Origin) -> VirtualReg {
         let vreg = self.fetch(id, loc);
         let last = self.lir.insts.len() - 1;
-        if self.func[id].op.info().rematerialisable && self.lir.insts[last].operands.len() == 1 {
-            self.lir.vregs[vreg.0 as usize].constant = Some(last as u32);
+        let inst = &self.lir.insts[last];
+        let is_plain = matches!(self.lir.operands(inst), [Operand { role: Role::Def, .. }]) && inst.clobbers.is_empty();
+        if self.func[id].op.info().rematerialisable && is_plain {
+            self.lir.vregs[vreg.0 as usize].origin = origin(last as u32);
         }
+        vreg
+    }
+
+    /// As `fetch`, for a use that leaves its register as it is. A constant that is at hand serves again.
+    fn fetch_to_read(&mut self, id: ValueId, loc: Loc) -> VirtualReg {
+        let value = &self.func[id];
+        if !value.op.info().rematerialisable {
+            return self.fetch(id, loc);
+        }
+        let mut at_hand = self.kept.iter().chain(&self.recent);
+        if let Some(&(_, vreg)) = at_hand.find(|known| invariants::is_same_constant(&self.func[known.0], value)) {
+            return vreg;
+        }
+        let vreg = self.fetch_as(id, loc, Origin::Shared);
+        if self.recent.len() == MAX_RECENT_CONSTANTS {
+            self.recent.remove(0);
+        }
+        self.recent.push((id, vreg));
         vreg
     }
 
@@ -158,6 +182,7 @@ impl Builder<'_> {
     fn block(&mut self, id: BlockId, entered: Option<(LoopId, &[ValueId])>) {
         self.flags = None;
         self.open_checks.clear();
+        self.recent.clear();
         let (first_inst, first_param) = (self.lir.insts.len() as u32, self.lir.edge_regs.len() as u32);
         if id == self.func.entry() {
             self.entry();
@@ -166,7 +191,10 @@ impl Builder<'_> {
             self.value(value);
         }
         if let Some((inside, constants)) = entered {
-            self.kept = constants.iter().map(|&constant| (constant, self.fetch(constant, self.func[id].loc))).collect();
+            self.kept = constants
+                .iter()
+                .map(|&constant| (constant, self.fetch_as(constant, self.func[id].loc, Origin::Shared)))
+                .collect();
             self.kept_for = Some(inside);
         }
         let first_passed = self.lir.edge_regs.len() as u32;
@@ -298,9 +326,9 @@ impl Builder<'_> {
                 In::Late => Role::LateUse,
                 In::Fixed(reg) => Role::FixedUse(reg),
             };
-            let kept = self.kept.iter().find(|kept| invariants::is_same_constant(&self.func[kept.0], &self.func[arg]));
-            let kept = kept.map(|kept| kept.1).filter(|_| !constraints.outs.contains(&Out::Reuse(index as u8)));
-            pending.operands.push(Operand { vreg: kept.unwrap_or_else(|| self.fetch(arg, loc)), role });
+            let is_only_read = role == Role::Use && !constraints.outs.contains(&Out::Reuse(index as u8));
+            let vreg = if is_only_read { self.fetch_to_read(arg, loc) } else { self.fetch(arg, loc) };
+            pending.operands.push(Operand { vreg, role });
             pending.inputs |= 1 << index;
         }
         if let Some(flags) = flags {
@@ -352,6 +380,7 @@ impl Builder<'_> {
         let sig = value.aux.sig().expect("a call has a signature");
         let loc = self.merge_nil_checks(value).unwrap_or(value.loc);
         self.flags = None;
+        self.recent.clear();
         let preserved = self.target.c_convention().map_or(RegSet::EMPTY, |_| self.machine.avoided);
         let mut pending = Pending { clobbers: self.machine.allocatable.without(preserved), ..Pending::default() };
         let callee_role = match value.op {
@@ -379,7 +408,7 @@ impl Builder<'_> {
     fn pass_in_registers(&mut self, args: &[ValueId], mut registers: ArgRegisters, loc: Loc, pending: &mut Pending) {
         for &arg in args {
             let reg = registers.take(self.func[arg].ty).expect("only register arguments are left");
-            pending.operands.push(Operand { vreg: self.fetch_to_pass(arg, loc), role: Role::FixedUse(reg) });
+            pending.operands.push(Operand { vreg: self.fetch_as(arg, loc, Origin::Handed), role: Role::FixedUse(reg) });
         }
     }
 
@@ -391,7 +420,7 @@ impl Builder<'_> {
                 let edge = block.succs[0];
                 let values = self.func[edge.block].values.iter().map(|&value| &self.func[value]);
                 for phi in values.take_while(|value| value.op == Op::Phi).filter(|phi| phi.ty != Ty::Mem) {
-                    let vreg = self.fetch_to_pass(phi.args[edge.index as usize], block.loc);
+                    let vreg = self.fetch_as(phi.args[edge.index as usize], block.loc, Origin::Handed);
                     self.lir.edge_regs.push(vreg);
                 }
                 Action::Jump

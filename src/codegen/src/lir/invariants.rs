@@ -8,7 +8,7 @@ use crate::flow::Flow;
 use crate::{In, Out, RegClass, Target};
 
 /// The registers that are left for what a loop computes within one turn.
-const WORKING_REGISTERS: u32 = 4;
+const WORKING_REGISTERS: u32 = 3;
 
 #[derive(Clone, Default)]
 pub(super) struct Invariants {
@@ -86,6 +86,5 @@ fn is_worth_keeping(func: &Func, target: &dyn Target, user: &Value, index: usize
         return false;
     }
     let constraints = target.constraints(func, user);
-    matches!(constraints.ins.get(index), None | Some(In::Reg | In::Late))
-        && !constraints.outs.contains(&Out::Reuse(index as u8))
+    matches!(constraints.ins.get(index), None | Some(In::Reg)) && !constraints.outs.contains(&Out::Reuse(index as u8))
 }

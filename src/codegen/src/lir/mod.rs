@@ -22,9 +22,27 @@ entity_impl!(VirtualReg, "r");
 pub(crate) struct VirtualInfo {
     pub class: RegClass,
     pub is_pointer: bool,
-    /// The instruction that makes it from nothing, if its one use is to be handed to a call, a caller or a phi.
-    /// The flags are dead there, so an allocator may put it off until then.
-    pub constant: Option<u32>,
+    pub origin: Origin,
+}
+
+/// What an allocator may do with a constant or an address. Each holds the instruction that makes it from nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Computed,
+    /// Its one use is to be handed to a call, a caller or a phi. The flags are dead there, so it may be put off.
+    Handed(u32),
+    /// It is only ever read in a register, and may be made again instead of being spilled.
+    Shared(u32),
+}
+
+impl VirtualInfo {
+    pub fn handed(self) -> Option<u32> {
+        if let Origin::Handed(inst) = self.origin { Some(inst) } else { None }
+    }
+
+    pub fn shared(self) -> Option<u32> {
+        if let Origin::Shared(inst) = self.origin { Some(inst) } else { None }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

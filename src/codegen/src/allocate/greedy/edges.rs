@@ -55,7 +55,7 @@ impl Allocator<'_> {
             }
             for pred in self.func[block.id].preds.iter().map(|edge| edge.block) {
                 let arg = lir.passed(lir.block(pred))[index];
-                if lir.info(arg).constant.is_none() && self.exit_holding(pred, arg).is_none_or(|holding| holding.saved)
+                if lir.info(arg).handed().is_none() && self.exit_holding(pred, arg).is_none_or(|holding| holding.saved)
                 {
                     copies.push(SlotCopy { phi, arg, frequency: self.frequencies[pred] });
                 }
@@ -75,7 +75,7 @@ impl Allocator<'_> {
             }
         }
 
-        let source = |vreg, slots: &mut Slots| match (lir.info(vreg).constant, self.exit_holding(from.id, vreg)) {
+        let source = |vreg, slots: &mut Slots| match (lir.info(vreg).handed(), self.exit_holding(from.id, vreg)) {
             (Some(inst), _) => Source::Constant(inst),
             (_, Some(holding)) => Source::At(Home::Reg(holding.reg)),
             _ => Source::At(Home::Spill(slots.leader(vreg))),

@@ -37,9 +37,10 @@ impl Allocator<'_> {
         let (lir, uses) = (self.lir, self.uses);
         let inst = &lir.insts[index];
         let (first, operands) = (inst.operands.start as usize, lir.operands(inst));
-        if operands.first().is_some_and(|operand| lir.info(operand.vreg).constant == Some(index as u32)) {
+        if operands.first().is_some_and(|operand| lir.info(operand.vreg).handed() == Some(index as u32)) {
             return;
         }
+        self.index = index as u32;
         let (mut fixed, mut killed) = (RegSet::EMPTY, inst.clobbers);
         let after = &uses.after[first..first + operands.len()];
         for (operand, after) in operands.iter().zip(after) {
@@ -96,7 +97,14 @@ impl Allocator<'_> {
 
     fn victim(&self, vreg: VirtualReg, excluded: RegSet) -> Option<Reg> {
         let candidates = self.occupied.of_class(self.lir.info(vreg).class).without(excluded);
-        candidates.iter().max_by_key(|&reg| (self.next_use(reg), self.saved.contains(reg)))
+        // What needs no store to leave is cheaper to lose, and a constant cheaper still.
+        let ease = |reg: Reg| 1 + u64::from(self.saved.contains(reg)) + 2 * u64::from(self.is_constant(reg));
+        let distance = |reg: Reg| u64::from(self.next_use(reg).saturating_sub(self.index));
+        candidates.iter().max_by_key(|&reg| distance(reg) * ease(reg))
+    }
+
+    fn is_constant(&self, reg: Reg) -> bool {
+        self.lir.info(self.holders[reg.index()]).shared().is_some()
     }
 
     fn next_use(&self, reg: Reg) -> u32 {
@@ -171,7 +179,7 @@ impl Allocator<'_> {
         let mut transfers = Transfers::new();
         for (position, &Operand { vreg, role }) in task.operands.iter().enumerate() {
             let Role::FixedUse(to) = role else { continue };
-            let from = match (self.values[vreg.index()].reg, self.lir.info(vreg).constant) {
+            let from = match (self.values[vreg.index()].reg, self.lir.info(vreg).handed()) {
                 _ if ready.contains(to) => Source::At(Home::Reg(to)),
                 (_, Some(inst)) => Source::Constant(inst),
                 (Reg::NONE, _) => Source::At(Home::Spill(vreg.0)),
@@ -252,7 +260,7 @@ impl Allocator<'_> {
                 }
                 return reg;
             }
-            if self.destined(new) == reg || task.after[position].hint == reg {
+            if self.destined(new) == reg || (task.after[position].hint == reg && !self.carried.contains(reg)) {
                 let to = self.take(task, old, excluded, &[task.after[input].hint]);
                 self.relocate(reg, to);
                 return reg;

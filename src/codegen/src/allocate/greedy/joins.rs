@@ -1,68 +1,21 @@
 //! Decides which values are in which registers at the start of a block.
 
 use cranelift_entity::EntityRef;
-use ingot_ssa::{BlockId, LoopId};
+use ingot_ssa::BlockId;
 use smallvec::SmallVec;
 
-use super::uses::{AFTER_CALL, DETOUR, Live, Uses};
+use super::loops::LoopFacts;
+use super::uses::{AFTER_CALL, DETOUR, Live};
 use super::{Allocator, Holding};
-use crate::flow::Flow;
-use crate::frequency::Frequencies;
-use crate::lir::{Action, Lir, LirBlock, Role, VirtualReg, indices};
+use crate::lir::{LirBlock, VirtualReg, indices};
 use crate::{Reg, RegClass, RegSet};
 
-/// With more calls a turn than this, what a loop loads in advance is more often lost than used.
-const MAX_CALL_RATE: f32 = 0.6;
+/// If fewer of a loop's turns than this call nothing, what it loads in advance is too often lost.
+const MIN_QUIET_SHARE: f32 = 0.2;
 /// The share of arrivals that must have a value in a register for the others to load it, if it is needed soon.
-const NEAR_QUORUM: f32 = 0.4;
+const NEAR_QUORUM: f32 = 0.3;
 /// The same, if it is not.
 const FAR_QUORUM: f32 = 0.9;
-
-/// What is known of a loop and those inside it.
-#[derive(Clone, Copy, Default)]
-pub(super) struct LoopFacts {
-    /// How often it calls, for one call of the function.
-    calls: f32,
-    pressure: [u32; 2],
-    /// The registers that its instructions name on the usual paths, calls apart.
-    pub named: RegSet,
-    /// Those that are in use at the start of its header.
-    pub carried: RegSet,
-}
-
-pub(super) fn survey_loops(flow: &Flow, lir: &Lir, uses: &Uses, frequencies: &Frequencies) -> Vec<LoopFacts> {
-    let mut loops = vec![LoopFacts::default(); flow.loops.loops.len()];
-    let add = |loops: &mut [LoopFacts], id: LoopId, part: LoopFacts| {
-        let facts = &mut loops[id.index()];
-        facts.calls += part.calls;
-        facts.pressure = [0, 1].map(|class| facts.pressure[class].max(part.pressure[class]));
-        facts.named = facts.named.union(part.named);
-    };
-    for block in &lir.blocks {
-        let Some(inside) = flow.loops.of(block.id) else { continue };
-        let mut part =
-            LoopFacts { calls: if block.calls { frequencies[block.id] } else { 0.0 }, ..LoopFacts::default() };
-        if !flow.is_cold(block.id) {
-            part.pressure = uses.pressure(block.id);
-            for inst in lir.insts[indices(&block.insts)].iter().filter(|inst| !matches!(inst.action, Action::Call(_))) {
-                part.named = lir.operands(inst).iter().fold(part.named.union(inst.clobbers), |named, operand| {
-                    match operand.role {
-                        Role::FixedUse(reg) | Role::FixedDef(reg) => named.with(reg),
-                        _ => named,
-                    }
-                });
-            }
-        }
-        add(&mut loops, inside, part);
-    }
-    for (id, inner) in flow.loops.loops.iter() {
-        if let Some(parent) = inner.parent {
-            let part = loops[id.index()];
-            add(&mut loops, parent, part);
-        }
-    }
-    loops
-}
 
 /// A live value, and how it arrives by the edges that have been walked.
 #[derive(Clone, Copy)]
@@ -113,17 +66,16 @@ impl Allocator<'_> {
         let mut candidates = self.candidates(block, live_in, headed.is_some());
         let mut shunned = RegSet::EMPTY;
         match headed {
-            Some(facts) if facts.calls < MAX_CALL_RATE * self.frequencies[block.id] => {
+            Some(facts) if facts.quiet_share >= MIN_QUIET_SHARE => {
                 self.keep_for_loop(&mut candidates, live_in, facts);
                 shunned = facts.named;
             }
             Some(_) => candidates.retain(|candidate| {
                 candidate.is_phi && candidate.is_near() && !self.is_changed_sometimes(block, candidate.live.vreg)
             }),
-            None => candidates.retain(|candidate| match (candidate.is_near(), candidate.is_phi) {
-                (true, true) => candidate.share > 0.0,
-                (true, false) => candidate.share >= NEAR_QUORUM,
-                (false, _) => candidate.share >= FAR_QUORUM && !candidate.saved,
+            None => candidates.retain(|candidate| match candidate.is_near() {
+                true => candidate.share >= NEAR_QUORUM,
+                false => candidate.share >= FAR_QUORUM && !candidate.saved,
             }),
         }
         // Those that stay where they are choose first.
@@ -173,7 +125,7 @@ impl Allocator<'_> {
             for &pred in walked.iter().rev() {
                 let source = phi.map_or(live.vreg, |index| lir.passed(lir.block(pred))[index]);
                 let holding = self.exit_holding(pred, source);
-                if holding.is_some() || lir.info(source).constant.is_some() {
+                if holding.is_some() || lir.info(source).handed().is_some() {
                     candidate.share += self.frequencies[pred] / total;
                 }
                 if let Some(holding) = holding {
@@ -204,7 +156,7 @@ impl Allocator<'_> {
                     return true;
                 }
                 let is_far = !candidate.is_near();
-                let is_idle = is_far && !candidate.is_phi && (candidate.saved || facts.calls > 0.0);
+                let is_idle = is_far && !candidate.is_phi && (candidate.saved || facts.calls);
                 let room = &mut rooms[usize::from(is_far)];
                 let fits = *room > 0 && !is_idle;
                 *room -= u32::from(fits);

@@ -7,6 +7,7 @@
 mod edges;
 mod instruction;
 mod joins;
+mod loops;
 mod saves;
 mod shuffle;
 mod slots;
@@ -23,7 +24,7 @@ use crate::flow::Flow;
 use crate::frequency::Frequencies;
 use crate::lir::{Lir, LirBlock, Operand, Role, VirtualReg, indices};
 use crate::{Machine, Reg, RegSet};
-use joins::LoopFacts;
+use loops::LoopFacts;
 use saves::Save;
 use uses::{NEVER, Uses};
 
@@ -92,6 +93,8 @@ struct Allocator<'a> {
     holdings: Vec<Holding>,
 
     block: BlockId,
+    /// Of the instruction at hand.
+    index: u32,
     /// What each of the `occupied` registers holds.
     holders: [VirtualReg; Reg::COUNT],
     occupied: RegSet,
@@ -125,7 +128,7 @@ pub(super) fn allocate(
         birthplace: None.into(),
     };
     let mut allocator = Allocator {
-        loops: joins::survey_loops(flow, lir, uses, frequencies),
+        loops: loops::survey(func, flow, lir, uses, frequencies),
         func,
         flow,
         lir,
@@ -136,6 +139,7 @@ pub(super) fn allocate(
         blocks: SecondaryMap::with_capacity(func.blocks.len()),
         holdings: Vec::with_capacity(8 * lir.blocks.len()),
         block: func.entry(),
+        index: 0,
         holders: [VirtualReg(0); Reg::COUNT],
         occupied: RegSet::EMPTY,
         saved: RegSet::EMPTY,
@@ -253,7 +257,7 @@ impl Allocator<'_> {
 
     /// Gives a value its first register, in which it is before the step `at`.
     fn define(&mut self, vreg: VirtualReg, reg: Reg, at: usize) {
-        self.occupy(Holding { vreg, reg, saved: false });
+        self.occupy(Holding { vreg, reg, saved: self.lir.info(vreg).shared().is_some() });
         let block = self.block;
         let value = self.value(vreg);
         (value.usual, value.birth, value.birthplace) = (reg, (reg, at as u32), block.into());
@@ -269,6 +273,7 @@ impl Allocator<'_> {
             Home::Spill(vreg) => Home::Spill(slots.number(vreg)),
             reg => reg,
         };
+        let recipe = |vreg: u32| self.lir.vregs.get(vreg as usize)?.shared();
         let mut steps = Vec::with_capacity(self.steps.len() + self.insertions.len());
         let mut blocks = SecondaryMap::with_capacity(self.func.blocks.len());
         let mut insertions = self.insertions.iter().peekable();
@@ -278,6 +283,9 @@ impl Allocator<'_> {
                 let inserted =
                     std::iter::from_fn(|| insertions.next_if(|next| next.before == at)).map(|next| next.step);
                 steps.extend(inserted.chain([self.steps[at as usize]]).map(|step| match step {
+                    Step::Move { from: Home::Spill(vreg), to: Home::Reg(to) } if let Some(inst) = recipe(vreg) => {
+                        Step::Remake { inst, to }
+                    }
                     Step::Move { from, to } => Step::Move { from: number(from), to: number(to) },
                     step => step,
                 }));
