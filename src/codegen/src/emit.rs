@@ -130,14 +130,17 @@ impl Walker<'_> {
     fn bounds_stubs(&mut self) {
         let Program { plan, target, .. } = self.program;
         let stubs = std::mem::take(&mut self.emitter.stubs);
-        for (label, loc, stub) in &stubs {
+        for (index, (label, loc, stub)) in stubs.iter().enumerate() {
             self.emitter.bind(*label);
             self.set_loc(*loc);
             self.emitter.set_sp_delta(plan.frame.size);
             self.emitter.set(Fact::StackMap, plan.pinned_map as i32);
             self.note(|| Item::Text("bounds failure"));
             target.bounds_stub(&mut self.emitter, stub);
-            target.trap(&mut self.emitter);
+            // The call's return address needs this function and this stack pointer, which the next stub may give it.
+            if index + 1 == stubs.len() || plan.frame.size == 0 {
+                target.trap(&mut self.emitter);
+            }
         }
     }
 

@@ -110,8 +110,10 @@ fn add_file_directive(
     Ok(())
 }
 
-/// In these directives quotes group a word, but there are no escapes.
+/// In these directives quotes group a word, but there are no escapes. A quote that is never closed ends the directive,
+/// which the runtime for macOS relies on.
 fn cgo_words(text: &str) -> Vec<String> {
+    let text = text.rsplit_once('"').filter(|_| text.matches('"').count() % 2 == 1).map_or(text, |(closed, _)| closed);
     // Go's runtime has a line with a stray quote at its end.
     let closed =
         if text.matches('"').count() % 2 == 1 { text.rsplit_once('"').map_or(text, |parts| parts.0) } else { text };
