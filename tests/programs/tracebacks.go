@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
+	"unsafe"
 )
 
 //go:noinline
@@ -49,10 +50,13 @@ func shown(a, b int, s []byte) int {
 }
 
 var sink any
+var leaf = twoOn
 
 func main() {
 	outer()
 	failing(func() { sink = twoOn(&cell{}) })
 	failing(func() { sink = second(make([]int, 1)) })
 	shown(1, 255, nil)
+	// Its first instruction is that of an inlined call, and can fault.
+	fmt.Println(runtime.FuncForPC(**(**uintptr)(unsafe.Pointer(&leaf))).Name())
 }

@@ -18,6 +18,9 @@ use crate::type_set;
 /// What is numbered through a declared function and all the literals in it.
 #[derive(Default)]
 pub struct Variables {
+    /// Those whose blocks have not ended, and the last line that the statements so far are known to reach.
+    pub in_scope: Vec<Local>,
+    pub last_line: u32,
     pub locals: PrimaryMap<Local, LocalInfo>,
     /// How many closures enclose each variable's declaration.
     depth: SecondaryMap<Local, u32>,
@@ -95,7 +98,9 @@ const PRAGMAS: [(syntax::Pragmas, Pragmas); 12] = [
 /// Variables.
 impl Checker<'_> {
     fn new_local(&mut self, Ident { name, pos }: Ident, ty: Type) -> Local {
-        let local = self.variables.locals.push(LocalInfo { name, ty, pos, flags: LocalFlags::empty() });
+        let local =
+            self.variables.locals.push(LocalInfo { name, ty, pos, last_line: None, flags: LocalFlags::empty() });
+        self.variables.in_scope.push(local);
         self.variables.depth[local] = self.cx.closures.len() as u32;
         local
     }

@@ -72,7 +72,12 @@ impl Checker<'_> {
         let outer = jumps.here();
         jumps.current = jumps.blocks.len();
         jumps.blocks.push(Block { entered_from: Some(outer), variables: Vec::new() });
+        let declared_before = self.variables.in_scope.len();
         let result = self.scoped(check);
+        let variables = &mut self.variables;
+        for local in variables.in_scope.drain(declared_before..) {
+            variables.locals[local].last_line = Some(variables.last_line);
+        }
         self.cx.frame.jumps.current = outer.block;
         result
     }

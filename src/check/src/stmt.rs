@@ -25,8 +25,16 @@ impl Checker<'_> {
 
     pub fn block(&mut self, block: ast::Block) -> (Vec<Stmt>, bool) {
         let mut stmts = Vec::with_capacity(block.stmts.len());
-        let terminates = self.in_block(|this| this.stmt_list(&this.file[block.stmts], &mut stmts));
+        let terminates = self.braced(block, &mut stmts);
         (stmts, terminates)
+    }
+
+    fn braced(&mut self, block: ast::Block, out: &mut Vec<Stmt>) -> bool {
+        self.in_block(|this| {
+            let terminates = this.stmt_list(&this.file[block.stmts], out);
+            this.variables.last_line = block.end.line;
+            terminates
+        })
     }
 
     pub fn optional_stmt(&mut self, stmt: Option<StmtId>, out: &mut Vec<Stmt>) -> bool {
@@ -38,13 +46,14 @@ impl Checker<'_> {
         use ast::StmtKind::*;
         let file = self.file;
         let ast::Stmt { kind, pos } = file[id];
+        self.variables.last_line = pos.line;
         let (checked, terminates) = match kind {
             Empty => return false,
             Labeled { label, stmt } => {
                 out.extend(self.define_label(label).map(|kind| Stmt { kind, pos }));
                 return self.stmt(stmt, Some(label.name), out);
             }
-            Block(block) => return self.in_block(|this| this.stmt_list(&file[block.stmts], out)),
+            Block(block) => return self.braced(block, out),
             Decl(decls) => {
                 file[decls].iter().for_each(|&decl| self.local_decl(&file[decl], out));
                 return false;

@@ -91,6 +91,10 @@ impl Buffer {
         self.bytes[self.sealed..].last_chunk_mut()
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.here() == Position::default()
+    }
+
     pub(crate) fn end_prologue(&mut self) {
         self.prologue_end = self.here();
     }

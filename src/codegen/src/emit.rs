@@ -149,7 +149,10 @@ impl Walker<'_> {
     }
 
     fn set_loc(&mut self, loc: Loc) {
+        let func = self.program.func;
         self.emitter.loc = loc;
+        // The runtime names a function after its first instruction.
+        let loc = if self.emitter.is_empty() && func.sites[loc.site].inline.is_some() { func.loc } else { loc };
         self.emitter.set(Fact::Site, loc.site.as_u32() as i32);
         self.emitter.set(Fact::Line, loc.line as i32);
     }
@@ -193,6 +196,9 @@ impl Walker<'_> {
             Action::EndPrologue => self.emitter.end_prologue(),
             Action::Op(value) => {
                 if inst.checks_nil {
+                    if self.emitter.is_empty() && func.sites[inst.loc.site].inline.is_some() {
+                        target.nops(&mut self.emitter.bytes, target.machine().pc_unit as usize);
+                    }
                     self.emitter.set(Fact::ArgumentsInPlace, Fact::UNSET);
                 }
                 self.op(inst, value);

@@ -65,7 +65,7 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     let flow = &run_step(sym, "flow", || Flow::new(func));
     let lir = &run_step(sym, "instructions", || lir::build(func, flow, target));
     let frequencies = &Frequencies::new(func, flow, lir, &hunches);
-    let mut allocation = run_step(sym, "regalloc", || allocate::allocate(func, flow, lir, frequencies, machine));
+    let mut allocation = run_step(sym, "regalloc", || allocate::allocate(func, flow, lir, frequencies, target));
     let arguments = ShownArguments::new(&sig, &convention.own);
     let (shown, c) = (&arguments.registers, target.c_convention());
     let planner = Planner { func, flow, lir, convention: &convention, exposed: &exposed, shown, machine, c };

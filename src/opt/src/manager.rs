@@ -102,8 +102,13 @@ pub fn timed<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
     result
 }
 
+/// Whether the environment leaves out a pass of this name.
+pub fn is_skipped(name: &str) -> bool {
+    SWITCHES.skip.iter().any(|skipped| skipped == name)
+}
+
 fn is_enabled(func: &Func, name: &str) -> bool {
-    if func.attrs.contains(Attrs::UNOPTIMISED) || SWITCHES.skip.iter().any(|skipped| skipped == name) {
+    if func.attrs.contains(Attrs::UNOPTIMISED) || is_skipped(name) {
         return false;
     }
     let Some(suffix) = &SWITCHES.bisect else { return true };

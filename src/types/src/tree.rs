@@ -47,6 +47,8 @@ pub struct LocalInfo {
     pub name: Name,
     pub ty: Type,
     pub pos: Pos,
+    /// About where its scope ends, if that is a block.
+    pub last_line: Option<u32>,
     pub flags: LocalFlags,
 }
 

@@ -1,8 +1,8 @@
 //! Register allocation.
 //!
-//! regalloc2 sees a whole function at once, which pays where loops need most of the registers. But a Go call keeps no
-//! register, and it splits every range that crosses one by trial, slowly, and with the stores on the fast paths. So
-//! code that is mostly calls goes to a greedy allocator that walks it once.
+//! regalloc2 serves code whose calls preserve registers, as C's do. A Go call preserves none, and regalloc2 then splits
+//! each range that crosses one by trial, slowly, and puts the stores on the fast paths. So Go code goes to a greedy
+//! allocator that is built round calls. `INGOT_SKIP=greedy` gives it to regalloc2 too.
 
 mod check;
 mod greedy;
@@ -17,8 +17,8 @@ use ingot_ssa::{BlockId, Func};
 
 use crate::flow::Flow;
 use crate::frequency::Frequencies;
-use crate::lir::{Action, Lir, indices};
-use crate::{Machine, Reg};
+use crate::lir::{Lir, indices};
+use crate::{Reg, Target};
 
 /// Where a virtual register is at some point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,20 +67,10 @@ pub(crate) fn allocate(
     flow: &Flow,
     lir: &Lir,
     frequencies: &Frequencies,
-    machine: &Machine,
+    target: &dyn Target,
 ) -> Allocation {
-    static MODE: std::sync::LazyLock<String> =
-        std::sync::LazyLock::new(|| std::env::var("INGOT_RA").unwrap_or_default());
-    let calls_keep_registers = |inst: &crate::lir::Instruction| {
-        matches!(inst.action, Action::Call(_))
-            && inst.clobbers.len() + u32::from(inst.outputs) < machine.allocatable.len()
-    };
-    let allocation = if *MODE == "ion"
-        || (*MODE == "leaf"
-            && !flow.loops.loops.is_empty()
-            && !lir.blocks.iter().any(|block| block.calls && !flow.is_cold(block.id)))
-        || lir.insts.iter().any(calls_keep_registers)
-    {
+    let (machine, preserves_registers) = (target.machine(), target.c_convention().is_some());
+    let allocation = if preserves_registers || ingot_opt::is_skipped("greedy") {
         ion::allocate(func, flow, lir, machine)
     } else {
         greedy::allocate(func, flow, lir, frequencies, machine)

@@ -16,7 +16,7 @@ use crate::bits::Bits;
 use crate::flow::Flow;
 use crate::lir::{Action, Lir, indices};
 
-/// With more cells than this none share memory, since their conflicts take quadratic space.
+/// With more shareable cells than this none share memory, since their conflicts may take quadratic space.
 const MAX_SHARING_CELLS: usize = 4096;
 
 pub(super) struct Liveness {
@@ -29,7 +29,7 @@ pub(super) struct Liveness {
     pub conflicts: Option<Vec<Bits>>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct State {
     live: Bits,
     /// The live spill slots that hold pointers, and the live slots whose layouts have any.
@@ -39,15 +39,6 @@ struct State {
 }
 
 impl State {
-    fn new(cells: usize) -> State {
-        State {
-            live: Bits::new(cells),
-            pointers: Bits::new(cells),
-            live_regs: RegSet::EMPTY,
-            pointer_regs: RegSet::EMPTY,
-        }
-    }
-
     fn union_with(&mut self, other: &State) -> bool {
         let regs = (self.live_regs, self.pointer_regs);
         (self.live_regs, self.pointer_regs) = (regs.0.union(other.live_regs), regs.1.union(other.pointer_regs));
@@ -118,15 +109,16 @@ pub(super) fn analyse(
     arguments: &[ArgumentHome],
 ) -> Liveness {
     let count = cells.len();
-    let conflicts = (count <= MAX_SHARING_CELLS).then(|| vec![Bits::new(count); count]);
-    let mut liveness = Liveness { calls: Vec::new(), at_entry: Bits::new(count), used: Bits::new(count), conflicts };
+    let shareable = cells.iter().filter(|cell| cell.is_shareable).count();
+    let conflicts = (shareable <= MAX_SHARING_CELLS).then(|| vec![Bits::default(); count]);
+    let mut liveness = Liveness { calls: Vec::new(), at_entry: Bits::default(), used: Bits::default(), conflicts };
     if count == 0 {
         return liveness;
     }
     let analysis = Analysis { func, lir, cells, homes: &allocation.homes, bases: slot_bases(func, flow) };
     let mut exits = analysis.solve(flow, allocation);
     for &block in flow.order.iter().rev() {
-        let mut state = exits[block].take().unwrap_or_else(|| State::new(count));
+        let mut state = exits[block].take().unwrap_or_default();
         for step in allocation.steps[indices(&allocation.blocks[block])].iter_mut().rev() {
             let mut is_dead = false;
             analysis.step(*step, &mut state, |event, state| match event {
@@ -163,7 +155,7 @@ impl Analysis<'_> {
     fn solve(&self, flow: &Flow, allocation: &Allocation) -> SecondaryMap<BlockId, Option<State>> {
         let mut exits: SecondaryMap<BlockId, Option<State>> = SecondaryMap::with_capacity(self.func.blocks.len());
         let mut stale: SecondaryMap<BlockId, bool> = SecondaryMap::with_default(true);
-        let mut state = State::new(self.cells.len());
+        let mut state = State::default();
         // The entry has no predecessor to tell.
         let blocks = &flow.order[1..];
         while blocks.iter().any(|&block| stale[block]) {
@@ -173,13 +165,13 @@ impl Analysis<'_> {
                 }
                 match &exits[block] {
                     Some(exit) => state.clone_from(exit),
-                    None => state = State::new(self.cells.len()),
+                    None => state = State::default(),
                 }
                 for &step in allocation.steps_of(block).iter().rev() {
                     self.step(step, &mut state, |_, _| {});
                 }
                 for pred in self.func[block].preds.iter().map(|edge| edge.block) {
-                    stale[pred] |= exits[pred].get_or_insert_with(|| State::new(self.cells.len())).union_with(&state);
+                    stale[pred] |= exits[pred].get_or_insert_default().union_with(&state);
                 }
             }
         }

@@ -246,7 +246,7 @@ impl Builder<'_> {
                 let mut pending = Pending::default();
                 pending.operands.push(Operand { vreg: self.fetch(value.args[0], value.loc), role: Role::AnyUse });
                 let variable = (value.op == Op::NameVariable).then(|| self.func.variables[value.aux_int as usize]);
-                let is_parameter = variable.is_some_and(|variable| variable.role == VariableRole::Parameter);
+                let is_parameter = variable.is_some_and(|variable| variable.role != VariableRole::Local);
                 self.push(if is_parameter { Action::EndPrologue } else { Action::Nothing }, value.loc, pending);
             }
             (Op::Convert, _) => {

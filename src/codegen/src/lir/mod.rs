@@ -81,7 +81,7 @@ pub(crate) enum Action {
     Call(ValueId),
     Redefine(SlotId),
     SetUnsafe(bool),
-    /// A parameter is now in its variable.
+    /// A parameter or a result is now in its variable.
     EndPrologue,
     /// This and the rest end a block.
     Jump,

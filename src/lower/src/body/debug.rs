@@ -20,33 +20,16 @@ impl Lowering<'_> {
         let Home::Memory(address, _) = self.variables[&local].home else { return };
         let info = &self.source.locals[local];
         let role = if self.results.contains(&local) { VariableRole::Result } else { VariableRole::Local };
+        let last_line = info.last_line.filter(|_| role == VariableRole::Local);
         let descriptor = self.symbols.descriptor(self.local_ty(local));
         let index = self.ssa.func.variables.len() as i64;
-        self.ssa.func.variables.push(Variable {
-            name: info.name,
-            descriptor,
-            role,
-            line: info.pos.line,
-            last_line: None,
-        });
+        self.ssa.func.variables.push(Variable { name: info.name, descriptor, role, line: info.pos.line, last_line });
         self.ssa.memory_op(Op::NameVariable, Ty::Mem, index, Aux::None, &[address]);
     }
 
-    /// Says that the variables from this index on are parameters.
+    /// Says that the variables from this index on are parameters. They last throughout, as do the captured ones before.
     pub(super) fn show_as_parameters(&mut self, first: usize) {
+        self.ssa.func.variables.iter_mut().for_each(|variable| variable.last_line = None);
         self.ssa.func.variables[first..].iter_mut().for_each(|variable| variable.role = VariableRole::Parameter);
-    }
-
-    /// Ends the scopes of the variables that `lower` declares with the last line of its code.
-    pub(super) fn in_scope(&mut self, lower: impl FnOnce(&mut Self)) {
-        let (first_variable, first_value) = (self.ssa.func.variables.len(), self.ssa.func.values.len());
-        lower(self);
-        let func = &mut self.ssa.func;
-        if func.variables[first_variable..].iter().any(|variable| variable.last_line.is_none()) {
-            let last_line = func.values.values().skip(first_value).map(|value| value.loc.line).max();
-            for variable in &mut func.variables[first_variable..] {
-                variable.last_line = variable.last_line.or(last_line);
-            }
-        }
     }
 }

@@ -22,10 +22,7 @@ impl<'a> Lowering<'a> {
             if self.ssa.is_ended() && last_label.is_none_or(|last| last < index) {
                 break;
             }
-            match stmt.kind {
-                StmtKind::Declare(_) | StmtKind::Assign { .. } => self.stmt(stmt),
-                _ => self.in_scope(|this| this.stmt(stmt)),
-            }
+            self.stmt(stmt);
         }
     }
 
@@ -80,7 +77,7 @@ impl<'a> Lowering<'a> {
     /// Lowers statements that start at `start`, if anything leads there, and go on to `next`.
     pub(super) fn arm(&mut self, start: BlockId, body: &'a [Stmt], next: BlockId) {
         if self.enter(start) {
-            self.in_scope(|this| this.block(body));
+            self.block(body);
             self.ssa.jump(next);
         }
     }

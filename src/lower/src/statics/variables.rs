@@ -100,7 +100,7 @@ impl<'a> Planner<'a, '_> {
             let flags = if global.linkname().is_some() { Flags::LINKNAMED } else { Flags::empty() };
             // Assembly counts on the linker's alignment, which goes by size.
             let mut data = Data::new(sym, kind, flags, 0);
-            (data.size, data.go_type) = (ty.size(), ty.has_pointers().then(|| symbols.descriptor(ty)));
+            (data.size, data.go_type) = (ty.size(), Some(symbols.descriptor(ty)));
             self.variables.push(Variable { global, data, is_complete: false });
         }
         Spot { variable, offset: 0 }
