@@ -7,6 +7,7 @@ use ingot_export::{Export, FuncFacts};
 use ingot_goruntime::escape::Summary;
 use ingot_lower::Lowerer;
 use ingot_ssa::Sym;
+use ingot_types::Package;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Request;
@@ -33,6 +34,10 @@ impl<'a> Imports<'a> {
         let mut declared = FxHashMap::from_iter(lowerer.linknamed_references().into_iter().map(|it| (it, opaque())));
         declared.extend(lowerer.no_escape_funcs().into_iter().map(|sym| (sym, FuncFacts::default())));
         Imports { declared, exports, found: RwLock::default() }
+    }
+
+    pub fn package(&self, path: &str) -> Option<Package> {
+        self.exports.iter().find(|export| export.path.as_str() == path).map(|export| export.package)
     }
 
     pub fn facts(&self, func: Sym) -> Option<&FuncFacts> {

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use ingot_goruntime::devirtualise;
+use ingot_lower::Lowerer;
 use ingot_opt::{InlineBody, run_optional_pass};
 use ingot_ssa::{Attrs, Func, Op, Sym, ValueId};
 use rayon::prelude::*;
@@ -13,13 +15,13 @@ use crate::{Options, explain, order, references};
 const MAX_ROUNDS: usize = 12;
 
 /// Where a cycle is cut, the caller gets the body that its callee had before anything was inlined into it.
-pub(crate) fn inline_all(drafts: &mut [Draft], knowledge: &mut Knowledge, options: &Options) {
+pub(crate) fn inline_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer: &Lowerer, options: &Options) {
     let levels = order::levels(&call_graph(drafts, references::possible_callees));
     let mut waiting: Vec<Option<&mut Draft>> = drafts.iter_mut().map(Some).collect();
     for level in levels {
         let level: Vec<&mut Draft> = level.into_iter().filter_map(|position| waiting[position].take()).collect();
         let work = |draft: &mut Draft| {
-            let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge, options);
+            let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge, lowerer, options);
             let body = changed.then(|| body_of(draft, options));
             if options.explain {
                 let is_inlinable =
@@ -42,14 +44,15 @@ fn may_inline(func: &Func, options: &Options) -> bool {
         || func.attrs.contains(Attrs::DUPLICABLE) && !options.uniform
 }
 
-fn inline_into(func: &mut Func, knowledge: &Knowledge, options: &Options) -> bool {
+fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowerer, options: &Options) -> bool {
     let own = func.sym;
     // The race detector would watch the runtime's code as part of its caller.
     let barred = if options.race { Attrs::RUNTIME.difference(func.attrs) } else { Attrs::empty() };
     let is_allowed = |body: &&Arc<InlineBody>| !body.func().attrs.intersects(barred);
     let bodies = |callee: Sym| knowledge.body(callee).filter(|_| callee != own).filter(is_allowed).cloned();
+    let assertions = |site, descriptor| lowerer.asserted(site, descriptor, |path| knowledge.imports.package(path));
     for round in 0..MAX_ROUNDS {
-        let made_direct = run_optional_pass(func, "devirtualise", ingot_goruntime::devirtualise) == Some(true);
+        let made_direct = run_optional_pass(func, "devirtualise", |func| devirtualise(func, &assertions)) == Some(true);
         let inlined = run_optional_pass(func, "inline", |func| ingot_opt::inline(func, &bodies)) == Some(true);
         if !made_direct && !inlined {
             return round > 0;

@@ -119,7 +119,7 @@ impl<'a> Program<'a> {
 
     fn make(&mut self, wanted: Vec<Sym>) -> Result<(), Failure> {
         let mut drafts = self.lower(wanted)?;
-        inlining::inline_all(&mut drafts, &mut self.knowledge, self.options);
+        inlining::inline_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
         escapes::place_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
         self.spare.extend(drafts.into_iter().map(|draft| (draft.func.sym, Made::Func(Box::new(draft)))));
         Ok(())

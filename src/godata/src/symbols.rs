@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ingot_base::{Name, name};
 use ingot_obj::go::{Data, DataKind, Reloc};
 use ingot_ssa::{Abi, Itab, ItabData, Layout, Mark, Param, Passing, Sig, Signature, Sym, Symbol, Ty, WORD};
-use ingot_types::{Basic, Func, FuncRef, Global, Kind, Member, Package, Type, TypeDecl};
+use ingot_types::{Basic, Func, FuncRef, Global, Kind, Member, Object, Package, Type, TypeDecl};
 use rustc_hash::FxHashSet;
 
 use crate::cache::Cache;
@@ -60,6 +60,8 @@ pub struct Symbols {
     callees: Cache<Func, (Sym, Sig)>,
     globals: Cache<Global, Sym>,
     itabs: Cache<(Type, Type), Itab>,
+    /// The interfaces that each cache is for, and whether a type may implement none of them.
+    assertions: Cache<Sym, (Arc<[Type]>, bool)>,
 }
 
 /// Layouts and signatures.
@@ -73,6 +75,7 @@ impl Symbols {
             callees: Cache::new(),
             globals: Cache::new(),
             itabs: Cache::new(),
+            assertions: Cache::new(),
         }
     }
 
@@ -333,19 +336,38 @@ impl Symbols {
 
     /// The argument of `runtime.typeAssert`. Its cache depends on nothing else, so equal assertions share it.
     pub fn type_assert_cache(&self, interface: Type, can_fail: bool) -> Sym {
-        let name = format!("go:assert.{can_fail}.{}", link_string(interface));
-        self.cache(Symbol::data(name), name!("runtime.emptyTypeAssertCache"), |data| {
+        let site = Symbol::data(format!("go:assert.{can_fail}.{}", link_string(interface)));
+        self.assertions.insert_if_absent(site, || ([interface].into(), can_fail));
+        self.cache(site, name!("runtime.emptyTypeAssertCache"), |data| {
             data.push_address(self.descriptor(interface)).push_u64(can_fail.into());
         })
     }
 
     /// The argument of `runtime.interfaceSwitch`.
     pub fn interface_switch_cache(&self, cases: &[Type]) -> Sym {
-        let name = format!("go:switch.{}", link_string(Type::func(cases, &[], false)));
-        self.cache(Symbol::data(name), name!("runtime.emptyInterfaceSwitchCache"), |data| {
+        let site = Symbol::data(format!("go:switch.{}", link_string(Type::func(cases, &[], false))));
+        self.assertions.insert_if_absent(site, || (cases.into(), true));
+        self.cache(site, name!("runtime.emptyInterfaceSwitchCache"), |data| {
             data.push_u64(cases.len() as u64);
             cases.iter().for_each(|&case| _ = data.push_address(self.descriptor(case)));
         })
+    }
+
+    /// The interfaces of an assertion that this package makes, and whether it may fail without a panic.
+    pub fn assertion(&self, site: Sym) -> Option<(Arc<[Type]>, bool)> {
+        self.assertions.get(&site)
+    }
+
+    /// The type that a descriptor is for. Of those that only code inlined from other packages names, this finds the
+    /// declared ones and the pointers to them, through `package`, which goes by path.
+    pub fn described(&self, descriptor: Sym, package: impl Fn(&str) -> Option<Package>) -> Option<Type> {
+        if let Some(Recipe::Descriptor(ty)) = self.recipe(descriptor) {
+            return Some(ty);
+        }
+        let (path, name) = descriptor.name.as_str().strip_prefix("type:")?.trim_start_matches('*').rsplit_once('.')?;
+        let Object::Type(decl) = package(path)?.lookup(name.into())? else { return None };
+        let declared = (!decl.is_generic()).then(|| decl.ty())?;
+        [declared, declared.pointer_to()].into_iter().find(|&ty| descriptor_sym(ty) == descriptor)
     }
 
     /// A variable whose first word points to a cache on the heap, and is its only traced pointer.

@@ -1,21 +1,65 @@
 //! Uses the method tables that inlining and folding have uncovered.
 
-use ingot_ssa::{Aux, Func, Itab, Op, ValueId};
+use ingot_ssa::{Aux, Func, Itab, Op, Sym, Ty, ValueId};
 use smallvec::{SmallVec, smallvec};
+
+use crate::Runtime;
 
 /// How many phis and inputs are examined for one table.
 const BUDGET: usize = 16;
 
-/// Makes each call through a known itab direct, folds the questions asked of one, and says whether anything changed.
-pub fn devirtualise(func: &mut Func) -> bool {
+/// The outcome of an assertion to a list of interfaces.
+pub struct Asserted {
+    /// The first that the type implements, or their number.
+    pub case: usize,
+    pub itab: Option<Itab>,
+}
+
+/// Given the data of an assertion and the descriptor of a type, says what comes of it, unless it panics or is unknown.
+pub type Assertions<'a> = dyn Fn(Sym, Sym) -> Option<Asserted> + 'a;
+
+/// Makes each call through a known itab direct, folds the questions asked of a known type, and says whether anything
+/// changed.
+pub fn devirtualise(func: &mut Func, assertions: &Assertions) -> bool {
     let mut changed = false;
     for position in 0..func.order.len() {
         let block = func.order[position];
         for index in 0..func[block].values.len() {
-            changed |= simplify(func, func[block].values[index]).is_some();
+            let id = func[block].values[index];
+            let outcome = match func[id].op {
+                Op::RuntimeCall => fold_assertion(func, id, index, assertions),
+                _ => simplify(func, id),
+            };
+            changed |= outcome.is_some();
         }
     }
+    if changed {
+        func.remove_copies();
+    }
     changed
+}
+
+/// `index` is the call's place in its block.
+fn fold_assertion(func: &mut Func, call: ValueId, index: usize, assertions: &Assertions) -> Option<()> {
+    Runtime::assertion(func[call].aux)?;
+    let (Aux::Sym(site), Aux::Sym(descriptor)) = (func[func.arg(call, 0)].aux, func[func.arg(call, 1)].aux) else {
+        return None;
+    };
+    let Asserted { case, itab } = assertions(site, descriptor)?;
+    for &id in &func.blocks[func.values[call].block].values[index + 1..] {
+        let result = &mut func.values[id];
+        if result.op != Op::SelectN || result.args[0] != call {
+            break;
+        }
+        result.args.clear();
+        (result.op, result.aux_int, result.aux) = match itab {
+            _ if result.ty == Ty::I64 => (Op::Const64, case as i64, Aux::None),
+            Some(itab) => (Op::Itab, 0, Aux::Itab(itab)),
+            None => (Op::ConstNil, 0, Aux::None),
+        };
+    }
+    func.replace(call, func[call].last_arg());
+    Some(())
 }
 
 fn simplify(func: &mut Func, id: ValueId) -> Option<()> {

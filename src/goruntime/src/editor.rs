@@ -109,19 +109,47 @@ impl<'a> Editor<'a> {
         callee.sig().result_values().enumerate().map(|(index, (ty, _))| self.result(call, index, ty)).collect()
     }
 
+    pub fn new_block(&mut self) -> BlockId {
+        self.func.add_block(self.loc)
+    }
+
+    /// Moves the current block's exit to a new block, in which the rest of its values belong.
+    pub fn split(&mut self) -> BlockId {
+        let rest = self.new_block();
+        self.func.move_exit(self.block, rest);
+        self.func[self.block].loc = self.loc;
+        rest
+    }
+
+    pub fn enter(&mut self, block: BlockId) {
+        self.block = block;
+    }
+
+    pub fn jump(&mut self, target: BlockId) {
+        self.func.add_edge(self.block, target);
+    }
+
+    pub fn branch(&mut self, condition: ValueId, likely: Likely, targets: [BlockId; 2]) {
+        self.func[self.block].set_exit(BlockKind::If, &[condition]);
+        self.func[self.block].likely = likely;
+        targets.into_iter().for_each(|target| self.jump(target));
+    }
+
     /// Runs `arm` with true or with false, as `condition` says, and merges what the two give.
-    pub fn choose(&mut self, condition: ValueId, likely: Likely, mut arm: impl FnMut(&mut Self, bool) -> Args) -> Args {
-        let (head, memory) = (self.block, self.memory);
-        let join = self.func.add_block(self.loc);
-        self.func.move_exit(head, join);
-        self.func[head].set_exit(BlockKind::If, &[condition]);
-        (self.func[head].likely, self.func[head].loc) = (likely, self.loc);
-        let [yes, no] = [true, false].map(|side| {
-            (self.block, self.memory) = (self.func.add_block(self.loc), memory);
-            self.func.add_edge(head, self.block);
-            let mut results = arm(self, side);
+    pub fn choose(&mut self, condition: ValueId, likely: Likely, arm: impl FnMut(&mut Self, bool) -> Args) -> Args {
+        let (join, arms) = (self.split(), [self.new_block(), self.new_block()]);
+        self.branch(condition, likely, arms);
+        self.merge(arms, join, arm)
+    }
+
+    /// Has `arm` fill two blocks, the first with true, and goes on in `join` with the phis of what it gives.
+    pub fn merge(&mut self, arms: [BlockId; 2], join: BlockId, mut arm: impl FnMut(&mut Self, bool) -> Args) -> Args {
+        let memory = self.memory;
+        let [yes, no] = arms.map(|block| {
+            (self.block, self.memory) = (block, memory);
+            let mut results = arm(self, block == arms[0]);
             results.push(self.memory);
-            self.func.add_edge(self.block, join);
+            self.jump(join);
             results
         });
         self.block = join;

@@ -11,6 +11,6 @@ pub mod race;
 mod runtime_fn;
 
 pub use barrier::{Barriers, check_barriers, insert_barriers};
-pub use devirtualise::devirtualise;
-pub use expand::{Statics, Word, expand};
+pub use devirtualise::{Asserted, Assertions, devirtualise};
+pub use expand::{Statics, TYPE_HASH_OFFSET, Word, expand};
 pub use runtime_fn::Runtime;

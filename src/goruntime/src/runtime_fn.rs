@@ -239,6 +239,11 @@ impl Runtime {
         Aux::Call(sym, sig)
     }
 
+    /// The function of a call that asserts a type to one interface, or to the first of several that fits.
+    pub(crate) fn assertion(callee: Aux) -> Option<Runtime> {
+        [Runtime::TypeAssert, Runtime::InterfaceSwitch].into_iter().find(|function| function.aux() == callee)
+    }
+
     fn callee(self) -> (Sym, Sig) {
         static CALLEES: [OnceLock<(Sym, Sig)>; ROWS.len()] = [const { OnceLock::new() }; ROWS.len()];
         *CALLEES[self as usize].get_or_init(|| {

@@ -3,6 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use ingot_base::{Diagnostic, Pos, name};
 use ingot_godata::{Recipe, Symbols, declared_name, is_runtime_package};
+use ingot_goruntime::Asserted;
 use ingot_obj::go::{Data, DataKind, Flags, RelocKind};
 use ingot_processor::Processor;
 use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, WORD};
@@ -141,6 +142,16 @@ impl<'a> Lowerer<'a> {
             _ => vec![Symbol::data(linkname.symbol)],
         });
         symbols.collect()
+    }
+
+    /// What comes of the assertion at `site` for a value of the type with this descriptor, if that can be told.
+    pub fn asserted(&self, site: Sym, descriptor: Sym, package: impl Fn(&str) -> Option<Package>) -> Option<Asserted> {
+        let (interfaces, can_fail) = self.symbols.assertion(site)?;
+        let concrete = self.symbols.described(descriptor, package)?;
+        match interfaces.iter().position(|&interface| concrete.implements(interface)) {
+            Some(case) => Some(Asserted { case, itab: Some(self.symbols.itab(concrete, interfaces[case])) }),
+            None => can_fail.then_some(Asserted { case: interfaces.len(), itab: None }),
+        }
     }
 
     /// The text of `go_asm.h`.

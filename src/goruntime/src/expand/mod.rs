@@ -1,10 +1,14 @@
 //! Replaces each Go-level op by slots, loads, stores and calls of the runtime.
 
+mod assertions;
 mod containers;
 mod objects;
 
 use ingot_ssa::{Args, Aux, Func, Op, Sym, Ty, ValueId, WORD};
 
+pub use assertions::TYPE_HASH_OFFSET;
+
+use crate::Runtime;
 use crate::editor::Editor;
 use crate::escape::Homes;
 
@@ -39,6 +43,12 @@ pub fn expand(func: &mut Func, homes: &Homes, statics: &dyn Statics) {
             match (value.op, &latest) {
                 (Op::SelectN, Some((source, results))) if value.args[0] == *source => {
                     editor.func.replace(id, results[value.aux_int as usize]);
+                }
+                (Op::RuntimeCall, _) if let Some(fill) = Runtime::assertion(value.aux) => {
+                    let (site, descriptor) = (value.args[0], value.args[1]);
+                    editor.stand_at(id);
+                    latest = Some((id, assertions::cached(&mut editor, fill, site, descriptor)));
+                    editor.func.replace(id, editor.memory);
                 }
                 (op, _) if op.info().go_level && !expand_in_place(&mut editor, id, statics) => {
                     editor.stand_at(id);

@@ -1,16 +1,13 @@
 //! Type assertions, and the caches that make those to interfaces cheap.
 
 use ingot_goruntime::Runtime;
-use ingot_ssa::{Args, Aux, Likely, Op, Sym, Ty, ValueId, WORD};
+use ingot_ssa::{Args, Likely, Sym, Ty, ValueId};
 use ingot_types::Type;
 use ingot_types::tree::Expr;
 
 use super::Lowering;
 use super::interface::has_methods;
 use super::operand::Operand;
-
-/// Where a descriptor keeps the hash of its type, and where an itab keeps a copy.
-pub(super) const TYPE_HASH_OFFSET: i64 = 16;
 
 impl<'a> Lowering<'a> {
     pub(super) fn assert(&mut self, expr: &'a Expr, operand: &'a Expr) -> Operand {
@@ -77,38 +74,9 @@ impl<'a> Lowering<'a> {
         self.cached(self.symbols.type_assert_cache(interface, can_fail), Runtime::TypeAssert, descriptor)[0]
     }
 
-    /// The results of `fill(site, descriptor)`, which the runtime now and then adds to a hash table that `site` points
-    /// to. The table is a mask, then entries that each hold a descriptor and the results. It is probed linearly.
+    /// Calls a function of the runtime that looks a type up in the cache at `site`.
     pub(super) fn cached(&mut self, site: Sym, fill: Runtime, descriptor: ValueId) -> Args {
-        let result_types: Vec<Ty> = fill.sig().result_values().map(|(ty, _)| ty).collect();
-        let results: Vec<_> = result_types.iter().map(|&ty| self.ssa.declare(ty)).collect();
-        let (probe, hit, done) = (self.ssa.open_block(), self.ssa.block(), self.ssa.block());
         let site = self.ssa.address(Ty::Ptr, site);
-        let table = self.make(Op::AtomicLoadPtr, Aux::None, &[site]);
-        let (mask, hash) = (self.ssa.load(Ty::I64, table, 0), self.ssa.load(Ty::I32, descriptor, TYPE_HASH_OFFSET));
-        let (cursor, start) = (self.ssa.declare(Ty::I64), self.resize(hash, false, Ty::I64));
-        self.ssa.assign(cursor, start);
-
-        self.ssa.switch_to(probe);
-        let position = self.ssa.read(cursor);
-        let index = self.combine(Op::And64, position, mask);
-        let entry = self.element_address(table, index, WORD * (1 + results.len() as u64));
-        let key = self.ssa.load(Ty::RawPtr, entry, WORD as i64);
-        let is_found = self.scalars_equal(key, descriptor);
-        self.jump_if(is_found, hit, Likely::First);
-        let (next, is_taken) = (self.plus(position, 1), self.is_non_nil(key));
-        self.ssa.assign(cursor, next);
-        self.jump_if(is_taken, probe, Likely::Unknown);
-        let filled = self.runtime(fill, &[site, descriptor]);
-        results.iter().zip(filled).for_each(|(&var, value)| self.ssa.assign(var, value));
-        self.ssa.jump(done);
-
-        self.ssa.switch_to(hit);
-        for (index, (&var, ty)) in results.iter().zip(result_types).enumerate() {
-            let value = self.ssa.load(ty, entry, WORD as i64 * (2 + index as i64));
-            self.ssa.assign(var, value);
-        }
-        self.ssa.switch_to(done);
-        results.iter().map(|&var| self.ssa.read(var)).collect()
+        self.runtime(fill, &[site, descriptor])
     }
 }

@@ -62,6 +62,11 @@ impl<'a> Lowering<'a> {
             let address = self.ssa.address(Ty::RawPtr, code);
             return Args::from_slice(&[self.retype(address, Ty::I64)]);
         }
+        // `unique.Make` copies a string if it keeps it, and runs none of its caller's code.
+        if func.func.name() == name!("Make") && func.func.package().path() == name!("unique") {
+            let value = self.borrowed(&call.args.exprs[0]);
+            self.ready.insert(&call.args.exprs[0], value);
+        }
         let (args, exposed) = self.watching_pointers(|this| this.arguments(call));
         self.ssa.set_pos(expr.pos);
         if let Some(results) = intrinsics::lower(self.source.lowerer, &mut self.ssa, func, &args) {

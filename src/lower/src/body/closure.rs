@@ -67,6 +67,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn function_literal(&mut self, function: &'a Function, ty: Type) -> ValueId {
         let sym = self.names.literal();
         let mut literal = self.start_nested(sym, ty, function.pos);
+        self.share_constants(&mut literal, &function.captures);
         literal.function(function);
         self.ssa.set_pos(function.pos);
         let captures = self.capture_all(&function.captures);

@@ -48,6 +48,7 @@ impl<'a> Lowering<'a> {
         let sym = self.names.range_body();
         let mut body = self.start_nested(sym, yield_ty, pos);
         (body.names, body.results) = (self.names, self.results);
+        self.share_constants(&mut body, &range.captures);
         body.lower_range_body(range, &yield_ty.signature().expect("it takes a function").params);
         self.names = body.names;
         let RangeBody { jumps, defer_token, .. } = body.range_body.take().expect("it is a range body");

@@ -1,7 +1,7 @@
 //! Local variables, and how closures capture them.
 
 use ingot_godata::parts;
-use ingot_ssa::{Args, Part, Ty};
+use ingot_ssa::{Args, Op, Part, Ty, ValueId};
 use ingot_types::Type;
 use ingot_types::tree::{Local, LocalFlags};
 
@@ -59,7 +59,7 @@ impl Lowering<'_> {
     }
 
     /// Gives a variable zeroed memory. The position is the declaration's, which a message about its escape names.
-    pub(super) fn allocate_variable(&mut self, local: Local) -> ingot_ssa::ValueId {
+    pub(super) fn allocate_variable(&mut self, local: Local) -> ValueId {
         let (ty, here) = (self.local_ty(local), self.ssa.loc);
         self.ssa.set_pos(self.source.locals[local].pos);
         let address = self.temporary(ty);
@@ -86,6 +86,9 @@ impl Lowering<'_> {
     pub(super) fn capture_all(&mut self, locals: &[Local]) -> Args {
         let mut captures = Args::new();
         for &local in locals {
+            if self.constant_parts(local).is_some() {
+                continue;
+            }
             let variable = self.variables[&local].clone();
             match (&variable.home, captured_parts(variable.ty)) {
                 (Home::Memory(address, _), _) if self.is_aliased(local) => captures.push(*address),
@@ -95,9 +98,32 @@ impl Lowering<'_> {
         captures
     }
 
+    /// The values of a variable that never changes and is known at link time, which a closure need not hold.
+    fn constant_parts(&self, local: Local) -> Option<&[ValueId]> {
+        let Home::Parts(parts) = &self.variables.get(&local)?.home else { return None };
+        let is_constant = |&part: &ValueId| {
+            let part = &self.ssa.func[part];
+            part.as_const().is_some()
+                || matches!(part.op, Op::Const32F | Op::Const64F | Op::ConstNil | Op::Addr | Op::FuncValue | Op::Itab)
+        };
+        parts.iter().all(is_constant).then_some(parts)
+    }
+
+    /// Gives a nested function its own copies of the constants among the variables that it uses.
+    pub(super) fn share_constants(&self, nested: &mut Lowering, locals: &[Local]) {
+        for (local, parts) in locals.iter().filter_map(|&local| Some((local, self.constant_parts(local)?))) {
+            let originals = parts.iter().map(|&part| &self.ssa.func[part]);
+            let copies: Args = originals.map(|it| nested.ssa.op_aux(it.op, it.ty, it.aux_int, it.aux, &[])).collect();
+            nested.variables.insert(local, Operand::of(self.local_ty(local), &copies));
+        }
+    }
+
     /// The other side of `capture_all`.
     pub(super) fn receive_captures(&mut self, locals: &[Local]) {
         for &local in locals {
+            if self.variables.contains_key(&local) {
+                continue;
+            }
             let ty = self.local_ty(local);
             let variable = match self.is_aliased(local) {
                 true => Operand::at(ty, self.ssa.capture(Ty::Ptr), self.access(local)),
