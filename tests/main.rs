@@ -1,6 +1,7 @@
 //! Tests of the `ingot` command, run from outside against the installed Go.
 
 mod building;
+mod debugging;
 mod errors;
 mod go_test;
 mod harness;
@@ -15,6 +16,7 @@ use libtest_mimic::{Arguments, Trial};
 fn main() -> std::process::ExitCode {
     let groups = [
         ("building", building::TESTS),
+        ("debugging", debugging::TESTS),
         ("go_test", go_test::TESTS),
         ("layers", layers::TESTS),
         ("refusals", refusals::TESTS),

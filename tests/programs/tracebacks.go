@@ -46,7 +46,8 @@ func failing(f func()) {
 //go:noinline
 func shown(a, b int, s []byte) int {
 	fmt.Println(regexp.MustCompile(`main\.shown\(.*\)`).FindString(string(debug.Stack())))
-	return a + b + len(append(s, 0))
+	sink = s
+	return a + b
 }
 
 var sink any

@@ -32,6 +32,8 @@ pub(crate) fn emit(
 
     let (mut functions, mut barriers, mut listings) = (Vec::new(), Vec::new(), String::new());
     let (mut errors, mut remarks) = (Vec::new(), Vec::new());
+    let enumerators = program.lowerer.enumerators();
+    program.require(enumerators.iter().map(|enumerator| enumerator.descriptor).collect())?;
     while !program.funcs.is_empty() {
         let watched = program.funcs.iter_mut().filter(|draft| program.race.watches(&draft.func));
         watched.for_each(|draft| run_pass(&mut draft.func, "race", ingot_goruntime::race::report_accesses));
@@ -67,6 +69,7 @@ pub(crate) fn emit(
         imports: package.imports.iter().map(|import| import.path()).collect(),
         cgo_directives: program.lowerer.cgo_directives(),
         linknamed: program.lowerer.linknamed_references(),
+        enumerators,
         functions,
         data: program.data,
         build_id: None,

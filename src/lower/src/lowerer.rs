@@ -4,11 +4,11 @@ use cranelift_entity::PrimaryMap;
 use ingot_base::{Diagnostic, Pos, name};
 use ingot_godata::{Recipe, Symbols, declared_name, is_runtime_package};
 use ingot_goruntime::Asserted;
-use ingot_obj::go::{Data, DataKind, Flags, RelocKind};
+use ingot_obj::go::{Data, DataKind, Enumerator, Flags, RelocKind};
 use ingot_processor::Processor;
 use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, WORD};
 use ingot_types::tree::{Body, Function, Local, LocalInfo};
-use ingot_types::{CheckedPackage, Func, FuncRef, Object, Package, Pragmas, Subst, Type};
+use ingot_types::{CheckedPackage, Func, FuncRef, Kind, Object, Package, Pragmas, Subst, Type};
 use rustc_hash::FxHashMap;
 
 use crate::assembly::{self, Assembly};
@@ -161,6 +161,22 @@ impl<'a> Lowerer<'a> {
 
     pub fn cgo_directives(&self) -> Vec<Vec<String>> {
         assembly::cgo_directives(&self.symbols, self.package)
+    }
+
+    /// The constants of declared integer types, by which a debugger names values of those types.
+    pub fn enumerators(&self) -> Vec<Enumerator> {
+        let package = self.package.package;
+        let enumerator = |object: &Object| {
+            let Object::Const(constant) = object else { return None };
+            let ty = constant.ty();
+            let is_enumeration = matches!(ty.kind(), Kind::Named(..)) && ty.basic()?.is_integer();
+            is_enumeration.then(|| Enumerator {
+                name: declared_name(package, &object.name()),
+                descriptor: self.symbols.descriptor(ty),
+                value: constant.value().to_bits() as i64,
+            })
+        };
+        package.scope().iter().filter_map(enumerator).collect()
     }
 
     fn with_both_abis(&self, func: Func) -> [Sym; 2] {

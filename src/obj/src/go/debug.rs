@@ -6,19 +6,32 @@ use ingot_ssa::{Inline, Sym, Symbol};
 use super::dwarf::{self, Link, Piece};
 use super::object::{Unnamed, Writer};
 use super::table::{Aux, AuxKind, Header, Kind, RawReloc, Space, SymRef};
-use super::{Flags, Function};
+use super::{Flags, Function, Object};
 
 const ADDRESS: u16 = 1;
 const SECTION_OFFSET: u16 = 31;
 const UNIT_OFFSET: u16 = 95;
 const ADDRESS_INDEX: u16 = 102;
 
-/// Gives the linker what it adds to the unit's entry: the package's name, and how it was compiled.
-pub(super) fn unit_attributes(path: Name, name: Name, is_optimised: bool) -> [(Sym, Vec<u8>); 2] {
+/// A constant of a declared integer type.
+#[derive(Clone, Copy, Debug)]
+pub struct Enumerator {
+    pub name: Name,
+    pub descriptor: Sym,
+    pub value: i64,
+}
+
+/// What the linker looks up by name for a package's unit: its name, how it was compiled, and its constants.
+pub(super) fn unit_symbols(object: &Object) -> [(Sym, Kind, Piece); 3] {
+    let sym = |prefix| Symbol::data(format!("go:{prefix}.{}", object.path));
+    let text = |text: &str| Piece { bytes: text.into(), links: Vec::new() };
     // Debuggers look for gc's flags here, and for the name of the calling convention.
-    let producer = if is_optimised { "ingot regabi" } else { "ingot -N -l regabi" };
-    [("packagename", name.as_str()), ("producer", producer)]
-        .map(|(attribute, text)| (Symbol::data(format!("go:cuinfo.{attribute}.{path}")), text.into()))
+    let producer = if object.is_optimised { "ingot regabi" } else { "ingot -N -l regabi" };
+    [
+        (sym("cuinfo.packagename"), Kind::DwarfUnit, text(&object.name)),
+        (sym("cuinfo.producer"), Kind::DwarfUnit, text(producer)),
+        (sym("constinfo"), Kind::DwarfConstants, dwarf::constants(&object.enumerators)),
+    ]
 }
 
 impl Writer {
@@ -42,7 +55,18 @@ impl Writer {
         (AuxKind::DwarfInfo, Some(self.add_piece(Kind::DwarfVariable, dwarf::global(sym, descriptor), None)))
     }
 
+    pub(super) fn define_piece(&mut self, sym: Sym, kind: Kind, Piece { bytes, links }: Piece) {
+        let header = Header { size: bytes.len() as u32, ..self.header(sym, kind, Flags::DUPLICABLE) };
+        let relocs = self.resolve_links(links, None);
+        self.tables.define(Space::Named, header, &bytes, &relocs, &[]);
+    }
+
     fn add_piece(&mut self, kind: Kind, Piece { bytes, links }: Piece, ranges: Option<SymRef>) -> SymRef {
+        let relocs = self.resolve_links(links, ranges);
+        self.add_unnamed(Unnamed { header: Header::unnamed(kind, bytes.len()), bytes, relocs, func_info: None })
+    }
+
+    fn resolve_links(&mut self, links: Vec<(u32, Link)>, ranges: Option<SymRef>) -> Vec<RawReloc> {
         let reloc = |(offset, link): (u32, Link)| {
             let (kind, target, addend) = match link {
                 Link::Address(sym, within) => (ADDRESS, Some(self.refer(sym)), within),
@@ -54,8 +78,7 @@ impl Writer {
             };
             RawReloc { offset, size: link.size(), kind, addend: addend.into(), target }
         };
-        let relocs = links.into_iter().map(reloc).collect();
-        self.add_unnamed(Unnamed { header: Header::unnamed(kind, bytes.len()), bytes, relocs, func_info: None })
+        links.into_iter().map(reloc).collect()
     }
 
     fn type_entry(&mut self, descriptor: Sym) -> SymRef {

@@ -12,6 +12,7 @@ mod object;
 mod table;
 
 pub use data::{Data, DataKind, Flags, Reloc, RelocKind};
+pub use debug::Enumerator;
 pub use function::Function;
 pub use metadata::args_stack_map;
 pub use object::{Object, is_in_fips_module};

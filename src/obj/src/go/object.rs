@@ -9,7 +9,7 @@ use super::debug;
 use super::dwarf::Dialect;
 use super::metadata::{self, Blob, BlobRole, put_u32s};
 use super::table::{AuxKind, Header, Kind, Linkage, RawReloc, Space, SymRef, Tables, write_ref};
-use super::{Data, DataKind, Flags, Function, Reloc, RelocKind};
+use super::{Data, DataKind, Enumerator, Flags, Function, Reloc, RelocKind};
 
 /// Each symbol may be defined once. The bytes depend only on the contents and the order of these lists.
 #[derive(Clone, Debug)]
@@ -29,6 +29,7 @@ pub struct Object {
     pub cgo_directives: Vec<Vec<String>>,
     /// The symbols of other packages that this one's own directives name, which the linker checks.
     pub linknamed: Vec<Sym>,
+    pub enumerators: Vec<Enumerator>,
     pub functions: Vec<Function>,
     pub data: Vec<Data>,
 }
@@ -38,17 +39,14 @@ impl Object {
         const STD: u32 = 16;
         let (linknamed, dialect) = (self.linknamed.iter().copied().collect(), Dialect::of_header(&self.header));
         let mut writer = Writer { linknamed, dialect, ..Writer::default() };
-        let attributes = debug::unit_attributes(self.path, self.name, self.is_optimised);
+        let unit_symbols = debug::unit_symbols(self);
         self.imports.iter().for_each(|&path| writer.tables.add_import(path));
         let functions = self.functions.iter().map(|function| (function.sym, function.flags));
         let data = self.data.iter().map(|data| (data.sym, data.flags));
-        writer.number(functions.chain(data).chain(attributes.iter().map(|&(sym, _)| (sym, Flags::DUPLICABLE))));
+        writer.number(functions.chain(data).chain(unit_symbols.iter().map(|&(sym, ..)| (sym, Flags::DUPLICABLE))));
         self.functions.iter().for_each(|function| writer.function(function));
         self.data.iter().for_each(|data| writer.data(data));
-        for (sym, text) in attributes {
-            let header = Header { size: text.len() as u32, ..writer.header(sym, Kind::DwarfUnit, Flags::DUPLICABLE) };
-            writer.tables.define(Space::Named, header, &text, &[], &[]);
-        }
+        unit_symbols.into_iter().for_each(|(sym, kind, piece)| writer.define_piece(sym, kind, piece));
         writer.define_unnamed();
         let mut out = self.text_header().into_bytes();
         writer.tables.write(if self.is_std { STD } else { 0 }, &mut out);
@@ -113,7 +111,7 @@ impl Writer {
         }
     }
 
-    fn header(&mut self, sym: Sym, kind: Kind, flags: Flags) -> Header {
+    pub fn header(&mut self, sym: Sym, kind: Kind, flags: Flags) -> Header {
         let linkage = if sym.abi == Abi::Registers { Linkage::AbiInternal } else { Linkage::Abi0 };
         Header { name: self.tables.string(sym.name), linkage, kind, flags, size: 0, align: 0 }
     }

@@ -39,6 +39,7 @@ pub(super) enum Kind {
     Bss = 9,
     NoPointerBss = 10,
     DwarfUnit = 12,
+    DwarfConstants = 13,
     DwarfFunction = 14,
     DwarfAbstractFunction = 15,
     DwarfVariable = 17,

@@ -6,7 +6,7 @@ use ingot_codegen::FramedVariable;
 use ingot_ssa::{Inline, Sym, VariableRole};
 
 use super::{Dialect, Link, Piece};
-use crate::go::Function;
+use crate::go::{Enumerator, Function};
 
 /// Rows of the linker's table of abbreviations.
 #[derive(Clone, Copy)]
@@ -18,6 +18,7 @@ enum Entry {
     AbstractFunction = 5,
     InlinedCall = 9,
     Global = 10,
+    Constant = 11,
     Scope = 12,
     Local = 40,
     Parameter = 46,
@@ -43,6 +44,14 @@ pub(crate) fn global(sym: Sym, descriptor: Sym) -> Piece {
     let mut piece = Piece::default();
     piece.entry(Entry::Global).text(&sym.name).put(&[9, OP_ADDR]).link(Link::Address(sym, 0));
     piece.link(Link::Type(descriptor)).put(&[IS_EXTERNAL]);
+    piece
+}
+
+pub(crate) fn constants(enumerators: &[Enumerator]) -> Piece {
+    let mut piece = Piece::default();
+    for Enumerator { name, descriptor, value } in enumerators {
+        piece.entry(Entry::Constant).text(name).link(Link::Type(*descriptor)).signed(*value);
+    }
     piece
 }
 
@@ -143,7 +152,7 @@ impl Writer<'_> {
             role => info.entry(Entry::Parameter).text(&variable.name).put(&[(role == VariableRole::Result).into()]),
         };
         let mut location = Piece::default();
-        location.put(&[OP_FBREG]).signed(*offset).put(if *is_indirect { &[OP_DEREF] } else { &[] });
+        location.put(&[OP_FBREG]).signed((*offset).into()).put(if *is_indirect { &[OP_DEREF] } else { &[] });
         info.unsigned(variable.line).link(Link::Type(variable.descriptor));
         info.put(&[location.bytes.len() as u8]).put(&location.bytes);
     }

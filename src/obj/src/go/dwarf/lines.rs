@@ -45,7 +45,7 @@ pub(crate) fn line_program(function: &Function, mut files: &[(u32, i32)]) -> Pie
 
 fn add_row(piece: &mut Piece, pc_step: u32, mut line_step: i32) {
     if !(LINE_BASE..LINE_BASE + LINE_RANGE as i32).contains(&line_step) {
-        piece.put(&[ADVANCE_LINE]).signed(std::mem::take(&mut line_step));
+        piece.put(&[ADVANCE_LINE]).signed(std::mem::take(&mut line_step).into());
     }
     let in_place = OPCODE_BASE + (line_step - LINE_BASE) as u32;
     match u8::try_from(pc_step.saturating_mul(LINE_RANGE).saturating_add(in_place)) {

@@ -8,7 +8,7 @@ mod lines;
 
 use ingot_ssa::{Inline, Sym};
 
-pub(super) use entries::{abstract_function, function, global};
+pub(super) use entries::{abstract_function, constants, function, global};
 pub(super) use lines::line_program;
 
 /// What the toolchain's linker writes, which its header line tells.
@@ -80,7 +80,7 @@ impl Piece {
         self
     }
 
-    fn signed(&mut self, mut value: i32) -> &mut Piece {
+    fn signed(&mut self, mut value: i64) -> &mut Piece {
         while !(-0x40..0x40).contains(&value) {
             self.bytes.push(value as u8 | 0x80);
             value >>= 7;
