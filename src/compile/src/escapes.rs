@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use ingot_base::Diagnostic;
+use ingot_goruntime::Allocators;
 use ingot_goruntime::escape::{self, Homes, Summary};
 use ingot_lower::Lowerer;
 use ingot_ssa::{Attrs, Func, Op, Sym, ValueId};
@@ -28,7 +29,9 @@ pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer
         if options.explain {
             explain::escapes(func, &homes, &mut notes.remarks);
         }
-        ingot_opt::run_pass(func, "expand", |func| ingot_goruntime::expand(func, &homes, lowerer));
+        let is_plain = options.race || func.attrs.contains(Attrs::RUNTIME);
+        let heap = if is_plain { Allocators::General } else { Allocators::Specialised };
+        ingot_opt::run_pass(func, "expand", |func| ingot_goruntime::expand(func, &homes, lowerer, heap));
     });
 }
 

@@ -53,8 +53,9 @@ fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowerer, option
     let assertions = |site, descriptor| lowerer.asserted(site, descriptor, |path| knowledge.imports.package(path));
     for round in 0..MAX_ROUNDS {
         let made_direct = run_optional_pass(func, "devirtualise", |func| devirtualise(func, &assertions)) == Some(true);
+        let opened = run_optional_pass(func, "short-memory", ingot_goruntime::open_short_calls) == Some(true);
         let inlined = run_optional_pass(func, "inline", |func| ingot_opt::inline(func, &bodies)) == Some(true);
-        if !made_direct && !inlined {
+        if !made_direct && !opened && !inlined {
             return round > 0;
         }
         simplify(func);

@@ -9,8 +9,10 @@ pub mod escape;
 mod expand;
 pub mod race;
 mod runtime_fn;
+mod short_memory;
 
 pub use barrier::{Barriers, check_barriers, insert_barriers};
 pub use devirtualise::{Asserted, Assertions, devirtualise};
-pub use expand::{Statics, TYPE_HASH_OFFSET, Word, expand};
+pub use expand::{Allocators, Statics, TYPE_HASH_OFFSET, Word, expand};
 pub use runtime_fn::Runtime;
+pub use short_memory::{covering_accesses, open_short_calls};

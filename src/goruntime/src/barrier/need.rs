@@ -5,7 +5,7 @@
 
 use ingot_ssa::{Aux, Func, Layout, Op, Ty, ValueId, WORD};
 
-use crate::Runtime;
+use crate::expand::is_allocator;
 
 /// What one `Store`, `Move` or `Zero` must report.
 #[derive(Clone, Copy)]
@@ -28,7 +28,7 @@ impl Fresh {
         let value = &func[id];
         match value.op {
             Op::Store | Op::Move | Op::Zero => {}
-            Op::SelectN if func[value.args[0]].aux.sym() == Some(Runtime::NewObject.sym()) => {
+            Op::SelectN if func[value.args[0]].aux.sym().is_some_and(is_allocator) => {
                 *self = Fresh { object: Some(id), written: 0 };
                 return None;
             }

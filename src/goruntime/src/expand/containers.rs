@@ -3,13 +3,16 @@
 use ingot_ssa::{Args, Attrs, Func, Layout, LayoutData, Likely, Op, Pointers, Ty, ValueId, WORD};
 use rustc_hash::FxHashMap;
 
-use super::objects;
+use super::{Allocators, Home, objects};
 use crate::Runtime;
 use crate::editor::Editor;
 use crate::escape::{Homes, MAX_FRAME_SLICE};
 
 /// What the frame sets aside for a slice whose length is not known.
 const BUFFER_BYTES: u64 = 32;
+
+/// No system refuses an array of this size as too long.
+const MAX_UNCHECKED_BYTES: u64 = i32::MAX as u64;
 
 const MAP_HEADER_BYTES: u64 = 6 * WORD;
 const MAP_SEED_OFFSET: u64 = WORD;
@@ -30,11 +33,46 @@ fn buffer_capacity(element: Layout) -> Option<u64> {
     BUFFER_BYTES.checked_div(element.size).filter(|&count| count > 0)
 }
 
-pub(super) fn make_slice(editor: &mut Editor, element: Layout, len: ValueId, cap: ValueId, in_frame: bool) -> ValueId {
-    let on_heap = |editor: &mut Editor| {
-        let descriptor = editor.descriptor(element);
-        editor.call(Runtime::MakeSlice, &[descriptor, len, cap])
-    };
+fn array_on_heap(
+    editor: &mut Editor,
+    element: Layout,
+    sizes: [ValueId; 2],
+    overwritten: bool,
+    heap: Allocators,
+) -> Args {
+    let [len, cap] = sizes;
+    if let [Some(len @ 0..), Some(cap)] = sizes.map(|size| editor.func[size].as_const())
+        && len <= cap
+        && let Some(array) = heap.small_array(editor, element, cap as u64)
+    {
+        return Args::from_slice(&[array]);
+    }
+    let descriptor = editor.descriptor(element);
+    if !overwritten {
+        return editor.call(Runtime::MakeSlice, &[descriptor, len, cap]);
+    }
+    let limit = editor.constant(Ty::I64, (MAX_UNCHECKED_BYTES / element.size.max(1)) as i64);
+    let is_in_range = editor.op(Op::Leq64U, Ty::Bool, &[len, limit]);
+    editor.choose(is_in_range, Likely::First, |editor, is_in_range| {
+        if !is_in_range {
+            return editor.call(Runtime::MakeSlice, &[descriptor, len, cap]);
+        }
+        let (size, zeroes) = (editor.constant(Ty::I64, element.size as i64), editor.constant(Ty::Bool, 0));
+        let bytes = editor.op(Op::Mul64, Ty::I64, &[len, size]);
+        editor.call(Runtime::MallocGc, &[bytes, descriptor, zeroes])
+    })
+}
+
+/// An array that is `overwritten` has no pointers and no spare capacity, and need not be zeroed.
+pub(super) fn make_slice(
+    editor: &mut Editor,
+    element: Layout,
+    sizes: [ValueId; 2],
+    overwritten: bool,
+    home: Home,
+) -> ValueId {
+    let ([len, cap], in_frame) = (sizes, home.in_frame);
+    let on_heap = |editor: &mut Editor| array_on_heap(editor, element, sizes, overwritten, home.heap);
     let is_small = |count: &u64| count.checked_mul(element.size).is_some_and(|size| size <= MAX_FRAME_SLICE);
     let room = match editor.func[cap].as_const() {
         Some(count) => u64::try_from(count).ok().filter(is_small),
@@ -46,7 +84,7 @@ pub(super) fn make_slice(editor: &mut Editor, element: Layout, len: ValueId, cap
     let tests = [[len, cap], [cap, limit]].map(|pair| editor.op(Op::Leq64U, Ty::Bool, &pair));
     let fits = editor.op(Op::AndB, Ty::Bool, &tests);
     editor.choose(fits, Likely::First, |editor, fits| match fits {
-        true => Args::from_slice(&[objects::alloc(editor, array(element, room), true)]),
+        true => Args::from_slice(&[objects::alloc(editor, array(element, room), home)]),
         false => on_heap(editor),
     })[0]
 }

@@ -2,12 +2,15 @@
 
 mod assertions;
 mod containers;
+mod heap;
 mod objects;
 
 use ingot_ssa::{Args, Aux, Func, Op, Sym, Ty, ValueId, WORD};
 
 pub use assertions::TYPE_HASH_OFFSET;
 
+pub use self::heap::Allocators;
+pub(crate) use self::heap::is_allocator;
 use crate::Runtime;
 use crate::editor::Editor;
 use crate::escape::Homes;
@@ -29,7 +32,14 @@ pub enum Word {
     Address(Sym),
 }
 
-pub fn expand(func: &mut Func, homes: &Homes, statics: &dyn Statics) {
+/// Where one object goes.
+#[derive(Clone, Copy)]
+struct Home {
+    in_frame: bool,
+    heap: Allocators,
+}
+
+pub fn expand(func: &mut Func, homes: &Homes, statics: &dyn Statics, heap: Allocators) {
     let unused_buffers = containers::declare_append_flags(func, homes);
     for position in 0..func.order.len() {
         let block = func.order[position];
@@ -52,8 +62,8 @@ pub fn expand(func: &mut Func, homes: &Homes, statics: &dyn Statics) {
                 }
                 (op, _) if op.info().go_level && !expand_in_place(&mut editor, id, statics) => {
                     editor.stand_at(id);
-                    let (in_frame, flag) = (homes.in_frame(id), unused_buffers.get(&id).copied());
-                    latest = Some((id, make_object(&mut editor, id, in_frame, flag, statics)));
+                    let (home, flag) = (Home { in_frame: homes.in_frame(id), heap }, unused_buffers.get(&id).copied());
+                    latest = Some((id, make_object(&mut editor, id, home, flag, statics)));
                     editor.func.replace(id, editor.memory);
                 }
                 _ => {}
@@ -92,18 +102,19 @@ fn expand_in_place(editor: &mut Editor, id: ValueId, statics: &dyn Statics) -> b
 }
 
 /// Gives the op's results.
-fn make_object(editor: &mut Editor, id: ValueId, in_frame: bool, flag: Option<ValueId>, statics: &dyn Statics) -> Args {
-    let value = &editor.func[id];
+fn make_object(editor: &mut Editor, id: ValueId, home: Home, flag: Option<ValueId>, statics: &dyn Statics) -> Args {
+    let (value, in_frame) = (&editor.func[id], home.in_frame);
+    let is_overwritten = value.aux_int != 0;
     let (op, aux, layout) = (value.op, value.aux, value.aux.layout().expect("an object has a layout"));
     let args: Args = value.args[..value.args.len() - 1].iter().map(|&arg| editor.func.resolve(arg)).collect();
     let pointer = match (op, aux, &args[..]) {
-        (Op::Alloc, ..) => objects::alloc(editor, layout, in_frame),
+        (Op::Alloc, ..) => objects::alloc(editor, layout, home),
         (Op::Scratch, ..) => objects::scratch(editor, layout, in_frame),
         (Op::Box, _, parts) => objects::boxed(editor, layout, parts, in_frame, statics),
         (Op::MakeClosure, Aux::Closure(code, _), captures) => {
-            objects::closure(editor, code, layout, captures, in_frame, statics)
+            objects::closure(editor, code, layout, captures, home, statics)
         }
-        (Op::MakeSlice, _, &[len, cap]) => containers::make_slice(editor, layout, len, cap, in_frame),
+        (Op::MakeSlice, _, &[len, cap]) => containers::make_slice(editor, layout, [len, cap], is_overwritten, home),
         (Op::MakeMap, _, &[descriptor, hint]) => containers::make_map(editor, layout, descriptor, hint, in_frame),
         (Op::GrowSlice, _, &[old, new_len, old_cap, added]) => {
             return containers::grow_slice(editor, layout, [old, new_len, old_cap, added], flag);

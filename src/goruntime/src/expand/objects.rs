@@ -4,7 +4,7 @@ use ingot_base::name;
 use ingot_ssa::{Aux, Func, Layout, Op, Sym, Symbol, Ty, ValueId, WORD};
 use smallvec::SmallVec;
 
-use super::{Statics, Word};
+use super::{Home, Statics, Word};
 use crate::Runtime;
 use crate::editor::Editor;
 
@@ -13,16 +13,11 @@ pub(super) fn zero_base(editor: &mut Editor) -> ValueId {
     editor.address(Ty::Ptr, Symbol::data(name!("runtime.zerobase")))
 }
 
-fn new_object(editor: &mut Editor, layout: Layout) -> ValueId {
-    let descriptor = editor.descriptor(layout);
-    editor.call(Runtime::NewObject, &[descriptor])[0]
-}
-
-pub(super) fn alloc(editor: &mut Editor, layout: Layout, in_frame: bool) -> ValueId {
-    match in_frame {
+pub(super) fn alloc(editor: &mut Editor, layout: Layout, home: Home) -> ValueId {
+    match home.in_frame {
         _ if layout.size == 0 => zero_base(editor),
         true => editor.zeroed_slot(layout),
-        false => new_object(editor, layout),
+        false => home.heap.new_object(editor, layout),
     }
 }
 
@@ -39,13 +34,13 @@ pub(super) fn closure(
     code: Sym,
     layout: Layout,
     captures: &[ValueId],
-    in_frame: bool,
+    home: Home,
     statics: &dyn Statics,
 ) -> ValueId {
     if captures.is_empty() {
         return editor.address(Ty::Ptr, statics.func_value(code));
     }
-    let record = if in_frame { editor.undefined_slot(layout) } else { new_object(editor, layout) };
+    let record = if home.in_frame { editor.undefined_slot(layout) } else { home.heap.new_object(editor, layout) };
     let code = editor.address(Ty::RawPtr, code);
     editor.store(record, 0, code);
     store_fields(editor, record, WORD, captures);

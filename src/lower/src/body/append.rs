@@ -2,13 +2,13 @@
 
 use ingot_base::Pos;
 use ingot_godata::pointer_ty;
-use ingot_goruntime::Runtime;
+use ingot_goruntime::{Runtime, covering_accesses};
 use ingot_ssa::{Aux, Likely, Op, Ty, ValueId, WORD};
-use ingot_types::Type;
 use ingot_types::tree::{Builtin, Expr, ExprKind};
+use ingot_types::{Kind, Type};
 
 use super::Lowering;
-use super::compare::{MAX_INLINE_COMPARED_BYTES, covering_loads};
+use super::compare::MAX_INLINE_COMPARED_BYTES;
 use super::emit::element_of;
 use super::expr::Operands;
 use super::operand::Operand;
@@ -22,33 +22,42 @@ pub(super) fn made_length(expr: &Expr) -> Option<&Expr> {
     }
 }
 
+/// Whether a slice may be part of a value that is appended to it, which must then be read before the slice changes.
+pub(super) fn nests_in_elements(slice: Type) -> bool {
+    fn holds(outer: Type, elem: Type, budget: &mut u32) -> bool {
+        *budget = budget.saturating_sub(1);
+        match outer.shape() {
+            _ if !outer.has_pointers() => false,
+            _ if *budget == 0 => true,
+            Kind::Slice(inner) => *inner == elem,
+            Kind::Array(_, inner) => holds(*inner, elem, budget),
+            _ => outer.fields().iter().any(|field| holds(field.ty, elem, budget)),
+        }
+    }
+    holds(element_of(slice), element_of(slice), &mut 256)
+}
+
+/// The slice that is appended to.
+#[derive(Clone, Copy)]
+pub(super) enum Appendee<'a> {
+    Value(&'a Expr),
+    /// `place = append(place, ...)` for a place in memory. Unless the slice grows, only its length is written.
+    InPlace(&'a Expr),
+}
+
 impl<'a> Lowering<'a> {
-    pub(super) fn append(&mut self, slice: &'a Expr, elements: &'a [Expr], pos: Pos) -> Operand {
-        let slice = self.value(slice);
-        if elements.is_empty() {
-            return slice;
+    pub(super) fn append(&mut self, appendee: Appendee<'a>, elements: &'a [Expr], pos: Pos) -> Operand {
+        if let Appendee::Value(slice) = appendee {
+            if elements.is_empty() {
+                return self.value(slice);
+            }
+            self.prepare(slice);
         }
         let elements = self.appended_values(elements);
-        self.ssa.set_pos(pos);
         let count = self.word(elements.len() as u64);
-        let longer = self.lengthen(&slice, count, |_, _, _| {});
+        let longer = self.lengthen(appendee, count, false, pos);
         self.store_last(&longer, &elements);
         longer
-    }
-
-    /// `place = append(place, ...)` for a place in memory. Unless the slice grows, only its length is written.
-    pub(super) fn append_in_place(&mut self, place: &'a Expr, elements: &'a [Expr], pos: Pos) {
-        let elements = self.appended_values(elements);
-        let target = self.locate_target(place);
-        let (header, slice) = (self.address_of_value(&target), self.read(&target));
-        self.ssa.set_pos(pos);
-        let count = self.word(elements.len() as u64);
-        let longer = self.lengthen(&slice, count, |this, array, cap| {
-            this.ssa.store(header, 2 * WORD as i64, cap);
-            this.ssa.store(header, 0, array);
-        });
-        self.ssa.store(header, WORD as i64, longer.parts()[1]);
-        self.store_last(&longer, &elements);
     }
 
     /// Storing one element may overwrite the source of the next.
@@ -78,57 +87,62 @@ impl<'a> Lowering<'a> {
     }
 
     /// `append(slice, more...)`.
-    pub(super) fn append_slice(&mut self, slice: &'a Expr, more: &'a Expr, pos: Pos) -> Operand {
-        let slice = self.value(slice);
-        let elem = element_of(slice.ty);
+    pub(super) fn append_slice(&mut self, appendee: Appendee<'a>, more: &'a Expr, pos: Pos) -> Operand {
+        if let Appendee::Value(slice) = appendee {
+            self.prepare(slice);
+        }
         if let Some(count) = made_length(more).filter(|_| !self.is_ready(more)) {
             let (count, zero) = (self.integer(count), self.word(0));
             self.ssa.set_pos(pos);
             let is_negative = self.less(true, count, zero);
             self.panic_if(is_negative, Runtime::PanicMakeSliceLen);
-            return self.extend(&slice, count, |this, tail| this.clear_elements(elem, tail, count));
+            return self.extend(appendee, count, pos, |this, elem, tail| this.clear_elements(elem, tail, count));
         }
         if let ExprKind::Const(text) = &more.kind
             && let text = text.as_bytes()
             && text.len() as u64 <= MAX_INLINE_COMPARED_BYTES
         {
-            self.ssa.set_pos(pos);
             let count = self.word(text.len() as u64);
-            return self.extend(&slice, count, |this, tail| {
-                for (offset, width) in covering_loads(text.len() as u64) {
+            return self.extend(appendee, count, pos, |this, _, tail| {
+                for (offset, width) in covering_accesses(text.len() as u64) {
                     let chunk = this.ssa.int(width, chunk_of(text, offset, width));
                     this.ssa.store(tail, offset as i64, chunk);
                 }
             });
         }
         let [source, count] = self.borrowed(more).split();
-        self.ssa.set_pos(pos);
-        self.extend(&slice, count, |this, tail| this.copy_elements(elem, tail, source, count))
+        self.extend(appendee, count, pos, |this, elem, tail| this.copy_elements(elem, tail, source, count))
     }
 
     /// Adds `count` elements, and has `fill` set them if there are any.
-    fn extend(&mut self, slice: &Operand, count: ValueId, fill: impl FnOnce(&mut Self, ValueId)) -> Operand {
+    fn extend(
+        &mut self,
+        appendee: Appendee<'a>,
+        count: ValueId,
+        pos: Pos,
+        fill: impl FnOnce(&mut Self, Type, ValueId),
+    ) -> Operand {
         // Programs reserve room this way and count on the runtime's steps of capacity, so it gets no buffer in the frame.
-        let longer = self.lengthen(slice, count, |this, array, _| {
-            this.ssa.memory_op(Op::Escape, Ty::Mem, 0, Aux::None, &[array]);
-        });
-        let zero = self.word(0);
+        let (longer, zero) = (self.lengthen(appendee, count, true, pos), self.word(0));
         let has_any = self.test(Op::Neq64, count, zero);
         self.when(has_any, Likely::First, |this| {
             let tail = this.tail(&longer, count);
-            fill(this, tail);
+            fill(this, element_of(longer.ty), tail);
         });
         longer
     }
 
-    /// The slice with `count` more elements. If it needs a new array, `on_growth` is given that and its capacity.
-    fn lengthen(
-        &mut self,
-        slice: &Operand,
-        count: ValueId,
-        on_growth: impl FnOnce(&mut Self, ValueId, ValueId),
-    ) -> Operand {
-        let (elem, array, (len, cap)): (Type, _, _) = (element_of(slice.ty), slice.scalar(), self.extent(slice));
+    /// The slice with `count` more elements, which are not yet set.
+    fn lengthen(&mut self, appendee: Appendee<'a>, count: ValueId, grows_on_heap: bool, pos: Pos) -> Operand {
+        let (slice, header) = match appendee {
+            Appendee::Value(slice) => (self.value(slice), None),
+            Appendee::InPlace(place) => {
+                let target = self.locate_target(place);
+                (self.read(&target), Some(self.address_of_value(&target)))
+            }
+        };
+        self.ssa.set_pos(pos);
+        let (elem, array, (len, cap)) = (element_of(slice.ty), slice.scalar(), self.extent(&slice));
         let new_len = self.combine(Op::Add64, len, count);
         let is_full = self.less(false, cap, new_len);
         let parts = self.replace_when(is_full, Likely::Second, [array, new_len, cap], |this| {
@@ -136,10 +150,17 @@ impl<'a> Lowering<'a> {
             let grown = this.ssa.memory_op(Op::GrowSlice, Ty::Mem, 0, layout, &[array, new_len, cap, count]);
             let [array, len, cap] =
                 [(0, Ty::Ptr), (1, Ty::I64), (2, Ty::I64)].map(|(i, ty)| this.ssa.result(grown, i, ty));
+            if grows_on_heap {
+                this.ssa.memory_op(Op::Escape, Ty::Mem, 0, Aux::None, &[array]);
+            }
             let array = this.retype(array, pointer_ty(elem));
-            on_growth(this, array, cap);
+            if let Some(header) = header {
+                this.ssa.store(header, 2 * WORD as i64, cap);
+                this.ssa.store(header, 0, array);
+            }
             [array, len, cap]
         });
+        header.inspect(|&header| self.ssa.store(header, WORD as i64, parts[1]));
         Operand::of(slice.ty, &parts)
     }
 }

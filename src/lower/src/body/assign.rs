@@ -7,6 +7,7 @@ use ingot_types::Kind;
 use ingot_types::tree::{BinaryOp, Builtin, Expr, ExprKind, Local, Place, Values};
 
 use super::Lowering;
+use super::append::{Appendee, nests_in_elements};
 use super::emit::is_string;
 use super::expr::Operands;
 use super::operand::{Home, Operand};
@@ -38,9 +39,18 @@ impl<'a> Lowering<'a> {
     fn assign_one(&mut self, place: &'a Expr, value: &'a Expr, pos: Pos) {
         self.hoist_operands(place);
         match &value.kind {
-            ExprKind::Builtin(Builtin::Append, args) if is_same(place, &args.exprs[0]) && self.is_stored(place) => {
+            ExprKind::Builtin(builtin @ (Builtin::Append | Builtin::AppendSlice), args)
+                if args.exprs.len() > 1
+                    && is_same(place, &args.exprs[0])
+                    && self.is_stored(place)
+                    && !nests_in_elements(self.ty(place)) =>
+            {
                 self.hoist_operands(value);
-                return self.append_in_place(place, &args.exprs[1..], value.pos);
+                match builtin {
+                    Builtin::Append => self.append(Appendee::InPlace(place), &args.exprs[1..], value.pos),
+                    _ => self.append_slice(Appendee::InPlace(place), &args.exprs[1], value.pos),
+                };
+                return;
             }
             // Only the length changes, which needs no write barrier.
             ExprKind::Slice(slice) if slice.low.is_none() && slice.max.is_none() && is_same(place, &slice.base) => {
@@ -174,9 +184,11 @@ impl<'a> Lowering<'a> {
             let result = self.arithmetic(op, &old, &operand);
             return self.assign_to(place, &result, pos);
         }
-        let operand = self.value(value);
+        if self.map_operands(place).is_some() {
+            self.prepare(value);
+        }
         let target = self.locate_target(place);
-        let old = self.read(&target);
+        let (old, operand) = (self.read(&target), self.value(value));
         self.ssa.set_pos(pos);
         let result = self.arithmetic(op, &old, &operand);
         self.write(&target, &result);

@@ -7,7 +7,7 @@ use ingot_types::tree::{Builtin, Expr, Values};
 use ingot_types::{Kind, Type};
 
 use super::Lowering;
-use super::append::made_length;
+use super::append::{Appendee, made_length};
 use super::emit::element_of;
 use super::operand::Operand;
 use super::string::is_byte_slice;
@@ -27,8 +27,8 @@ impl<'a> Lowering<'a> {
         let (ty, pos) = (self.ty(expr), expr.pos);
         self.ssa.set_pos(pos);
         let scalar = match builtin {
-            Builtin::Append => return Some(self.append(&args[0], &args[1..], pos)),
-            Builtin::AppendSlice => return Some(self.append_slice(&args[0], &args[1], pos)),
+            Builtin::Append => return Some(self.append(Appendee::Value(&args[0]), &args[1..], pos)),
+            Builtin::AppendSlice => return Some(self.append_slice(Appendee::Value(&args[0]), &args[1], pos)),
             Builtin::Make => return Some(self.make_builtin(expr, args)),
             Builtin::Min | Builtin::Max => return Some(self.extreme(builtin == Builtin::Max, args)),
             Builtin::Complex => return Some(Operand::of(ty, &[self.scalar(&args[0]), self.scalar(&args[1])])),

@@ -6,7 +6,11 @@ use ingot_types::tree::{BoundMethod, Call, Callee, Expr, ExprKind, MethodTarget}
 use ingot_types::{Func, FuncRef, Member, Pragmas, Type};
 
 use super::expr::Operands;
+use super::operand::{Access, Operand};
 use super::{Lowering, intrinsics};
+
+/// A larger result is moved to a temporary at once, since that can go on the heap and the frame must stay small.
+const MAX_KEPT_RESULT_BYTES: u64 = 1 << 20;
 
 /// Whether a pointer that the argument list converts to an integer must stay alive during the call.
 pub(super) fn keeps_pointers_alive(func: Func) -> bool {
@@ -44,7 +48,12 @@ impl<'a> Lowering<'a> {
             (None, Callee::Func(_)) => unreachable!("a declared function is a static callee"),
         };
         let mut results = &results[..];
-        ty.values().iter().map(|&ty| self.receive(ty, &mut results)).collect()
+        let values: Operands = ty.values().iter().map(|&ty| self.receive(ty, &mut results)).collect();
+        let settle = |value: Operand| match value.ty.size() > MAX_KEPT_RESULT_BYTES {
+            true => Operand::at(value.ty, self.copy_of(&value), Access::Owned),
+            false => value,
+        };
+        values.into_iter().map(settle).collect()
     }
 
     /// The SSA values of the receiver or the func value, if there is one, and of the arguments.

@@ -2,8 +2,8 @@
 
 use ingot_base::Pos;
 use ingot_godata::{Comparison, comparison};
-use ingot_goruntime::Runtime;
-use ingot_ssa::{BlockId, Likely, Op, Ty, ValueId, WORD};
+use ingot_goruntime::{Runtime, covering_accesses};
+use ingot_ssa::{BlockId, Likely, Op, Ty, ValueId};
 use ingot_types::tree::{BinaryOp, Expr, ExprKind};
 use ingot_types::{Kind, Type};
 
@@ -22,13 +22,6 @@ pub(super) enum Comparand<'a> {
     /// A value that is compared as if it were in an interface of the given type.
     Unboxed(Operand, Type),
     Value(Operand),
-}
-
-/// The offsets and types of loads that cover `size` bytes. The last may overlap the one before it.
-pub(super) fn covering_loads(size: u64) -> impl Iterator<Item = (u64, Ty)> {
-    let width = if size == 0 { 1 } else { WORD.min(1 << size.ilog2()) };
-    let ty = Ty::int(width).expect("the width is a power of two");
-    (0..size.div_ceil(width)).map(move |index| ((index * width).min(size - width), ty))
 }
 
 impl<'a> Lowering<'a> {
@@ -157,37 +150,50 @@ impl<'a> Lowering<'a> {
 
     /// Goes on if two values of a comparable type are equal, and otherwise jumps to `differ`.
     fn require_equal(&mut self, x: &Operand, y: &Operand, differ: BlockId) {
-        let equal = match x.ty.shape() {
-            _ if !matches!(x.home, Home::Parts(_)) => return self.require_equal_in_memory(x, y, differ),
-            _ if x.ty.size() == 0 => return,
-            Kind::Array(_, elem) => return self.require_equal_at(x, y, 0, *elem, differ),
+        if !matches!(x.home, Home::Parts(_)) {
+            return self.require_equal_in_memory(x, y, differ);
+        }
+        let mut texts = Vec::new();
+        self.require_equal_parts(x, y, differ, &mut texts);
+        self.require_equal_texts(&mut texts, differ);
+    }
+
+    /// Leaves the bytes of strings in `texts`, to be compared once all that is cheaper has been.
+    fn require_equal_parts(&mut self, x: &Operand, y: &Operand, differ: BlockId, texts: &mut Vec<[ValueId; 3]>) {
+        let mut member = |this: &mut Self, offset, ty| {
+            let (x, y) = (this.project(x, offset, ty), this.project(y, offset, ty));
+            this.require_equal_parts(&x, &y, differ, texts);
+        };
+        match x.ty.shape() {
+            _ if x.ty.size() == 0 => {}
+            Kind::Array(_, elem) => member(self, 0, *elem),
             Kind::Struct(fields) => {
-                for (field, &offset) in fields.iter().zip(x.ty.field_offsets()) {
-                    if !field.member.is_blank() {
-                        self.require_equal_at(x, y, offset, field.ty, differ);
-                    }
-                }
-                return;
+                let named = fields.iter().zip(x.ty.field_offsets()).filter(|(field, _)| !field.member.is_blank());
+                named.for_each(|(field, &offset)| member(self, offset, field.ty));
             }
             Kind::Interface(_) => {
+                // It may panic, but only if all before it is equal.
+                self.require_equal_texts(texts, differ);
                 let ([word, x_data], [other_word, y_data]) = (x.split(), y.split());
                 self.require_same(word, other_word, differ);
-                let equal = if has_methods(x.ty) { Runtime::IfaceEqual } else { Runtime::EfaceEqual };
-                self.runtime(equal, &[word, x_data, y_data])
+                let function = if has_methods(x.ty) { Runtime::IfaceEqual } else { Runtime::EfaceEqual };
+                let equal = self.runtime(function, &[word, x_data, y_data]);
+                self.require(equal[0], differ, Likely::Unknown);
             }
             _ if is_string(x.ty) => {
                 let ([x_bytes, len], [y_bytes, other_len]) = (x.split(), y.split());
                 self.require_same(len, other_len, differ);
-                self.runtime(Runtime::MemEqual, &[x_bytes, y_bytes, len])
+                texts.push([x_bytes, y_bytes, len]);
             }
-            _ => return x.parts().iter().zip(y.parts()).for_each(|(&x, &y)| self.require_same(x, y, differ)),
-        };
-        self.require(equal[0], differ, Likely::Unknown);
+            _ => x.parts().iter().zip(y.parts()).for_each(|(&x, &y)| self.require_same(x, y, differ)),
+        }
     }
 
-    fn require_equal_at(&mut self, x: &Operand, y: &Operand, offset: u64, ty: Type, differ: BlockId) {
-        let (x, y) = (self.project(x, offset, ty), self.project(y, offset, ty));
-        self.require_equal(&x, &y, differ);
+    fn require_equal_texts(&mut self, texts: &mut Vec<[ValueId; 3]>, differ: BlockId) {
+        for text in texts.drain(..) {
+            let equal = self.runtime(Runtime::MemEqual, &text);
+            self.require(equal[0], differ, Likely::Unknown);
+        }
     }
 
     fn require_equal_in_memory(&mut self, x: &Operand, y: &Operand, differ: BlockId) {
@@ -195,7 +201,7 @@ impl<'a> Lowering<'a> {
         let equal = match comparison(ty) {
             // A pointer is not read as an integer: the stack may move between two loads.
             Comparison::Memory if ty.size() <= MAX_INLINE_COMPARED_BYTES && !ty.has_pointers() => {
-                for (offset, width) in covering_loads(ty.size()) {
+                for (offset, width) in covering_accesses(ty.size()) {
                     let [x, y] = addresses.map(|address| self.ssa.load(width, address, offset as i64));
                     self.require_same(x, y, differ);
                 }

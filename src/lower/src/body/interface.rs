@@ -15,7 +15,7 @@ pub(super) fn has_methods(interface: Type) -> bool {
 }
 
 /// Whether the runtime has a way to box the type that often needs no allocation.
-fn is_boxable(ty: Type) -> bool {
+pub(super) fn is_boxable(ty: Type) -> bool {
     match ty.shape() {
         Kind::Struct(fields) => matches!(&fields[..], [only] if is_boxable(only.ty)),
         Kind::Array(len, elem) => *len == 1 && is_boxable(*elem),

@@ -5,13 +5,15 @@
 //! expression is evaluated in two steps. `hoist` runs its ordered operations and keeps their results; `value` then does
 //! the rest, which may panic but changes no variable.
 
+use ingot_ssa::WORD;
+use ingot_types::Kind;
 use ingot_types::tree::{BinaryOp, Builtin, Expr, ExprKind, Values};
-use ingot_types::{Kind, Type};
 
 use super::Lowering;
 use super::emit::is_string;
+use super::interface::is_boxable;
 use super::literal::is_long;
-use super::operand::Operand;
+use super::operand::{Operand, register_parts};
 use super::walk::{callee_operand, each_operand};
 
 impl<'a> Lowering<'a> {
@@ -95,16 +97,30 @@ impl<'a> Lowering<'a> {
             ExprKind::Assert(_) => !self.ty(expr).is_direct_interface(),
             ExprKind::Convert(operand) => match self.ty(expr).shape() {
                 Kind::Slice(_) => is_string(self.ty(operand)) && !matches!(operand.kind, ExprKind::Const(_)),
-                Kind::Interface(_) => matches!(operand.kind, ExprKind::Local(_)) && is_boxed_early(self.ty(operand)),
+                Kind::Interface(_) => self.is_boxed_early(operand),
                 _ => false,
             },
             _ => false,
         }
     }
-}
 
-/// Whether the stock compiler copies a variable of this type for an interface before it makes later calls.
-fn is_boxed_early(ty: Type) -> bool {
-    matches!(ty.shape(), Kind::Struct(fields) if fields.len() > 1 && ty.size() > 8)
-        || matches!(ty.shape(), Kind::Array(2.., _) if ty.size() > 8)
+    /// Whether the stock compiler copies a value for an interface before it makes later calls. It does so for types
+    /// that it boxes through memory, unless the operand is a variable that is in memory already.
+    fn is_boxed_early(&self, operand: &Expr) -> bool {
+        let ty = self.ty(operand);
+        let is_word = matches!(ty.size(), 2 | 4 | 8) && ty.align() == ty.size();
+        if is_word || ty.is_interface() || is_boxable(ty) && ty.size() > 1 {
+            return false;
+        }
+        let mut root = operand;
+        while let ExprKind::Field { base, .. } = &root.kind {
+            root = base;
+        }
+        match &root.kind {
+            ExprKind::Const(_) | ExprKind::Zero | ExprKind::Global(_) | ExprKind::Deref(_) => false,
+            ExprKind::Local(_) => self.ty(root).size() <= 4 * WORD && register_parts(self.ty(root)).is_some(),
+            ExprKind::Index { base, .. } => !matches!(self.ty(base).shape(), Kind::Slice(_) | Kind::Array(..)),
+            _ => true,
+        }
+    }
 }

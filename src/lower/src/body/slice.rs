@@ -2,13 +2,15 @@
 
 use ingot_godata::pointer_ty;
 use ingot_goruntime::Runtime;
-use ingot_ssa::{Aux, BoundsKind, Op, Ty, ValueId};
-use ingot_types::tree::{Expr, SliceExpr};
+use ingot_ssa::{Aux, BoundsKind, Likely, Op, Ty, ValueId};
+use ingot_types::tree::{Builtin, Expr, ExprKind, LocalFlags, Place, SliceExpr, Stmt, StmtKind};
 use ingot_types::{Kind, Type};
 
 use super::Lowering;
+use super::append::made_length;
 use super::emit::{element_of, is_signed};
 use super::operand::Operand;
+use super::walk::contains;
 
 impl<'a> Lowering<'a> {
     pub(super) fn check_bounds(&mut self, kind: BoundsKind, signed: bool, x: ValueId, y: ValueId) {
@@ -87,6 +89,42 @@ impl<'a> Lowering<'a> {
         Operand::of(ty, &[self.retype(array, pointer_ty(element_of(ty))), len, cap])
     }
 
+    /// Lowers `s := make([]T, n)` and `copy(s, source)` together, so that only what the copy leaves is zeroed. Gives
+    /// up, having emitted nothing, if the statements are others or if anything could see `s` between them.
+    pub(super) fn make_and_copy(&mut self, first: &'a Stmt, second: &'a Stmt) -> Option<()> {
+        let (StmtKind::Assign { places, values }, StmtKind::Expr(copy)) = (&first.kind, &second.kind) else {
+            return None;
+        };
+        let (&[Place::Define(local)], [make], ExprKind::Builtin(Builtin::Copy, args)) =
+            (&places[..], &values.exprs[..], &copy.kind)
+        else {
+            return None;
+        };
+        let (ty, len, source) = (self.ty(make), made_length(make)?, &args.exprs[1]);
+        let names_it = |expr: &Expr| matches!(expr.kind, ExprKind::Local(it) if it == local);
+        let is_captured = self.source.locals[local].flags.contains(LocalFlags::CAPTURED);
+        let is_hidden = !is_captured && !self.is_aliased(local) && !contains(source, &names_it);
+        let elem = ty.elem().filter(|elem| is_hidden && names_it(&args.exprs[0]) && !elem.has_pointers())?;
+
+        self.hoist_operands(make);
+        let len = self.integer(len);
+        self.ssa.set_pos(make.pos);
+        let made = self.ssa.memory_op(Op::MakeSlice, Ty::Mem, 1, Aux::Layout(self.symbols.layout(elem)), &[len, len]);
+        let array = self.ssa.result(made, 0, Ty::Ptr);
+        let target = Operand::of(ty, &[self.retype(array, pointer_ty(elem)), len, len]);
+        self.define(local, target.clone());
+        self.hoist(source);
+        let source = self.borrowed(source);
+        self.ssa.set_pos(copy.pos);
+        let copied = self.copy(&target, &source);
+        let is_short = self.less(true, copied, len);
+        self.when(is_short, Likely::Unknown, |this| {
+            let (rest, left) = (this.element_address(array, copied, elem.size()), this.combine(Op::Sub64, len, copied));
+            this.clear_elements(elem, rest, left);
+        });
+        Some(())
+    }
+
     /// Gives the number of elements copied.
     pub(super) fn copy(&mut self, target: &Operand, source: &Operand) -> ValueId {
         let (room, available) = (self.extent(target).0, self.extent(source).0);
@@ -110,6 +148,6 @@ impl<'a> Lowering<'a> {
         let (zero, bytes) = (self.word(0), self.times(count, elem.size()));
         let has_any = self.test(Op::Neq64, bytes, zero);
         let clear = if elem.has_pointers() { Runtime::ClearPointers } else { Runtime::ClearNoPointers };
-        self.when(has_any, ingot_ssa::Likely::First, |this| drop(this.runtime(clear, &[start, bytes])));
+        self.when(has_any, Likely::First, |this| drop(this.runtime(clear, &[start, bytes])));
     }
 }

@@ -18,11 +18,14 @@ impl<'a> Lowering<'a> {
     /// Code that cannot run is left out, and with it all that it refers to.
     pub(super) fn block(&mut self, block: &'a [Stmt]) {
         let last_label = block.iter().rposition(|stmt| matches!(stmt.kind, StmtKind::Label(_)));
-        for (index, stmt) in block.iter().enumerate() {
+        let mut stmts = block.iter().enumerate().peekable();
+        while let Some((index, stmt)) = stmts.next() {
             if self.ssa.is_ended() && last_label.is_none_or(|last| last < index) {
                 break;
             }
-            self.stmt(stmt);
+            if stmts.next_if(|&(_, next)| self.make_and_copy(stmt, next).is_some()).is_none() {
+                self.stmt(stmt);
+            }
         }
     }
 

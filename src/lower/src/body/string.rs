@@ -1,13 +1,13 @@
 //! Strings: constants, concatenation, and conversions to and from them.
 
 use ingot_base::Pos;
-use ingot_goruntime::Runtime;
+use ingot_goruntime::{Runtime, covering_accesses};
 use ingot_ssa::{Args, Aux, BlockId, LayoutData, Likely, Op, Ty, ValueId, WORD};
 use ingot_types::tree::{BinaryOp, Expr, ExprKind};
 use ingot_types::{Basic, Kind, Type};
 
 use super::Lowering;
-use super::compare::{MAX_INLINE_COMPARED_BYTES, covering_loads};
+use super::compare::MAX_INLINE_COMPARED_BYTES;
 use super::emit::{element_of, is_string};
 use super::operand::Operand;
 
@@ -41,7 +41,7 @@ impl<'a> Lowering<'a> {
             let equal = self.runtime(Runtime::MemEqual, &[bytes, expected, len]);
             return self.require(equal[0], differ, Likely::Unknown);
         }
-        for (offset, width) in covering_loads(text.len() as u64) {
+        for (offset, width) in covering_accesses(text.len() as u64) {
             let found = self.ssa.load(width, bytes, offset as i64);
             let expected = self.ssa.int(width, chunk_of(text, offset, width));
             self.require_same(found, expected, differ);

@@ -76,9 +76,15 @@ fn each_piece<const N: usize>(
 pub(super) fn equal(symbols: &Symbols, sym: Sym, ty: Type) -> Func {
     let mut builder = super::start(sym, symbols.equal_sig(), Attrs::empty());
     let (bases, differ) = ([builder.args()[0], builder.args()[1]], builder.block());
+    let (mut postponed, is_loop) = (Vec::new(), matches!(ty.shape(), Kind::Array(..)));
     each_piece(&mut builder, ty, bases, |builder, piece, addresses| {
-        Comparer { builder, differ, addresses }.piece(symbols, piece);
+        let mut comparer = Comparer { builder, differ, addresses, postponed: &mut postponed };
+        comparer.piece(symbols, piece);
+        if is_loop {
+            comparer.catch_up();
+        }
     });
+    Comparer { builder: &mut builder, differ, addresses: bases, postponed: &mut postponed }.catch_up();
     let yes = builder.int(Ty::Bool, 1);
     builder.ret(&[yes]);
     builder.switch_to(differ);
@@ -92,16 +98,22 @@ struct Comparer<'a> {
     builder: &'a mut Builder,
     differ: BlockId,
     addresses: [ValueId; 2],
+    /// The addresses of strings of equal length, whose bytes are compared once all that is cheaper has been.
+    postponed: &'a mut Vec<[ValueId; 2]>,
 }
 
 impl Comparer<'_> {
     fn piece(&mut self, symbols: &Symbols, piece: &Piece) {
         let [p, q] = self.addresses;
         let few_scalars = piece.scalars.as_ref().filter(|scalars| scalars.len() <= MAX_INLINE_SCALARS);
+        // These may panic, but only if all before them is equal.
+        if matches!(piece.comparison, Comparison::Interface | Comparison::EmptyInterface | Comparison::Composite) {
+            self.catch_up();
+        }
         let results = match (piece.comparison, few_scalars) {
             (Comparison::String, _) => {
-                let (len, [x, y]) = (self.scalars(Ty::I64, WORD), self.load(Ty::Ptr, 0));
-                Runtime::MemEqual.call(self.builder, &[x, y, len])
+                self.scalars(Ty::I64, WORD);
+                return self.postponed.push(self.addresses);
             }
             (Comparison::Interface | Comparison::EmptyInterface, _) => {
                 let (table, [x, y]) = (self.scalars(Ty::RawPtr, 0), self.load(Ty::Ptr, WORD));
@@ -117,6 +129,15 @@ impl Comparer<'_> {
             }
         };
         self.require(results[0]);
+    }
+
+    fn catch_up(&mut self) {
+        for [p, q] in std::mem::take(self.postponed) {
+            let args = [(Ty::Ptr, p, 0), (Ty::Ptr, q, 0), (Ty::I64, p, WORD as i64)];
+            let args = args.map(|(ty, address, offset)| self.builder.load(ty, address, offset));
+            let equal = Runtime::MemEqual.call(self.builder, &args);
+            self.require(equal[0]);
+        }
     }
 
     fn load(&mut self, ty: Ty, offset: u64) -> [ValueId; 2] {
