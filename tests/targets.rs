@@ -7,6 +7,7 @@ use crate::harness::{Project, Ran};
 
 crate::tests![
     programs_run_on_arm64,
+    arm64_atomics_follow_the_level,
     arm64_branches_and_frames_of_any_size,
     each_amd64_level_runs_on_its_oldest_processor,
     every_system_links,
@@ -28,6 +29,13 @@ fn prints_its_output(name: &str, settings: &[(&str, &str)], flags: &[&str]) {
 
 fn programs_run_on_arm64() {
     PROGRAMS.iter().for_each(|name| prints_its_output(name, &[("GOARCH", "arm64")], &[]));
+}
+
+fn arm64_atomics_follow_the_level() {
+    for (level, processor) in [("v8.0", "cortex-a53"), ("v8.2", "neoverse-n1")] {
+        let emulator = format!("-exec=qemu-aarch64 -cpu {processor}");
+        prints_its_output("instructions", &[("GOARCH", "arm64"), ("GOARM64", level)], &[&emulator]);
+    }
 }
 
 /// The loop's body is longer than a test of one bit can jump, and the array puts the spills out of an offset's reach.

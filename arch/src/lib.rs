@@ -6,12 +6,12 @@ use ingot_amd64::{Amd64, System};
 use ingot_arm64::Arm64;
 use ingot_codegen::Target;
 
-/// `level` counts from 1, as the digit of `GOAMD64` does.
+/// `level` counts from 1, through the levels that `ingot_processor` lists.
 pub fn target(goos: &str, goarch: &str, level: u8) -> Option<Box<dyn Target>> {
     let system = System::from_goos(goos)?;
     match goarch {
         "amd64" => Some(Box::new(Amd64 { system, level })),
-        "arm64" => Some(Box::new(Arm64)),
+        "arm64" => Some(Box::new(Arm64 { has_lse: level > 1 })),
         _ => None,
     }
 }

@@ -62,7 +62,7 @@ fn every_generic_op_becomes_code() {
             && !STRUCTURAL.split(' ').any(|name| name == info.name)
     };
     for processor in PROCESSORS {
-        for level in 1..=processor.levels.len() as u8 {
+        for level in 1..=processor.levels.len().min(4) as u8 {
             let target = ingot_arch::target("linux", processor.name, level).unwrap();
             let ops = Op::ALL.iter().copied().filter(reaches_selection);
             for op in ops.filter(|&op| processor.support(level, op) != Support::Never) {

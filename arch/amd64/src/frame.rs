@@ -1,7 +1,7 @@
 //! Entering and leaving a function, and growing its stack.
 
 use ingot_codegen::runtime::{BIG_FRAME, SMALL_FRAME};
-use ingot_codegen::{Buffer, Emitter, Label, RelocKind, RelocTarget};
+use ingot_codegen::{Buffer, Code, Emitter, Fact, Label, RelocKind, RelocTarget};
 use ingot_ssa::{Abi, Symbol, Ty};
 
 use crate::asm::{Alu, Asm, Condition};
@@ -35,6 +35,18 @@ pub fn link_frame(emitter: &mut Emitter) {
     Asm(emitter).push(RBP);
     emitter.set_sp_delta(SAVED_FRAME_POINTER);
     Asm(emitter).mov(RBP, RSP);
+}
+
+/// An `UNWIND_INFO` that has Windows follow the frame pointer. It counts the prologue in one byte.
+pub fn windows_unwind_info(code: &Code) -> Option<Vec<u8>> {
+    const VERSION: u8 = 1;
+    const PUSH_REGISTER: u8 = 0;
+    const SET_FRAME_POINTER: u8 = 3;
+    const MOV_LENGTH: u32 = 3;
+    let &(after_push, _) = code.changes(Fact::SpDelta).iter().find(|&&(_, delta)| delta > 0)?;
+    let (pushed, linked) = (after_push as u8, u8::try_from(after_push + MOV_LENGTH).ok()?);
+    let latest_first = [[linked, SET_FRAME_POINTER], [pushed, RBP << 4 | PUSH_REGISTER]];
+    Some([&[VERSION, linked, latest_first.len() as u8, RBP], latest_first.as_flattened()].concat())
 }
 
 fn check_stack(emitter: &mut Emitter, grow: Label) {

@@ -14,7 +14,9 @@ mod regs;
 mod runtime;
 
 use ingot_codegen::runtime::NIL_PAGE;
-use ingot_codegen::{BoundsStub, Branch, Constraints, Emitter, Inst, Label, Machine, Place, Reg, RegClass, Target};
+use ingot_codegen::{
+    BoundsStub, Branch, Code, Constraints, Emitter, Inst, Label, Machine, Place, Reg, RegClass, Target,
+};
 use ingot_ssa::{Attrs, Aux, Block, Func, Op, Ty, Value, ValueId};
 
 use crate::asm::Asm;
@@ -165,6 +167,10 @@ impl Target for Amd64 {
 
     fn nops(&self, bytes: &mut Vec<u8>, length: usize) {
         encode::nops(bytes, length);
+    }
+
+    fn unwind_info(&self, code: &Code) -> Option<Vec<u8>> {
+        if self.system == System::Windows { frame::windows_unwind_info(code) } else { None }
     }
 
     fn register_name(&self, reg: Reg) -> &'static str {

@@ -1,4 +1,4 @@
-//! Atomics. Those that both read and write are loops of exclusive accesses, which every ARM64 processor has.
+//! Atomics. Those that both read and write are loops of exclusive accesses, unless the processor has LSE.
 
 use ingot_codegen::Inst;
 
@@ -11,6 +11,14 @@ const STORE_RELEASE: u32 = 0x089f_fc00;
 const LOAD_ACQUIRE_EXCLUSIVE: u32 = 0x085f_fc00;
 /// Its field m receives 0 if it succeeded.
 const STORE_RELEASE_EXCLUSIVE: u32 = 0x0800_fc00;
+/// LSE's, each with acquire and release. The field m is the operand, and the data register receives the old value.
+const SWAP: u32 = 0x38e0_8000;
+const FETCH_ADD: u32 = 0x38e0_0000;
+const FETCH_CLEAR: u32 = 0x38e0_1000;
+const FETCH_SET: u32 = 0x38e0_3000;
+/// The field m is the value expected, and receives the one found.
+const COMPARE_AND_SWAP: u32 = 0x08e0_fc00;
+const NOT: u32 = 0x2a20_03e0;
 const SET_IF_EQUAL: u32 = 0x9a9f_17e0;
 
 #[derive(Clone, Copy)]
@@ -44,7 +52,7 @@ impl Atomic {
         Atomic { kind, log_size }
     }
 
-    pub fn emit(self, asm: &mut Asm, inst: &Inst) {
+    pub fn emit(self, asm: &mut Asm, inst: &Inst, has_lse: bool) {
         let arg = |index: usize| inst.ins[index].number();
         let out = || inst.outs[0].number();
         let (start, wide) = (asm.0.bytes.len(), if self.log_size == 3 { WIDE } else { 0 });
@@ -56,6 +64,22 @@ impl Atomic {
         match self.kind {
             Kind::Load => asm.put(access(LOAD_ACQUIRE, out())),
             Kind::Store => asm.put(access(STORE_RELEASE, arg(1))),
+            Kind::Exchange if has_lse => asm.put(access(SWAP, out()) | rm(arg(1))),
+            Kind::Modify(OR) if has_lse => asm.put(access(FETCH_SET, out()) | rm(arg(1))),
+            Kind::Modify(AND) if has_lse => {
+                asm.put(NOT | wide | rd(SCRATCH) | rm(arg(1)));
+                asm.put(access(FETCH_CLEAR, out()) | rm(SCRATCH));
+            }
+            Kind::Modify(ADD) if has_lse => {
+                asm.put(access(FETCH_ADD, out()) | rm(arg(1)));
+                asm.put(ADD | wide | rd(out()) | rn(out()) | rm(arg(1)));
+            }
+            Kind::CompareAndSwap if has_lse => {
+                asm.mov(SCRATCH, arg(1));
+                asm.put(access(COMPARE_AND_SWAP, arg(2)) | rm(SCRATCH));
+                asm.put(CMP | wide | rn(SCRATCH) | rm(arg(1)));
+                asm.put(SET_IF_EQUAL | rd(out()));
+            }
             Kind::Exchange => {
                 asm.put(access(LOAD_ACQUIRE_EXCLUSIVE, out()));
                 store_or_repeat(asm, arg(1));

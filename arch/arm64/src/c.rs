@@ -57,7 +57,7 @@ fn pair_access([high, low]: [Reg; 2], loads: bool, offset: i64) -> u32 {
 
 impl CConvention for Arm64C {
     fn processor(&self) -> &dyn Target {
-        &Arm64
+        &Arm64 { has_lse: false }
     }
 
     fn machine(&self) -> &Machine {
@@ -119,7 +119,7 @@ impl CConvention for Arm64C {
     fn instruction(&self, emitter: &mut Emitter, inst: &Inst) {
         const READ_THREAD_POINTER: u32 = 0xd53b_d040;
         let Some(variable) = inst.value.aux.sym().filter(|_| inst.value.op == Op::ThreadAddr) else {
-            return Arm64.instruction(emitter, inst);
+            return self.processor().instruction(emitter, inst);
         };
         let (asm, out) = (&mut Asm(emitter), inst.outs[0].number());
         asm.on_page(RelocKind::TlsInitialExec, RelocTarget::Sym(variable), 0, out, Access::LOAD_WORD.0 | rd(out));

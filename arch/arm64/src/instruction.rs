@@ -15,9 +15,6 @@ const FROM_FLOAT: [u32; 2] = [0x1e26_0000, 0x9e66_0000];
 
 pub fn emit(emitter: &mut Emitter, inst: &Inst) {
     let form = Form::of(inst.value.op);
-    if let Some(atomic) = form.atomic {
-        return atomic.emit(&mut Asm(emitter), inst);
-    }
     let address = address(emitter, form, inst);
     let asm = &mut Asm(emitter);
     match (form.code, address) {

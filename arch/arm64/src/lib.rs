@@ -26,7 +26,10 @@ use crate::form::{Field, Form};
 use crate::regs::SP;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Arm64;
+pub struct Arm64 {
+    /// Whether it has the atomic instructions of version 8.1.
+    pub has_lse: bool,
+}
 
 /// Selection makes each of these once for every result that comes from it, so one may be there twice.
 fn is_made_twice(value: &Value) -> bool {
@@ -91,7 +94,11 @@ impl Target for Arm64 {
     }
 
     fn instruction(&self, emitter: &mut Emitter, inst: &Inst) {
-        if inst.value.op.info().is_generic() { runtime::emit(emitter, inst) } else { instruction::emit(emitter, inst) }
+        match Form::of(inst.value.op).atomic {
+            Some(atomic) => atomic.emit(&mut Asm(emitter), inst, self.has_lse),
+            None if inst.value.op.info().is_generic() => runtime::emit(emitter, inst),
+            None => instruction::emit(emitter, inst),
+        }
     }
 
     fn copy(&self, emitter: &mut Emitter, from: Place, to: Place) {

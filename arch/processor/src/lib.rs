@@ -4,7 +4,7 @@
 
 use ingot_ops::Op;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct Processor {
     /// The value of `GOARCH`.
     pub name: &'static str,
@@ -12,15 +12,21 @@ pub struct Processor {
     pub triple_name: &'static str,
     /// The environment variable that chooses among `levels`.
     pub level_variable: &'static str,
-    /// Each includes those before it. As a number, a level counts from 1.
+    /// As an object's header spells them: a version, then any options after commas. As a number, a level counts from 1.
     pub levels: &'static [&'static str],
-    /// Whether Go's assembly files expect a macro such as `GOAMD64_v1`.
-    pub level_is_macro: bool,
+    /// Whether a version has all that an earlier one has.
+    includes: fn(version: &str, earlier: &str) -> bool,
+    /// What Go's assembly files expect to be defined at a level.
+    pub assembler_macro: fn(level: &str) -> Option<String>,
+    /// What tells the C compiler of a `GOOS` to compile for it.
+    pub c_flags: fn(goos: &str) -> &'static [&'static str],
+    /// The values of `GOOS` on which `-race` works.
+    pub race_systems: &'static [&'static str],
     /// The generic ops that not every level has.
     optional: &'static [Optional],
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 struct Optional {
     ops: &'static [Op],
     /// The first level that has them, if any does.
@@ -44,7 +50,10 @@ pub static AMD64: Processor = Processor {
     triple_name: "x86_64",
     level_variable: "GOAMD64",
     levels: &["v1", "v2", "v3", "v4"],
-    level_is_macro: true,
+    includes: |_, _| true,
+    assembler_macro: |level| Some(format!("GOAMD64_{level}")),
+    c_flags: |goos| if goos == "darwin" { &["-arch", "x86_64"] } else { &["-m64"] },
+    race_systems: &["linux"],
     optional: &[
         Optional {
             ops: &[Op::PopCount8, Op::PopCount16, Op::PopCount32, Op::PopCount64],
@@ -64,10 +73,32 @@ pub static ARM64: Processor = Processor {
     name: "arm64",
     triple_name: "aarch64",
     level_variable: "GOARM64",
-    levels: &["v8.0"],
-    level_is_macro: false,
+    levels: &[
+        "v8.0", "v8.0,lse", "v8.1,lse", "v8.2,lse", "v8.3,lse", "v8.4,lse", "v8.5,lse", "v8.6,lse", "v8.7,lse",
+        "v8.8,lse", "v8.9,lse", "v9.0,lse", "v9.1,lse", "v9.2,lse", "v9.3,lse", "v9.4,lse", "v9.5,lse",
+    ],
+    // Version 9.0 grew from 8.5, and the two lines then advance in step.
+    includes: |version, earlier| match (version.as_bytes(), earlier.as_bytes()) {
+        ([_, b'9', _, minor], [_, b'8', _, other]) => *other <= minor + 5,
+        _ => true,
+    },
+    assembler_macro: |level| level.ends_with(",lse").then(|| "GOARM64_LSE".into()),
+    c_flags: |goos| if goos == "darwin" { &["-arch", "arm64"] } else { &[] },
+    race_systems: &[],
     optional: &[Optional { ops: &[Op::Div128u], from_level: None, below: Support::Never }],
 };
+
+fn version_of(level: &str) -> &str {
+    level.split(',').next().unwrap_or(level)
+}
+
+impl PartialEq for Processor {
+    fn eq(&self, other: &Processor) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Processor {}
 
 impl Processor {
     pub fn named(goarch: &str) -> Option<&'static Processor> {
@@ -79,8 +110,42 @@ impl Processor {
         PROCESSORS.into_iter().find(|processor| processor.triple_name == std::env::consts::ARCH)
     }
 
+    /// The level that a setting chooses. It may leave out the options that its version implies.
+    pub fn level(&self, setting: &str) -> Option<&'static str> {
+        self.levels.iter().copied().find(|&level| level == setting || version_of(level) == setting)
+    }
+
+    pub fn level_number(&self, level: &str) -> u8 {
+        1 + self.levels.iter().take_while(|&&earlier| earlier != level).count() as u8
+    }
+
+    /// The build tags that hold at a level, perhaps with repeats.
+    pub fn tags(&self, level: &str) -> impl Iterator<Item = String> {
+        let versions = self.levels[..self.level_number(level).into()].iter().map(|level| version_of(level));
+        let included = versions.filter(|earlier| (self.includes)(version_of(level), earlier));
+        included.map(|version| format!("{}.{version}", self.name))
+    }
+
     pub fn support(&self, level: u8, op: Op) -> Support {
         let lacks = |entry: &&Optional| entry.ops.contains(&op) && entry.from_level.is_none_or(|first| level < first);
         self.optional.iter().find(lacks).map_or(Support::Always, |entry| entry.below)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ARM64;
+
+    #[test]
+    fn a_version_implies_its_options() {
+        let chosen = ["v8.0", "v8.0,lse", "v8.2", "v8.2,lse", "v7.0"].map(|setting| ARM64.level(setting));
+        assert_eq!(chosen, [Some("v8.0"), Some("v8.0,lse"), Some("v8.2,lse"), Some("v8.2,lse"), None]);
+    }
+
+    #[test]
+    fn version_9_has_only_some_tags_of_version_8() {
+        let has = |tag| ARM64.tags("v9.1,lse").any(|other| other == tag);
+        assert!(has("arm64.v8.6") && has("arm64.v9.0") && has("arm64.v9.1"));
+        assert!(!has("arm64.v8.7") && !has("arm64.v9.2"));
     }
 }

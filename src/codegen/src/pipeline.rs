@@ -35,6 +35,7 @@ pub struct Compiled {
     pub sites: Vec<CodeSite>,
     pub inlined_calls: Vec<InlinedCall>,
     pub marks: Vec<Mark>,
+    pub unwind_info: Option<Vec<u8>>,
     pub listing: Option<String>,
 }
 
@@ -85,6 +86,7 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
         attrs: func.attrs,
         pos,
         listing: listing.filter(|_| wants_listing),
+        unwind_info: if plan.frame.size > 0 { target.unwind_info(&code) } else { None },
         code,
         align: machine.function_align,
         pc_unit: machine.pc_unit,

@@ -29,7 +29,7 @@
 
 use ingot_ssa::{Block, Func, Op, Value, ValueId};
 
-use crate::{BoundsStub, CConvention, Emitter, Label, Reg, RegClass, RegSet};
+use crate::{BoundsStub, CConvention, Code, Emitter, Label, Reg, RegClass, RegSet};
 
 pub trait Target: Sync {
     fn machine(&self) -> &Machine;
@@ -96,6 +96,11 @@ pub trait Target: Sync {
 
     /// Appends `length` bytes, a multiple of [`Machine::pc_unit`], that do nothing.
     fn nops(&self, bytes: &mut Vec<u8>, length: usize);
+
+    /// What the system's own unwinder needs for a finished function that has a frame, if Go objects carry any.
+    fn unwind_info(&self, _: &Code) -> Option<Vec<u8>> {
+        None
+    }
 
     fn register_name(&self, reg: Reg) -> &'static str;
 }

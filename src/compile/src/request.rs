@@ -37,7 +37,7 @@ pub struct Source {
 pub struct Options {
     pub goos: String,
     pub goarch: String,
-    /// The digit of `GOAMD64`.
+    /// The number of the processor's level, from 1.
     pub level: u8,
     /// The first line of an object, as the toolchain's linker expects it, without its newline.
     pub object_header: String,

@@ -79,8 +79,7 @@ impl<'a> Assembler<'a> {
         command.args(["-p", &package.symbol_path(), "-trimpath"]).arg(rewrites);
         command.arg("-I").arg(self.scratch.path()).arg("-I").arg(context.toolchain.root.join("pkg/include"));
         command.args([format!("-D=GOOS_{}", target.os), format!("-D=GOARCH_{}", target.arch)]);
-        command
-            .args(target.processor.level_is_macro.then(|| format!("-D={}_{}", target.level_variable(), target.level)));
+        command.args((target.processor.assembler_macro)(target.level).map(|name| format!("-D={name}")));
         command.args((self.builder.is_pie() && target.os != "windows").then_some("-shared"));
         command
     }

@@ -133,11 +133,9 @@ impl<'a> Cgo<'a> {
         let target = &self.builder.context.target;
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.package.dir).env("TERM", "dumb").stdin(Stdio::null());
-        command.args(match (target.os, target.arch) {
-            ("darwin", "amd64") => &["-fPIC", "-arch", "x86_64", "-fno-common"][..],
-            ("darwin", _) => &["-fPIC", "-arch", "arm64", "-fno-common"],
-            ("windows", _) => &["-mthreads"],
-            (_, "amd64") => &["-fPIC", "-m64", "-pthread"],
+        command.args((target.processor.c_flags)(target.os)).args(match target.os {
+            "darwin" => &["-fPIC", "-fno-common"][..],
+            "windows" => &["-mthreads"],
             _ => &["-fPIC", "-pthread"],
         });
         Ok(command)

@@ -68,7 +68,7 @@ impl CompilerFlags {
         Options {
             goos: target.os.to_owned(),
             goarch: target.arch.to_owned(),
-            level: target.levels().len() as u8,
+            level: target.processor.level_number(target.level),
             object_header: object_header(target, go_version),
             race,
             no_optimise,

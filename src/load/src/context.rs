@@ -40,7 +40,7 @@ pub(crate) enum Layout {
 impl Context {
     pub fn new(env: Env, cwd: PathBuf, settings: Settings) -> Result<Context> {
         let target = Target::from_env(&env)?;
-        if settings.race && !(target.cgo && (target.os, target.arch) == ("linux", "amd64")) {
+        if settings.race && !(target.cgo && target.processor.race_systems.contains(&target.os)) {
             return Err(Error::new("-race needs linux/amd64 and cgo (CGO_ENABLED=1)"));
         }
         let main = match env.get("GO111MODULE").unwrap_or("on") {

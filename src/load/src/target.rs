@@ -44,8 +44,8 @@ impl Target {
         };
         let (key, levels) = (processor.level_variable, processor.levels);
         let level = env.get(key).unwrap_or(levels[0]);
-        let level = known(levels, level).ok_or_else(|| {
-            Error::new(format_args!("unsupported {key}={level}: must be one of {}", levels.join(", ")))
+        let level = processor.level(level).ok_or_else(|| {
+            Error::new(format_args!("unsupported {key}={level}: must be one of {}", levels.join(" ")))
         })?;
         let target = Target { os, arch: processor.name, processor, level, cgo: false };
         let cgo = match env.get("CGO_ENABLED") {
@@ -67,11 +67,6 @@ impl Target {
 
     pub fn level_variable(&self) -> &'static str {
         self.processor.level_variable
-    }
-
-    /// The chosen level and those below it.
-    pub fn levels(&self) -> &'static [&'static str] {
-        self.processor.levels.split_inclusive(|&level| level == self.level).next().unwrap_or_default()
     }
 
     /// The program that can run this target's executables here, if they need one and one exists.
@@ -113,7 +108,7 @@ impl Tags {
         tags.extend((target.os != "windows").then(|| "unix".to_owned()));
         tags.extend((1..=GoVersion::LATEST.0).map(|minor| GoVersion(minor).to_string()));
         tags.extend(target.experiments().map(|name| format!("goexperiment.{name}")));
-        tags.extend(target.levels().iter().map(|level| format!("{}.{level}", target.arch)));
+        tags.extend(target.processor.tags(target.level));
         tags.extend([("cgo", target.cgo), ("race", settings.race)].iter().filter(|it| it.1).map(|it| it.0.to_owned()));
         tags.extend(settings.tags.iter().cloned());
         Tags(tags)

@@ -101,6 +101,16 @@ fn the_stack_check_suits_the_frame() {
 }
 
 #[test]
+fn windows_is_told_where_the_frame_pointer_is_set() {
+    let windows = Amd64 { system: System::Windows, level: 1 };
+    let frame = Frame { size: 24, ..Frame::default() };
+    let code = assemble(&function(Abi::Registers), &frame, |emitter| windows.prologue(emitter, None));
+    assert_eq!(disassemble(&code), "push rbp; mov rbp,rsp; sub rsp,16");
+    assert_eq!(windows.unwind_info(&code).unwrap(), [1, 4, 2, 5, 4, 0x03, 1, 0x50]);
+    assert_eq!(LINUX.unwind_info(&code), None);
+}
+
+#[test]
 fn growing_the_stack_saves_each_argument_at_its_own_size() {
     let register_args = [(SI, Ty::Bool, 8), (X2, Ty::F32, 12)].map(|(reg, ty, offset)| RegisterArg { reg, ty, offset });
     let frame = Frame { register_args: register_args.to_vec(), ..Frame::default() };

@@ -5,7 +5,7 @@ use ingot_codegen::{BoundsOperand, BoundsStub, Branch, Fact, Frame, Place, Reg, 
 use ingot_ops::Arch;
 use ingot_ssa::{Aux, BlockKind, BoundsKind, Op, Symbol, Ty};
 
-use crate::{assemble, disassemble, encode, function};
+use crate::{BASE, assemble, disassemble, encode, encode_for, function};
 
 const R0: Reg = Reg::int(0);
 const R1: Reg = Reg::int(1);
@@ -86,6 +86,20 @@ fn ops_of_several_instructions() {
 }
 
 #[test]
+fn lse_needs_no_loop() {
+    for (op, expected) in [
+        (Op::Arm64LoweredAtomicExchange8, "swpalb w2,w0,[x1]"),
+        (Op::Arm64LoweredAtomicAdd64, "ldaddal x2,x0,[x1]; add x0,x0,x2"),
+        (Op::Arm64LoweredAtomicAnd8, "mvn w17,w2; ldclralb w17,w0,[x1]"),
+        (Op::Arm64LoweredAtomicOr32, "ldsetal w2,w0,[x1]"),
+        (Op::Arm64LoweredAtomicCas32, "mov x17,x2; casal w17,w20,[x1]; cmp w17,w2; cset x0,eq"),
+    ] {
+        let code = encode_for(Arm64 { has_lse: true }, op, 0, Aux::None, &[R1, R2, R20], &[R0], &[]);
+        assert_eq!(disassemble(&code.bytes), expected);
+    }
+}
+
+#[test]
 fn only_an_aligned_access_holds_the_offset_of_its_symbol() {
     for (name, offset, kind, expected) in [
         ("x", 8, RelocKind::PageAccess(3), "adrp x17,$+0x0; ldr x0,[x17]"),
@@ -102,12 +116,12 @@ fn only_an_aligned_access_holds_the_offset_of_its_symbol() {
 fn neighbouring_accesses_join_unless_something_lies_between() {
     let reload = |first: (i32, Reg), second: (i32, Reg), has_label: bool| {
         let code = assemble(&Frame::default(), |emitter| {
-            Arm64.copy(emitter, Place::Stack(first.0), Place::Reg(first.1));
+            BASE.copy(emitter, Place::Stack(first.0), Place::Reg(first.1));
             let label = emitter.new_label();
             if has_label {
                 emitter.bind(label);
             }
-            Arm64.copy(emitter, Place::Stack(second.0), Place::Reg(second.1));
+            BASE.copy(emitter, Place::Stack(second.0), Place::Reg(second.1));
         });
         disassemble(&code.bytes)
     };
@@ -128,8 +142,8 @@ fn branches_reach_any_distance() {
             let targets = [emitter.new_label(), emitter.new_label()];
             let branch =
                 Branch { block: &func[entry], ins: &[R2], temps: &[], targets: &targets, next: Some(targets[1]) };
-            Arm64.branch(emitter, &branch);
-            Arm64.nops(&mut emitter.bytes, gap);
+            BASE.branch(emitter, &branch);
+            BASE.nops(&mut emitter.bytes, gap);
             emitter.bind(targets[0]);
         });
         disassemble(&code.bytes[..code.bytes.len() - gap])
@@ -173,8 +187,8 @@ fn the_stack_check_and_the_frame_suit_its_size() {
         let code = assemble(&Frame { size, ..Frame::default() }, |emitter| {
             let grow = emitter.new_label();
             emitter.bind(grow);
-            Arm64.prologue(emitter, Some(grow));
-            Arm64.epilogue(emitter);
+            BASE.prologue(emitter, Some(grow));
+            BASE.epilogue(emitter);
         });
         assert_eq!(disassemble(&code.bytes), format!("ldr x16,[x28,#0x10]; {expected}; ret"));
         let deltas: Vec<i32> = code.changes(Fact::SpDelta).iter().map(|&(_, delta)| delta).collect();
@@ -189,7 +203,7 @@ fn growing_the_stack_saves_each_argument_at_its_own_size() {
     let code = assemble(&Frame { register_args, ..Frame::default() }, |emitter| {
         let entry = emitter.new_label();
         emitter.bind(entry);
-        Arm64.grow_stack(emitter, entry);
+        BASE.grow_stack(emitter, entry);
     });
     let expected = "stp x0,x1,[sp,#0x8]; strb w2,[sp,#0x18]; str s3,[sp,#0x1c]; mov x3,x30; bl $+0x0; \
         ldp x0,x1,[sp,#0x8]; ldrb w2,[sp,#0x18]; ldr s3,[sp,#0x1c]; b $-0x20";
@@ -200,7 +214,7 @@ fn growing_the_stack_saves_each_argument_at_its_own_size() {
 fn a_bounds_stub_moves_what_the_runtime_cannot_read() {
     let stub =
         BoundsStub { kind: BoundsKind::Index, signed: true, x: BoundsOperand::Reg(R20), y: BoundsOperand::Const(32) };
-    let code = assemble(&Frame { size: 16, ..Frame::default() }, |emitter| Arm64.bounds_stub(emitter, &stub));
+    let code = assemble(&Frame { size: 16, ..Frame::default() }, |emitter| BASE.bounds_stub(emitter, &stub));
     assert_eq!(disassemble(&code.bytes), "mov x0,x20; mov x1,#0x20; bl $+0x0");
     let moved = BoundsStub { x: BoundsOperand::Reg(R0), y: BoundsOperand::Reg(R1), ..stub };
     assert_eq!(code.changes(Fact::Bounds)[0].1, moved.code());

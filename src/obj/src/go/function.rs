@@ -32,6 +32,7 @@ pub struct Function {
     /// By the runtime's index; an empty table fills a gap.
     pub(super) pc_data: Vec<Blob>,
     pub(super) func_data: Vec<Option<Blob>>,
+    pub(super) unwind_info: Option<Blob>,
 
     /// The rest is for debuggers.
     pub(super) is_wrapper: bool,
@@ -95,6 +96,7 @@ impl Function {
             inline_table: metadata::pc_table(inlines.iter().copied(), size, compiled.pc_unit),
             pc_data,
             func_data,
+            unwind_info: compiled.unwind_info.clone().map(|bytes| Blob::new(BlobRole::UnwindInfo, bytes)),
             is_wrapper,
             prologue_end: code.prologue_end,
             lines: code.changes(Fact::Line).to_vec(),

@@ -1,5 +1,6 @@
 //! The encodings of what the runtime reads about a function.
 
+use ingot_base::Name;
 use ingot_codegen::{Bitmaps, Fact, Shown, ShownArguments, StackObject, stack_argument_maps};
 use ingot_ssa::{Layout, Sig, Sym, WORD};
 
@@ -25,6 +26,7 @@ pub(super) enum BlobRole {
     Notes,
     PointerMask,
     Constant,
+    UnwindInfo,
 }
 
 impl Blob {
@@ -53,22 +55,23 @@ impl Blob {
         match self.role {
             BlobRole::PcTable => 0,
             BlobRole::Notes => 1,
-            BlobRole::Bitmaps => 4,
+            BlobRole::Bitmaps | BlobRole::UnwindInfo => 4,
             BlobRole::StackObjects | BlobRole::PointerMask => WORD as u32,
             BlobRole::Constant => self.bytes.len() as u32,
         }
     }
 
-    /// The name decides the section, and nothing else.
-    pub fn name(&self) -> &'static str {
-        match self.role {
+    /// The name decides the section. The linker also takes unwind records of one name to be the same.
+    pub fn name(&self) -> Name {
+        Name::from(match self.role {
+            BlobRole::UnwindInfo => return format!("go:sehuw.{:x}", u128::from_le_bytes(self.hash)).as_str().into(),
             BlobRole::PcTable => "",
             BlobRole::Bitmaps => "gclocals",
             BlobRole::StackObjects => "stkobj",
             BlobRole::Notes => "funcdata",
             BlobRole::PointerMask => "runtime.gcbits.stack",
             BlobRole::Constant => "$constant",
-        }
+        })
     }
 }
 

@@ -164,9 +164,10 @@ impl Writer {
         }
         let link = |(offset, link): &(u32, Blob)| data_reloc(*offset, RelocKind::Offset, self.blob(link), 0);
         let relocs: Vec<RawReloc> = blob.links.iter().map(link).collect();
-        let mut header = Header { align: blob.align(), ..Header::unnamed(Kind::ReadOnly, blob.bytes.len()) };
+        let kind = if blob.role == BlobRole::UnwindInfo { Kind::UnwindInfo } else { Kind::ReadOnly };
+        let mut header = Header { align: blob.align(), ..Header::unnamed(kind, blob.bytes.len()) };
         if blob.role != BlobRole::PcTable {
-            (header.name, header.flags) = (self.tables.string(blob.name().into()), Flags::DUPLICABLE | Flags::LOCAL);
+            (header.name, header.flags) = (self.tables.string(blob.name()), Flags::DUPLICABLE | Flags::LOCAL);
         }
         self.tables.add_hash(&blob.hash);
         let reference = self.tables.define(Space::Hashed, header, &blob.bytes, &relocs, &[]);
@@ -242,6 +243,7 @@ impl Writer {
             add(AuxKind::InlineTable, Some(&function.inline_table));
         }
         function.pc_data.iter().for_each(|blob| add(AuxKind::PcData, Some(blob)));
+        function.unwind_info.iter().for_each(|blob| add(AuxKind::UnwindInfo, Some(blob)));
         self.tables.define(space(function.flags), header, &function.bytes, &relocs, &auxes);
     }
 

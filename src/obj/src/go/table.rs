@@ -46,6 +46,7 @@ pub(super) enum Kind {
     DwarfRanges = 18,
     DwarfLines = 20,
     CoverageCounter = 23,
+    UnwindInfo = 25,
 }
 
 impl Kind {
@@ -82,6 +83,7 @@ pub(super) enum AuxKind {
     LineTable = 9,
     InlineTable = 10,
     PcData = 11,
+    UnwindInfo = 14,
 }
 
 /// A gap in a list of one kind has no symbol.
