@@ -24,6 +24,12 @@ pub struct Origin {
     pub line: u32,
 }
 
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
 /// The text of a rule file.
 pub struct RuleText {
     pub file: &'static str,

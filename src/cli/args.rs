@@ -42,6 +42,10 @@ pub enum Command {
     Install(PackageArgs),
     /// List packages
     List(ListArgs),
+    /// Prove rewrite rules sound, or refute them
+    Prove(super::prove::ProveArgs),
+    /// Test rewrite rules and passes on random inputs, with no solver
+    Fuzz(super::prove::FuzzArgs),
     /// Print the chosen Go installation and settings
     Env(EnvArgs),
     /// Empty the build cache

@@ -6,6 +6,7 @@ mod build;
 mod cover_profile;
 mod go_flags;
 mod list;
+mod prove;
 mod session;
 mod settings;
 mod test;
@@ -99,6 +100,8 @@ fn run() -> Outcome {
             Ok(())
         }
         Command::BackEnd(command) => back_end::run(env, command),
+        Command::Prove(args) => prove::prove(&env, &args),
+        Command::Fuzz(args) => prove::fuzz(&args),
         Command::Version => settings::version(),
         Command::Env(args) => settings::env(env, &args),
         Command::Clean { .. } => Ok(ingot_driver::Cache::locate(&env)?.clear()?),

@@ -36,6 +36,7 @@ static SWITCHES: LazyLock<Switches> = LazyLock::new(|| {
     }
 });
 
+static VERIFYING: AtomicBool = AtomicBool::new(false);
 static TIMING: AtomicBool = AtomicBool::new(false);
 static TIMES: Mutex<BTreeMap<&str, Duration>> = Mutex::new(BTreeMap::new());
 
@@ -51,7 +52,12 @@ pub fn switches_key() -> String {
 
 /// Whether passes are to check their results.
 pub fn verifying() -> bool {
-    SWITCHES.verify
+    SWITCHES.verify || VERIFYING.load(Ordering::Relaxed)
+}
+
+/// Does as `INGOT_VERIFY=1` does, from now on.
+pub fn start_verifying() {
+    VERIFYING.store(true, Ordering::Relaxed);
 }
 
 /// Starts to add up the time of each pass.
@@ -73,7 +79,7 @@ pub fn run_pass<R>(func: &mut Func, name: &'static str, pass: impl FnOnce(&mut F
     if SWITCHES.dump.as_deref() == Some(func.sym.name.as_str()) {
         dump(func, name);
     }
-    if SWITCHES.verify {
+    if verifying() {
         verify(func, name);
     }
     result

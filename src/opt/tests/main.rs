@@ -1,18 +1,15 @@
-//! The passes, on the files in `cases/` and on random functions.
+//! The passes, on the files in `cases/`. The crate `ingot-fuzz` runs them on random functions.
 
 mod files;
-mod random;
 
 use std::sync::Arc;
 
 use ingot_opt::InlineBody;
 use ingot_ssa::{Func, Sym};
-use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::Arguments;
 
 fn main() {
-    let mut trials = files::trials();
-    trials.push(Trial::test("each_pass_keeps_the_meaning_of_random_functions", random::check));
-    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+    libtest_mimic::run(&Arguments::from_args(), files::trials()).exit();
 }
 
 /// One round of inlining from `callees`.

@@ -56,7 +56,7 @@ impl Claim {
         self.roots().for_each(|root| *root = new[root.0 as usize]);
     }
 
-    /// `by` must not depend on `term`.
+    /// Any `term` within `by` is left as it is.
     pub fn substitute(&mut self, term: Term, by: Term) {
         self.transform(|terms, old, node| if old == term { by } else { terms.add(node, terms.sort(old)) });
     }
@@ -78,11 +78,14 @@ impl Claim {
             self.split_assumptions();
         }
         let mut fresh = Terms::default();
-        self.transform(
-            |terms, old, node| {
-                if is_free(&node) { fresh.input(terms.sort(old)) } else { fresh.add(node, terms.sort(old)) }
-            },
-        );
+        self.transform(|terms, old, node| {
+            let sort = terms.sort(old);
+            if is_free(&node) {
+                fresh.input(sort)
+            } else {
+                stored_value(&fresh, &node, sort).unwrap_or_else(|| fresh.add(node, sort))
+            }
+        });
         self.terms = fresh;
     }
 
@@ -117,11 +120,18 @@ impl Claim {
     }
 }
 
+/// What a load gives, if it reads just what the last store wrote.
+fn stored_value(terms: &Terms, node: &Node, sort: Sort) -> Option<Term> {
+    let &Node::Load(mem, at) = node else { return None };
+    let Node::Store { address, value, .. } = terms[mem] else { return None };
+    (address == at && terms.sort(value) == sort).then_some(value)
+}
+
 pub fn is_free(node: &Node) -> bool {
     matches!(node, Node::Input(_) | Node::Unspecified(_))
 }
 
-fn is_division(terms: &Terms, term: Term) -> bool {
+pub fn is_division(terms: &Terms, term: Term) -> bool {
     matches!(terms[term], Node::Binary(Binary::Div | Binary::Rem, ..)) && terms.sort(term).is_int()
 }
 

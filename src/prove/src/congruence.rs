@@ -9,6 +9,7 @@ use crate::claim::{Claim, identical, implies, is_free, is_nonlinear};
 
 /// The constraints grow with the square of this.
 const MAX_FORGOTTEN: usize = 40;
+const FEW: usize = 10;
 
 struct Forgotten {
     /// The node without its operands, and the sorts of those and of the result.
@@ -20,7 +21,7 @@ struct Forgotten {
 /// `None` if there is nothing to forget, or too much.
 pub fn abstraction(claim: &Claim) -> Option<Claim> {
     let (terms, assumptions, goals) = (claim.terms.clone(), claim.assumptions.clone(), claim.goals.clone());
-    let mut claim = Claim { terms, assumptions, goals, ..Claim::default() };
+    let mut claim = Claim { terms, assumptions, goals, constants: claim.constants.clone(), ..Claim::default() };
     let mut forgotten: Vec<Forgotten> = Vec::new();
     claim.transform(|terms, old, node| {
         // A memory is now just a number that names it.
@@ -35,6 +36,13 @@ pub fn abstraction(claim: &Claim) -> Option<Claim> {
         forgotten.push(Forgotten { function: (node.map(|_| Term(0)), sorts), operands, result });
         result
     });
+    // What only feeds a forgotten operation, as the steps to an inverse do, is not worth comparing.
+    let relevant = claim.relevant();
+    let is_needed =
+        |one: &Forgotten| relevant.contains(&one.result) || !matches!(one.function.0, Node::Binary(Binary::Mul, ..));
+    if forgotten.len() > FEW {
+        forgotten.retain(is_needed);
+    }
     if !(1..=MAX_FORGOTTEN).contains(&forgotten.len()) {
         return None;
     }

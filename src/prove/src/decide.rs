@@ -1,15 +1,13 @@
 //! Reaches a verdict on a rule, by the cheapest method that gives one.
 
-use std::collections::HashMap;
-
-use ingot_rulegen::meaning::{Problem, Term};
+use ingot_rulegen::meaning::{Problem, Sort, Term};
 use ingot_rulegen::syntax::Rule;
 
 use crate::claim::Claim;
-use crate::sample::{Sample, Sampler};
+use crate::sample::{Instance, Sample, Sampler};
 use crate::smt::{self, Answer, Effort, Theory};
 use crate::statement::{Statement, state};
-use crate::{Model, Random, Solver, SolverError, Status, Verdict, cases, congruence, memory};
+use crate::{Model, Random, Solver, SolverError, Status, Verdict, cases, congruence, division, memory};
 
 /// Random samples before the solver is asked, and after it has failed to give a proof.
 const FIRST_TRIES: usize = 60;
@@ -43,11 +41,11 @@ pub fn test(model: &Model, rule: &Rule, seed: u64, tries: usize) -> Verdict {
 }
 
 /// Random values for the names of a rule that satisfy its guard, as far as that speaks of values.
-pub fn instances(model: &Model, rule: &Rule, seed: u64, tries: usize) -> Vec<HashMap<String, u64>> {
+pub fn instances(model: &Model, rule: &Rule, seed: u64, tries: usize) -> Vec<Instance> {
     let Ok(statement) = statement(model, rule) else { return Vec::new() };
     let claim = memory::flatten(&statement.claim);
     let mut sampler = Sampler::new(&claim, seed);
-    (0..tries).filter_map(|_| Some(sampler.step()?.bindings(&claim))).collect()
+    (0..tries).filter_map(|_| Some(sampler.step()?.instance(&claim))).collect()
 }
 
 pub fn prove(model: &Model, rule: &Rule, solver: &Solver) -> Result<Verdict, SolverError> {
@@ -97,11 +95,12 @@ struct Prover<'a> {
 
 impl Prover<'_> {
     fn by_solver(&self) -> Result<Verdict, SolverError> {
-        let methods: [fn(&Self) -> Attempt; 7] = [
+        let methods: [fn(&Self) -> Attempt; 8] = [
             Self::by_folding,
             Self::by_congruence,
             Self::at_each_factor,
-            |prover| prover.briefly(prover.flat),
+            |prover| prover.by_lemmas(prover.flat),
+            |prover| if prover.has_reciprocal() { Ok(None) } else { prover.briefly(prover.flat) },
             |prover| prover.by_cases(cases::counts(prover.flat)),
             Self::at_length,
             Self::at_some_factors,
@@ -147,9 +146,14 @@ impl Prover<'_> {
         theories.into_iter().find_map(|theory| self.attempt(claim, theory, Effort::Brief).transpose()).transpose()
     }
 
+    /// With an unknown constant, no solver gets through the computing of its reciprocal.
+    fn has_reciprocal(&self) -> bool {
+        !cases::factors(self.flat).is_empty() && division::divides_a_number(self.flat)
+    }
+
     /// No amount of time would get a wide division through as bits.
     fn at_length(&self) -> Attempt {
-        if self.flat.division_width() > 16 { Ok(None) } else { self.attempt(self.flat, Theory::Bits, Effort::Full) }
+        if self.flat.division_width() > 8 { Ok(None) } else { self.attempt(self.flat, Theory::Bits, Effort::Full) }
     }
 
     fn by_folding(&self) -> Attempt {
@@ -160,6 +164,21 @@ impl Prover<'_> {
         let Some(abstraction) = congruence::abstraction(self.claim) else { return Ok(None) };
         let holds = self.ask(&abstraction, Theory::Bits, Effort::Brief)? == Answer::Unsat;
         Ok(holds.then(|| Verdict::new(Status::Proved, "by congruence")))
+    }
+
+    fn by_lemmas(&self, claim: &Claim) -> Attempt {
+        let Some(cases) = division::with_lemmas(claim) else { return Ok(None) };
+        for query in division::arithmetic() {
+            if self.solver.check(&query, &[], Effort::Full)? != Answer::Unsat {
+                return Ok(None);
+            }
+        }
+        for case in &cases {
+            if self.ask(case, Theory::Bits, Effort::Brief)? != Answer::Unsat {
+                return Ok(None);
+            }
+        }
+        Ok(Some(Verdict::new(Status::Proved, "by the lemmas of division")))
     }
 
     /// A product of bytes is easier than 256 queries.
@@ -198,7 +217,11 @@ impl Prover<'_> {
 
     fn at_each(&self, constant: Term, values: &[u128], holds: Verdict) -> Attempt {
         for &value in values {
-            match self.briefly(&self.flat.at(constant, value))? {
+            let case = self.flat.at(constant, value);
+            let needs_lemmas =
+                holds.status == Status::Bounded && case.left.iter().any(|&left| case.terms.sort(left) == Sort::Bool);
+            let by_lemmas = if needs_lemmas { self.by_lemmas(&case)? } else { None };
+            match if by_lemmas.is_some() { by_lemmas } else { self.briefly(&case)? } {
                 Some(verdict) if verdict.status == Status::Proved => {}
                 other => return Ok(other),
             }

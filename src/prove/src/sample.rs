@@ -10,6 +10,14 @@ use crate::{Counterexample, Random, Status, Verdict};
 /// How many inputs are drawn again, one by one, to satisfy the assumptions.
 const MAX_REPAIRS: usize = 40;
 
+/// Values for the left side of a rule.
+#[derive(Clone, Debug)]
+pub struct Instance {
+    pub names: HashMap<String, u64>,
+    /// The `aux_int` of each op that has one, in the order in which the ops are written.
+    pub constants: Vec<u64>,
+}
+
 /// A value for each input, and the contents of each memory.
 #[derive(Clone, Debug, Default)]
 pub struct Sample {
@@ -41,11 +49,11 @@ impl Sample {
         claim.assumptions.iter().position(|&assumption| evaluator.bits(assumption) != Some(1))
     }
 
-    /// The value of each name of the rule.
-    pub fn bindings(&mut self, claim: &Claim) -> HashMap<String, u64> {
+    pub fn instance(&mut self, claim: &Claim) -> Instance {
         let mut evaluator = Evaluator::new(&claim.terms, self);
         let mut number = |term| Some(claim.terms.sort(term).extend(evaluator.bits(term)?) as u64);
-        claim.names.iter().filter_map(|(name, term)| Some((name.clone(), number(*term)?))).collect()
+        let names = claim.names.iter().filter_map(|(name, term)| Some((name.clone(), number(*term)?))).collect();
+        Instance { names, constants: claim.constants.iter().filter_map(|&constant| number(constant)).collect() }
     }
 
     pub fn refutation(&mut self, claim: &Claim) -> Option<Verdict> {

@@ -9,9 +9,6 @@ use ingot_rulegen::table::Table;
 use super::{Memory, Stop};
 use crate::Ty;
 
-/// What unspecified bits hold. It is not zero, so that code which relies on them goes wrong.
-const JUNK: u64 = 0xa5c3_96e1_7b4d_d2b9;
-
 /// By the number of the architecture.
 static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
     let checked = "the tables were checked when ingot was built";
@@ -60,13 +57,17 @@ impl Meaning {
         address: u64,
         args: impl Iterator<Item = u64>,
         memory: &mut Memory,
+        junk: u64,
     ) -> Result<[u64; 2], Stop> {
         let aux_int = self.aux_int.map(|sort| match sort {
             Sort::Float { .. } => sort.float_bits(f64::from_bits(aux_int as u64)) as u64,
             _ => aux_int as u64,
         });
-        let mut inputs =
-            Inputs { words: aux_int.into_iter().chain(self.has_aux.then_some(address)).chain(args).collect(), memory };
+        let mut inputs = Inputs {
+            words: aux_int.into_iter().chain(self.has_aux.then_some(address)).chain(args).collect(),
+            memory,
+            junk,
+        };
         let mut evaluator = Evaluator::new(&self.terms, &mut inputs);
         if evaluator.bits(self.defined) != Some(1) {
             return Err(Stop::Undefined);
@@ -75,12 +76,9 @@ impl Meaning {
         let mut registers = [0; 2];
         for ((register, datum), &result) in registers.iter_mut().zip(data.ok_or(Stop::Fault)?).zip(&self.results) {
             match datum {
-                Datum::Bits(bits) => *register = bits as u64 | JUNK.unbounded_shl(self.terms.sort(result).bits()),
+                Datum::Bits(bits) => *register = bits as u64 | junk.unbounded_shl(self.terms.sort(result).bits()),
                 Datum::Mem(_, writes) => {
-                    writes
-                        .iter()
-                        .try_for_each(|&(address, byte)| memory.store(address, 1, byte.into()))
-                        .ok_or(Stop::Fault)?;
+                    writes.iter().try_for_each(|&(address, byte)| memory.set_byte(address, byte)).ok_or(Stop::Fault)?;
                 }
             }
         }
@@ -91,6 +89,7 @@ impl Meaning {
 struct Inputs<'a> {
     words: Vec<u64>,
     memory: &'a mut Memory,
+    junk: u64,
 }
 
 impl World for Inputs<'_> {
@@ -99,10 +98,10 @@ impl World for Inputs<'_> {
     }
 
     fn unspecified(&mut self, _: u32) -> u128 {
-        JUNK.into()
+        self.junk.into()
     }
 
     fn byte(&mut self, _: u32, address: u64) -> Option<u8> {
-        Some(self.memory.bytes(address, 1)?[0])
+        self.memory.byte(address)
     }
 }

@@ -7,9 +7,39 @@ const GAP: u64 = 1 << 16;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Memory {
     objects: BTreeMap<u64, Vec<u8>>,
+    /// If the space between the objects may be used too, the bytes there that differ from their `background`.
+    between: Option<BTreeMap<u64, u8>>,
+}
+
+fn background(address: u64) -> u8 {
+    (address.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 56) as u8
 }
 
 impl Memory {
+    /// One in which no load or store of an op fails, for functions whose pointers are random.
+    pub fn boundless() -> Memory {
+        Memory { objects: BTreeMap::new(), between: Some(BTreeMap::new()) }
+    }
+
+    /// What stores have changed between the objects.
+    pub fn strays(&self) -> impl Iterator<Item = (u64, u8)> {
+        self.between.iter().flatten().map(|(&address, &byte)| (address, byte))
+    }
+
+    pub(super) fn byte(&mut self, address: u64) -> Option<u8> {
+        let inside = self.bytes(address, 1).map(|bytes| bytes[0]);
+        inside.or_else(|| Some(self.between.as_ref()?.get(&address).copied().unwrap_or(background(address))))
+    }
+
+    pub(super) fn set_byte(&mut self, address: u64, byte: u8) -> Option<()> {
+        match self.bytes(address, 1) {
+            Some(inside) => inside[0] = byte,
+            None if byte == background(address) => drop(self.between.as_mut()?.remove(&address)),
+            None => drop(self.between.as_mut()?.insert(address, byte)),
+        }
+        Some(())
+    }
+
     /// The address of a new zeroed object.
     pub fn allocate(&mut self, size: usize) -> u64 {
         let end = self.objects.last_key_value().map_or(1 << 32, |(start, bytes)| start + bytes.len() as u64);

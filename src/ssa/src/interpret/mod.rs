@@ -17,6 +17,8 @@ pub use self::memory::Memory;
 use crate::{Aux, BlockId, BlockKind, Func, Layout, Op, SlotId, Sym, Ty, ValueId, WORD};
 
 const DEFAULT_FUEL: u64 = 1_000_000;
+/// It is not zero, so that code which relies on it goes wrong.
+const DEFAULT_JUNK: u64 = 0xa5c3_96e1_7b4d_d2b9;
 const DEFAULT_MAX_DEPTH: usize = 200;
 const MAX_OBJECT: u64 = 1 << 26;
 /// The size of a data symbol, which has no declaration.
@@ -66,6 +68,8 @@ pub struct Interpreter<'a> {
     pub memory: Memory,
     /// How many more values and branches may run.
     pub fuel: u64,
+    /// What unspecified bits hold.
+    pub junk: u64,
     /// How deep calls may nest. Each takes some of the thread's own stack.
     pub max_depth: usize,
     /// Stands in for the functions that the module lacks.
@@ -111,6 +115,7 @@ impl<'a> Interpreter<'a> {
         Interpreter {
             memory,
             fuel: DEFAULT_FUEL,
+            junk: DEFAULT_JUNK,
             max_depth: DEFAULT_MAX_DEPTH,
             host: None,
             stopped_at: None,
@@ -214,7 +219,7 @@ impl<'a> Interpreter<'a> {
                 let key = (kind as u16, true, SmallVec::new(), Ty::Void);
                 let meaning = self.meanings.entry(key).or_insert_with(|| Meaning::new(info, true, &[], Ty::Void));
                 let meaning = meaning.as_ref().ok_or(Stop::Unsupported(info.name))?;
-                let [taken, _] = meaning.run(block.aux_int, 0, controls.into_iter(), &mut self.memory)?;
+                let [taken, _] = meaning.run(block.aux_int, 0, controls.into_iter(), &mut self.memory, self.junk)?;
                 Ok(usize::from(taken & 1 == 0))
             }
         }
@@ -300,7 +305,7 @@ impl<'a> Interpreter<'a> {
         let key = (value.op as u16, false, types.clone(), value.ty);
         let meaning = self.meanings.entry(key).or_insert_with(|| Meaning::new(info, false, &types, value.ty));
         let meaning = meaning.as_ref().ok_or(Stop::Unsupported(info.name))?;
-        let result = meaning.run(value.aux_int, address, args.iter().copied(), &mut self.memory)?;
+        let result = meaning.run(value.aux_int, address, args.iter().copied(), &mut self.memory, self.junk)?;
         match args[..] {
             _ if value.ty != Ty::Void || result[0] & 1 == 1 => Ok(result),
             [x, y, _] => Err(Stop::BoundsCheck { kind: value.aux_int, x, y }),

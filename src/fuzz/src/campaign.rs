@@ -1,0 +1,135 @@
+//! Rounds of random cases, and what they have shown of ingot's own rules.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ingot_ops::Arch;
+use ingot_opt::{PIPELINE, Stage};
+use ingot_prove::{Group, Random, Suite};
+use ingot_rulegen::syntax::Rule;
+use ingot_rules::{Origin, Phase};
+use rayon::prelude::*;
+
+use crate::program::{self, OBJECT, WORDS};
+use crate::{Case, Failure, Step, instance};
+
+const INSTANCES: usize = 6;
+const PROGRAMS: usize = 200;
+const MAX_CHOICES: usize = 500;
+const NUMBERS: [i64; 12] = [0, 1, 2, 3, 4, 7, -1, 255, 1 << 31, i64::MAX, i64::MIN, 0x0123_4567_89ab_cdef];
+
+/// Why a rule was never applied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Silence {
+    /// Each function that was built for it was rewritten by another rule, and most often by this one.
+    Shadowed(Origin),
+    Unmatched,
+}
+
+#[derive(Default)]
+pub struct Campaign {
+    pub functions: usize,
+    pub failures: Vec<Failure>,
+    fired: BTreeSet<Origin>,
+    /// For each rule, how often each was the first to apply to one of its instances, and how often none was.
+    rivals: BTreeMap<Origin, BTreeMap<Option<Origin>, usize>>,
+}
+
+impl Campaign {
+    /// Some instances of each rule in `own`, and some programs. The cases follow from the seed alone.
+    pub fn round(&mut self, own: &Suite, seed: u64) {
+        let rules: Vec<_> =
+            own.groups.iter().flat_map(|group| group.rules.iter().flatten().map(move |rule| (group, rule))).collect();
+        let mut random = Random(seed);
+        let seeds: Vec<u64> = (0..rules.len() + PROGRAMS).map(|_| random.word()).collect();
+        let work = |(index, &seed): (usize, &u64)| {
+            let (mut part, random) = (Campaign::default(), &mut Random(seed));
+            match rules.get(index) {
+                Some((group, rule)) => part.instances(group, rule, random),
+                None => {
+                    let choices: Vec<u8> = (0..random.below(MAX_CHOICES)).map(|_| random.word() as u8).collect();
+                    part.functions = 1;
+                    let checked = check_program(&choices, random, &mut |origin| part.fired.extend([origin]));
+                    part.failures.extend(checked.err().map(|failure| *failure));
+                }
+            }
+            part
+        };
+        for part in seeds.par_iter().enumerate().map(work).collect::<Vec<_>>() {
+            self.absorb(part);
+        }
+    }
+
+    fn absorb(&mut self, part: Campaign) {
+        self.functions += part.functions;
+        self.failures.extend(part.failures);
+        self.fired.extend(part.fired);
+        for (origin, rivals) in part.rivals {
+            let known = self.rivals.entry(origin).or_default();
+            rivals.into_iter().for_each(|(rival, count)| *known.entry(rival).or_default() += count);
+        }
+    }
+
+    fn instances(&mut self, group: &Group, rule: &Rule, random: &mut Random) {
+        let Some(file) = ingot_rules::FILES.iter().find(|file| file.file == &*rule.place.file) else { return };
+        let rivals = self.rivals.entry(Origin { file: file.file, line: rule.place.line }).or_default();
+        for values in ingot_prove::instances(&group.model, rule, random.word(), INSTANCES) {
+            let (arch, phases) = match (file.arch, file.set) {
+                ("amd64", _) => (Arch::Amd64, vec![amd64(random)]),
+                ("arm64", _) => (Arch::Arm64, vec![Phase::Arm64]),
+                (_, "divisible") => (Arch::Generic, vec![Phase::Divisible, Phase::Divmod, any_target(random)]),
+                (_, "divmod") => (Arch::Generic, vec![Phase::Divmod, any_target(random)]),
+                _ => (Arch::Generic, vec![Phase::Generic, any_target(random)]),
+            };
+            let case = instance::case(arch, rule, &values, random);
+            let Some(case) = case.filter(|case| ingot_ssa::verify(&case.func).is_ok()) else { continue };
+            let mut first = None;
+            let checked = case.check(&phases.into_iter().map(Step::Rules).collect::<Vec<_>>(), &mut |origin| {
+                first = first.or(Some(origin));
+                self.fired.insert(origin);
+            });
+            *rivals.entry(first).or_default() += 1;
+            self.functions += 1;
+            if let Err(failure) = checked {
+                return self.failures.push(*failure);
+            }
+        }
+    }
+
+    /// The number of written rules that were tried.
+    pub fn rule_count(&self) -> usize {
+        self.rivals.len()
+    }
+
+    pub fn silent_rules(&self) -> impl Iterator<Item = (Origin, Silence)> {
+        self.rivals.iter().filter(|(origin, _)| !self.fired.contains(origin)).map(|(&origin, rivals)| {
+            let commonest = rivals.iter().max_by_key(|(_, count)| **count).and_then(|(rival, _)| *rival);
+            (origin, commonest.filter(|_| !rivals.contains_key(&None)).map_or(Silence::Unmatched, Silence::Shadowed))
+        })
+    }
+}
+
+fn amd64(random: &mut Random) -> Phase {
+    Phase::Amd64(random.pick(&[1, 3]))
+}
+
+fn any_target(random: &mut Random) -> Phase {
+    if random.one_in(2) { Phase::Arm64 } else { amd64(random) }
+}
+
+/// Takes the program that `choices` describe through each pass, then through the compiler for each target.
+pub fn check_program(choices: &[u8], random: &mut Random, fired: &mut dyn FnMut(Origin)) -> Result<(), Box<Failure>> {
+    let (func, callees) = program::module(choices);
+    let arguments = |random: &mut Random| {
+        let second = if random.one_in(10) { 0 } else { Case::buffer() + random.pick(&[0, OBJECT]) };
+        let length = random.below(2 * WORDS as usize + 1) as u64;
+        vec![Case::buffer(), second, length, random.pick(&NUMBERS) as u64, random.pick(&NUMBERS) as u64]
+    };
+    let mut case = Case { func, callees, inputs: (0..4).map(|_| arguments(random)).collect(), is_boundless: false };
+    let passes = |stage| PIPELINE.iter().filter(move |step| step.stage == stage).map(|step| Step::Pass(step.pass));
+    let steps = passes(Stage::Early).chain([Step::Inline]).chain(passes(Stage::Early)).chain(passes(Stage::Late));
+    case.check(&steps.collect::<Vec<_>>(), fired)?;
+    case.func = case.check(&[Step::Pipeline], fired)?;
+    let level = random.pick(&[1, 3]);
+    case.check(&[Step::Compile("amd64", level), Step::Rules(Phase::Amd64(level))], fired)?;
+    case.check(&[Step::Compile("arm64", 1), Step::Rules(Phase::Arm64)], fired).map(drop)
+}

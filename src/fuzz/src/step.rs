@@ -1,0 +1,81 @@
+//! What is done to a function under test.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ingot_opt::{InlineBody, Pass};
+use ingot_rules::{Origin, Phase};
+use ingot_ssa::{Abi, Attrs, Aux, Func, Op, Param, Sig, Signature, Sym, Symbol, Ty};
+
+#[derive(Clone, Copy)]
+pub enum Step {
+    Rules(Phase),
+    Pass(&'static Pass),
+    Inline,
+    /// All the passes as the compiler runs them, which skips those that seem to have no work.
+    Pipeline,
+    /// Generates code, with every check on, and leaves the function as it was.
+    Compile(&'static str, u8),
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Step::Rules(phase) => write!(f, "the rules of phase {phase:?}"),
+            Step::Pass(pass) => write!(f, "the pass {}", pass.name),
+            Step::Inline => f.write_str("inlining"),
+            Step::Pipeline => f.write_str("the whole pipeline"),
+            Step::Compile(arch, level) => write!(f, "code generation for {arch} at level {level}"),
+        }
+    }
+}
+
+impl Step {
+    pub(crate) fn apply(self, func: &mut Func, callees: &[Func], fired: &mut dyn FnMut(Origin)) {
+        match self {
+            Step::Rules(phase) => {
+                func.attrs.set(Attrs::SELECTED, matches!(phase, Phase::Amd64(_) | Phase::Arm64));
+                ingot_rules::run(func, phase, fired);
+            }
+            Step::Pass(pass) => drop((pass.run)(func)),
+            Step::Inline => inline(func, callees),
+            Step::Pipeline => {
+                ingot_opt::early(func);
+                inline(func, callees);
+                ingot_opt::early(func);
+                ingot_opt::late(func);
+            }
+            Step::Compile(arch, level) => return compile(func.clone(), arch, level),
+        }
+        if matches!(self, Step::Pipeline | Step::Pass(Pass { name: "select" | "hoist", .. })) {
+            forget_bounded_shifts(func);
+        }
+    }
+}
+
+fn inline(func: &mut Func, callees: &[Func]) {
+    let body = |sym: Sym| {
+        let mut callee = callees.iter().find(|callee| callee.sym == sym)?.clone();
+        ingot_opt::early(&mut callee);
+        InlineBody::new(&callee).map(Arc::new)
+    };
+    ingot_opt::inline(func, &body);
+}
+
+/// A shift that runs ahead of its guard gives a value that nothing uses, but the interpreter would stop at it.
+fn forget_bounded_shifts(func: &mut Func) {
+    let is_shift = |op: Op| op.name().starts_with("Lsh") || op.name().starts_with("Rsh");
+    func.values.values_mut().filter(|value| is_shift(value.op)).for_each(|shift| shift.aux_int = 0);
+}
+
+fn compile(mut func: Func, arch: &str, level: u8) {
+    let sig = Sig::new(Signature { abi: Abi::Registers, params: Vec::new(), results: vec![Param::scalar(Ty::Ptr)] });
+    for alloc in func.values.values_mut().filter(|value| value.op == Op::Alloc) {
+        (alloc.op, alloc.aux_int, alloc.aux) = (Op::StaticCall, 0, Aux::Call(Symbol::func("allocate"), sig));
+    }
+    let target = ingot_arch::target("linux", arch, level).expect("steps name real targets");
+    ingot_opt::start_verifying();
+    if let Err(diagnostic) = ingot_codegen::compile(func, &*target, false) {
+        panic!("{diagnostic}");
+    }
+}

@@ -1,0 +1,109 @@
+//! The checks can fail: ingot's rules, each broken in one small way, are caught.
+//! `INGOT_MUTANTS` sets how many are made, and `INGOT_SEED` which.
+
+use ingot_prove::{Random, Report, Status, Suite, Waivers};
+use ingot_rulegen::syntax::{Expr, Node, Pattern, Rule};
+
+use crate::SOLVER;
+
+fn visit(node: &mut Node, action: &mut impl FnMut(&mut Node)) {
+    action(node);
+    for arg in &mut node.args {
+        if let Pattern::Node(inner) = arg {
+            visit(inner, action);
+        }
+    }
+}
+
+/// Applies `change` to one of the nodes that `suits`.
+fn change_one(
+    root: &mut Node,
+    random: &mut Random,
+    suits: fn(&Node) -> bool,
+    change: impl Fn(&mut Node),
+) -> Option<()> {
+    let mut count = 0;
+    visit(root, &mut |node| count += usize::from(suits(node)));
+    let mut chosen = (count > 0).then(|| random.below(count))? as isize;
+    visit(root, &mut |node| {
+        if suits(node) {
+            chosen -= 1;
+            if chosen == -1 {
+                change(node);
+            }
+        }
+    });
+    Some(())
+}
+
+fn without_a_conjunct(guard: Expr, random: &mut Random) -> Option<Expr> {
+    match guard {
+        Expr::Binary("&&", first, _) if random.one_in(2) => Some(*first),
+        Expr::Binary("&&", first, last) => {
+            Some(without_a_conjunct(*first, random).map_or(*last.clone(), |rest| Expr::Binary("&&", rest.into(), last)))
+        }
+        _ => None,
+    }
+}
+
+fn mutant(rule: &Rule, random: &mut Random) -> Option<Rule> {
+    let mut rule = rule.clone();
+    let (kind, step) = (random.below(4), random.pick(&["+", "-"]));
+    let shift = |node: &mut Node| {
+        node.aux_int = node.aux_int.take().map(|old| Expr::Binary(step, old.into(), Expr::Int(1).into()))
+    };
+    let how = match (kind, &mut rule.right) {
+        (0, Pattern::Node(right)) => {
+            change_one(right, random, |node| node.args.len() > 1, |node| node.args.swap(0, 1))?;
+            "two operands swapped"
+        }
+        (1, Pattern::Node(right)) => {
+            change_one(right, random, |node| node.aux_int.is_some(), shift)?;
+            "a constant on the right off by one"
+        }
+        (2, _) => {
+            change_one(&mut rule.left, random, |node| matches!(node.aux_int, Some(Expr::Int(_))), shift)?;
+            "a constant on the left off by one"
+        }
+        _ => {
+            rule.guard = without_a_conjunct(rule.guard.take()?, random);
+            "a guard dropped"
+        }
+    };
+    rule.text = format!("with {how}: {}", rule.text);
+    Some(rule)
+}
+
+#[test]
+fn broken_rules_are_caught() {
+    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<usize>().unwrap());
+    let (mut suite, mut random) = (Suite::own(None).unwrap(), Random(setting("INGOT_SEED", 1) as u64));
+    let (total, wanted) = (suite.count(), setting("INGOT_MUTANTS", 520));
+    for group in &mut suite.groups {
+        let originals: Vec<Rule> = group.rules.drain(..).flatten().collect();
+        for _ in 0..(wanted * originals.len()).div_ceil(total) {
+            let mutant = std::iter::repeat_with(|| mutant(&originals[random.below(originals.len())], &mut random));
+            group.rules.extend(mutant.flatten().take(1).map(Ok));
+        }
+    }
+    let fuzzed = suite.judge(0, |model, rule| Ok::<_, ()>(ingot_prove::test(model, rule, 7, 2000))).unwrap();
+    let proved = suite.judge(0, |model, rule| ingot_prove::prove(model, rule, &SOLVER)).unwrap();
+    let solved = suite.judge(0, |model, rule| ingot_prove::solve(model, rule, &SOLVER)).unwrap();
+
+    let runs = [&fuzzed, &proved, &solved];
+    let is_refuted = |run: &Vec<ingot_prove::Finding>, index: usize| run[index].verdict.status == Status::Refuted;
+    let broken: Vec<usize> = (0..proved.len()).filter(|&index| runs.iter().any(|run| is_refuted(run, index))).collect();
+    let [by_fuzzer, by_prover, by_solver] =
+        runs.map(|run| broken.iter().filter(|&&index| is_refuted(run, index)).count());
+    println!("{}", Report { findings: &proved, waivers: &Waivers::default() }.summary());
+    println!("of {} broken: prove {by_prover}, its solver alone {by_solver}, fuzz {by_fuzzer}", broken.len());
+    for (name, run) in ["fuzz", "prove", "the solver"].into_iter().zip(runs) {
+        for finding in broken.iter().filter(|&&index| !is_refuted(run, index)).map(|&index| &run[index]) {
+            println!("{name} missed {}: {}", finding.place, finding.rule);
+            assert_ne!(finding.verdict.status, Status::Proved);
+        }
+    }
+    assert!(broken.len() * 520 >= 300 * wanted, "too few mutants change what a rule does");
+    assert_eq!(by_prover, broken.len());
+    assert!(by_fuzzer * 100 >= broken.len() * 95);
+}

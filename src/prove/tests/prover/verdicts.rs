@@ -1,0 +1,121 @@
+use std::time::Duration;
+
+use ingot_prove::{Dialect, Finding, Report, Solver, Status, Suite, Waivers};
+
+use crate::SOLVER;
+
+fn findings(arch: &str, dialect: Dialect, ops: &str, rules: &str) -> Vec<Finding> {
+    let mut suite = Suite::default();
+    suite.add(arch, dialect, "test.rules", rules).unwrap();
+    suite.add_ops("test.ops", ops).unwrap();
+    suite.judge(1, |model, rule| ingot_prove::prove(model, rule, &SOLVER)).unwrap()
+}
+
+/// Each rule ends in a comment with its status. What is refuted must not pass the solver alone either.
+fn check(arch: &str, dialect: Dialect, rules: &str) {
+    let mut suite = Suite::default();
+    suite.add(arch, dialect, "test.rules", rules).unwrap();
+    let solved = suite.judge(1, |model, rule| ingot_prove::solve(model, rule, &SOLVER)).unwrap();
+    for (finding, solved) in findings(arch, dialect, "", rules).into_iter().zip(solved) {
+        let line = rules.lines().nth(finding.place.line as usize - 1).unwrap();
+        assert_eq!(line.split_once("// ").unwrap().1, finding.verdict.status.name(), "{finding:?}");
+        assert!(finding.verdict.status != Status::Refuted || solved.verdict.status == Status::Refuted, "{solved:?}");
+    }
+}
+
+#[test]
+fn generic_rules() {
+    check(
+        "generic",
+        Dialect::Ingot,
+        "
+        (Xor32 (Or32 x y) (And32 x y)) => (Xor32 x y) // proved
+        (Eq64 (Mul64 x (Const64 [0x5851f42d4c957f2d])) (Const64 [0x14057b7ef767814f])) => (ConstBool [false]) // refuted
+        (Mod64 x (Const64 [c])) && isPowerOfTwo(c) => (And64 x (Const64 [c-1])) // refuted
+        (Lsh16x64 x n) => (Lsh16x64 [true] x n) // refuted
+        (Sub32F x x) => (Const32F [0]) // refuted
+        (Neg64F (Sub64F x y)) => (Sub64F y x) // refuted
+        (Add64F x y) => (Add64F y x) // proved
+        (Store [1] p x (Store [2] p _ mem)) => (Store [1] p x mem) // refuted
+        (Store [2] p x (Store [1] p _ mem)) => (Store [2] p x mem) // proved
+        (Load <t> p (Store q x _)) && x.Type == t => x // refuted
+        (If (Not c) yes no) => (If c yes no) // refuted
+        (Add8 x (Const8 [c])) && c > 100 && c+c > 0 => x // dead
+        (Add8 x (Const8 [c])) && mystery(c) => x // unsupported
+        (Add64 x (Const32 [0])) => x // invalid
+        (Add64 x => x // invalid
+        (Neg64 x) => y // invalid",
+    );
+}
+
+#[test]
+fn machine_rules() {
+    check(
+        "amd64",
+        Dialect::Ingot,
+        "
+        (ADDLconst [0] x) => x // refuted
+        (Rsh16Ux64 [true] x n) => (SHRL x n) // refuted
+        (SHLQconst [c] (SHLQconst [d] x)) => (SHLQconst [c+d] x) // refuted
+        (SETB (InvertFlags f)) => (SETA f) // proved
+        (SETO (InvertFlags f)) => (SETO f) // refuted
+        (CMPL x y) => (InvertFlags (CMPL x y)) // refuted
+        (Cvt64Fto64 x) => (CVTTSD2SQ x) // proved
+        (CVTTSD2SQ x) => (Cvt64Fto64 x) // refuted
+        (AtomicAdd64 p x mem) => (AddFetchQlock x p mem) // structural
+        (AtomicAdd64 p x mem) => (AddFetchQlock p x mem) // refuted",
+    );
+}
+
+#[test]
+fn rules_in_the_dialect_of_go() {
+    check(
+        "amd64",
+        Dialect::Go,
+        "
+        (XORLconst [0] x) => x // proved
+        (MOVWQZX x) => x // refuted
+        (MOVWQZX x) && v.Type.Size() <= 2 => x // proved",
+    );
+    check(
+        "arm64",
+        Dialect::Go,
+        "
+        (CSEL [cc] x y (InvertFlags f)) => (CSEL [arm64Invert(cc)] x y f) // proved
+        (CSEL [cc] x y (InvertFlags f)) => (CSEL [arm64Negate(cc)] x y f) // refuted
+        (ANDconst [255] (SRLconst [c] x)) => (UBFX [armBFAuxInt(c, 8)] x) // refuted",
+    );
+}
+
+#[test]
+fn a_refutation_shows_its_inputs_and_may_be_waived() {
+    let found =
+        findings("generic", Dialect::Go, "", "\u{feff}\r\n(Less8 x (Add8 x (Const8 [1])))\r\n => (ConstBool [true])");
+    let (report, mut text) = (Report { findings: &found, waivers: &Waivers::default() }, Vec::new());
+    report.write_text(&mut text, Status::Proved).unwrap();
+    assert_eq!(
+        String::from_utf8(text).unwrap(),
+        "test.rules:2:1: refuted: the two sides differ\n    (Less8 x (Add8 x (Const8 [1]))) => (ConstBool [true])\n    \
+         x = 0x7f, left = false, right = true\n"
+    );
+    let fails = |waivers| Report { findings: &found, waivers: &Waivers::parse("w", waivers).unwrap() }.has_failure();
+    assert_eq!(
+        ["", "refuted (Less8 x * => *", "dead (Less8 *", "refuted (Less8 x)"].map(fails),
+        [true, false, true, true]
+    );
+}
+
+#[test]
+fn a_user_gives_an_op_its_meaning() {
+    let status = |ops| findings("generic", Dialect::Go, ops, "(Twice x) => (Add64 x x)")[0].verdict.status;
+    let tables = ["", "Twice (x: I64) -> I64 = x << 1", "Twice (x: I64) -> I64 = x << 2"];
+    assert_eq!(tables.map(status), [Status::Unsupported, Status::Proved, Status::Refuted]);
+}
+
+#[test]
+fn running_out_of_time_proves_nothing() {
+    let (solver, mut suite) = (Solver::start(Duration::ZERO, None).unwrap(), Suite::default());
+    suite.add("generic", Dialect::Go, "test.rules", "(Add64 (And64 x y) (Or64 x y)) => (Add64 x y)").unwrap();
+    let found = suite.judge(1, |model, rule| ingot_prove::prove(model, rule, &solver)).unwrap();
+    assert_eq!(found[0].verdict.status, Status::Tested);
+}
