@@ -1,6 +1,7 @@
 //! `build` and `run` on modules.
 
 use std::fs;
+use std::process::Command;
 
 use crate::harness::{GO_MOD, Project, Ran};
 
@@ -14,6 +15,7 @@ crate::tests![
     linker_flags_tags_and_build_information,
     an_edit_that_importers_cannot_see_leaves_them_alone,
     timings_name_the_phases,
+    git_commit_is_recorded,
     listing_is_repeated_from_the_cache,
     folder_receives_every_program,
 ];
@@ -137,6 +139,28 @@ fn an_edit_that_importers_cannot_see_leaves_them_alone() {
 fn timings_name_the_phases() {
     let timings = Project::new(&[GO_MOD, LIBRARY]).ingot(&["build", "--timings", "./lib"]).succeeds().stderr;
     assert!(["parse", "check", "lower", "in all"].iter().all(|phase| timings.contains(phase)), "{timings}");
+}
+
+fn git_commit_is_recorded() {
+    let project = Project::new(&[GO_MOD, MAIN, LIBRARY, (".gitignore", "/m\n")]);
+    let git = |line: &str| {
+        let mut command = Command::new("git");
+        command.current_dir(project.path("")).env("GIT_COMMITTER_DATE", "2026-01-02T03:04:05+01:00");
+        Ran::of(command.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(line.split(' ')))
+            .succeeds()
+    };
+    let recorded = |flag| {
+        project.ingot(&["build", flag]).succeeds();
+        project.ingot(&["version", "-m", "m"]).succeeds().stdout
+    };
+    ["init", "add .", "commit -m first", "tag v1.2.3"].into_iter().for_each(|line| drop(git(line)));
+    assert!(recorded("-buildvcs").contains("\texample.com/m\tv1.2.3\t"));
+    git("commit --allow-empty -m second");
+    project.write("new", "");
+    let (commit, text) = (git("rev-parse HEAD").stdout, recorded("-buildvcs=auto"));
+    assert!(text.contains(&format!("\tv1.2.4-0.20260102020405-{commit:.12}+dirty\t")), "{text}");
+    assert!(text.contains(&format!("vcs.revision={commit}")) && text.contains("vcs.modified=true"), "{text}");
+    assert!(!recorded("-buildvcs=false").contains("vcs"));
 }
 
 fn listing_is_repeated_from_the_cache() {

@@ -1,8 +1,16 @@
 //! `ingot test`.
 
-use crate::harness::{GO_MOD, Project};
+use std::fs::File;
+use std::time::{Duration, SystemTime};
 
-crate::tests![every_kind_of_test_runs, each_package_is_reported, programs_can_be_tested];
+use crate::harness::{GO_MOD, Project, Ran};
+
+crate::tests![
+    every_kind_of_test_runs,
+    each_package_is_reported,
+    programs_can_be_tested,
+    result_lasts_until_an_input_changes
+];
 
 const LIBRARY: (&str, &str) =
     ("lib/lib.go", "package lib\n\nvar count int\n\nfunc Next() int { count++; return count }\n");
@@ -108,4 +116,22 @@ fn programs_can_be_tested() {
     assert_eq!(project.ingot(&["test", "-c", "-vet=off"]).succeeds().stdout, "");
     let ran = project.execute("m.test").succeeds();
     assert_eq!((&*ran.stderr, &*ran.stdout), ("main\n", "PASS\n"));
+}
+
+fn result_lasts_until_an_input_changes() {
+    let test = "package m\n\nimport (\"os\"; \"testing\")\n\nfunc TestIt(t *testing.T) { os.ReadFile(\"data\"); os.Getenv(\"COLOUR\") }\n";
+    let project = Project::new(&[GO_MOD, ("m_test.go", test)]);
+    let write_data = |text| {
+        project.write("data", text);
+        File::open(project.path("data")).unwrap().set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+    };
+    let is_cached = |colour, flag| {
+        Ran::of(project.command(&["test", flag, "."]).env("COLOUR", colour)).succeeds().stdout.ends_with("\t(cached)\n")
+    };
+    write_data("one");
+    let runs =
+        [("red", "-v"), ("red", "-v"), ("blue", "-v"), ("blue", "-count=1"), ("blue", "-count=1"), ("blue", "-v")];
+    assert_eq!(runs.map(|(colour, flag)| is_cached(colour, flag)), [false, true, false, false, false, true]);
+    write_data("other");
+    assert!(!is_cached("blue", "-v"));
 }

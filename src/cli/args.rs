@@ -6,9 +6,6 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use ingot_driver::CompilerFlags;
 
-/// The commands that compile nothing, and are the go command's to carry out.
-pub const GO_COMMANDS: [&str; 8] = ["doc", "fmt", "generate", "get", "mod", "tool", "vet", "work"];
-
 const EXAMPLES: &str = "\
 doc, fmt, generate, get, mod, tool, vet and work are handed to the go command.
 Every flag may be written with one dash, as for the go command.
@@ -53,6 +50,9 @@ pub enum Command {
         /// The same, as the go command spells it
         #[arg(long)]
         cache: bool,
+        /// The same; test results are in the cache too
+        #[arg(long)]
+        testcache: bool,
     },
     #[command(flatten)]
     BackEnd(super::back_end::Command),
@@ -127,8 +127,8 @@ pub struct CompileFlags {
     /// Keep the paths of this machine out of the output
     #[arg(long)]
     pub trimpath: bool,
-    /// Version control information is never recorded
-    #[arg(long, value_parser = ["false", "auto"], hide = true)]
+    /// Record the Git commit in a program [default: auto]
+    #[arg(long, value_name = "WHEN", value_parser = ["true", "false", "auto"], num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub buildvcs: Option<String>,
 }
 

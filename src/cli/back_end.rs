@@ -179,7 +179,7 @@ fn view(env: Env, ViewArgs { output, target, function, what }: ViewArgs) -> Outc
         }
         _ if target.target.is_some() => return Err(Error::new("GOOS and GOARCH choose the target of Go code").into()),
         packages => {
-            let context = session::context_to_compile(env, &what.flags, false)?;
+            let context = session::context_to_compile(env, &what.flags, Default::default())?;
             let (graph, named) = session::load(&context, packages)?;
             session::with_builder(&context, &what.flags, what.flags.verbose, |it| Ok(it.recompile(&graph, &named)?))?;
         }

@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use ingot_driver::Output;
 use ingot_load::{Context, Env, Error, Graph, PackageId, Target};
 
-use super::args::{BuildArgs, PackageArgs, RunArgs};
-use super::session::{context_to_compile, launcher, load, with_builder};
-use super::{Failure, Outcome};
+use super::args::{BuildArgs, CompileFlags, PackageArgs, RunArgs};
+use super::session::{Extras, context_to_compile, launcher, load, with_builder};
+use super::{Failure, Outcome, go_command};
 
 pub fn check(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome {
-    let context = context_to_compile(env, flags, false)?;
+    let context = context_to_compile(env, flags, Extras::default())?;
     let (graph, named) = load(&context, packages)?;
     with_builder(&context, flags, flags.verbose, |builder| Ok(builder.check(&graph, &named)?))
 }
 
 pub fn build(env: Env, BuildArgs { output, what: PackageArgs { flags, packages } }: &BuildArgs) -> Outcome {
-    let context = context_to_compile(env, flags, false)?;
+    let context = context_to_compile(env, flags, Extras::default())?;
     let (graph, named) = load(&context, packages)?;
     let outputs = match (output, &named[..]) {
         (None, [_]) => programs_in(&context, &context.cwd, &graph, &named),
@@ -34,10 +34,18 @@ pub fn build(env: Env, BuildArgs { output, what: PackageArgs { flags, packages }
 }
 
 pub fn install(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome {
-    let context = context_to_compile(env, flags, false)?;
-    let (graph, named) = load(&context, packages)?;
+    let (context, graph, named) = load_or_fetch(env, flags, packages)?;
     let outputs = programs_in(&context, &install_folder(&context)?, &graph, &named);
     with_builder(&context, flags, flags.verbose, |builder| Ok(builder.build(&graph, &named, &outputs)?))
+}
+
+/// Also takes `path@version`, which is built apart from the current module.
+fn load_or_fetch(env: Env, flags: &CompileFlags, packages: &[String]) -> Outcome<(Context, Graph, Vec<PackageId>)> {
+    let (module, paths) = go_command::fetch(&env, packages)?.unzip();
+    let extras = Extras { module: module.as_ref().map(|folder| folder.path().to_owned()), ..Extras::default() };
+    let context = context_to_compile(env, flags, extras)?;
+    let (graph, named) = load(&context, paths.as_deref().unwrap_or(packages))?;
+    Ok((context, graph, named))
 }
 
 fn install_folder(Context { env, target, cwd, .. }: &Context) -> Result<PathBuf, Error> {
@@ -62,9 +70,8 @@ fn programs_in(context: &Context, folder: &Path, graph: &Graph, named: &[Package
 }
 
 pub fn run(env: Env, RunArgs { flags, exec, words }: &RunArgs) -> Outcome {
-    let context = context_to_compile(env, flags, false)?;
     let (packages, arguments) = words.split_at(words.iter().take_while(|word| word.ends_with(".go")).count().max(1));
-    let (graph, named) = load(&context, packages)?;
+    let (context, graph, named) = load_or_fetch(env, flags, packages)?;
     let package = match named[..] {
         [package] if graph[package].is_program => package,
         [package] => {

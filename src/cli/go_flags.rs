@@ -122,8 +122,13 @@ impl<'a> Translator<'a> {
             None if self.is_test() && is_among(TEST_SWITCHES, test_name) => false,
             None => return Ok(false),
         };
-        let value =
-            value.map(str::to_owned).or_else(|| if takes_value { rest.next() } else { Some("true".to_owned()) });
+        let value = value.map(str::to_owned).or_else(|| {
+            if takes_value && !arg.is_some_and(Arg::is_require_equals_set) {
+                rest.next()
+            } else {
+                Some("true".to_owned())
+            }
+        });
         let value = value.ok_or_else(|| self.error(format!("flag -{name} needs a value")))?;
         let flag = format!("{}{name}", if name.len() == 1 { "-" } else { "--" });
         match value.as_str() {

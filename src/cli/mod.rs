@@ -3,7 +3,7 @@
 mod args;
 mod back_end;
 mod build;
-mod cover_profile;
+mod go_command;
 mod go_flags;
 mod list;
 mod prove;
@@ -76,8 +76,8 @@ fn run() -> Outcome {
     let env = Env::from_process();
     let words: Result<Vec<_>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
     let words = words.map_err(|word| Error::new(format_args!("argument {} is not UTF-8", word.display())))?;
-    if words.first().is_some_and(|word| args::GO_COMMANDS.contains(&word.as_str())) {
-        return settings::hand_to_go(&env, &words);
+    if go_command::takes(&words) {
+        return go_command::run(&env, &words);
     }
     if toolexec::is_tool_call(&words) {
         return toolexec::run(&env, words[0].as_ref(), &words[1..]);

@@ -15,19 +15,26 @@ pub fn context(env: Env, flags: &LoadFlags) -> Outcome<Context> {
     context_with(env, flags, Settings::default())
 }
 
-/// `wants_coverage` is for a flag of the command's own that implies `-cover`.
-pub fn context_to_compile(env: Env, flags: &CompileFlags, wants_coverage: bool) -> Outcome<Context> {
+/// What a command adds to the flags that all share.
+#[derive(Default)]
+pub struct Extras {
+    pub coverage: bool,
+    /// A module to build in instead of the current one.
+    pub module: Option<PathBuf>,
+}
+
+pub fn context_to_compile(env: Env, flags: &CompileFlags, extras: Extras) -> Outcome<Context> {
     let CompileFlags { cover, covermode, coverpkg, ldflags, load, .. } = flags;
     let mode = covermode.as_deref().unwrap_or(if load.race { "atomic" } else { "set" });
     if load.race && mode != "atomic" {
         return Err(Error::new("-covermode must be atomic when -race is on").into());
     }
     let patterns = coverpkg.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
-    let is_on = *cover || covermode.is_some() || coverpkg.is_some() || wants_coverage;
+    let is_on = *cover || covermode.is_some() || coverpkg.is_some() || extras.coverage;
     let coverage = is_on.then(|| Coverage { mode: mode.to_owned(), patterns });
     let linker_words: Vec<_> = ldflags.iter().flat_map(|text| text.split([' ', '=', '"', '\''])).collect();
     let external_link = linker_words.windows(2).any(|pair| pair[0].ends_with("-linkmode") && pair[1] == "external");
-    context_with(env, load, Settings { coverage, external_link, ..Settings::default() })
+    context_with(env, load, Settings { coverage, external_link, module: extras.module, ..Settings::default() })
 }
 
 fn context_with(env: Env, flags: &LoadFlags, settings: Settings) -> Outcome<Context> {
@@ -67,6 +74,7 @@ pub fn with_builder<T>(
         rebuild_all: flags.rebuild_all,
         trim_paths: flags.trimpath,
         position_independent: flags.buildmode.as_deref() == Some("pie"),
+        record_revision: flags.buildvcs.as_ref().and_then(|when| when.parse().ok()),
         listing: flags.listing,
         compiler: flags.gcflags.clone(),
         linker: words_of("-ldflags", ldflags.strip_prefix("all=").unwrap_or(ldflags))?,

@@ -1,15 +1,14 @@
-//! `version` and `env`, and the commands that are the go command's.
+//! `version` and `env`.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 
 use ingot_driver::Cache;
-use ingot_load::{Context, Env, Error, Target, Toolchain};
+use ingot_load::{Context, Env, Error, Target};
 
 use super::args::{EnvArgs, LoadFlags};
-use super::{Failure, Outcome, session};
+use super::{Outcome, session};
 
 pub fn version() -> Outcome {
     let (os, arch) = Target::host();
@@ -62,17 +61,4 @@ fn settings(context: &Context) -> Result<BTreeMap<&'static str, String>, Error> 
     ];
     let words = words.into_iter().chain(passed_on).map(|(name, word)| (name, word.to_owned()));
     Ok(words.chain(paths.map(|(name, path)| (name, path.unwrap_or_default().display().to_string()))).collect())
-}
-
-/// No go.mod is read first, since mending it may be the purpose.
-pub fn hand_to_go(env: &Env, words: &[String]) -> Outcome {
-    pass_on(&Toolchain::find(env, None)?.go_command(), words)
-}
-
-/// Runs another program, and ends as it does.
-pub fn pass_on(program: &Path, arguments: &[String]) -> Outcome {
-    match Command::new(program).args(arguments).status().map_err(Error::io(program))?.code() {
-        Some(0) => Ok(()),
-        code => Err(Failure::Status(code.and_then(|code| code.try_into().ok()).unwrap_or(1))),
-    }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ingot_load::{Env, Error};
 
-use super::{Outcome, settings};
+use super::{Outcome, go_command};
 
 /// The go command names its own tools by absolute paths, and asks the C compiler for its version with `-###`.
 pub fn is_tool_call(words: &[String]) -> bool {
@@ -21,6 +21,6 @@ pub fn run(env: &Env, tool: &Path, arguments: &[String]) -> Outcome {
         Some("vet") if !is_question => {
             Err(Error::new("vet reads only the stock compiler's export data: give go test the flag -vet=off").into())
         }
-        _ => settings::pass_on(tool, arguments),
+        _ => go_command::pass_on(tool, arguments),
     }
 }

@@ -2,30 +2,57 @@
 
 use std::collections::BTreeMap;
 
-use ingot_load::{Graph, Module, ModuleVersion, PackageId};
+use ingot_load::{Error, Graph, Module, ModuleVersion, PackageId, Revision};
 use ingot_syntax::literal::quote;
 
 use crate::Builder;
+use crate::package::Plan;
 
 /// The markers by which tools find the text in an executable.
 const START: [u8; 16] = 0x3077_af0c_9274_0802_41e1_c107_e6d6_18e6_u128.to_be_bytes();
 const END: [u8; 16] = 0xf932_4331_8618_2072_0082_4210_4116_d8f2_u128.to_be_bytes();
 
-impl Builder<'_> {
-    pub(crate) fn build_info(&self, graph: &Graph, main: PackageId) -> Vec<u8> {
-        let package = &graph[main];
+impl Plan<'_> {
+    pub(crate) fn build_info(&self, main: PackageId) -> Vec<u8> {
+        let (graph, package) = (self.graph, &self.graph[main]);
+        let revision = package.module.as_ref().and_then(|module| self.revisions.get(&module.id.path));
         let mut text = format!("path\t{}\n", package.path);
-        text.extend(package.module.as_ref().map(|module| module_lines("mod", module)));
+        text.extend(package.module.as_ref().map(|module| module_lines("mod", module, revision)));
         let modules = graph.closure([main]).into_iter().filter_map(|id| graph[id].module.as_ref());
         let others = modules.filter(|module| package.module.as_ref().is_none_or(|own| own.id != module.id));
         let dependencies: BTreeMap<_, _> = others.map(|module| (&module.id, module)).collect();
-        text.extend(dependencies.values().map(|module| module_lines("dep", module)));
-        for (key, value) in self.build_settings(&package.default_godebug).iter().filter(|(_, value)| !value.is_empty())
-        {
+        text.extend(dependencies.values().map(|module| module_lines("dep", module, None)));
+        let mut settings = self.builder.build_settings(&package.default_godebug);
+        if let Some(Revision { commit, time, is_modified, .. }) = revision.cloned() {
+            settings.extend([
+                ("vcs", "git".to_owned()),
+                ("vcs.revision", commit),
+                ("vcs.time", time),
+                ("vcs.modified", is_modified.to_string()),
+            ]);
+        }
+        for (key, value) in settings.iter().filter(|(_, value)| !value.is_empty()) {
             let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
             text += &format!("build\t{key}={}\n", if needs_quotes { quote(value.as_bytes()) } else { value.clone() });
         }
         [&START, text.as_bytes(), &END].concat()
+    }
+}
+
+impl Builder<'_> {
+    /// Of the programs' modules, by path.
+    pub(crate) fn revisions(&self, graph: &Graph, outputs: &[PackageId]) -> Result<BTreeMap<String, Revision>, Error> {
+        let wanted = self.flags.record_revision;
+        let programs = outputs.iter().map(|&id| &graph[id]).filter(|it| it.is_program && !it.is_test_main);
+        let modules = programs.filter(|_| wanted != Some(false)).filter_map(|package| package.module.as_ref());
+        let mut revisions = BTreeMap::new();
+        for (path, module) in modules.map(|module| (&module.id.path, module)).collect::<BTreeMap<_, _>>() {
+            match module.revision() {
+                Err(error) if wanted == Some(true) => return Err(error),
+                found => revisions.extend(found.ok().flatten().map(|revision| (path.clone(), revision))),
+            }
+        }
+        Ok(revisions)
     }
 
     fn build_settings(&self, default_godebug: &str) -> Vec<(&'static str, String)> {
@@ -51,9 +78,10 @@ impl Builder<'_> {
     }
 }
 
-fn module_lines(word: &str, module: &Module) -> String {
+fn module_lines(word: &str, module: &Module, revision: Option<&Revision>) -> String {
+    let unversioned = revision.map_or("(devel)", |revision| &revision.version);
     let columns =
-        |id: &ModuleVersion| format!("{}\t{}", id.path, if id.version.is_empty() { "(devel)" } else { &id.version });
+        |id: &ModuleVersion| format!("{}\t{}", id.path, if id.version.is_empty() { unversioned } else { &id.version });
     let sum = module.sum.as_deref().unwrap_or_default();
     match &module.replacement {
         Some(replacement) => format!("{word}\t{}\n=>\t{}\t{sum}\n", columns(&module.id), columns(replacement)),

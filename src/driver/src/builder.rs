@@ -12,6 +12,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::cache::hash_file;
 use crate::keys::compiler_identity;
 use crate::package::{Plan, Stage};
+use crate::shared::Shared;
 use crate::{BuildFlags, Cache, output};
 
 /// The front end recurses over trees as deep as the parser's limits. Only the pages that it touches cost memory.
@@ -43,6 +44,7 @@ pub struct Builder<'a> {
     pub(crate) cache: Cache,
     pub(crate) identity: Hash,
     pub(crate) pool: ThreadPool,
+    pub(crate) shared: Shared,
 }
 
 impl<'a> Builder<'a> {
@@ -55,7 +57,15 @@ impl<'a> Builder<'a> {
         cache.prepare()?;
         cache.trim();
         let pool = thread_pool(flags.jobs.map_or(0, usize::from))?;
-        Ok(Builder { context, flags, observer, identity: compiler_identity(&cache)?, cache, pool })
+        Ok(Builder {
+            context,
+            flags,
+            observer,
+            identity: compiler_identity(&cache)?,
+            cache,
+            pool,
+            shared: Shared::default(),
+        })
     }
 
     /// A temporary folder inside the cache.
@@ -88,7 +98,8 @@ impl<'a> Builder<'a> {
         let mut order = [graph.link_closure(&programs), graph.closure(named.iter().copied())].concat();
         order.sort();
         order.dedup();
-        let plan = self.plan(graph, Stage::Compile, named, &order)?;
+        let mut plan = self.plan(graph, Stage::Compile, named, &order)?;
+        plan.revisions = self.revisions(graph, &programs)?;
         self.produce(&plan, &order, outputs, named.iter().all(|id| programs.contains(id)))
     }
 

@@ -13,6 +13,8 @@ pub struct BuildFlags {
     /// Ignore what is in the cache.
     pub rebuild_all: bool,
     pub trim_paths: bool,
+    /// Whether programs record their Git commit. `None` is for where Git can tell.
+    pub record_revision: Option<bool>,
     /// `-buildmode=pie`
     pub position_independent: bool,
     /// Report the machine code of the packages that were named.

@@ -16,7 +16,9 @@ mod linker;
 mod output;
 mod package;
 mod schedule;
+mod shared;
 mod sources;
+mod test_results;
 mod tool;
 mod toolexec;
 
@@ -24,4 +26,5 @@ pub use builder::{Builder, Event, Output};
 pub use cache::Cache;
 pub use flags::{BuildFlags, CompilerFlags};
 pub use output::{check_replaceable, install};
+pub use test_results::TestRun;
 pub use toolexec::{compile_for_go, compiler_version};

@@ -25,10 +25,7 @@ impl Plan<'_> {
     }
 
     fn link_settings(&self, hasher: KeyHasher, main: PackageId) -> KeyHasher {
-        hasher
-            .value(self.linker_flags(main))
-            .value(self.recorded_goroot())
-            .bytes(self.builder.build_info(self.graph, main))
+        hasher.value(self.linker_flags(main)).value(self.recorded_goroot()).bytes(self.build_info(main))
     }
 
     fn recorded_goroot(&self) -> &Path {
@@ -82,7 +79,7 @@ impl Plan<'_> {
                 build_id = build_id.hash(hash);
             }
         }
-        config += &format!("modinfo {}\n", quote(&self.builder.build_info(self.graph, main)));
+        config += &format!("modinfo {}\n", quote(&self.build_info(main)));
         let config_path = executable.with_file_name("importcfg");
         fs::write(&config_path, config).map_err(Error::io(&config_path))?;
 

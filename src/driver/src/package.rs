@@ -4,7 +4,7 @@
 //! export data alone recompiles no importer. A second record leads there from the key of all the sources, so a build
 //! with no edit reads no export data.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -12,7 +12,7 @@ use blake3::Hash;
 use cranelift_entity::SecondaryMap;
 use ingot_compile::{Options, Request};
 use ingot_export::Export;
-use ingot_load::{Error, Graph, Package, PackageId};
+use ingot_load::{Error, Graph, Package, PackageId, Revision};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -63,13 +63,25 @@ pub struct Plan<'a> {
     pub strip: bool,
     /// Compile the named packages even if the cache has them.
     pub fresh: bool,
+    /// By module path.
+    pub revisions: BTreeMap<String, Revision>,
     slots: Vec<Slot>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(builder: &'a Builder, graph: &'a Graph, stage: Stage, named: &'a [PackageId]) -> Plan<'a> {
         let slots = graph.packages.keys().map(|_| Slot::default()).collect();
-        Plan { builder, graph, stage, named, keys: SecondaryMap::new(), strip: false, fresh: false, slots }
+        Plan {
+            builder,
+            graph,
+            stage,
+            named,
+            keys: SecondaryMap::new(),
+            strip: false,
+            fresh: false,
+            revisions: BTreeMap::new(),
+            slots,
+        }
     }
 
     /// `unsafe` is part of the compiler, and a folder with only tests has nothing to build.
@@ -170,7 +182,7 @@ impl<'a> Plan<'a> {
         };
         let publish_cached = || {
             let encoded = std::mem::take(&mut *slot.encoded_export());
-            self.decode(id, encoded.clone()).map(|export| publish(&export, &encoded))
+            self.decode(id, &encoded).map(|export| publish(&export, &encoded))
         };
         let publish_new = |export: &Arc<Export>| {
             let encoded = ingot_opt::timed("export data", || export.encode());
@@ -182,6 +194,7 @@ impl<'a> Plan<'a> {
                 return Ok(publish_cached()?);
             }
             let entry_key = self.entry_key(id);
+            let _claim = self.builder.shared.claim(entry_key);
             let result = if self.fetch(id, entry_key) {
                 publish_cached().map_err(Vec::from)
             } else {
@@ -196,13 +209,11 @@ impl<'a> Plan<'a> {
             .unwrap_or_else(|_| Err(Error::new(format_args!("internal error while compiling {}", package.path)).into()))
     }
 
-    fn decode(&self, id: PackageId, bytes: Vec<u8>) -> Result<Arc<Export>, Error> {
+    fn decode(&self, id: PackageId, bytes: &[u8]) -> Result<Arc<Export>, Error> {
         let mut imports: Vec<_> = self.imported_exports(&self.graph[id]).map(|(_, export)| export).collect();
         imports.sort_by_key(|export| export.path);
-        let export = self.builder.pool.install(|| Export::decode(bytes, imports));
-        export
-            .map(Arc::new)
-            .map_err(|error| Error::new(format_args!("export data of {}: {error}", self.graph[id].path)))
+        let export = self.builder.shared.decode(bytes, imports);
+        export.map_err(|error| Error::new(format_args!("export data of {}: {error}", self.graph[id].path)))
     }
 
     fn imported_exports(&self, package: &Package) -> impl Iterator<Item = (String, Arc<Export>)> {

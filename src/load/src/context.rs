@@ -14,6 +14,8 @@ pub struct Settings {
     pub mod_flag: Option<ModFlag>,
     pub coverage: Option<Coverage>,
     pub race: bool,
+    /// A folder whose go.mod is used instead of the module or workspace around the current one.
+    pub module: Option<PathBuf>,
     /// The system's linker is to be used, for which a program needs `runtime/cgo`.
     pub external_link: bool,
 }
@@ -44,6 +46,7 @@ impl Context {
             return Err(Error::new("-race needs linux/amd64 and cgo (CGO_ENABLED=1)"));
         }
         let main = match env.get("GO111MODULE").unwrap_or("on") {
+            _ if let Some(dir) = &settings.module => Some(MainModules::of_module(dir)?),
             "on" => Some(MainModules::find(&env, &cwd)?),
             "auto" => Some(MainModules::find(&env, &cwd)?).filter(|main| !main.is_empty()),
             "off" => None,

@@ -43,9 +43,9 @@ impl Context {
                 .flat_map(|modules| modules.main.tools())
                 .map(|path| self.locate(path, None))
                 .collect(),
-            _ if pattern.contains('@') && !names_folder => Err(Error::new(format_args!(
-                "{pattern}: a version after @ is not supported; add the module with 'go get'"
-            ))),
+            _ if pattern.contains('@') && !names_folder => {
+                Err(Error::new(format_args!("{pattern}: only install and run take a version after @")))
+            }
             _ if names_folder && is_plural(pattern) => self.matching_folders(pattern),
             _ if names_folder => Ok(vec![self.locate_folder(&clean(&self.cwd.join(pattern)))?]),
             _ if is_plural(pattern) => self.matching_paths(pattern),

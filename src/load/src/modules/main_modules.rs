@@ -30,7 +30,11 @@ impl MainModules {
         if let Some(path) = work_path {
             return MainModules::of_workspace(ModFile::read(&path, Role::Work)?);
         }
-        let file = find_above(cwd, "go.mod").map(|path| ModFile::read(&path, Role::Main)).transpose()?;
+        MainModules::of_module(cwd)
+    }
+
+    pub fn of_module(dir: &Path) -> Result<MainModules> {
+        let file = find_above(dir, "go.mod").map(|path| ModFile::read(&path, Role::Main)).transpose()?;
         // Go's own modules are found through GOROOT wherever the current folder is.
         let Some(file) = file.filter(|file| !matches!(&*file.module, "std" | "cmd")) else {
             return Ok(MainModules::default());

@@ -2,6 +2,7 @@
 
 mod main_modules;
 mod modfile;
+mod revision;
 mod selection;
 mod vendor;
 mod version;
@@ -19,6 +20,7 @@ use crate::locate::{Location, has_go_files, join_path, path_below, strip_path_pr
 pub use main_modules::MainModules;
 use main_modules::find_above;
 use modfile::ModFile;
+pub use revision::Revision;
 use selection::Selection;
 use vendor::{Vendor, Vendored};
 pub use version::Release;

@@ -3,8 +3,8 @@
 /// A semantic version such as `v1.2.3-rc.1+meta`, ordered by precedence.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Semver<'a> {
-    numbers: [u64; 3],
-    is_release: bool,
+    pub numbers: [u64; 3],
+    pub is_release: bool,
     prerelease: Vec<Identifier<'a>>,
 }
 

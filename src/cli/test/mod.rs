@@ -1,21 +1,21 @@
 //! `test`: builds each package's test binary and runs it, reporting as the go command does.
 
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+mod cover_profile;
+mod run;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
-use std::time::Instant;
+use std::sync::{Mutex, PoisonError, mpsc};
 
 use ingot_driver::{Builder, Output};
 use ingot_load::{Context, Env, Error, Loader, Package};
 
 use super::args::TestArgs;
-use super::build::{describe, names_folder};
-use super::cover_profile::CoverProfile;
+use super::build::names_folder;
+use super::session::Extras;
 use super::{Failure, Outcome, session};
-
-const NO_TESTS_WARNING: &str = "testing: warning: no tests to run\n";
-const PROFILE: &str = "profile";
+use cover_profile::CoverProfile;
 
 /// How far the building of a package's test got.
 enum Built {
@@ -37,7 +37,8 @@ struct Tester<'a> {
 
 pub fn test(env: Env, args: &TestArgs) -> Outcome {
     let flags = &args.what.flags;
-    let context = session::context_to_compile(env, flags, args.coverprofile.is_some())?;
+    let context =
+        session::context_to_compile(env, flags, Extras { coverage: args.coverprofile.is_some(), module: None })?;
     let (graph, named) = session::load(&context, &args.what.packages)?;
     let packages: Vec<_> = named.iter().map(|&id| &graph[id]).collect();
     if packages.len() > 1 && args.output.as_deref().is_some_and(|path| !names_folder(path)) {
@@ -78,22 +79,21 @@ impl Tester<'_> {
         })
     }
 
-    /// Runs tests while later ones are built, and shows the reports in order.
+    /// Builds and runs several at once, and shows the reports in order.
     fn overlapped(&self, packages: &[&Package]) -> io::Result<bool> {
+        let (senders, receivers): (Vec<_>, Vec<_>) = packages.iter().map(|_| mpsc::channel()).unzip();
+        let queue = Mutex::new(packages.iter().zip(senders));
+        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = || {
+            std::iter::from_fn(next).try_for_each(|(package, sender)| {
+                let mut text = Vec::new();
+                sender.send(self.report(package, &self.build(package), &mut text).map(|passed| (passed, text))).ok()
+            })
+        };
         std::thread::scope(|scope| {
-            let (sender, receiver) = mpsc::sync_channel(self.builder.threads().saturating_sub(2));
-            scope.spawn(move || {
-                packages.iter().try_for_each(|package| {
-                    let built = self.build(package);
-                    let run = scope.spawn(move || {
-                        let mut text = Vec::new();
-                        self.report(package, &built, &mut text).map(|passed| (passed, text))
-                    });
-                    sender.send(run).ok()
-                })
-            });
-            receiver.into_iter().try_fold(true, |all_passed, run| {
-                let (passed, text) = run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+            (0..self.builder.threads()).for_each(|_| _ = scope.spawn(work));
+            receivers.into_iter().try_fold(true, |all_passed, receiver| {
+                let (passed, text) = receiver.recv().map_err(io::Error::other)??;
                 io::stdout().write_all(&text)?;
                 Ok(all_passed && passed)
             })
@@ -156,77 +156,5 @@ impl Tester<'_> {
     /// The mark by which the converter tells a line of the framework from a test's own output.
     fn frame(&self) -> &'static str {
         if self.args.json { "\x16" } else { "" }
-    }
-
-    fn run(&self, package: &Package, binary: &Path, out: &mut impl Write) -> io::Result<bool> {
-        let start = Instant::now();
-        let (mut reader, writer) = io::pipe()?;
-        let scratch = self.builder.scratch().map_err(io::Error::other)?;
-        let mut child =
-            self.command(package, binary, scratch.path())?.stdout(writer.try_clone()?).stderr(writer).spawn()?;
-        let mut held = Vec::new();
-        if self.shows_output {
-            let mut buffer = [0; 4096];
-            while let count @ 1.. = reader.read(&mut buffer)? {
-                // The lines that the summary repeats come last.
-                held.drain(..held.len().saturating_sub(buffer.len()));
-                held.extend(&buffer[..count]);
-                out.write_all(&buffer[..count]).and_then(|()| out.flush())?;
-            }
-        } else {
-            reader.read_to_end(&mut held)?;
-        }
-        let status = child.wait()?;
-        let (path, seconds) = (package.path, start.elapsed().as_secs_f64());
-        self.profile.iter().try_for_each(|profile| profile.add(&scratch.path().join(PROFILE)))?;
-        if status.success() {
-            let text = String::from_utf8_lossy(&held);
-            let coverage = text.lines().rfind(|line| line.starts_with("coverage: ")).filter(|_| self.covers());
-            let coverage = coverage.map(|line| format!("\t{line}")).unwrap_or_default();
-            let note = if text.contains(NO_TESTS_WARNING) { " [no tests to run]" } else { "" };
-            match self.context.test_files(package) {
-                Ok(tests) if tests.internal.is_empty() && tests.external.is_empty() => {
-                    writeln!(out, "\t{path}\t{coverage}")?
-                }
-                _ => writeln!(out, "ok  \t{path}\t{seconds:.3}s{coverage}{note}")?,
-            }
-            return Ok(true);
-        }
-        if !self.shows_output {
-            out.write_all(&held)?;
-        }
-        if held.is_empty() || self.args.what.packages.is_empty() || status.code().is_none() {
-            writeln!(out, "{}", describe(status))?;
-        }
-        writeln!(out, "{}FAIL\t{path}\t{seconds:.3}s", self.frame())?;
-        Ok(false)
-    }
-
-    fn covers(&self) -> bool {
-        self.context.settings.coverage.is_some()
-    }
-
-    fn command(&self, package: &Package, binary: &Path, scratch: &Path) -> io::Result<Command> {
-        let args = self.args;
-        let mut command = session::launcher(self.context, args.exec.as_deref(), binary).map_err(io::Error::other)?;
-        command.current_dir(&package.dir).env("PWD", &package.dir).stdin(Stdio::null());
-        command.arg("-test.paniconexit0").arg(format!("-test.outputdir={}", self.context.cwd.display()));
-        if self.covers() {
-            command.arg(format!("-test.gocoverdir={}", scratch.display()));
-            command
-                .args(self.profile.as_ref().map(|_| format!("-test.coverprofile={}", scratch.join(PROFILE).display())));
-        }
-        if has_flag(args, "-test.fuzz=") {
-            command.arg(format!("-test.fuzzcachedir={}", binary.with_file_name("fuzz").display()));
-        } else {
-            command.arg("-test.timeout=10m0s");
-        }
-        command.args(if args.json {
-            Some("-test.v=test2json")
-        } else {
-            args.what.flags.verbose.then_some("-test.v=true")
-        });
-        command.args(&args.for_binary);
-        Ok(command)
     }
 }

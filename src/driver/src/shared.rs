@@ -1,0 +1,47 @@
+//! What the plans of one command share. Testing many packages makes a plan for each, and several run at once.
+
+use std::collections::HashSet;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+
+use blake3::Hash;
+use ingot_export::Export;
+use ingot_load::Error;
+use rustc_hash::FxHashMap;
+
+#[derive(Default)]
+pub struct Shared {
+    /// By the hash of the bytes, and the identities of the imports that the types in it belong to.
+    decoded: Mutex<FxHashMap<(Hash, Vec<usize>), Arc<Export>>>,
+    claimed: Mutex<HashSet<Hash>>,
+    released: Condvar,
+}
+
+/// The right to make a cache entry.
+pub struct Claim<'a>(&'a Shared, Hash);
+
+impl Shared {
+    /// What is decoded is never freed, so each package is decoded once.
+    pub fn decode(&self, bytes: &[u8], imports: Vec<Arc<Export>>) -> Result<Arc<Export>, Error> {
+        let decoded = || self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (blake3::hash(bytes), imports.iter().map(|import| import.package.identity()).collect());
+        if let Some(known) = decoded().get(&key) {
+            return Ok(known.clone());
+        }
+        let export = Export::decode(bytes.to_vec(), imports).map_err(Error::new)?;
+        Ok(decoded().entry(key).or_insert(Arc::new(export)).clone())
+    }
+
+    /// Waits until no other plan is making the entry.
+    pub fn claim(&self, key: Hash) -> Claim<'_> {
+        let claimed = self.claimed.lock().unwrap_or_else(PoisonError::into_inner);
+        drop(self.released.wait_while(claimed, |claimed| !claimed.insert(key)));
+        Claim(self, key)
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.0.claimed.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.1);
+        self.0.released.notify_all();
+    }
+}
