@@ -4,6 +4,8 @@
     scripts/suites.py run compile errorcheck dir    # or any of them
     scripts/suites.py std --every 10                # a fixed sample
     scripts/suites.py run --match typeparam/ -v     # show why each fails
+    scripts/suites.py std --results /tmp/std        # a second run tries only what has not passed
+    scripts/suites.py collector                     # some of std again, with the garbage collector stressed
 
 A case that tests/known_failures.txt lists may fail. The exit status is 1 if another does.
 """
@@ -19,6 +21,8 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
@@ -30,6 +34,9 @@ ACTIONS = {
     "errorcheck": ["errorcheck"],
     "dir": ["rundir", "compiledir", "runindir"],
 }
+# The packages of the `collector` suite, and the settings that each runs under.
+COLLECTOR_PACKAGES = ["encoding/json", "reflect", "sync"]
+COLLECTOR_SETTINGS = [{"GOGC": "1"}, {"GODEBUG": "gccheckmark=1,clobberfree=1"}]
 # Tests that drive the stock toolchain themselves, or need what is off by default.
 FOREIGN = re.compile(r'"os/exec"|import "C"|"runtime/cgo"|//go:build.*goexperiment')
 
@@ -111,8 +118,7 @@ class Runner:
             # Flags are the stock compiler's.
             if not any(word.startswith("-") for word in words):
                 arguments = shlex.split(" ".join(words))
-                yield Case(str(path.relative_to(root)),
-                           lambda scratch, case=(path, action, arguments): self.check_file(*case, scratch))
+                yield Case(str(path.relative_to(root)), partial(self.check_file, path, action, arguments))
 
     def check_file(self, path: Path, action: str, words: list[str], scratch: Path) -> None:
         sources = [path.name, *(word for word in words if word.endswith(".go"))]
@@ -150,17 +156,31 @@ class Runner:
         if named != marked or status != bool(marked):
             raise Failed(f"missed lines {sorted(marked - named)}, wrongly named {sorted(named - marked)}\n{output}")
 
-    def std_cases(self) -> Iterator[Case]:
-        for name in succeed([self.ingot, "list", "std"], self.goroot).split():
+    def package_cases(self, pattern: str) -> Iterator[Case]:
+        for name in succeed([self.ingot, "list", pattern], self.goroot).split():
             if any((self.goroot / "src" / name).glob("*_test.go")):
-                yield Case(name, lambda scratch, name=name: self.check_package(name, scratch))
+                yield Case(name, partial(self.check_package, name, {}))
 
-    def check_package(self, name: str, scratch: Path) -> None:
+    def collector_cases(self) -> Iterator[Case]:
+        for name, settings in product(COLLECTOR_PACKAGES, COLLECTOR_SETTINGS):
+            yield Case(f"{name}:{','.join(settings)}", partial(self.check_package, name, settings))
+
+    def cases(self, suite: str) -> Iterator[Case]:
+        match suite:
+            case "std" | "cmd":
+                return self.package_cases(suite)
+            case "collector":
+                return self.collector_cases()
+            case _:
+                return self.folder_cases(suite)
+
+    def check_package(self, name: str, settings: dict[str, str], scratch: Path) -> None:
         binary = scratch / "test"
         succeed([self.ingot, "test", "-c", "-o", binary, name], scratch, GOARCH=self.arch)
         # Build constraints may have excluded all the tests.
         if binary.exists():
-            succeed([*LOOPBACK_ONLY, *self.launcher(), binary, "-test.short"], self.goroot / "src" / name)
+            succeed([*LOOPBACK_ONLY, *self.launcher(), binary, "-test.short"], self.goroot / "src" / name,
+                    1200, GOROOT=str(self.goroot), **settings)
 
 
 def permit_missing_bodies(package: Path) -> None:
@@ -191,13 +211,25 @@ def failure_of(case: Case) -> str | None:
     return None
 
 
+def recorded_failure_of(results: Path, case: Case) -> str | None:
+    """Keeps a file for each case, which is empty once the case has passed."""
+    record = results / case.name.replace("/", "_")
+    if record.exists() and not record.read_text():
+        return None
+    failure = failure_of(case)
+    results.mkdir(parents=True, exist_ok=True)
+    record.write_text(failure or "")
+    return failure
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("suites", nargs="+", choices=[*ACTIONS, "std"])
+    parser.add_argument("suites", nargs="+", choices=[*ACTIONS, "std", "cmd", "collector"])
     parser.add_argument("--ingot", type=Path, default=os.environ.get("INGOT", PROJECT / "target/release/ingot"))
     parser.add_argument("--arch", choices=["amd64", "arm64"], default="amd64")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="run every Nth case")
     parser.add_argument("--match", default="", metavar="REGEXP", help="run the cases with such a name")
+    parser.add_argument("--results", type=Path, metavar="FOLDER", help="keep outcomes there, and skip what has passed")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("-v", dest="verbose", action="store_true", help="show all the output of a failure")
     options = parser.parse_args()
@@ -207,13 +239,13 @@ def main() -> int:
     runner = Runner(ingot, Path(succeed([ingot, "env", "GOROOT"], PROJECT).strip()), options.arch)
     listed = (PROJECT / "tests/known_failures.txt").read_text().splitlines()
     known = {line.split()[0] for line in listed if line and not line.startswith("#")}
+    attempt = partial(recorded_failure_of, options.results) if options.results else failure_of
     all_well = True
     for suite in options.suites:
-        cases = runner.std_cases() if suite == "std" else runner.folder_cases(suite)
-        chosen = [case for case in cases if re.search(options.match, case.name)][::options.every]
+        chosen = [case for case in runner.cases(suite) if re.search(options.match, case.name)][::options.every]
         passed = 0
         with ThreadPoolExecutor(options.jobs) as pool:
-            for case, failure in zip(chosen, pool.map(failure_of, chosen)):
+            for case, failure in zip(chosen, pool.map(attempt, chosen)):
                 passed += failure is None
                 if failure is not None:
                     all_well &= case.name in known

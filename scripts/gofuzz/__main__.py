@@ -7,19 +7,28 @@ A program's seed decides its text. Each one that fails is saved as fuzz-SEED.go 
 """
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from program import source
+from idioms import ProgramWithIdioms
 from model import PRELUDE
 
 # Linking costs more than compiling, so many programs share an executable.
-BATCH = 25
+BATCH = 100
 RUN_SECONDS = 60
+
+
+def source(seeds: Iterable[int]) -> str:
+    """One file that runs the program of each seed, and prints its checksum."""
+    programs = {seed: ProgramWithIdioms(seed).text() for seed in seeds}
+    calls = "".join(f"run({seed}, p{seed}main)\n" for seed in programs)
+    return f"{PRELUDE}\n{''.join(programs.values())}func main() {{\n{calls}}}\n"
 
 
 class InvalidProgram(Exception):
@@ -49,15 +58,17 @@ class Compilers:
 
     def difference(self, text: str) -> str | None:
         (self.folder / "program.go").write_text(text)
-        is_valid, expected = self.outcome("go", "build", "-gcflags=-N -l")
+        is_valid, expected = self.outcome("go", "build", "-gcflags=-N -l -dwarf=false")
         if not is_valid:
             raise InvalidProgram(expected)
         _, printed = self.outcome(self.ingot, "build")
-        return None if printed == expected else printed
+        return "\n".join(line for line in printed.split("\n") if line not in expected.split("\n")) if printed != expected else None
 
     def faulty_seeds(self, seeds: range) -> list[int]:
-        if self.difference(source(seeds)) is None:
+        if (difference := self.difference(source(seeds))) is None:
             return []
+        if checksums := re.fullmatch(r"(\d+ \d+\n?)+", difference):
+            return [int(line.split()[0]) for line in checksums[0].splitlines()]
         half = len(seeds) // 2
         # A fault that needs both halves is put down to the first seed.
         return half and self.faulty_seeds(seeds[:half]) + self.faulty_seeds(seeds[half:]) or [seeds[0]]

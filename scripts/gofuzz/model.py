@@ -51,7 +51,7 @@ class Variable:
 
 INTEGERS = [Type(Kind.INTEGER, f"{sign}int{bits}", size=int(bits or 64))
             for sign in ("", "u") for bits in ("", "8", "16", "32", "64")]
-INT = INTEGERS[0]
+INT, UINT8 = INTEGERS[0], INTEGERS[6]
 FLOATS = [Type(Kind.FLOAT, "float32"), Type(Kind.FLOAT, "float64")]
 BOOL = Type(Kind.BOOL, "bool")
 STRING = Type(Kind.STRING, "string")
@@ -67,6 +67,7 @@ import (
 
 var sum uint64
 var fuel int
+var kept []func()
 var _ = bits.Len
 
 type integer interface {
@@ -77,7 +78,32 @@ type pair[A, B any] struct {
 	first  A
 	second B
 }
+type store[T any] interface {
+	get() T
+	set(T)
+}
+type cell[T any] struct{ value T }
+type wrapper[T any] struct {
+	tag int8
+	cell[T]
+}
 
+func (c cell[T]) get() T       { return c.value }
+func (c *cell[T]) set(value T) { c.value = value }
+func keep(observer func()) {
+	if len(kept) < 50 {
+		kept = append(kept, observer)
+	}
+}
+
+//go:noinline
+func sample[T integer](n int) []T {
+	items := make([]T, uint(n)%13)
+	for i := range items {
+		items[i] = T((n + i) * 0x9e3779b97f4a7c1 >> 7)
+	}
+	return items
+}
 func mix[T integer](x T) { sum = (sum ^ uint64(x)) * 1099511628211 }
 func mixFloat(x float64) {
 	if x == x {
@@ -135,12 +161,15 @@ func disturb(depth int) int {
 	return 0
 }
 func run(seed int, program func()) {
-	sum, fuel = 0, 200
+	sum, fuel, kept = 0, 200, nil
 	done := make(chan bool)
 	go func() {
 		defer close(done)
 		defer func() { caught(recover()) }()
 		program()
+		for _, observer := range kept {
+			observer()
+		}
 	}()
 	<-done
 	println(seed, sum)

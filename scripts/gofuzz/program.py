@@ -4,7 +4,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from expressions import Expressions
-from model import BOOL, INT, INTEGERS, PRELUDE, SCALARS, STRING, Kind, Type, Variable
+from model import BOOL, INT, INTEGERS, SCALARS, STRING, Kind, Type, Variable
 
 
 @dataclass
@@ -12,13 +12,6 @@ class Function:
     name: str
     params: list[Type]
     results: list[Type]
-
-
-def source(seeds: Iterable[int]) -> str:
-    """One file that runs the program of each seed, and prints its checksum."""
-    programs = {seed: Program(seed).text() for seed in seeds}
-    calls = "".join(f"run({seed}, p{seed}main)\n" for seed in programs)
-    return f"{PRELUDE}\n{''.join(programs.values())}func main() {{\n{calls}}}\n"
 
 
 class Program(Expressions):
@@ -49,8 +42,7 @@ class Program(Expressions):
         with self.braces(f"func {self.prefix}main()"):
             self.lines += [f"{variable.name} = {value}" for variable, value in zip(globals_, values)]
             for function in self.functions * 2:
-                with self.braces("func()", "}()"):
-                    self.emit("defer func() { caught(recover()) }()")
+                with self.recovering():
                     self.call(function)
             self.lines += [self.mixing(variable.name, variable.type) for variable in globals_]
         return "\n".join(self.lines) + "\n"
@@ -113,6 +105,12 @@ class Program(Expressions):
             yield
         self.loops = outer
 
+    @contextmanager
+    def recovering(self) -> Iterator[None]:
+        with self.closure("func()", "}()"):
+            self.emit("defer func() { caught(recover()) }()")
+            yield
+
     def add_function(self) -> None:
         params = [Variable(self.fresh("a"), self.random.choice(self.types)) for _ in range(self.random.choice([0, 1, 2, 3, 5, 11]))]
         results = [Variable(self.fresh("r"), self.random.choice(self.types)) for _ in range(self.random.randint(0, 3))]
@@ -126,20 +124,24 @@ class Program(Expressions):
             self.emit("return")
         self.functions.append(Function(name, [param.type for param in params], [result.type for result in results]))
 
+    def simple_statements(self) -> list[Callable[[], None]]:
+        return [self.declaration] * 4 + [self.assignment] * 4 + [self.update] * 3 + [self.swap, self.observation, self.container]
+
+    def compound_statements(self) -> list[Callable[[int], None]]:
+        return [*[self.branch] * 3, *[self.counting_loop] * 2, self.range_loop, self.switch, self.type_switch,
+                self.guarded, self.deferred, self.repeated_closure]
+
     def statements(self, depth: int, count: int = 0) -> None:
-        simple = [self.declaration] * 4 + [self.assignment] * 4 + [self.update] * 3 + [self.swap, self.observation, self.container]
-        compound: list[Callable[[int], None]] = [self.branch] * 3 + [self.counting_loop] * 2 + [
-            self.range_loop, self.switch, self.type_switch, self.guarded, self.deferred, self.repeated_closure]
         start = len(self.scope)
         for _ in range(count or self.random.randint(1, 3)):
             if depth > 0 and self.chance(0.4):
-                self.random.choice(compound)(depth - 1)
+                self.random.choice(self.compound_statements())(depth - 1)
             elif self.functions and self.chance(0.1):
                 self.call(self.random.choice(self.functions))
             elif self.chance(0.08):
                 self.jump()
             else:
-                self.random.choice(simple)()
+                self.random.choice(self.simple_statements())()
         self.lines += [self.mixing(variable.name, variable.type) for variable in self.scope[start:] if self.chance(0.8)]
 
     def declare(self, types: list[Type], value: str) -> None:
@@ -255,8 +257,7 @@ class Program(Expressions):
                 self.clause(f"case {type_.name}: _ = {name}", depth, [Variable(name, type_)])
 
     def guarded(self, depth: int) -> None:
-        with self.closure("func()", "}()"):
-            self.emit("defer func() { caught(recover()) }()")
+        with self.recovering():
             self.statements(depth)
 
     def deferred(self, depth: int) -> None:
