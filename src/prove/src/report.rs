@@ -26,7 +26,7 @@ impl Report<'_> {
     }
 
     pub fn write_text(&self, out: &mut dyn Write, least: Status) -> io::Result<()> {
-        for Finding { place, rule, verdict } in self.at_least(least) {
+        for Finding { place, rule, verdict, .. } in self.at_least(least) {
             writeln!(out, "{place}: {}: {}", verdict.status, verdict.detail)?;
             let example = verdict.counterexample.as_ref().map(ToString::to_string);
             for line in Some(rule).filter(|rule| !rule.is_empty()).into_iter().chain(&example) {
@@ -38,13 +38,14 @@ impl Report<'_> {
 
     /// An object a line.
     pub fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
-        for finding @ Finding { place, rule, verdict } in self.findings {
+        for finding @ Finding { place, rule, verdict, time } in self.findings {
             let mut object = json!({
                 "file": &*place.file,
                 "line": place.line,
                 "status": verdict.status.name(),
                 "rule": rule,
                 "detail": verdict.detail,
+                "milliseconds": time.as_millis() as u64,
                 "waived": self.is_waived(finding),
             });
             if let Some(example) = &verdict.counterexample {

@@ -1,5 +1,7 @@
 //! The rules of a run, each with the model that judges it.
 
+use std::time::{Duration, Instant};
+
 use ingot_rulegen::syntax::{Rule, RuleFile};
 use ingot_rulegen::{Error, Place};
 use rayon::prelude::*;
@@ -27,6 +29,7 @@ pub struct Finding {
     /// With loops and alternations expanded. Empty if it could not be read.
     pub rule: String,
     pub verdict: Verdict,
+    pub time: Duration,
 }
 
 impl Suite {
@@ -64,11 +67,13 @@ impl Suite {
         let rules: Vec<_> =
             self.groups.iter().flat_map(|group| group.rules.iter().map(move |rule| (group, rule))).collect();
         let find = |&(group, rule): &(&Group, &Result<Rule, Error>)| {
+            let start = Instant::now();
             let (place, rule, verdict) = match rule {
                 Ok(rule) => (&rule.place, rule.text.as_str(), judge(&group.model, rule)?),
                 Err(error) => (&error.place, "", Verdict::new(Status::Invalid, &error.message)),
             };
-            Ok(Finding { place: place.clone(), rule: rule.split_whitespace().collect::<Vec<_>>().join(" "), verdict })
+            let rule = rule.split_whitespace().collect::<Vec<_>>().join(" ");
+            Ok(Finding { place: place.clone(), rule, verdict, time: start.elapsed() })
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
         pool.expect("threads can be started").install(|| rules.par_iter().with_max_len(1).map(find).collect())
