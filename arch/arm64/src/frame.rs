@@ -36,7 +36,7 @@ pub fn prologue(emitter: &mut Emitter, grow: Option<Label>) {
 pub fn link_frame(emitter: &mut Emitter, size: u32) {
     match size {
         0 => return,
-        ..=ONE_STEP_FRAME => {
+        1..=ONE_STEP_FRAME => {
             Asm(emitter).push(LR, size);
             emitter.set_sp_delta(size);
             Asm(emitter).access(Access::STORE_WORD, FP, Address::at(SP, -8));

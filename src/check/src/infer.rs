@@ -96,7 +96,7 @@ impl Checker<'_> {
     /// arguments can be assigned to `params`, which has one type for each.
     pub fn infer(
         &mut self,
-        mut callee: Option<&mut Operand>,
+        callee: Option<&mut Operand>,
         params: &[Type],
         args: &mut [Operand],
         at: ExprId,
@@ -124,7 +124,7 @@ impl Checker<'_> {
         self.apply_untyped(&mut problem, &params, args)?;
 
         let mut next = 0;
-        for operand in callee.as_deref_mut().into_iter().chain(args) {
+        for operand in callee.into_iter().chain(args) {
             let Some(count) = generic(operand).map(|func| func.func.type_params().len()) else { continue };
             let type_args =
                 (next..next + count).map(|index| match problem.resolve(problem.unifier.unknowns[index], 0) {

@@ -53,13 +53,17 @@ impl<'a> Lowering<'a> {
                 return;
             }
             // Only the length changes, which needs no write barrier.
-            ExprKind::Slice(slice) if slice.low.is_none() && slice.max.is_none() && is_same(place, &slice.base) => {
-                if self.is_stored(place) && self.map_operands(place).is_none() {
-                    let len = self.evaluate(value).parts()[1];
-                    let header = self.locate(place);
-                    let header = self.address_of_value(&header);
-                    return self.ssa.store(header, WORD as i64, len);
-                }
+            ExprKind::Slice(slice)
+                if slice.low.is_none()
+                    && slice.max.is_none()
+                    && is_same(place, &slice.base)
+                    && self.is_stored(place)
+                    && self.map_operands(place).is_none() =>
+            {
+                let len = self.evaluate(value).parts()[1];
+                let header = self.locate(place);
+                let header = self.address_of_value(&header);
+                return self.ssa.store(header, WORD as i64, len);
             }
             _ if self.is_header_data(place) => return self.assign_header_data(place, value),
             _ => {}

@@ -245,6 +245,6 @@ mod tests {
 
     #[test]
     fn a_fact_that_is_never_set_has_no_table() {
-        assert_eq!(pc_table([(0, -1), (9, -1)], 16, 1).bytes, []);
+        assert!(pc_table([(0, -1), (9, -1)], 16, 1).bytes.is_empty());
     }
 }
