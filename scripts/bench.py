@@ -5,6 +5,7 @@ import argparse
 import os
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from suites import LOOPBACK_ONLY
+
 ROOT = Path(__file__).resolve().parent.parent
+BENCHMARKS = ROOT / "scripts/benchmarks"
+TIMING = re.compile(r"^Benchmark(\S+)\s+\d+\s+([\d.]+) ns/op", re.MULTILINE)
 REMARK = re.compile(r"^(\S+?\.go):(\d+):\d+: (.*)$", re.MULTILINE)
 INLINED_FROM = re.compile(r"\(inlined from (\S+?\.go):(\d+)")
 
@@ -36,10 +41,35 @@ class Bench:
         cache = tempfile.mkdtemp(dir=self.scratch)
         return os.environ | {"CGO_ENABLED": "0", "GOCACHE": f"{cache}/go", "INGOT_CACHE": f"{cache}/ingot"}
 
+    def warm(self, tool: Path | str, *arguments: str, folder: Path | None = None) -> Path:
+        """The program that a command builds with the user's own caches."""
+        program = Path(tempfile.mkdtemp(dir=self.scratch), "program")
+        command = [str(tool), *arguments[:-1], "-pgo=off", "-o", str(program), arguments[-1]]
+        subprocess.run(command, cwd=folder, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
+        return program
+
+    def best_times(self, package: str, pattern: str, folder: Path) -> list[dict[str, float]]:
+        """For ingot and for the stock compiler, the least ns/op of each matching benchmark over alternating runs."""
+        programs = [self.warm(tool, "test", "-c", "-vet=off", package, folder=folder) for tool in (self.ingot, "go")]
+        flags = ["-test.run=^$", "-test.cpu=1", "-test.benchtime=60ms", f"-test.bench={pattern}"]
+        best: list[dict[str, float]] = [{}, {}]
+        for _ in range(3 * self.rounds):
+            for times, program in zip(best, programs):
+                report = subprocess.check_output([*LOOPBACK_ONLY, str(program), *flags], cwd=folder, text=True)
+                for name, nanoseconds in TIMING.findall(report):
+                    times[name] = min(float(nanoseconds), times.get(name, float("inf")))
+        if not best[1]:
+            sys.exit(f"{package} has no benchmark {pattern}")
+        return best
+
     def build(self, tool: Path | str, target: str, *flags: str) -> tuple[Path, Cost]:
         program = Path(tempfile.mkdtemp(dir=self.scratch), "program")
         output = [] if target == "std" else ["-o", str(program)]
         return program, measure([str(tool), "build", "-pgo=off", *flags, *output, target], self.cold())
+
+
+def goroot() -> Path:
+    return Path(subprocess.check_output(["go", "env", "GOROOT"], text=True).strip())
 
 
 def measure(command: list[str], env: dict[str, str] | None = None) -> Cost:
@@ -70,12 +100,48 @@ def cold_build(bench: Bench, target: str) -> None:
 
 def gofmt(bench: Bench, _: str) -> None:
     """The time that each compiler's gofmt takes over Go's source tree."""
-    ours, stock = (bench.build(tool, "cmd/gofmt")[0] for tool in (bench.ingot, "go"))
-    goroot = subprocess.check_output(["go", "env", "GOROOT"], text=True).strip()
-    files = [str(path) for path in sorted(Path(goroot, "src").rglob("*.go")) if "testdata" not in path.parts]
+    ours, stock = (bench.warm(tool, "build", "cmd/gofmt") for tool in (bench.ingot, "go"))
+    files = [str(path) for path in sorted((goroot() / "src").rglob("*.go")) if "testdata" not in path.parts]
     title = f"gofmt on {len(files)} files"
     compare(title, bench.rounds, lambda: measure([str(ours), *files]), lambda: measure([str(stock), *files]))
     print(f"size of gofmt: {ours.stat().st_size} bytes against {stock.stat().st_size}")
+
+
+def compiler(bench: Bench, _: str) -> None:
+    """The time that Go's compiler takes over std, when each compiler has built it."""
+    ours, stock = (bench.warm(tool, "build", "cmd/compile") for tool in (bench.ingot, "go"))
+
+    def compile_std(program: Path) -> Cost:
+        # The go command runs `sh -c SCRIPT TOOL ARGUMENTS`, and the script puts our program in the compiler's place.
+        script = 'case $0 in */compile) exec "$COMPILER" "$@";; *) exec "$0" "$@";; esac'
+        return measure(["go", "build", f"-toolexec=sh -c '{script}'", "std"], bench.cold() | {"COMPILER": str(program)})
+
+    compare("cmd/compile on std", bench.rounds, lambda: compile_std(ours), lambda: compile_std(stock))
+    print(f"size of cmd/compile: {ours.stat().st_size} bytes against {stock.stat().st_size}")
+
+
+def library(bench: Bench, _: str) -> None:
+    """The run time of the standard library's benchmarks that benchmarks/library.txt lists."""
+    ratios = []
+    for line in (BENCHMARKS / "library.txt").read_text().splitlines():
+        if line.startswith("#"):
+            continue
+        package, pattern = line.split()
+        ours, stock = bench.best_times(package, pattern, goroot() / "src" / package)
+        for name in stock:
+            ratios.append(ours[name] / stock[name])
+            print(f"| `{package}` {name} | {ratios[-1]:.2f} |", flush=True)
+    print(f"| geometric mean | {statistics.geometric_mean(ratios):.2f} |")
+
+
+def idioms(bench: Bench, _: str) -> None:
+    """The run time of code that uses abstractions, over that of hand-tuned code from the stock compiler."""
+    sides = bench.best_times(".", ".", BENCHMARKS / "idioms")
+    jobs = [name.removesuffix("/Plain") for name in sides[1] if name.endswith("/Plain")]
+    ours, stock = ([side[f"{job}/Plain"] / sides[1][f"{job}/Tuned"] for job in jobs] for side in sides)
+    means = ("geometric mean", statistics.geometric_mean(ours), statistics.geometric_mean(stock))
+    for job, mine, theirs in [*zip(jobs, ours, stock), means]:
+        print(f"| {job} | {mine:.2f} | {theirs:.2f} |")
 
 
 def same_bytes(bench: Bench, target: str) -> None:
@@ -108,7 +174,8 @@ def escapes(bench: Bench, target: str) -> None:
 
 
 def main() -> None:
-    benches = {bench.__name__.replace("_", "-"): bench for bench in (cold_build, gofmt, same_bytes, escapes)}
+    functions = (cold_build, gofmt, compiler, library, idioms, same_bytes, escapes)
+    benches = {bench.__name__.replace("_", "-"): bench for bench in functions}
     listing = "\n".join(f"  {name:12}{bench.__doc__}" for name, bench in benches.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("bench", choices=benches)

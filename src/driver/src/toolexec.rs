@@ -138,7 +138,7 @@ impl<'a> Arguments<'a> {
         Ok(sources)
     }
 
-    /// `-trimpath` holds rewrites such as `/work/b001=>;/home/me/m=>example.com/m`.
+    /// `-trimpath` holds rewrites such as `$WORK/b001=>;$HOME/m=>example.com/m`.
     fn source(&self, file: &Path) -> Result<Source, Error> {
         let path: PathBuf = std::path::absolute(file).map_err(Error::io(file))?;
         let rewritten = self.get("trimpath").unwrap_or_default().split(';').find_map(|rewrite| {

@@ -93,7 +93,7 @@ fn each_mistake_gives_one_error() {
         ("var x\0 int", "f.go:2:6: invalid NUL character"),
         ("/* open\nvar x", "f.go:2:1: comment not terminated"),
         ("//go:noinline\nvar x int", "f.go:2:1: misplaced compiler directive"),
-        ("//go:linkname f\nfunc f()", "f.go:2:1: //go:linkname only allowed in Go files that import \"unsafe\""),
+        ("//go:linkname f\nfunc f()", "f.go:2:1: a file must import \"unsafe\" to use //go:linkname"),
     ] {
         assert_eq!(errors(decls), [expected]);
     }

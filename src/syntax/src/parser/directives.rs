@@ -96,7 +96,7 @@ fn add_file_directive(
                 _ => return Err("usage: //go:linkname localname [linkname]"),
             };
             if !imports_unsafe {
-                return Err("//go:linkname only allowed in Go files that import \"unsafe\"");
+                return Err("a file must import \"unsafe\" to use //go:linkname");
             }
             directives.linknames.push(Linkname { pos, local, target });
         }
