@@ -127,12 +127,14 @@ class Runner:
             case "errorcheck":
                 return self.check_errors(path)
             case "compile" | "build":
-                shutil.copy(path, scratch / "input.go")
+                text = path.read_text()
+                lacks_main = re.search(r"(?m)^package main\b", text) and not re.search(r"(?m)^func\s+main\b", text)
+                (scratch / "input.go").write_text(text + "\nfunc main() {}\n" * bool(lacks_main))
                 (scratch / "go.mod").write_text("module test\ngo 1.26\n")
                 permit_missing_bodies(scratch)
                 return self.build(scratch, "-o", scratch / "output", ".")
             case "compiledir":
-                return self.build(module_of(path.with_suffix(".dir"), scratch), "./...")
+                return self.build(module_of(path.with_suffix(".dir"), scratch), "-o", os.devnull, "./...")
             case "rundir":
                 printed = self.output_of(module_of(path.with_suffix(".dir"), scratch), ["./main"], arguments, scratch)
             case "runindir":
@@ -197,7 +199,7 @@ def module_of(folder: Path, scratch: Path) -> Path:
         home = module / homes.setdefault(name, "main" if name == "main" else path.stem)
         home.mkdir(parents=True, exist_ok=True)
         permit_missing_bodies(home)
-        (home / path.name).write_text(re.sub(r'(?m)^((?:import|\s).*)"\./(\w+)"', r'\1"test/\2"', text))
+        (home / path.name.replace("_test.go", "_tests.go")).write_text(re.sub(r'(?m)^((?:import|\s).*)"\./(\w+)"', r'\1"test/\2"', text))
     (module / "go.mod").write_text("module test\ngo 1.26\n")
     return module
 

@@ -6,6 +6,7 @@ mod errors;
 mod go_test;
 mod harness;
 mod layers;
+mod limits;
 mod programs;
 mod refusals;
 mod targets;
@@ -19,6 +20,7 @@ fn main() -> std::process::ExitCode {
         ("debugging", debugging::TESTS),
         ("go_test", go_test::TESTS),
         ("layers", layers::TESTS),
+        ("limits", limits::TESTS),
         ("refusals", refusals::TESTS),
         ("targets", targets::TESTS),
         ("tools", tools::TESTS),

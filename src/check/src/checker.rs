@@ -69,6 +69,8 @@ pub struct Context {
     pub closures: Vec<Closure>,
     /// Counts calls and receives, which keep `len` of an array from being constant.
     pub effects: u32,
+    /// How many loops are around this place, whether or not closures come between.
+    pub loops: u32,
 }
 
 type Postponed<'a> = Box<dyn FnOnce(&mut Checker<'a>) + 'a>;
@@ -96,6 +98,8 @@ pub struct Checker<'a> {
 
     /// The declarations being resolved, outermost first.
     pub open: Vec<Object>,
+    /// How many expressions and types are being checked, in all of those together.
+    pub depth: u32,
     /// Whether some type or signature may still be unknown.
     pub types_pending: bool,
     postponed: Vec<(usize, Postponed<'a>)>,
@@ -159,6 +163,7 @@ impl<'a> Checker<'a> {
             cx: Context::default(),
             variables: Variables::default(),
             open: Vec::new(),
+            depth: 0,
             types_pending: true,
             postponed: Vec::new(),
             containment: Containment::default(),

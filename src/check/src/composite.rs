@@ -50,6 +50,9 @@ impl Checker<'_> {
             Kind::Array(len, elem) => ExprKind::ArrayLit(self.sequence_elements(elems, *elem, Some(*len)).1),
             Kind::Slice(elem) => {
                 let (len, elements) = self.sequence_elements(elems, *elem, None);
+                if len > elements.len() as u64 {
+                    self.limit_size(elem.array_of(len), source);
+                }
                 ExprKind::SliceLit { len, elements }
             }
             Kind::Map(key, elem) => ExprKind::MapLit(self.map_elements(elems, *key, *elem)),

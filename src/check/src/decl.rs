@@ -43,13 +43,14 @@ impl<'a> Checker<'a> {
 
     /// Makes sure that an entry's type, and a constant's value, is known.
     pub fn resolve(&mut self, id: EntryId) -> Checked<()> {
-        let entry = &mut self.entries[id];
+        let entry = &self.entries[id];
         let (object, source, file) = (entry.object, entry.source, entry.file);
         match entry.state {
             State::Done => return Ok(()),
             State::Open => return Err(self.report_cycle(object)),
-            State::Waiting => entry.state = State::Open,
+            State::Waiting => self.limit_dependence(object, self.open.len())?,
         }
+        self.entries[id].state = State::Open;
         self.open.push(object);
         self.in_file(file, Some(id), |this| match (object, source) {
             (Object::Const(constant), Source::Const(decl, index)) => {

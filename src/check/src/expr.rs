@@ -16,7 +16,7 @@ const MAX_NUMBER_LENGTH: usize = 10_000;
 impl Checker<'_> {
     /// Checks any expression, including one that denotes a type or has no value.
     pub fn operand(&mut self, source: ExprId) -> Checked<Operand> {
-        let operand = self.dispatch(source)?;
+        let operand = self.deeper(|this| this.dispatch(source))?;
         if !matches!(operand.mode, Mode::Builtin(_)) {
             if operand.mode != Mode::Type {
                 self.make_known(operand.ty(), source)?;
@@ -83,7 +83,12 @@ impl Checker<'_> {
             Call { callee, args, spread } => self.call(callee, &file[args], spread, source),
             Unary { op, operand } => self.unary(op, operand, source),
             Binary { op, left, right } => {
-                let (left, right) = (self.value(left), self.value(right));
+                let (left, right) = match self.final_literals(source) {
+                    Some((start, text)) => {
+                        (self.value(start), Ok(self.make_constant(text, Basic::UntypedString.ty(), right)))
+                    }
+                    None => (self.value(left), self.value(right)),
+                };
                 self.binary(op, left?, right?, source)
             }
             KeyValue { .. } => self.fail(source, "unexpected key in an expression"),
@@ -100,6 +105,19 @@ impl Checker<'_> {
                 Ok(self.make_type(ty, source))
             }
         }
+    }
+
+    /// Splits `x + "a" + "b"` into `x` and `"ab"`. Folding a long chain link by link would copy its start at each.
+    fn final_literals(&self, mut sum: ExprId) -> Option<(ExprId, Value)> {
+        let mut pieces = Vec::new();
+        while let ast::ExprKind::Binary { op: ingot_syntax::BinaryOp::Add, left, right } = self.file[sum].kind
+            && let ast::ExprKind::Literal(LitKind::String, text) = self.file[right].kind
+        {
+            pieces.push(literal::string_value(&self.file[text]));
+            sum = left;
+        }
+        pieces.reverse();
+        (!pieces.is_empty()).then(|| (sum, Value::String(pieces.concat().into())))
     }
 
     pub fn make_type(&self, ty: Type, source: ExprId) -> Operand {

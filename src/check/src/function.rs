@@ -303,6 +303,7 @@ impl Checker<'_> {
     }
 
     fn declared_body(&mut self, func: Func, decl: &ast::FuncDecl, block: ast::Block) -> Body {
+        self.limit_arguments(func);
         self.cx.type_params = func.type_params();
         self.bind_declared_type_params(decl, func.type_params());
         let receiver = decl.receiver.zip(func.receiver());

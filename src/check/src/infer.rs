@@ -148,7 +148,7 @@ impl Checker<'_> {
         while self.unknowns.len() < params.len() {
             self.unknowns.push(TypeDecl::new(self.package, name!("?"), Pos::generated(), TypeRole::Parameter).ty());
         }
-        let unifier = Unifier::new(self.unknowns[..params.len()].to_vec());
+        let unifier = Unifier::new(self.unknowns[..params.len()].to_vec(), self.allows(21));
         Problem { unifier, params, constraints: Vec::new(), added: 0 }
     }
 

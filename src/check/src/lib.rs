@@ -25,6 +25,7 @@ mod init_order;
 mod instantiate;
 mod interface;
 mod jump;
+mod limits;
 mod loops;
 mod operand;
 mod operator;

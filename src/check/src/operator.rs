@@ -13,7 +13,7 @@ use crate::type_set;
 /// The largest count in a constant shift: enough to reach the smallest `float64`.
 const MAX_SHIFT: u64 = 1074;
 /// Doubling a string constant line by line would otherwise fill the memory.
-const MAX_STRING_LENGTH: usize = 1 << 28;
+const MAX_STRING_LENGTH: usize = 1 << 26;
 
 pub fn tree_op(op: syntax::BinaryOp) -> BinaryOp {
     macro_rules! same_names {
@@ -245,6 +245,10 @@ impl Checker<'_> {
         }
         if count.constant().is_some_and(Value::is_negative) {
             return self.fail(count.source, format!("negative shift count {}", self.describe(&count)));
+        }
+        // As the stock compiler does, this takes a constant of any type whose value is a whole number.
+        if count.constant().is_some_and(Value::is_number) && !type_set::is_integer(count.ty()) {
+            count.expr.ty = Basic::UntypedFloat.ty();
         }
         let is_integer = match count.is_untyped() {
             true => self.give_type(&mut count.expr, Basic::Uint.ty()).is_ok(),

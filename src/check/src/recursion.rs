@@ -17,8 +17,8 @@ pub struct Containment {
     on_path: FxHashSet<TypeDecl>,
     /// Types whose every part has been resolved, or is being resolved.
     reached: FxHashSet<Type>,
-    /// Members of the cycles reported so far.
-    in_cycle: FxHashSet<Object>,
+    /// Members of the cycles reported so far, and of the chains that are too long to follow.
+    pub in_cycle: FxHashSet<Object>,
 }
 
 /// The search met a type whose definition is still being resolved.
@@ -123,6 +123,10 @@ impl Checker<'_> {
         }
         if !self.try_define(decl) {
             return Err(Undefined(decl));
+        }
+        if self.limit_dependence(Object::Type(decl), self.containment.path.len()).is_err() {
+            decl.settle(false);
+            return Ok(Rc::default());
         }
         if !self.containment.on_path.insert(decl) {
             let path = self.containment.path.iter().skip_while(|&&outer| outer != decl);

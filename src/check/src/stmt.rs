@@ -108,9 +108,12 @@ impl Checker<'_> {
                 let terminates = self.optional_stmt(otherwise, &mut other) && then_terminates;
                 (condition.map(|condition| StmtKind::If { condition, then, otherwise: other }), terminates)
             }
-            For { init, cond, post, body } => self.for_stmt(label, (init, cond, post), body, out),
+            For { init, cond, post, body } => {
+                self.limit_loops(pos, |this| this.for_stmt(label, (init, cond, post), body, out))
+            }
             Range { vars, define, operand, body } => {
-                (self.range_stmt(label, (&file[vars], define, operand), body, pos, out), false)
+                let header = (&file[vars], define, operand);
+                (self.limit_loops(pos, |this| this.range_stmt(label, header, body, pos, out)), false)
             }
             Switch { init, tag, cases, .. } => {
                 self.optional_stmt(init, out);

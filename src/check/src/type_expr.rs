@@ -14,15 +14,11 @@ use crate::type_set;
 
 /// The most types that it may take to spell one type out. Aliases can double that with each line.
 const MAX_WEIGHT: u32 = 1 << 20;
-/// No value can be as large as the address space.
-const MAX_SIZE: u64 = 1 << 50;
-/// The runtime keeps the size of a channel's element in 16 bits.
-const MAX_CHANNEL_ELEMENT: u64 = 1 << 16;
 
 impl Checker<'_> {
     /// The type that an expression denotes: the invalid type after an error.
     pub fn type_expr(&mut self, source: ExprId) -> Type {
-        self.try_type(source).and_then(|ty| self.limit_weight(ty, source)).unwrap_or(invalid())
+        self.deeper(|this| this.try_type(source)).and_then(|ty| self.limit_weight(ty, source)).unwrap_or(invalid())
     }
 
     pub fn limit_weight(&mut self, ty: Type, source: ExprId) -> Checked<Type> {
@@ -126,8 +122,8 @@ impl Checker<'_> {
         if !ty.has_params() && ty.weight() <= MAX_WEIGHT {
             self.once_types_are_known(move |this| {
                 let mut has_huge_part = false;
-                ty.kind().for_each_part(|part| has_huge_part |= part.size() >= MAX_SIZE);
-                if ty.size() >= MAX_SIZE && !has_huge_part {
+                ty.kind().for_each_part(|part| has_huge_part |= part.size() >= Type::MAX_SIZE);
+                if ty.size() >= Type::MAX_SIZE && !has_huge_part {
                     this.obstacle(source, format!("type {} is larger than the address space", this.show(ty)));
                 }
             });
@@ -148,7 +144,7 @@ impl Checker<'_> {
     fn chan_type(&mut self, dir: ingot_syntax::ChanDir, source: ExprId) -> Type {
         let elem = self.value_type(source);
         self.once_types_are_known(move |this| {
-            if !elem.has_params() && elem.size() >= MAX_CHANNEL_ELEMENT {
+            if !elem.has_params() && elem.size() >= Type::MAX_CHANNEL_ELEMENT {
                 this.error(source, "channel element type too large (64 KiB or more)");
             }
         });

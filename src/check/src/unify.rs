@@ -22,13 +22,15 @@ pub struct Unifier {
     /// Unknowns that must be equal share a class, which indexes `solutions`.
     classes: Vec<usize>,
     solutions: Vec<Option<Type>>,
+    /// Whether a type matches an interface by having its methods, as it does from Go 1.21.
+    matches_methods: bool,
     depth: u32,
 }
 
 impl Unifier {
-    pub fn new(unknowns: Vec<Type>) -> Unifier {
+    pub fn new(unknowns: Vec<Type>, matches_methods: bool) -> Unifier {
         let count = unknowns.len();
-        Unifier { unknowns, classes: (0..count).collect(), solutions: vec![None; count], depth: 0 }
+        Unifier { unknowns, classes: (0..count).collect(), solutions: vec![None; count], matches_methods, depth: 0 }
     }
 
     pub fn index_of(&self, ty: Type) -> Option<usize> {
@@ -109,7 +111,8 @@ impl Unifier {
             return self.unify_parts(x, y, matching);
         }
         let is_literal = |ty: Type| !matches!(ty.kind(), Kind::Named(..) | Kind::Param(_));
-        match (x.interface(), y.interface()) {
+        let interface = |ty: Type| ty.interface().filter(|_| self.matches_methods);
+        match (interface(x), interface(y)) {
             (Some(a), Some(b)) => {
                 let (fewer, more) = if a.methods.len() <= b.methods.len() { (a, y) } else { (b, x) };
                 a.comparable == b.comparable && a.terms == b.terms && self.unify_methods(more, fewer)

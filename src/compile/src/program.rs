@@ -15,6 +15,9 @@ use crate::imports::Imports;
 use crate::race::RaceScope;
 use crate::{Failure, Options, Request, escapes, inlining, references};
 
+/// A few lines without any cycle can double the number of instances each.
+const MAX_INSTANCES: usize = 100_000;
+
 /// A function on its way through the first half.
 pub(crate) struct Draft {
     pub func: Func,
@@ -66,6 +69,8 @@ pub(crate) struct Program<'a> {
     roots: FxHashSet<Sym>,
     /// The symbols that have been looked up, here or elsewhere.
     seen: FxHashSet<Sym>,
+    /// How many of them are instances of generic functions and types.
+    instances: usize,
     /// What nothing is yet known to need.
     spare: FxHashMap<Sym, Made>,
     /// What the object must have.
@@ -85,6 +90,7 @@ impl<'a> Program<'a> {
             knowledge,
             roots: lowerer.roots().into_iter().collect(),
             seen,
+            instances: 0,
             spare,
             funcs,
             data,
@@ -130,6 +136,7 @@ impl<'a> Program<'a> {
         let (mut drafts, mut errors) = (Vec::new(), Vec::new());
         while !wanted.is_empty() {
             wanted.retain(|&sym| self.seen.insert(sym));
+            self.count_instances(&wanted)?;
             let definitions: Vec<_> = wanted.par_iter().map(|&sym| self.define(sym)).collect();
             wanted.clear();
             for definition in definitions {
@@ -149,6 +156,20 @@ impl<'a> Program<'a> {
             }
         }
         crate::request::sorted(errors).map(|()| drafts)
+    }
+
+    fn count_instances(&mut self, wanted: &[Sym]) -> Result<(), Failure> {
+        for generic in wanted.iter().filter_map(|&sym| self.lowerer.generic_origin(sym)) {
+            self.instances += 1;
+            if self.instances > MAX_INSTANCES {
+                let message = format!(
+                    "the package needs more than {MAX_INSTANCES} generic instances, the last of {}",
+                    generic.name()
+                );
+                return Err(vec![Diagnostic::new(generic.pos(), message)]);
+            }
+        }
+        Ok(())
     }
 
     fn define(&self, sym: Sym) -> Result<Lowered, Diagnostic> {

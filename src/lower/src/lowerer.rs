@@ -95,6 +95,17 @@ impl<'a> Lowerer<'a> {
         self.own.contains_key(&sym) || self.symbols.recipe(sym).is_some()
     }
 
+    /// The declaration of the generic function or type that the symbol is an instance of, if it is one.
+    pub fn generic_origin(&self, sym: Sym) -> Option<Object> {
+        match self.symbols.recipe(sym)? {
+            Recipe::Instance(instance) => Some(Object::Func(instance.func)),
+            Recipe::Descriptor(ty) => {
+                ty.named().filter(|(_, args)| !args.is_empty()).map(|(decl, _)| Object::Type(decl))
+            }
+            _ => None,
+        }
+    }
+
     pub fn define(&self, sym: Sym) -> Result<Definition, Diagnostic> {
         let (data, func) = (|data| Ok(Definition::Data(vec![data])), |func| Ok(Definition::Funcs(vec![func])));
         match self.own.get(&sym) {

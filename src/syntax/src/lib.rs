@@ -24,7 +24,7 @@ pub use scanner::{Comment, comments};
 pub const MAX_NESTING: u32 = 10_000;
 
 /// How long a run of binary operators, selectors, calls or `else if`s may be. Each adds a level to the tree.
-pub const MAX_CHAIN: u32 = 100_000;
+pub const MAX_CHAIN: u32 = 50_000;
 
 /// The size of the largest source file, in bytes.
 pub const MAX_FILE_SIZE: usize = 1 << 30;

@@ -340,8 +340,11 @@ impl fmt::Display for Value {
             Value::String(bytes) if bytes.len() > LONGEST => write!(f, "\"{}...\"", bytes[..LONGEST].escape_ascii()),
             Value::String(bytes) => write!(f, "\"{}\"", bytes.escape_ascii()),
             Value::Int(number) => number.fmt(f),
-            Value::BigInt(number) if number.bit_len() <= MANTISSA_BITS => number.fmt(f),
+            Value::BigInt(number) if number.bit_len() <= 3 * LONGEST => number.fmt(f),
             Value::Complex(parts) => write!(f, "({} + {}i)", parts.0, parts.1),
+            Value::Fraction(number) if self.to_f64() == 0.0 && !self.is_zero() => {
+                write!(f, "about 2^-{}", number.denominator().bit_len() - number.numerator().bit_len())
+            }
             _ if self.to_f64().is_finite() => write!(f, "{:?}", self.to_f64()),
             _ => write!(f, "about 2^{}", self.magnitude_bits()),
         }

@@ -63,6 +63,11 @@ impl Layout {
 }
 
 impl Type {
+    /// No value can be as large as the address space.
+    pub const MAX_SIZE: u64 = 1 << 50;
+    /// The runtime keeps the size of a channel's element in 16 bits.
+    pub const MAX_CHANNEL_ELEMENT: u64 = 1 << 16;
+
     #[inline]
     fn layout(self) -> &'static Layout {
         let ty = self.underlying();

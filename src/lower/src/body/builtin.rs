@@ -119,6 +119,9 @@ impl<'a> Lowering<'a> {
             Kind::Slice(_) => self.make_slice(ty, sizes[0], sizes[sizes.len() - 1]),
             Kind::Map(..) => self.make_map(ty, sizes[0]),
             _ => {
+                if element_of(ty).size() >= Type::MAX_CHANNEL_ELEMENT {
+                    self.reject(format_args!("channel element type too large (64 KiB or more) in {ty}"));
+                }
                 let descriptor = self.descriptor(ty);
                 Operand::of(ty, &self.runtime(Runtime::MakeChan, &[descriptor, sizes[0]]))
             }

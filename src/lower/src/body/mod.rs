@@ -123,11 +123,23 @@ impl<'a> Lowering<'a> {
     }
 
     fn finish(mut self) -> Vec<Func> {
+        if self.subst.has_arguments() {
+            self.reject_huge_objects();
+        }
         let mut func = self.ssa.finish();
         func.marks.sort_unstable();
         func.marks.dedup();
         self.nested.insert(0, func);
         self.nested
+    }
+
+    /// The checker cannot know the size of a type that depends on type arguments.
+    fn reject_huge_objects(&mut self) {
+        let mut values = self.ssa.func.values.values();
+        if let Some(value) = values.find(|value| value.aux.layout().is_some_and(|it| it.size >= Type::MAX_SIZE)) {
+            self.ssa.loc = value.loc;
+            self.reject(format_args!("a type in {} is larger than the address space", self.ssa.func.sym));
+        }
     }
 
     /// Reports an error at the current position.

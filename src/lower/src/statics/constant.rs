@@ -54,6 +54,12 @@ impl Statics for Lowerer<'_> {
     }
 }
 
+/// Whether to write at this offset would put so many zeros in the object that code had better store the value.
+pub(super) fn leaves_long_gap(data: &Data, offset: u64) -> bool {
+    const MAX_GAP: u64 = 64 << 20;
+    offset > data.bytes.len() as u64 + MAX_GAP
+}
+
 pub(crate) fn write_string(symbols: &Symbols, data: &mut Data, offset: u64, bytes: &[u8]) {
     if !bytes.is_empty() {
         data.set_reloc(offset, RelocKind::Address, symbols.string(bytes), 0);
@@ -83,6 +89,7 @@ impl Constants<'_> {
         let ty = self.ty(expr);
         let (target, addend) = match &expr.kind {
             ExprKind::Zero => return Some(()),
+            _ if leaves_long_gap(data, offset) => return None,
             ExprKind::Const(value) => return self.basic(data, offset, ty.basic()?, value),
             ExprKind::StructLit(values) => {
                 return values.iter().try_for_each(|(index, value)| {

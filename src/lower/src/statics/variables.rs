@@ -8,8 +8,11 @@ use ingot_types::tree::{Builtin, Expr, ExprKind, Function, Place, Stmt, StmtKind
 use ingot_types::{Basic, CheckedPackage, Global, Kind, Subst, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::constant::Constants;
+use super::constant::{Constants, leaves_long_gap};
 use super::embed::{self, EmbedPattern};
+
+/// Code reaches data by 32-bit offsets.
+const MAX_VARIABLE_BYTES: u64 = 2_000_000_000;
 
 pub(crate) struct Plan<'a> {
     /// The declared variables, then the objects that their initialisers make.
@@ -52,6 +55,10 @@ pub(crate) fn plan<'a>(
     let Function { pos, end, ref block, .. } = package.initializer.function;
     block.iter().for_each(|stmt| planner.statement(stmt));
 
+    if let Some(Variable { global, .. }) = planner.variables.iter().find(|it| it.data.size > MAX_VARIABLE_BYTES) {
+        let message = format!("static data of type {} is too large (more than 2 GB)", global.ty());
+        return Err(Diagnostic::new(global.pos(), message));
+    }
     let variables = planner.variables.into_iter().map(|variable| (variable.data, variable.global.pos())).collect();
     let (params, results, captures) = Default::default();
     let remainder = Function { params, results, captures, block: planner.remainder, has_defer: false, pos, end };
@@ -150,6 +157,7 @@ impl<'a> Planner<'a, '_> {
         let constants = self.constants;
         let value = constants.without_renaming(value);
         match &value.kind {
+            _ if leaves_long_gap(&self.variables[spot.variable].data, spot.offset) => return None,
             ExprKind::StructLit(fields) => {
                 for (index, field) in fields {
                     match value.ty.fields()[*index as usize].member.is_blank() {
@@ -189,7 +197,7 @@ impl<'a> Planner<'a, '_> {
 
     fn elements(&mut self, array: Spot, elements: &'a [(u64, Expr)]) {
         for (index, element) in elements {
-            self.assign(array.plus(index * element.ty.size()), element);
+            self.assign(array.plus(index.saturating_mul(element.ty.size())), element);
         }
     }
 
