@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 use ingot_driver::Cache;
 use ingot_fuzz::{Campaign, Silence};
 use ingot_load::{Env, Error};
-use ingot_prove::{Dialect, Finding, Report, Solver, Status, Suite, Waivers};
+use ingot_prove::{Conflict, Dialect, Finding, Report, Solver, Status, Suite, Waivers};
 
 use super::{Failure, Outcome};
 
@@ -171,9 +171,14 @@ pub fn fuzz(args: &FuzzArgs) -> Outcome {
     }
     let (report, mut out) = (Report { findings: &findings, waivers: &waivers }, io::stdout().lock());
     report.write_text(&mut out, Status::Dead)?;
+    // The campaign has tried ingot's own rules together, through their matchers.
+    let from_files = suite.groups.iter().filter(|_| !args.rules.files.is_empty());
+    let conflicts: Vec<_> = from_files.flat_map(|group| ingot_prove::conflicts(group, args.seed)).collect();
+    conflicts.iter().try_for_each(|conflict| writeln!(out, "{conflict}"))?;
     report_campaign(&mut out, &campaign, &args.output, seed)?;
     writeln!(out, "seeds {} to {seed}; {}", args.seed, report.summary())?;
-    if report.has_failure() || !campaign.failures.is_empty() { Err(Failure::Status(1)) } else { Ok(()) }
+    let loops = conflicts.iter().any(|conflict| matches!(conflict, Conflict::Loop { .. }));
+    if report.has_failure() || loops || !campaign.failures.is_empty() { Err(Failure::Status(1)) } else { Ok(()) }
 }
 
 fn report_campaign(out: &mut dyn Write, campaign: &Campaign, folder: &Path, seed: u64) -> Outcome {

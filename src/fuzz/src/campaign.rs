@@ -37,8 +37,7 @@ pub struct Campaign {
 impl Campaign {
     /// Some instances of each rule in `own`, and some programs. The cases follow from the seed alone.
     pub fn round(&mut self, own: &Suite, seed: u64) {
-        let rules: Vec<_> =
-            own.groups.iter().flat_map(|group| group.rules.iter().flatten().map(move |rule| (group, rule))).collect();
+        let rules: Vec<_> = own.rules().collect();
         let mut random = Random(seed);
         let seeds: Vec<u64> = (0..rules.len() + PROGRAMS).map(|_| random.word()).collect();
         let work = |(index, &seed): (usize, &u64)| {
@@ -69,7 +68,8 @@ impl Campaign {
         }
     }
 
-    fn instances(&mut self, group: &Group, rule: &Rule, random: &mut Random) {
+    /// Takes a few instances of one of ingot's own rules through its phase, and those that follow.
+    pub fn instances(&mut self, group: &Group, rule: &Rule, random: &mut Random) {
         let Some(file) = ingot_rules::FILES.iter().find(|file| file.file == &*rule.place.file) else { return };
         let rivals = self.rivals.entry(Origin { file: file.file, line: rule.place.line }).or_default();
         for values in ingot_prove::instances(&group.model, rule, random.word(), INSTANCES) {

@@ -27,7 +27,7 @@ pub use directory::{GoFile, SourceFile, TestFiles};
 pub use env::Env;
 pub use error::Error;
 pub use graph::Loader;
-pub use modules::{ModFlag, Module, ModuleVersion, Revision};
+pub use modules::{MainModules, ModFlag, Module, ModuleVersion, Revision};
 pub use package::{Graph, Package, PackageId};
 pub use target::Target;
 pub use toolchain::Toolchain;

@@ -8,6 +8,7 @@
 
 mod cases;
 mod claim;
+mod conflict;
 mod congruence;
 mod decide;
 mod division;
@@ -15,6 +16,7 @@ mod memory;
 mod model;
 mod random;
 mod report;
+mod rewriting;
 mod sample;
 mod smt;
 mod statement;
@@ -22,6 +24,7 @@ mod suite;
 mod verdict;
 mod waiver;
 
+pub use conflict::{Conflict, conflicts};
 pub use decide::{instances, prove, solve, test};
 pub use ingot_rulegen::Error;
 pub use model::{Dialect, Model};

@@ -23,6 +23,14 @@ pub struct Group {
     pub rules: Vec<Result<Rule, Error>>,
 }
 
+impl Group {
+    pub fn parse(arch: &str, mut model: Model, file: &str, text: &str) -> Result<Group, Error> {
+        let parsed = RuleFile::parse(file, text)?;
+        model.add_definitions(&parsed)?;
+        Ok(Group { arch: arch.into(), model, rules: parsed.rules })
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub place: Place,
@@ -43,15 +51,18 @@ impl Suite {
     }
 
     pub fn add(&mut self, arch: &str, dialect: Dialect, file: &str, text: &str) -> Result<(), Error> {
-        let (mut model, parsed) = (Model::new(arch, dialect)?, RuleFile::parse(file, text)?);
-        model.add_definitions(&parsed)?;
-        self.groups.push(Group { arch: arch.into(), model, rules: parsed.rules });
+        self.groups.push(Group::parse(arch, Model::new(arch, dialect)?, file, text)?);
         Ok(())
     }
 
     /// Gives more ops and helpers a meaning, or others than they have.
     pub fn add_ops(&mut self, file: &str, text: &str) -> Result<(), Error> {
         self.groups.iter_mut().try_for_each(|group| group.model.add_ops(&group.arch, file, text))
+    }
+
+    /// Those that are well formed.
+    pub fn rules(&self) -> impl Iterator<Item = (&Group, &Rule)> {
+        self.groups.iter().flat_map(|group| group.rules.iter().flatten().map(move |rule| (group, rule)))
     }
 
     pub fn count(&self) -> usize {

@@ -5,6 +5,16 @@ use ingot_rulegen::meaning::{Binary, Node, Sort, Term, Terms, Unary};
 use super::emit;
 use crate::claim::Claim;
 
+/// Told the logic, z3 starts on a query in a third of the time.
+pub fn logic(claim: &Claim) -> String {
+    let has = |kind: fn(Sort) -> bool| claim.relevant().into_iter().any(|term| kind(claim.terms.sort(term)));
+    match (has(Sort::is_float), has(|sort| sort == Sort::Mem)) {
+        (false, false) => "(set-logic QF_BV)\n".into(),
+        (false, true) => "(set-logic QF_UFBV)\n".into(),
+        (true, _) => String::new(),
+    }
+}
+
 pub fn definitions(claim: &Claim) -> String {
     let (terms, relevant, mut out) = (&claim.terms, claim.relevant(), String::new());
     // The solver can rearrange a polynomial, but not one with shifts in it.

@@ -31,7 +31,7 @@ pub enum Theory {
 /// Asks for a counterexample to a claim that has no stores. Term `n` is called `tn`.
 pub fn query(claim: &Claim, theory: Theory) -> String {
     let mut out = match theory {
-        Theory::Bits => bits::definitions(claim),
+        Theory::Bits => bits::logic(claim) + &bits::definitions(claim),
         Theory::Integers => integers::definitions(claim),
     };
     for assumption in &claim.assumptions {

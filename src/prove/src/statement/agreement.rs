@@ -44,7 +44,7 @@ impl<'a> Stater<'a> {
         {
             return Err("only one side is flags".into());
         } else if left.exact_sort(&self.claim.terms).is_some() && right.op.as_deref() != Some("Copy") {
-            self.check_width(right, sort, left.op.as_deref().unwrap_or("the pair"))?;
+            self.check_width(right, left.kind, sort, left.op.as_deref().unwrap_or("the pair"))?;
         }
         let keeps_only_its_type = !left.is_generic && self.is_go() && sort.is_int() && left.kind != Operand::Flags;
         if keeps_only_its_type {

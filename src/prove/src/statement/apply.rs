@@ -106,7 +106,7 @@ impl Stater<'_> {
 
     fn argument(&mut self, row: &Row, kind: Operand, arg: &Value, sort: Sort) -> Result<Term, Problem> {
         if row.is_generic() {
-            self.check_width(arg, sort, &row.name)?;
+            self.check_width(arg, kind, sort, &row.name)?;
         }
         if (kind == Operand::Flags) != (arg.kind == Operand::Flags) && kind != Operand::Any && arg.kind != Operand::Any
         {
@@ -121,10 +121,10 @@ impl Stater<'_> {
     }
 
     /// A generic value may be cut short, as Go's rules do, but until it is in a register it has no bits to widen it.
-    pub(super) fn check_width(&self, value: &Value, wanted: Sort, user: &str) -> Result<(), Problem> {
+    pub(super) fn check_width(&self, value: &Value, kind: Operand, wanted: Sort, user: &str) -> Result<(), Problem> {
         match value.exact_sort(&self.claim.terms).filter(|_| value.parts.is_none() && !self.model.has_registers) {
             Some(found) if found.bits() < wanted.bits() || found.is_float() != wanted.is_float() => {
-                if self.is_go() && user.contains("Ptr") | user.contains("Nil") {
+                if self.is_go() && kind == Operand::Ptr {
                     return Err(Problem::Unknown("32-bit pointers".into()));
                 }
                 Err(format!("{user} needs {wanted}, not {found}").into())

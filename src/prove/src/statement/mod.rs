@@ -9,6 +9,7 @@ use ingot_rulegen::meaning::{Elaborator, Item, Problem, Scope, Sort, Term};
 use ingot_rulegen::syntax::{Expr, Node, Pattern, Rule};
 use ingot_rulegen::table::Row;
 
+pub use self::pattern::binder;
 use self::value::{Graph, Value};
 use crate::claim::{Claim, identical};
 use crate::{Dialect, Model};

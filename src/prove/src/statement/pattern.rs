@@ -131,11 +131,10 @@ impl<'a> Stater<'a> {
 
     /// A new name is bound to `found`, and returned. Anything else is compared with it.
     fn bind_or_compare(&mut self, expr: &'a Expr, found: Term) -> Option<&'a str> {
-        let is_constant = |name: &str| ["true", "false", "nil"].contains(&name) || name.starts_with("Op");
-        match expr {
-            Expr::Name(name) if name == "_" => {}
-            Expr::Name(name) if !is_constant(name) && self.lookup(name).is_none() => {
-                self.scope.push((name.clone(), Item::Term(found)));
+        match binder(expr) {
+            Some("_") => {}
+            Some(name) if self.lookup(name).is_none() => {
+                self.scope.push((name.into(), Item::Term(found)));
                 return Some(name);
             }
             _ => self.deferred.push((found, expr)),
@@ -210,6 +209,12 @@ impl<'a> Stater<'a> {
         }
         Ok(Operands { aux_int, aux, args: built.into_iter().flatten().collect() })
     }
+}
+
+/// The name that an operand of a pattern binds, unless it is bound already.
+pub fn binder(expr: &Expr) -> Option<&str> {
+    let Expr::Name(name) = expr else { return None };
+    (!["true", "false", "nil"].contains(&name.as_str()) && !name.starts_with("Op")).then_some(name)
 }
 
 fn check_shape(node: &Node, row: &Row, count: usize) -> Result<(), Problem> {

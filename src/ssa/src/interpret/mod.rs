@@ -250,6 +250,9 @@ impl<'a> Interpreter<'a> {
                 frame.results = self.results(frame, id)?;
                 0
             }
+            Op::Load if value.ty == Ty::Bool && self.memory.byte(frame.values[value.args[0]][0]) > Some(1) => {
+                return Err(Stop::Undefined);
+            }
             _ => return self.by_meaning(frame, id),
         };
         Ok([word, 0])
