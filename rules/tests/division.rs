@@ -52,12 +52,18 @@ impl Kind {
         builder.op(self.op(comparison), Ty::Bool, &compared)
     }
 
-    fn check(self, c: u64, dividends: impl IntoIterator<Item = u64>) {
+    /// One gives the quotient and the remainder, the other whether that is zero and whether it is not.
+    fn functions(self, c: u64) -> [Func; 2] {
         let ty = self.ty();
         let divide =
             self.rewritten(c, [ty; 2], |b, operands| ["Div", "Mod"].map(|name| b.op(self.op(name), ty, &operands)));
         let test = self
             .rewritten(c, [Ty::Bool; 2], |b, operands| ["Eq", "Neq"].map(|name| self.is_multiple(b, operands, name)));
+        [divide, test]
+    }
+
+    fn check(self, c: u64, dividends: impl IntoIterator<Item = u64>) {
+        let [divide, test] = self.functions(c);
         let mut interpreter = Interpreter::new(&[]);
         for x in dividends {
             let (quotient, rest) = (self.number(x) / self.number(c), self.number(x) % self.number(c));
@@ -79,6 +85,43 @@ fn count(func: &Func, prefix: &str) -> usize {
 fn every_byte_divides_every_byte() {
     for signed in [false, true] {
         (1..256).for_each(|c| Kind { bits: 8, signed }.check(c, 0..256));
+    }
+}
+
+/// The results of a function of one block, by the constant folder, which is far quicker than the interpreter.
+fn folded(func: &Func, x: i64, known: &mut Vec<i64>) -> [i64; 2] {
+    known.resize(func.values.len(), 0);
+    for &id in &func[func.entry()].values {
+        let value = &func[id];
+        let operands = [0, 1, 2].map(|at| value.args.get(at).map_or(0, |arg| known[arg.as_u32() as usize]));
+        known[id.as_u32() as usize] = match value.op {
+            Op::MakeResult => return [operands[0], operands[1]],
+            Op::Arg | Op::InitMem => x,
+            op => value.as_const().or_else(|| ingot_rules::fold(op, value.aux_int, operands)).unwrap(),
+        };
+    }
+    unreachable!("it returns")
+}
+
+/// A quotient by multiplying never decreases, so it is right everywhere if it is right on both sides of each step.
+#[test]
+fn every_16_bit_divisor_is_right_around_each_of_its_multiples() {
+    let mut known = Vec::new();
+    for (signed, range) in [(false, 0..=65535), (true, -32768..=32767i64)] {
+        let kind = Kind { bits: 16, signed };
+        for c in range.clone().filter(|&c| c != 0) {
+            let [divide, test] = kind.functions(c as u64);
+            let multiples = (range.start() / c.abs()..=range.end() / c.abs()).map(|quotient| quotient * c.abs());
+            for x in multiples
+                .flat_map(|at| at - 1..=at + 1)
+                .chain([*range.start(), *range.end()])
+                .filter(|x| range.contains(x))
+            {
+                let found = [&divide, &test].map(|func| folded(func, (x as i16).into(), &mut known).map(|n| n as u16));
+                let wanted = [[x / c, x % c], [(x % c == 0).into(), (x % c != 0).into()]];
+                assert_eq!(found, wanted.map(|pair| pair.map(|n| n as u16)), "{x} by {c}");
+            }
+        }
     }
 }
 

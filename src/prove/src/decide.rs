@@ -218,6 +218,9 @@ impl Prover<'_> {
     fn at_each(&self, constant: Term, values: &[u128], holds: Verdict) -> Attempt {
         for &value in values {
             let case = self.flat.at(constant, value);
+            if cases::holds_exhaustively(&case) {
+                continue;
+            }
             let needs_lemmas =
                 holds.status == Status::Bounded && case.left.iter().any(|&left| case.terms.sort(left) == Sort::Bool);
             let by_lemmas = if needs_lemmas { self.by_lemmas(&case)? } else { None };
