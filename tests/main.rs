@@ -8,6 +8,7 @@ mod harness;
 mod layers;
 mod limits;
 mod programs;
+mod proving;
 mod refusals;
 mod targets;
 mod tools;
@@ -21,6 +22,7 @@ fn main() -> std::process::ExitCode {
         ("go_test", go_test::TESTS),
         ("layers", layers::TESTS),
         ("limits", limits::TESTS),
+        ("proving", proving::TESTS),
         ("refusals", refusals::TESTS),
         ("targets", targets::TESTS),
         ("tools", tools::TESTS),

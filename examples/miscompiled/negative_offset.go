@@ -1,31 +1,35 @@
-// The word before an object that is cleared is taken to be cleared too. Both accesses stay within the slice.
+// The word before an object that is cleared or overwritten is taken to be part of it. Each access stays within the slice.
 package main
 
 import "unsafe"
 
 type row [8]int64
 
-func before(p *row) *int64 { return (*int64)(unsafe.Add(unsafe.Pointer(p), -8)) }
+func before(p *int64) *int64 { return (*int64)(unsafe.Add(unsafe.Pointer(p), -8)) }
 
 //go:noinline
 func load(rows []row, i int) int64 {
 	p := &rows[i]
 	*p = row{}
-	return *before(p)
+	return *before(&p[0])
 }
 
 //go:noinline
 func store(rows []row, i int) {
 	p := &rows[i]
-	*before(p) = 5
+	*before(&p[0]) = 5
 	*p = row{}
 }
 
 //go:noinline
-func storeThenCopy(rows []row, i int) {
-	p := &rows[i]
-	*before(p) = 6
-	*p = row{1, 2, 3, 4, 5, 6, 7, 8}
+func fill(p *row) { p[0] = 1 }
+
+//go:noinline
+func storeThenCopy(p *row) {
+	var local row
+	fill(&local)
+	*before(&p[0]) = 6
+	*p = local
 }
 
 func main() {
@@ -33,6 +37,6 @@ func main() {
 	println("got", load(rows, 1), "want", 7)
 	store(rows, 1)
 	println("got", rows[0][7], "want", 5)
-	storeThenCopy(rows, 1)
+	storeThenCopy(&rows[1])
 	println("got", rows[0][7], "want", 6)
 }

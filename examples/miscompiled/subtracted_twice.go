@@ -4,7 +4,9 @@ package main
 import "unsafe"
 
 // The word is read only while instructions are chosen.
-func late() int { return *(*int)(unsafe.Pointer(unsafe.StringData("\x00\x00\x00\x80\xff\xff\xff\xff"))) }
+func late() int {
+	return *(*int)(unsafe.Pointer(unsafe.StringData("\x00\x00\x00\x80\xff\xff\xff\xff")))
+}
 
 //go:noinline
 func twice(x int) int { return x - late() - late() }
