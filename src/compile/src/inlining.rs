@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use ingot_goruntime::devirtualise;
 use ingot_lower::Lowerer;
-use ingot_opt::{InlineBody, run_optional_pass};
-use ingot_ssa::{Attrs, Func, Op, Sym, ValueId};
+use ingot_opt::{InlineBody, Specialisation, run_optional_pass};
+use ingot_ssa::{Attrs, Func, Sym};
 use rayon::prelude::*;
 
 use crate::program::{Draft, Knowledge, call_graph};
@@ -15,26 +15,48 @@ use crate::{Options, explain, order, references};
 const MAX_ROUNDS: usize = 12;
 
 /// Where a cycle is cut, the caller gets the body that its callee had before anything was inlined into it.
-pub(crate) fn inline_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer: &Lowerer, options: &Options) {
+/// Gives the specialised copies that calls have been pointed at.
+pub(crate) fn inline_all(
+    drafts: &mut [Draft],
+    knowledge: &mut Knowledge,
+    lowerer: &Lowerer,
+    options: &Options,
+) -> Vec<Specialisation> {
+    let mut wanted = Vec::new();
     let levels = order::levels(&call_graph(drafts, references::possible_callees));
     let mut waiting: Vec<Option<&mut Draft>> = drafts.iter_mut().map(Some).collect();
     for level in levels {
         let level: Vec<&mut Draft> = level.into_iter().filter_map(|position| waiting[position].take()).collect();
         let work = |draft: &mut Draft| {
             let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge, lowerer, options);
-            let body = changed.then(|| body_of(draft, options));
+            let copies = specialise(&mut draft.func, knowledge, options);
+            let is_outdated = changed
+                || !copies.is_empty()
+                || InlineBody::forwards_callback(&draft.func, &|callee| knowledge.body(callee).cloned());
+            let body = is_outdated.then(|| body_of(draft, knowledge, options));
             if options.explain {
-                let is_inlinable =
-                    body.as_ref().map_or_else(|| knowledge.body(draft.func.sym).is_some(), Option::is_some);
-                explain::inlining(&draft.func, is_inlinable, &mut draft.notes.remarks);
+                let body = body.as_ref().map_or_else(|| knowledge.body(draft.func.sym), Option::as_ref);
+                explain::inlining(&draft.func, body.is_some_and(|body| body.is_inlinable()), &mut draft.notes.remarks);
             }
-            body.map(|body| (draft.func.sym, body))
+            body.map(|body| (draft.func.sym, body, copies))
         };
         let bodies: Vec<_> = level.into_par_iter().filter_map(work).collect();
-        for (sym, body) in bodies {
+        for (sym, body, copies) in bodies {
             knowledge.own.entry(sym).and_modify(|facts| facts.body = body);
+            wanted.extend(copies);
         }
     }
+    wanted
+}
+
+pub(crate) fn specialise(func: &mut Func, knowledge: &Knowledge, options: &Options) -> Vec<Specialisation> {
+    let run =
+        |func: &mut Func| ingot_opt::specialise(func, knowledge.package, &|callee| knowledge.body(callee).cloned());
+    let copies = if options.no_inline { None } else { run_optional_pass(func, "specialise", run) }.unwrap_or_default();
+    if !copies.is_empty() {
+        ingot_opt::run_pass(func, "deadcode", ingot_opt::remove_dead_code);
+    }
+    copies
 }
 
 /// Without inlining the runtime's chains of calls would not fit in the nosplit limit.
@@ -44,7 +66,7 @@ fn may_inline(func: &Func, options: &Options) -> bool {
         || func.attrs.contains(Attrs::DUPLICABLE) && !options.uniform
 }
 
-fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowerer, options: &Options) -> bool {
+pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowerer, options: &Options) -> bool {
     let own = func.sym;
     // The race detector would watch the runtime's code as part of its caller.
     let barred = if options.race { Attrs::RUNTIME.difference(func.attrs) } else { Attrs::empty() };
@@ -72,12 +94,8 @@ pub(crate) fn simplify(func: &mut Func) {
     }
 }
 
-pub(crate) fn body_of(draft: &Draft, options: &Options) -> Option<Arc<InlineBody>> {
-    let func = &draft.func;
-    let calls_itself = |value: ValueId| func[value].op == Op::StaticCall && func[value].aux.sym() == Some(func.sym);
-    if !may_inline(func, options) || func.live_values().any(calls_itself) {
-        return None;
-    }
-    let make = if draft.is_literal { InlineBody::of_literal } else { InlineBody::new };
-    ingot_opt::run_step(func.sym, "inline body", || make(func)).map(Arc::new)
+pub(crate) fn body_of(draft: &Draft, knowledge: &Knowledge, options: &Options) -> Option<Arc<InlineBody>> {
+    let func = Some(&draft.func).filter(|func| may_inline(func, options))?;
+    let make = || InlineBody::among(func, draft.is_literal, &|callee| knowledge.body(callee).cloned());
+    ingot_opt::run_step(func.sym, "inline body", make).map(Arc::new)
 }

@@ -18,6 +18,7 @@ mod program;
 mod race;
 mod references;
 mod request;
+mod specialising;
 
 use std::sync::Arc;
 

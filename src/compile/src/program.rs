@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ingot_base::Diagnostic;
+use ingot_base::{Diagnostic, Name};
 use ingot_goruntime::escape::Summary;
 use ingot_lower::{Definition, Lowerer};
 use ingot_obj::go::Data;
@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::imports::Imports;
 use crate::race::RaceScope;
-use crate::{Failure, Options, Request, escapes, inlining, references};
+use crate::{Failure, Options, Request, escapes, inlining, references, specialising};
 
 /// A few lines without any cycle can double the number of instances each.
 const MAX_INSTANCES: usize = 100_000;
@@ -35,6 +35,7 @@ pub(crate) struct Notes {
 
 /// What the callers of this package's functions know of them.
 pub(crate) struct Knowledge<'a> {
+    pub package: Name,
     pub imports: &'a Imports<'a>,
     pub own: FxHashMap<Sym, OwnFacts>,
 }
@@ -81,7 +82,7 @@ pub(crate) struct Program<'a> {
 impl<'a> Program<'a> {
     pub fn new(lowerer: &'a Lowerer<'a>, imports: &'a Imports<'a>, request: &'a Request) -> Program<'a> {
         let (options, race) = (&*request.options, RaceScope::new(request, lowerer));
-        let knowledge = Knowledge { imports, own: FxHashMap::default() };
+        let knowledge = Knowledge { package: request.path, imports, own: FxHashMap::default() };
         let (seen, spare, funcs, data) = Default::default();
         Program {
             lowerer,
@@ -125,7 +126,9 @@ impl<'a> Program<'a> {
 
     fn make(&mut self, wanted: Vec<Sym>) -> Result<(), Failure> {
         let mut drafts = self.lower(wanted)?;
-        inlining::inline_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
+        let copies = inlining::inline_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
+        drafts.extend(specialising::make_copies(copies, &mut self.knowledge, self.lowerer, self.options));
+        self.seen.extend(drafts.iter().map(|draft| draft.func.sym));
         escapes::place_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
         self.spare.extend(drafts.into_iter().map(|draft| (draft.func.sym, Made::Func(Box::new(draft)))));
         Ok(())
@@ -191,7 +194,7 @@ impl<'a> Program<'a> {
                     inlining::simplify(&mut func);
                     references::named(&func, &mut lowered.named);
                     let draft = Draft { func, is_literal: index > 0, notes: Notes::default() };
-                    let body = inlining::body_of(&draft, self.options);
+                    let body = inlining::body_of(&draft, &self.knowledge, self.options);
                     let facts = OwnFacts { escapes: Summary::default(), body, is_literal: draft.is_literal };
                     lowered.funcs.push((draft, facts));
                 }

@@ -70,13 +70,11 @@ pub(crate) fn abi_wrapper(symbols: &Symbols, sym: Sym, func: Func) -> ssa::Func 
     let (callee, callee_sig) = symbols.callee(&func.into());
     let sig = Sig::new(Signature { abi: sym.abi, ..callee_sig.get().clone() });
     let mut builder = Builder::new(sym, sig, Pos::generated());
-    // The callee must stay a call: inlined here, it would lose its stack check.
-    builder.func.attrs = Attrs::WRAPPER
-        | Attrs::ABI_WRAPPER
-        | Attrs::DUPLICABLE
-        | Attrs::NO_SPLIT
-        | Attrs::NO_INLINE
-        | Attrs::UNOPTIMISED;
+    builder.func.attrs = Attrs::WRAPPER | Attrs::ABI_WRAPPER | Attrs::DUPLICABLE | Attrs::NO_SPLIT;
+    // A callee in Go must stay a call: inlined here, it would lose its stack check.
+    if func.has_body() || callee.abi != Abi::Stack {
+        builder.func.attrs |= Attrs::NO_INLINE | Attrs::UNOPTIMISED;
+    }
     let args = builder.args().to_vec();
     let results = builder.call(callee, callee_sig, &args);
     builder.ret(&results);

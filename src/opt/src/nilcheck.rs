@@ -34,6 +34,7 @@ pub(crate) fn is_never_nil(func: &Func, pointer: ValueId) -> bool {
     let in_memory = |(_, layout): (_, Option<_>)| layout.is_some();
     match value.op {
         Op::Addr | Op::LocalAddr | Op::Itab | Op::FuncValue | Op::ItabType => true,
+        Op::AddPtr => value.aux_int != 0,
         Op::Arg => func.sig.param_values().nth(value.aux_int as usize).is_some_and(in_memory),
         Op::SelectN => {
             let source = &func[value.args[0]];

@@ -2,6 +2,7 @@
 
 use cranelift_entity::EntitySet;
 use ingot_ssa::{Args, BlockId, BlockKind, Edge, Func, Likely, Op, Ty, Value, ValueId};
+use smallvec::{SmallVec, smallvec};
 
 use crate::Pass;
 use crate::edit::{Cursor, is_constant, phis, same_constant};
@@ -12,13 +13,16 @@ pub(crate) const PASS: Pass = Pass {
     summary: "turns small branches into conditional moves",
     description: "Where the two sides of a branch meet again after a little arithmetic, both are computed and the \
         condition selects between them. A choice between truth values becomes logic. A value that a load's address \
-        depends on keeps its branch, so that the processor can start the load early.",
+        depends on keeps its branch, so that the processor can start the load early, and so does one that leads to \
+        the loads of the loop's next test.",
     run,
 };
 
 /// How many computations run needlessly on one side at most.
 const MAX_SPECULATED: usize = 2;
 const MAX_SELECTS: usize = 2;
+/// How many of the values behind a condition are examined.
+const BUDGET: usize = 24;
 
 fn run(func: &mut Func) -> bool {
     let mut in_addresses = None;
@@ -29,7 +33,8 @@ fn run(func: &mut Func) -> bool {
     for block in func.postorder() {
         let Some(sides) = diamond(func, block) else { continue };
         let in_addresses = in_addresses.get_or_insert_with(|| address_inputs(func));
-        if let Some(merges) = profitable_merges(func, sides, in_addresses) {
+        let merges = profitable_merges(func, sides, in_addresses);
+        if let Some(merges) = merges.filter(|merges| !loads_through(func, func[block].controls[0], merges)) {
             convert(func, block, sides, &merges);
             changed = true;
         }
@@ -81,6 +86,26 @@ fn address_inputs(func: &Func) -> EntitySet<ValueId> {
         }
     }
     inputs
+}
+
+/// Whether `condition` comes from a load whose address one of `merges` gave on an earlier iteration, as in a binary
+/// search. Selecting would make each iteration wait for the loads of the one before.
+fn loads_through(func: &Func, condition: ValueId, merges: &[ValueId]) -> bool {
+    let mut seen: SmallVec<[(ValueId, bool); BUDGET]> = smallvec![(condition, false)];
+    let mut next = 0;
+    while let Some(&(id, is_behind_load)) = seen.get(next) {
+        next += 1;
+        if is_behind_load && merges.contains(&id) {
+            return true;
+        }
+        for &arg in func[id].args.iter().filter(|&&arg| func[arg].ty != Ty::Mem && !func[arg].args.is_empty()) {
+            let input = (arg, is_behind_load || func[id].op == Op::Load);
+            if seen.len() < BUDGET && !seen.contains(&input) {
+                seen.push(input);
+            }
+        }
+    }
+    false
 }
 
 fn inputs(func: &Func, phi: ValueId, sides: [Side; 2]) -> [ValueId; 2] {

@@ -96,7 +96,7 @@ impl<'a, 'c> Builder<'a, 'c> {
         }
     }
 
-    fn leak_to_result(&mut self, call: ValueId, index: u32, source: Source) {
+    pub fn leak_to_result(&mut self, call: ValueId, index: u32, source: Source) {
         for result in self.results.get(&call).cloned().unwrap_or_default() {
             if self.func[result].aux_int == i64::from(index) {
                 let holder = self.object_at(result).unwrap_or(result.into());

@@ -1,7 +1,7 @@
 //! Where each pointer of a function may be copied.
 
 use cranelift_entity::packed_option::PackedOption;
-use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use ingot_ssa::{Args, Aux, BlockId, Func, Op, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
@@ -70,7 +70,7 @@ pub(super) struct Graph {
 }
 
 impl Graph {
-    pub fn new(func: &Func, callees: &Callees) -> Graph {
+    pub fn new(func: &Func, callees: &Callees, borrowing: &EntitySet<ValueId>) -> Graph {
         let graph = Graph { node_count: func.values.len() + func.slots.len(), ..Graph::default() };
         let mut results = FxHashMap::<ValueId, Args>::default();
         for value in func.live_values().filter(|&value| func[value].op == Op::SelectN && func[value].ty == Ty::Ptr) {
@@ -82,6 +82,9 @@ impl Graph {
             builder.graph.fixed.push((Node::new(func.values.len() + slot.index()), func.entry()));
         }
         func.live_values().for_each(|value| builder.visit(value));
+        for conversion in borrowing.iter() {
+            builder.leak_to_result(conversion, 0, Source::new(func[conversion].args[1], 0));
+        }
         builder.leak_results_of_shared_closures();
         builder.graph
     }

@@ -8,6 +8,7 @@ use ingot_ssa::ValueId;
 pub struct Homes {
     pub(super) in_frame: EntitySet<ValueId>,
     pub(super) escaped: Vec<(ValueId, Reason)>,
+    pub(super) borrowing: EntitySet<ValueId>,
 }
 
 /// Why an object cannot live in the frame.
@@ -29,6 +30,11 @@ impl Homes {
     /// `object` is an `Alloc`, `Box`, `Scratch`, `MakeSlice`, `GrowSlice`, `MakeMap` or `MakeClosure`.
     pub fn in_frame(&self, object: ValueId) -> bool {
         self.in_frame.contains(object)
+    }
+
+    /// Whether a call that converts a string to bytes may give the string's own.
+    pub fn borrows(&self, conversion: ValueId) -> bool {
+        self.borrowing.contains(conversion)
     }
 
     pub fn framed(&self) -> impl Iterator<Item = ValueId> + '_ {

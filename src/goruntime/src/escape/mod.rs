@@ -8,6 +8,7 @@ mod calls;
 mod graph;
 mod homes;
 mod loops;
+mod reading;
 mod solve;
 mod summary;
 
@@ -16,6 +17,7 @@ use ingot_opt::run_step;
 use ingot_ssa::{Func, Sym};
 
 pub use homes::{Homes, Reason};
+use reading::Reading;
 pub use summary::{Leaks, Sink, Summary};
 
 /// The size of the largest variable that stays in a frame.
@@ -27,7 +29,11 @@ pub const MAX_FRAME_SLICE: u64 = 64 << 10;
 pub type Callees<'a> = dyn Fn(Sym) -> Option<&'a Summary> + 'a;
 
 pub fn analyse(func: &Func, callees: &Callees) -> (Homes, Summary) {
-    let (homes, summary) = run_step(func.sym, "escape", || solve::solve(func, &graph::Graph::new(func, callees)));
+    let (homes, summary) = run_step(func.sym, "escape", || {
+        let Reading { params, conversions } = Reading::new(func, callees);
+        let (homes, summary) = solve::solve(func, &graph::Graph::new(func, callees, &conversions));
+        (Homes { borrowing: conversions, ..homes }, Summary { read_only: params, ..summary })
+    });
     // It keeps its object's address only as an integer, and demands that the object is in the heap.
     (homes, if func.sym.name == name!("runtime.SetFinalizer") { Summary::opaque() } else { summary })
 }

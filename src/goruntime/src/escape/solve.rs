@@ -1,6 +1,6 @@
 //! Follows flows backwards from each place that outlives the frame.
 
-use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use cranelift_entity::{EntityRef, SecondaryMap};
 use ingot_ssa::{Func, ValueId};
 
 use super::graph::{ADDRESS, Graph, Input, Node, Source};
@@ -15,7 +15,7 @@ pub(super) fn solve(func: &Func, graph: &Graph) -> (Homes, Summary) {
     let mut solver = Solver {
         graph,
         value_count: func.values.len(),
-        homes: Homes { in_frame: EntitySet::new(), escaped: Vec::new() },
+        homes: Homes::default(),
         to_heap: SecondaryMap::with_default(UNREACHED),
         to_root: SecondaryMap::with_default(UNREACHED),
         visited: Vec::new(),

@@ -50,6 +50,8 @@ pub struct Summary {
     pub captures: Vec<Leaks>,
     /// Every pointer goes to the heap, whatever the lists say.
     pub opaque: bool,
+    /// A bit for each of the first 64 parameter values that is known to be only read through.
+    pub read_only: u64,
 }
 
 impl Summary {
@@ -61,9 +63,14 @@ impl Summary {
         Summary { opaque: true, ..Summary::default() }
     }
 
+    pub(super) fn only_reads(&self, param: usize) -> bool {
+        !self.opaque && self.read_only.checked_shr(param as u32).is_some_and(|bits| bits & 1 == 1)
+    }
+
     /// Adds the leaks of `other`, and says whether any was new. Repeating this over a cycle of calls comes to an end.
     pub fn absorb(&mut self, other: &Summary) -> bool {
-        let mut changed = other.opaque && !self.opaque;
+        let mut changed = other.opaque && !self.opaque || other.read_only & !self.read_only != 0;
+        self.read_only |= other.read_only;
         self.opaque |= other.opaque;
         for (known, found) in [(&mut self.params, &other.params), (&mut self.captures, &other.captures)] {
             known.resize(known.len().max(found.len()), Leaks::default());

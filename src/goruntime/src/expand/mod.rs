@@ -60,6 +60,12 @@ pub fn expand(func: &mut Func, homes: &Homes, statics: &dyn Statics, heap: Alloc
                     latest = Some((id, assertions::cached(&mut editor, fill, site, descriptor)));
                     editor.func.replace(id, editor.memory);
                 }
+                (Op::RuntimeCall, _) if homes.borrows(id) => {
+                    let (bytes, len) = (value.args[1], value.args[2]);
+                    editor.stand_at(id);
+                    latest = Some((id, objects::borrowed_bytes(&mut editor, bytes, len)));
+                    editor.func.replace(id, editor.memory);
+                }
                 (op, _) if op.info().go_level && !expand_in_place(&mut editor, id, statics) => {
                     editor.stand_at(id);
                     let (home, flag) = (Home { in_frame: homes.in_frame(id), heap }, unused_buffers.get(&id).copied());

@@ -1,7 +1,7 @@
 //! Variables, closures and the values in interfaces.
 
 use ingot_base::name;
-use ingot_ssa::{Aux, Func, Layout, Op, Sym, Symbol, Ty, ValueId, WORD};
+use ingot_ssa::{Args, Aux, Func, Layout, Op, Sym, Symbol, Ty, ValueId, WORD};
 use smallvec::SmallVec;
 
 use super::{Home, Statics, Word};
@@ -27,6 +27,12 @@ pub(super) fn scratch(editor: &mut Editor, layout: Layout, in_frame: bool) -> Va
         true => editor.undefined_slot(layout),
         false => editor.constant(Ty::Ptr, 0),
     }
+}
+
+/// A string's bytes as a slice, which unlike an empty string is never nil.
+pub(super) fn borrowed_bytes(editor: &mut Editor, bytes: ValueId, len: ValueId) -> Args {
+    let choices = [bytes, zero_base(editor), editor.op(Op::IsNonNil, Ty::Bool, &[bytes])];
+    Args::from_slice(&[editor.op(Op::CondSelect, Ty::Ptr, &choices), len, len])
 }
 
 pub(super) fn closure(

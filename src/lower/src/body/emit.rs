@@ -81,7 +81,7 @@ impl Lowering<'_> {
         let offset = self.times(index, size);
         match self.as_const(offset).filter(|&offset| i32::try_from(offset).is_ok()) {
             Some(offset) => self.ssa.offset(base, offset),
-            None => self.combine(Op::AddPtr, base, offset),
+            None => self.ssa.op_aux(Op::AddPtr, self.ssa.ty(base), 1, Aux::None, &[base, offset]),
         }
     }
 

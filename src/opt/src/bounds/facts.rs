@@ -19,6 +19,8 @@ pub(super) enum Link {
     AtMost(i64),
     /// As unsigned numbers, at most `other` plus this, which is 0 or -1.
     UnsignedAtMost(i64),
+    /// This value, which is not negative, is `other` minus it. That says nothing until it is known not to wrap.
+    ShortBy(ValueId),
     /// Recorded only from a capacity to its length. Other orderings are followed from their lesser side.
     AtLeast,
     Differs,
@@ -139,8 +141,9 @@ impl<'a> Facts<'a> {
                     self.narrow_within(operand, Range::signed(value.ty, bounds.0, bounds.1), depth);
                 }
             }
-            Sub8 | Sub16 | Sub32 | Sub64 if self.never_wraps(id) && new.min >= 0 => {
-                self.link(value.args[1], Link::AtMost(-new.min), value.args[0]);
+            Sub8 | Sub16 | Sub32 | Sub64 if new.min >= 0 => {
+                let link = if self.never_wraps(id) { Link::AtMost(-new.min) } else { Link::ShortBy(id) };
+                self.link(value.args[1], link, value.args[0]);
             }
             Not => self.narrow_within(value.args[0], Range::signed(Ty::Bool, 1 - max, 1 - min), depth),
             AndB | OrB if new.constant() == Some((value.op == AndB).into()) => {

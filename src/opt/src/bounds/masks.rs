@@ -31,7 +31,7 @@ pub(super) fn find(facts: &Facts, access: ValueId) -> Option<Masked> {
     })
 }
 
-fn is_all_ones(facts: &Facts, mask: ValueId) -> bool {
+pub(super) fn is_all_ones(facts: &Facts, mask: ValueId) -> bool {
     let func = facts.func;
     let (Op::Rsh64x64, &[signed, count]) = (func[mask].op, &func[mask].args[..]) else { return false };
     func[count].as_const() == Some(63)

@@ -83,6 +83,7 @@ impl Search<'_> {
             let excess = match link {
                 Link::AtMost(excess) => excess,
                 Link::UnsignedAtMost(excess) if facts.range(other).min >= 0 => excess,
+                Link::ShortBy(difference) if facts.never_wraps(difference) => -facts.range(difference).min,
                 _ => continue,
             };
             if self.at_most(Some(other), y, slack - i128::from(excess), depth) {

@@ -1,11 +1,13 @@
 //! What the inliner keeps of a function, and what it thinks that function costs.
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Attrs, BlockKind, Func, InlineId, Op, Passing, SiteId, Value, ValueId};
+use ingot_ssa::{Attrs, Block, BlockKind, DomTree, Func, InlineId, LoopNest, Op, Passing, SiteId, Value, ValueId};
 use serde::{Deserialize, Serialize};
 
+use super::Bodies;
+use super::callbacks::{self, Callback};
 use super::policy::{self, MAX_COPIED_BYTES};
-use crate::cold::doomed_blocks;
+use crate::cold::{cold_blocks, doomed_blocks};
 
 /// What a call adds to the `cost` of its caller: enough that a function with two is no longer trivial.
 const CALL_COST: u32 = 30;
@@ -13,15 +15,19 @@ const CALL_COST: u32 = 30;
 const PARAMETER_CALL_COST: u32 = 8;
 const CALL_SIZE: u32 = 4;
 
-/// A function that is small enough, and plain enough, to be inlined somewhere.
+/// A function that is small enough, and plain enough, to be inlined or specialised somewhere.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct InlineBody {
     pub(super) func: Func,
+    is_inlinable: bool,
     pub(super) weight: Weight,
+    /// Its size without the paths that rarely run, where that may decide.
+    pub(super) warm_size: u32,
     /// A bit for each of the first 64 parameter values that it calls, or hands to a closure.
     pub(super) called_params: u64,
     /// A bit for each that would let code fold if it were constant.
     pub(super) steering_params: u64,
+    pub(super) callbacks: Vec<Callback>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -36,12 +42,38 @@ pub(super) struct Weight {
 impl InlineBody {
     /// The body of a declared function, which has been through the early stage.
     pub fn new(func: &Func) -> Option<InlineBody> {
-        Self::within_limits(func, !func.captures.is_empty())
+        Self::among(func, false, &|_| None)
     }
 
-    /// The body of a function literal. It may be large, since a literal is often called in just one place.
-    pub fn of_literal(func: &Func) -> Option<InlineBody> {
-        Self::within_limits(func, true)
+    /// As `new`, with the bodies of its callees. That of a function literal may be large, since a literal is often
+    /// called in just one place.
+    pub fn among(func: &Func, is_literal: bool, bodies: &Bodies) -> Option<InlineBody> {
+        let weight = keeps_meaning_when_inlined(func).then(|| weigh(func))?;
+        let is_literal = is_literal || !func.captures.is_empty();
+        if weight.size > if is_literal { policy::ONLY_CALL_SIZE } else { policy::SPECIALISED_SIZE } {
+            return None;
+        }
+        let (called_params, steering_params) = parameter_roles(func);
+        let calls_itself = |value: ValueId| func[value].op == Op::StaticCall && func[value].aux.sym() == Some(func.sym);
+        let is_doubtful = (policy::IN_LOOP_SIZE + 1..=policy::IN_LOOP_WHOLE_SIZE).contains(&weight.size);
+        let warm_size = if is_doubtful { warm_size(func) } else { weight.size };
+        let is_inlinable = (is_literal || policy::is_worth_keeping(weight, warm_size, called_params != 0))
+            && !func.live_values().any(calls_itself);
+        let callbacks = if is_literal { Vec::new() } else { callbacks::find(func, bodies) };
+        (is_inlinable || !callbacks.is_empty()).then(|| {
+            let mut func = func.clone();
+            func.compact();
+            InlineBody { func, is_inlinable, weight, warm_size, called_params, steering_params, callbacks }
+        })
+    }
+
+    /// Whether `func` hands a parameter to a callee that only calls through it, so that its own body depends on theirs.
+    pub fn forwards_callback(func: &Func, bodies: &Bodies) -> bool {
+        let is_param = |&arg: &ValueId| func[arg].op == Op::Arg && func[arg].ty.is_address();
+        let calls = func.live_values().map(|value| &func[value]).filter(|value| value.op == Op::StaticCall);
+        let mut callees =
+            calls.filter(|call| call.args.iter().any(is_param)).filter_map(|call| bodies(call.aux.sym()?));
+        callees.any(|callee| !callee.callbacks.is_empty())
     }
 
     /// The code, so that whoever exports it can emit what it refers to.
@@ -49,27 +81,28 @@ impl InlineBody {
         &self.func
     }
 
-    fn within_limits(func: &Func, is_literal: bool) -> Option<InlineBody> {
-        if !keeps_meaning_when_inlined(func) {
-            return None;
-        }
-        let weight = weigh(func);
-        let (called_params, steering_params) = parameter_roles(func);
-        if !is_literal && !policy::is_worth_keeping(weight, called_params != 0) || weight.size > policy::ONLY_CALL_SIZE
-        {
-            return None;
-        }
-        let mut func = func.clone();
-        func.compact();
-        Some(InlineBody { func, weight, called_params, steering_params })
+    /// Otherwise it is kept only to be specialised.
+    pub fn is_inlinable(&self) -> bool {
+        self.is_inlinable
     }
+}
+
+fn warm_size(func: &Func) -> u32 {
+    let dom = DomTree::new(func);
+    let cold = cold_blocks(func, &dom, &LoopNest::new(func, &dom));
+    let of_block = |block: &Block| block.values.iter().map(|&value| size_of(func, &func[value])).sum::<u32>();
+    let warm = func.order.iter().filter(|&&block| !cold.contains(block)).map(|&block| &func[block]);
+    warm.map(|block| of_block(block) + branches(block)).sum()
+}
+
+fn branches(block: &Block) -> u32 {
+    block.succs.len().saturating_sub(1).div_ceil(2) as u32
 }
 
 /// Whether nothing in the function depends on having a frame of its own.
 fn keeps_meaning_when_inlined(func: &Func) -> bool {
     let own_frame = Attrs::NO_INLINE
         | Attrs::SYSTEM_STACK
-        | Attrs::ABI_WRAPPER
         | Attrs::PACKAGE_INIT
         | Attrs::YES_WRITE_BARRIER_REC
         | Attrs::PINNED_ARGS
@@ -99,8 +132,7 @@ pub(super) fn weigh(func: &Func) -> Weight {
         for &value in &block.values {
             add(func[value].loc.site, is_doomed, weigh_value(func, &func[value]));
         }
-        let branches = block.succs.len().saturating_sub(1).div_ceil(2) as u32;
-        add(block.loc.site, is_doomed, Weight { size: branches, cost: branches });
+        add(block.loc.site, is_doomed, Weight { size: branches(block), cost: branches(block) });
     }
     let inlined_cost: u32 = inlined_costs.values().map(|&cost| cost.min(2 * CALL_COST)).sum();
     Weight { size, cost: (own_cost + inlined_cost) / 2 }

@@ -1,7 +1,9 @@
 //! Replaces calls by the bodies of their callees.
 
 mod body;
+mod callbacks;
 mod policy;
+mod specialise;
 mod splice;
 
 use std::sync::Arc;
@@ -12,6 +14,10 @@ use rustc_hash::FxHashMap;
 pub use body::InlineBody;
 pub(crate) use body::size_of;
 use policy::Policy;
+pub use specialise::{Specialisation, specialise};
+
+/// The body of a function, if it has been kept.
+pub type Bodies<'a> = dyn Fn(Sym) -> Option<Arc<InlineBody>> + 'a;
 
 /// A call whose callee's body is at hand.
 struct Call {
@@ -45,7 +51,7 @@ impl Call {
 
 /// Inlines the calls that are worth it, and says whether anything changed. Calls inside the inlined bodies are left for
 /// the next round, when folding has shown what they are.
-pub fn inline(func: &mut Func, bodies: &dyn Fn(Sym) -> Option<Arc<InlineBody>>) -> bool {
+pub fn inline(func: &mut Func, bodies: &Bodies) -> bool {
     let sites: Vec<ValueId> =
         func.live_values().filter(|&value| matches!(func[value].op, Op::StaticCall | Op::ClosureCall)).collect();
     let mut calls = Vec::new();
@@ -55,7 +61,8 @@ pub fn inline(func: &mut Func, bodies: &dyn Fn(Sym) -> Option<Arc<InlineBody>>) 
         let was_indirect = func[value].op == Op::ClosureCall;
         made_direct |= was_indirect && make_direct(func, value);
         let closure = if func[value].op == Op::ClosureCall { closure_maker(func, func.arg(value, 0)) } else { None };
-        let Some(body) = func[closure.unwrap_or(value)].aux.sym().and_then(bodies) else { continue };
+        let body = func[closure.unwrap_or(value)].aux.sym().and_then(bodies);
+        let Some(body) = body.filter(|body| body.is_inlinable()) else { continue };
         let call = Call { value, closure, body };
         if func[value].aux.sig().is_some_and(|sig| call.fits(func, sig)) {
             if was_indirect {

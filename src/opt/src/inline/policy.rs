@@ -5,7 +5,7 @@
 //! must earn its place at each call: by a loop around it, by constant arguments, or by a function that it is handed.
 
 use cranelift_entity::EntitySet;
-use ingot_ssa::{Attrs, BlockId, DomTree, Func, LoopNest, Op, ValueId};
+use ingot_ssa::{Attrs, BlockId, DomTree, Func, LoopNest, ValueId};
 
 use super::Call;
 use super::body::{Weight, weigh};
@@ -15,7 +15,9 @@ const TRIVIAL_COST: u32 = 50;
 const TRIVIAL_SIZE: u32 = 130;
 /// No larger than the call that it replaces.
 const TINY_SIZE: u32 = 10;
-const IN_LOOP_SIZE: u32 = 70;
+/// Without the paths that rarely run, and with them.
+pub(super) const IN_LOOP_SIZE: u32 = 70;
+pub(super) const IN_LOOP_WHOLE_SIZE: u32 = 110;
 const CONSTANT_ARGUMENT_SIZE: u32 = 60;
 /// For a closure called in several places.
 const CLOSURE_SIZE: u32 = 100;
@@ -23,6 +25,8 @@ const CLOSURE_SIZE: u32 = 100;
 const KNOWN_CALLEE_SIZE: u32 = 200;
 /// For the only call of a closure, whose own code then usually goes.
 pub(super) const ONLY_CALL_SIZE: u32 = 1500;
+/// For a copy with a callback built in.
+pub(super) const SPECIALISED_SIZE: u32 = 600;
 /// A parameter or result that is passed in memory takes this much of the caller's frame at most.
 pub(super) const MAX_COPIED_BYTES: u64 = 1 << 16;
 
@@ -30,13 +34,13 @@ pub(super) const MAX_COPIED_BYTES: u64 = 1 << 16;
 const LARGE_CALLER: usize = 4_000;
 const HUGE_CALLER: usize = 30_000;
 
-fn is_trivial(weight: Weight) -> bool {
+pub(super) fn is_trivial(weight: Weight) -> bool {
     weight.cost <= TRIVIAL_COST && weight.size <= TRIVIAL_SIZE
 }
 
 /// Whether some call of a declared function might be inlined.
-pub(super) fn is_worth_keeping(weight: Weight, calls_parameter: bool) -> bool {
-    is_trivial(weight) || weight.size <= if calls_parameter { KNOWN_CALLEE_SIZE } else { IN_LOOP_SIZE }
+pub(super) fn is_worth_keeping(weight: Weight, warm_size: u32, calls_parameter: bool) -> bool {
+    is_trivial(weight) || warm_size <= IN_LOOP_SIZE || calls_parameter && weight.size <= KNOWN_CALLEE_SIZE
 }
 
 pub(super) struct Policy<'a> {
@@ -105,11 +109,11 @@ impl<'a> Policy<'a> {
             0
         } else if any_argument(body.called_params, is_known_callee) {
             KNOWN_CALLEE_SIZE
+        } else if profile.nest.depth(block) > 0 {
+            if body.warm_size <= IN_LOOP_SIZE { IN_LOOP_WHOLE_SIZE } else { 0 }
         } else if profile.is_trivial {
             // Its author has most likely kept the slow path apart, so that the rest can be inlined.
             0
-        } else if profile.nest.depth(block) > 0 {
-            IN_LOOP_SIZE
         } else if any_argument(body.steering_params, |func, arg| func[arg].as_const().is_some()) {
             CONSTANT_ARGUMENT_SIZE
         } else {
@@ -119,5 +123,5 @@ impl<'a> Policy<'a> {
 }
 
 fn is_known_callee(func: &Func, value: ValueId) -> bool {
-    matches!(func[value].op, Op::FuncValue | Op::Itab) || super::closure_maker(func, value).is_some()
+    super::specialise::maker(func, value).is_some()
 }
