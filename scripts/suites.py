@@ -7,7 +7,8 @@
     scripts/suites.py std --results /tmp/std        # a second run tries only what has not passed
     scripts/suites.py collector                     # some of std again, with the garbage collector stressed
 
-A case that tests/known_failures.txt lists may fail. The exit status is 1 if another does.
+tests/known_failures.txt lists the files that may fail, and the tests of packages that are skipped. The exit status is
+1 if anything else fails.
 """
 import argparse
 import os
@@ -26,11 +27,12 @@ from itertools import product
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
+KNOWN_FAILURES = {line.split(" ")[0] for line in (PROJECT / "tests/known_failures.txt").read_text().splitlines()}
 
 # The actions on a test's first line, by the suite that they belong to.
 ACTIONS = {
     "run": ["run", "runoutput", "buildrun"],
-    "compile": ["compile", "build"],
+    "compile": ["compile", "build", "asmcheck"],
     "errorcheck": ["errorcheck"],
     "dir": ["rundir", "compiledir", "runindir"],
 }
@@ -38,14 +40,18 @@ ACTIONS = {
 COLLECTOR_PACKAGES = ["encoding/json", "reflect", "sync"]
 COLLECTOR_SETTINGS = [{"GOGC": "1"}, {"GODEBUG": "gccheckmark=1,clobberfree=1"}]
 # Tests that drive the stock toolchain themselves, or need what is off by default.
-FOREIGN = re.compile(r'"os/exec"|import "C"|"runtime/cgo"|//go:build.*goexperiment')
+FOREIGN = re.compile(r'"os/exec"|import "C"|"runtime/cgo"|"internal/runtime/|//go:build.*goexperiment')
+
+# The flags of a test that change what it means. The others steer the stock optimiser, and are dropped.
+FOREIGN_FLAG = re.compile(r"-(lang|std|\+|race|goexperiment|gomodversion|tags|ldflags|p=|e=|.*(checkptr|maymorestack|converthash))")
 
 # The standard library's tests open sockets, so they run where loopback is the only network.
 LOOPBACK_ONLY = ["unshare", "--map-root-user", "--net", sys.executable, "-c", """
 import fcntl, os, signal, socket, struct, sys
 SIOCSIFFLAGS, UP_AND_RUNNING = 0x8914, 0x41
 fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack('16sH22x', b'lo', UP_AND_RUNNING))
-signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+for ignored in (signal.SIGPIPE, signal.SIGINT, signal.SIGQUIT):
+    signal.signal(ignored, signal.SIG_DFL)
 os.execvp(sys.argv[1], sys.argv[1:])"""]
 
 Command = Sequence[str | Path]
@@ -63,7 +69,7 @@ class Case:
 
 def execute(command: Command, folder: Path, timeout: int = 600, **settings: str) -> tuple[int, str]:
     """The exit status, and both outputs as one."""
-    with subprocess.Popen(command, cwd=folder, env=os.environ | settings, text=True, errors="replace",
+    with subprocess.Popen(command, cwd=folder, env=os.environ | settings | {"PWD": str(folder)},
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                           start_new_session=True) as process:
         try:
@@ -71,7 +77,7 @@ def execute(command: Command, folder: Path, timeout: int = 600, **settings: str)
         except subprocess.TimeoutExpired:
             os.killpg(process.pid, signal.SIGKILL)
             raise Failed(f"no answer in {timeout} s") from None
-    return process.returncode, output
+    return process.returncode, output.decode(errors="replace")
 
 
 def succeed(command: Command, folder: Path, timeout: int = 600, **settings: str) -> str:
@@ -113,11 +119,12 @@ class Runner:
             text = path.read_text(errors="replace")
             first = next((line for line in text.splitlines() if line and not line.startswith("//go:build")), "")
             action, *words = first.removeprefix("//").split() or [""]
+            # With -0, a test expects remarks of the stock optimiser, and no error.
+            action = "compile" if action == "errorcheck" and "-0" in words else action
             if action not in ACTIONS[suite] or ".dir/" in str(path) or FOREIGN.search(text) or not self.admits(text):
                 continue
-            # Flags are the stock compiler's.
-            if not any(word.startswith("-") for word in words):
-                arguments = shlex.split(" ".join(words))
+            if not any(FOREIGN_FLAG.match(word) for word in words):
+                arguments = [word for word in shlex.split(" ".join(words)) if not word.startswith("-")]
                 yield Case(str(path.relative_to(root)), partial(self.check_file, path, action, arguments))
 
     def check_file(self, path: Path, action: str, words: list[str], scratch: Path) -> None:
@@ -126,7 +133,7 @@ class Runner:
         match action:
             case "errorcheck":
                 return self.check_errors(path)
-            case "compile" | "build":
+            case "compile" | "build" | "asmcheck":
                 text = path.read_text()
                 lacks_main = re.search(r"(?m)^package main\b", text) and not re.search(r"(?m)^func\s+main\b", text)
                 (scratch / "input.go").write_text(text + "\nfunc main() {}\n" * bool(lacks_main))
@@ -181,8 +188,13 @@ class Runner:
         succeed([self.ingot, "test", "-c", "-o", binary, name], scratch, GOARCH=self.arch)
         # Build constraints may have excluded all the tests.
         if binary.exists():
-            succeed([*LOOPBACK_ONLY, *self.launcher(), binary, "-test.short"], self.goroot / "src" / name,
-                    1200, GOROOT=str(self.goroot), **settings)
+            flags = ["-test.short", f"-test.skip=^({'|'.join(skipped_tests(name))})$"]
+            succeed([*LOOPBACK_ONLY, *self.launcher(), binary, *flags], self.goroot / "src" / name, 1200,
+                    GOROOT=str(self.goroot), **settings)
+
+
+def skipped_tests(package: str) -> list[str]:
+    return sorted(name.removeprefix(f"{package}.") for name in KNOWN_FAILURES if name.startswith(f"{package}.Test"))
 
 
 def permit_missing_bodies(package: Path) -> None:
@@ -196,7 +208,9 @@ def module_of(folder: Path, scratch: Path) -> Path:
     for path in sorted(folder.glob("*.go")):
         text = path.read_text()
         name = re.findall(r"(?m)^package (\w+)", text)[0]
-        home = module / homes.setdefault(name, "main" if name == "main" else path.stem)
+        if name not in homes or f'"./{homes[name]}"' in text:
+            homes[name] = "main" if name == "main" else path.stem
+        home = module / homes[name]
         home.mkdir(parents=True, exist_ok=True)
         permit_missing_bodies(home)
         (home / path.name.replace("_test.go", "_tests.go")).write_text(re.sub(r'(?m)^((?:import|\s).*)"\./(\w+)"', r'\1"test/\2"', text))
@@ -239,8 +253,6 @@ def main() -> int:
     os.environ |= {"CGO_ENABLED": "0", "GOFLAGS": "", "GOTOOLCHAIN": "local"}
     ingot = options.ingot.resolve()
     runner = Runner(ingot, Path(succeed([ingot, "env", "GOROOT"], PROJECT).strip()), options.arch)
-    listed = (PROJECT / "tests/known_failures.txt").read_text().splitlines()
-    known = {line.split()[0] for line in listed if line and not line.startswith("#")}
     attempt = partial(recorded_failure_of, options.results) if options.results else failure_of
     all_well = True
     for suite in options.suites:
@@ -248,11 +260,14 @@ def main() -> int:
         passed = 0
         with ThreadPoolExecutor(options.jobs) as pool:
             for case, failure in zip(chosen, pool.map(attempt, chosen)):
-                passed += failure is None
+                skipped = skipped_tests(case.name.split(":")[0])
+                passed += failure is None and not skipped
+                if failure is None and skipped:
+                    print(f"known {case.name}: passes without {', '.join(skipped)}", flush=True)
                 if failure is not None:
-                    all_well &= case.name in known
+                    all_well &= case.name in KNOWN_FAILURES
                     reason = failure if options.verbose else failure.strip().split("\n")[0][:200]
-                    print("known" if case.name in known else "FAIL", f"{case.name}: {reason}", flush=True)
+                    print("known" if case.name in KNOWN_FAILURES else "FAIL", f"{case.name}: {reason}", flush=True)
         print(f"{suite}: {passed} of {len(chosen)} pass")
         all_well &= bool(chosen)
     return 0 if all_well else 1

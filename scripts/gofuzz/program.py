@@ -37,7 +37,7 @@ class Program(Expressions):
         values = [self.literal(variable.type, 0) for variable in globals_]
         self.lines += [f"var {variable.name} {variable.type.name}" for variable in globals_]
         self.scope += globals_
-        for _ in range(self.random.randint(1, 4)):
+        for _ in range(self.random.randint(1, 3)):
             self.add_function()
         with self.braces(f"func {self.prefix}main()"):
             self.lines += [f"{variable.name} = {value}" for variable, value in zip(globals_, values)]
@@ -120,7 +120,7 @@ class Program(Expressions):
             self.lines += [f"{result.name} = {self.operand(result.type, 1)}" for result in results]
             self.scope += results
             self.emit("if fuel--; fuel < 0 { return }")
-            self.statements(self.random.randint(1, 3), self.random.randint(2, 9))
+            self.statements(self.random.randint(1, 3), self.random.randint(2, 7))
             self.emit("return")
         self.functions.append(Function(name, [param.type for param in params], [result.type for result in results]))
 
