@@ -94,7 +94,7 @@ class Runner:
     arch: str
 
     def build(self, folder: Path, *arguments: str | Path) -> None:
-        succeed([self.ingot, "build", "-ldflags=-w", *arguments], folder, GOARCH=self.arch)
+        succeed([self.ingot, "build", "-ldflags=-w -checklinkname=0", *arguments], folder, GOARCH=self.arch)
 
     def launcher(self) -> list[str]:
         machine = {"amd64": "x86_64", "arm64": "aarch64"}[self.arch]

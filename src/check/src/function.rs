@@ -28,7 +28,7 @@ pub struct Variables {
     pub labels: PrimaryMap<Label, ()>,
     pub targets: PrimaryMap<Target, ()>,
     results: SecondaryMap<Local, bool>,
-    /// How many variables had been declared at the start of the innermost loop, and at the latest label.
+    /// How many variables had been declared at the start of the innermost loop or case, and at the latest label.
     pub before_loop: usize,
     pub before_label: usize,
 }
@@ -158,8 +158,9 @@ impl Checker<'_> {
         (result, self.cx.closures.pop().unwrap_or_default().captures)
     }
 
-    /// Runs `check` on the parts of a loop that repeat.
-    pub fn in_loop<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+    /// Runs `check` on code that may run after code that follows it in the source, or before code that precedes it: the
+    /// parts of a loop that repeat, and the cases of a switch or a select.
+    pub fn out_of_order<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         let outer = std::mem::replace(&mut self.variables.before_loop, self.variables.locals.len());
         let result = check(self);
         self.variables.before_loop = outer;

@@ -35,7 +35,7 @@ impl Checker<'_> {
             per_iteration.extend(defined.filter(|local| local.index() >= first_new));
         }
         let mut post_stmts = Vec::new();
-        let (condition, ((body, _), target, is_left)) = self.in_loop(|this| {
+        let (condition, ((body, _), target, is_left)) = self.out_of_order(|this| {
             let condition = cond.map(|cond| this.condition(cond, "for statement")).transpose();
             this.optional_stmt(post, &mut post_stmts);
             (condition, this.in_breakable(label, true, |this| this.block(body)))
@@ -77,7 +77,7 @@ impl Checker<'_> {
             (locals, body)
         };
         let ((([key, value], body), captures), target, _) = self.in_breakable(label, true, |this| {
-            if over_func { this.in_closure(inside) } else { (this.in_loop(inside), Vec::new()) }
+            if over_func { this.in_closure(inside) } else { (this.out_of_order(inside), Vec::new()) }
         });
         let (mut subject, _) = subject?;
         if let Some(len) = array_len(type_set::core(subject.ty)).filter(|_| value.is_none() && !has_effects) {

@@ -86,7 +86,7 @@ impl Checker<'_> {
         source: ExprId,
         seen: &mut FxHashMap<(Type, Value), ExprId>,
     ) -> Checked<Expr> {
-        let case = self.value(source)?;
+        let case = self.out_of_order(|this| this.value(source))?;
         let Some(tag) = tag? else {
             // The missing tag is `true`, which a `bool` or an interface can be compared with.
             if !case.ty().is_interface() {
@@ -199,7 +199,9 @@ impl Checker<'_> {
             let clauses = cases.iter().filter_map(|case| {
                 this.in_block(|this| {
                     let mut body = Vec::new();
-                    let comm = case.comm.map_or(Ok(Comm::Default), |comm| this.comm(comm, &mut body));
+                    let comm = case
+                        .comm
+                        .map_or(Ok(Comm::Default), |comm| this.out_of_order(|this| this.comm(comm, &mut body)));
                     terminates &= this.stmt_list(&this.file[case.body], &mut body);
                     Some(SelectClause { comm: comm.ok()?, body, pos: case.pos })
                 })

@@ -69,8 +69,7 @@ impl<'a> Lowering<'a> {
             _ => {}
         }
         let mut result = self.evaluate(value);
-        let may_overlap = matches!((&place.kind, &value.kind), (ExprKind::Deref(_), ExprKind::Deref(_)))
-            && matches!(result.ty.shape(), Kind::Array(..));
+        let may_overlap = self.may_overlap(place, value);
         if may_overlap && result.ty.size() > MAX_STAGED_BYTES {
             let target = self.locate(place);
             return self.move_overlapping(&target, &result);
@@ -81,7 +80,15 @@ impl<'a> Lowering<'a> {
         self.assign_to(place, &result, pos);
     }
 
-    /// Pointers to arrays that were made from slices can overlap in any way.
+    /// Arrays that were made from slices can overlap in any way. Other values are the same or apart.
+    fn may_overlap(&self, place: &Expr, mut value: &Expr) -> bool {
+        while let ExprKind::Convert(operand) = &value.kind {
+            value = operand;
+        }
+        matches!((&place.kind, self.ty(place).shape()), (ExprKind::Deref(_), Kind::Array(..)))
+            && (matches!(value.kind, ExprKind::Deref(_)) || matches!(self.ty(value).shape(), Kind::Slice(_)))
+    }
+
     fn move_overlapping(&mut self, target: &Operand, source: &Operand) {
         let (to, from) = (self.address_of_value(target), self.address_of_value(source));
         if source.ty.has_pointers() {
@@ -113,7 +120,8 @@ impl<'a> Lowering<'a> {
         let mut follows_assignment = false;
         for (place, value) in places.iter().zip(&values.exprs) {
             let result = self.value(value);
-            let may_change = follows_assignment || matches!(place, Place::Expr(it) if self.map_operands(it).is_some());
+            let may_change = follows_assignment
+                || matches!(place, Place::Expr(it) if self.map_operands(it).is_some() || self.may_overlap(it, value));
             results.push(if may_change { self.snapshot(result) } else { result });
             follows_assignment |= matches!(place, Place::Expr(_));
         }
