@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use ingot_driver::CompilerFlags;
+use ingot_driver::{CompilerFlags, LinkerFlags};
 
 const EXAMPLES: &str = "\
-doc, fmt, generate, get, mod, tool, vet and work are handed to the go command.
+doc, fix, fmt, generate, get, mod, tool, vet and work are handed to the go command.
 Every flag may be written with one dash, as for the go command.
 
 Examples:
@@ -50,7 +50,7 @@ pub enum Command {
         /// The same, as the go command spells it
         #[arg(long)]
         cache: bool,
-        /// The same; test results are in the cache too
+        /// Forget only the results of tests
         #[arg(long)]
         testcache: bool,
     },
@@ -73,12 +73,18 @@ pub struct LoadFlags {
     /// Take dependencies from vendor/ or from the module cache; go.mod is never changed
     #[arg(long = "mod", value_name = "MODE", value_parser = ["readonly", "vendor", "mod"])]
     pub mod_mode: Option<String>,
+    /// Read this file instead of go.mod, and its .sum instead of go.sum
+    #[arg(long, value_name = "FILE")]
+    pub modfile: Option<PathBuf>,
     /// Detect data races at run time (linux/amd64, with cgo)
     #[arg(long)]
     pub race: bool,
     /// Modules are never downloaded, so their permissions are never set
     #[arg(long, hide = true)]
     pub modcacherw: bool,
+    /// It keeps archives of different settings apart, which the cache always does
+    #[arg(long, hide = true)]
+    pub installsuffix: Option<String>,
     /// Profiles are never used
     #[arg(long, value_parser = ["off", "auto"], hide = true)]
     pub pgo: Option<String>,
@@ -110,8 +116,8 @@ pub struct CompileFlags {
     #[arg(long, value_name = "[PATTERN=]FLAGS")]
     pub gcflags: Vec<CompilerFlags>,
     /// Flags for Go's linker
-    #[arg(long, value_name = "FLAGS")]
-    pub ldflags: Option<String>,
+    #[arg(long, value_name = "[PATTERN=]FLAGS")]
+    pub ldflags: Vec<LinkerFlags>,
     /// The kind of executable
     #[arg(long, value_name = "MODE", value_parser = ["default", "exe", "pie"])]
     pub buildmode: Option<String>,
@@ -196,9 +202,9 @@ pub const FOR_TEST_BINARY: &str = "for-test-binary";
 pub struct ListArgs {
     #[command(flatten)]
     pub flags: LoadFlags,
-    /// Describe each package in JSON
-    #[arg(long)]
-    pub json: bool,
+    /// Describe each package in JSON, with all its fields or with these
+    #[arg(long, value_name = "FIELDS", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub json: Option<String>,
     /// List the packages' dependencies too, each before its importers
     #[arg(long)]
     pub deps: bool,

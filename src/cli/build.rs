@@ -6,8 +6,12 @@ use ingot_driver::Output;
 use ingot_load::{Context, Env, Error, Graph, PackageId, Target};
 
 use super::args::{BuildArgs, CompileFlags, PackageArgs, RunArgs};
+use super::interrupt::Interrupt;
 use super::session::{Extras, context_to_compile, launcher, load, with_builder};
 use super::{Failure, Outcome, go_command};
+
+/// The value of `-o` that asks for no file.
+pub const NOWHERE: &str = "/dev/null";
 
 pub fn check(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome {
     let context = context_to_compile(env, flags, Extras::default())?;
@@ -23,7 +27,7 @@ pub fn build(env: Env, BuildArgs { output, what: PackageArgs { flags, packages }
         (None, _) => Vec::new(),
         (Some(path), _) if names_folder(path) => programs_in(&context, &context.cwd.join(path), &graph, &named),
         (Some(path), &[package]) => vec![Output { package, path: context.cwd.join(path) }],
-        (Some(path), _) if path == Path::new("/dev/null") => Vec::new(),
+        (Some(path), _) if path == Path::new(NOWHERE) => Vec::new(),
         (Some(path), _) => {
             return Err(
                 Error::new(format_args!("-o {}: a file takes one package; name a directory", path.display())).into()
@@ -71,6 +75,9 @@ fn programs_in(context: &Context, folder: &Path, graph: &Graph, named: &[Package
 
 pub fn run(env: Env, RunArgs { flags, exec, words }: &RunArgs) -> Outcome {
     let (packages, arguments) = words.split_at(words.iter().take_while(|word| word.ends_with(".go")).count().max(1));
+    if let Some(file) = packages.iter().find(|word| word.ends_with("_test.go")) {
+        return Err(Error::new(format_args!("cannot run *_test.go files ({file}); use ingot test")).into());
+    }
     let (context, graph, named) = load_or_fetch(env, flags, packages)?;
     let package = match named[..] {
         [package] if graph[package].is_program => package,
@@ -81,6 +88,7 @@ pub fn run(env: Env, RunArgs { flags, exec, words }: &RunArgs) -> Outcome {
     };
     let program = with_builder(&context, flags, flags.verbose, |builder| Ok(builder.build_to_run(&graph, package)?))?;
     let mut command = launcher(&context, exec.as_deref(), &program)?;
+    Interrupt::default().leave_to_children()?;
     let status = command.args(arguments).status().map_err(Error::io(Path::new(command.get_program())))?;
     if status.success() {
         return Ok(());

@@ -5,6 +5,7 @@
 
 use clap::error::ErrorKind;
 use clap::{Arg, Command};
+use ingot_driver::split_quoted;
 
 use super::args::FOR_TEST_BINARY;
 
@@ -15,8 +16,7 @@ const TEST_OPTIONS: &str = "bench benchtime blockprofile blockprofilerate count 
     timeout trace";
 
 /// The go command's flags that ingot lacks. They must not pass for a test's own, or be dropped from `GOFLAGS`.
-const UNSUPPORTED: &str =
-    "asan asmflags compiler gccgoflags installsuffix linkshared modfile msan n overlay pkgdir toolexec work";
+const UNSUPPORTED: &str = "asan asmflags compiler gccgoflags linkshared msan n overlay pkgdir toolexec work";
 
 struct Translator<'a> {
     command: &'a Command,
@@ -28,25 +28,28 @@ struct Translator<'a> {
 pub fn translate(mut cli: Command, words: &[String], defaults: &str) -> Result<Vec<String>, clap::Error> {
     cli.build();
     let program = vec![cli.get_name().to_owned()];
-    // `-C dir` may come before the command.
-    let start = match words.first().map(String::as_str) {
-        Some("-C") => 2,
-        Some(word) if word.starts_with("-C=") => 1,
-        _ => 0,
-    };
+    let start = command_index(words);
     let Some(command) = words.get(start).and_then(|name| cli.find_subcommand(name)).filter(|c| c.get_name() != "help")
     else {
         return Ok([&program, words].concat());
     };
     let mut translator = Translator { command, flags: Vec::new(), operands: Vec::new() };
-    for word in defaults.split_whitespace() {
-        translator.default_flag(word)?;
+    for word in split_quoted(defaults).map_err(|fault| translator.error(format!("GOFLAGS: {fault}")))? {
+        translator.default_flag(&word)?;
     }
     translator.arguments([&words[..start], &words[start + 1..]].concat())?;
     Ok([program, vec![words[start].clone()], translator.flags, vec!["--".to_owned()], translator.operands].concat())
 }
 
-fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
+/// `-C dir` may come before the command.
+pub fn command_index(words: &[String]) -> usize {
+    match words.first().and_then(|word| split_flag(word)) {
+        Some(("C", value)) => 1 + usize::from(value.is_none()),
+        _ => 0,
+    }
+}
+
+pub fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
     let flag = word.strip_prefix("--").or(word.strip_prefix('-')).filter(|flag| !flag.is_empty())?;
     Some(flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value))))
 }
@@ -114,6 +117,7 @@ impl<'a> Translator<'a> {
         value: Option<&str>,
         rest: &mut dyn Iterator<Item = String>,
     ) -> Result<bool, clap::Error> {
+        let name = if name == "test.v" && self.is_test() { "v" } else { name };
         let arg = self.find(name);
         let test_name = name.strip_prefix("test.").unwrap_or(name);
         let takes_value = match arg {
@@ -130,33 +134,26 @@ impl<'a> Translator<'a> {
             }
         });
         let value = value.ok_or_else(|| self.error(format!("flag -{name} needs a value")))?;
+        let value = if takes_value { value } else { self.truth(name, &value)?.to_string() };
         let flag = format!("{}{name}", if name.len() == 1 { "-" } else { "--" });
         match value.as_str() {
             _ if arg.is_none() => self.for_test_binary(&format!("-test.{test_name}={value}")),
             _ if takes_value => self.flags.push(format!("{flag}={value}")),
-            "true" | "1" => self.flags.push(flag),
-            "false" | "0" => self.flags.retain(|earlier| *earlier != flag),
-            _ => return Err(self.error(format!("flag -{name} takes true or false, not {value}"))),
+            "true" => self.flags.push(flag),
+            _ => self.flags.retain(|earlier| *earlier != flag),
         }
         Ok(true)
+    }
+
+    fn truth(&self, name: &str, value: &str) -> Result<bool, clap::Error> {
+        match &*value.to_lowercase() {
+            "true" | "t" | "1" => Ok(true),
+            "false" | "f" | "0" => Ok(false),
+            _ => Err(self.error(format!("flag -{name} takes true or false, not {value}"))),
+        }
     }
 
     fn for_test_binary(&mut self, word: &str) {
         self.flags.push(format!("--{FOR_TEST_BINARY}={word}"));
     }
-}
-
-/// Splits the value of `-ldflags` or `-exec` at blanks. Quotes around a whole word protect the blanks in it.
-pub fn split_quoted(text: &str) -> Option<Vec<String>> {
-    let mut words = Vec::new();
-    let mut rest = text.trim_start();
-    while let Some(first) = rest.chars().next() {
-        let (word, after) = match first {
-            '"' | '\'' => rest[1..].split_once(first)?,
-            _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
-        };
-        words.push(word.to_owned());
-        rest = after.trim_start();
-    }
-    Some(words)
 }

@@ -23,10 +23,9 @@ pub fn list(env: Env, args: &ListArgs) -> Outcome {
             if !seen.insert(lister.path(id)) {
                 continue;
             }
-            if args.json {
-                write_json(&mut out, &without_empty(lister.describe(id, !named.contains(&id))?))?;
-            } else {
-                writeln!(out, "{}", lister.path(id))?;
+            match args.json.as_deref() {
+                None | Some("false") => writeln!(out, "{}", lister.path(id))?,
+                Some(fields) => write_json(&mut out, &only(fields, lister.describe(id, !named.contains(&id))?)?)?,
             }
         }
     }
@@ -95,12 +94,14 @@ impl Lister<'_> {
         let imports = written.iter().map(|path| {
             (path.as_str(), package.imports.get(path).map_or_else(|| path.to_string(), |&import| self.path(import)))
         });
+        let module_dir = package.module.as_ref().and_then(|module| module.dir.as_ref());
         let dependencies = graph.link_closure(&[id]).into_iter().filter(|&other| other != id);
         Ok(json!({
             "Dir": text(&package.dir),
             "ImportPath": self.path(id),
             "Name": package.name,
             "Module": package.module.as_deref().map(describe_module),
+            "Root": if package.standard { Some(&context.toolchain.root) } else { module_dir }.map(|dir| text(dir)),
             "Goroot": package.standard,
             "Standard": package.standard,
             "DepOnly": is_dependency,
@@ -141,6 +142,7 @@ fn describe_module(module: &Module) -> Value {
         "Replace": module.replacement.as_ref().map(replacement),
         "Main": module.is_main,
         "Dir": module.dir.as_deref().map(text),
+        "GoMod": module.dir.as_ref().filter(|_| module.is_main).map(|dir| text(&dir.join("go.mod"))),
         "GoVersion": module.go,
         "Sum": module.sum,
     }))
@@ -148,6 +150,17 @@ fn describe_module(module: &Module) -> Value {
 
 fn text(path: &Path) -> String {
     path.display().to_string()
+}
+
+/// `names` is the value of `-json`.
+fn only(names: &str, mut object: Value) -> Result<Value, Error> {
+    if let Some(fields) = object.as_object_mut().filter(|_| names != "true") {
+        if let Some(name) = names.split(',').find(|&name| !fields.contains_key(name)) {
+            return Err(Error::new(format_args!("-json: field {name} is not supported")));
+        }
+        fields.retain(|field, _| names.split(',').any(|name| name == field));
+    }
+    Ok(without_empty(object))
 }
 
 /// The go command leaves out the fields that have their zero value.

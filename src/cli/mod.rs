@@ -5,6 +5,7 @@ mod back_end;
 mod build;
 mod go_command;
 mod go_flags;
+mod interrupt;
 mod list;
 mod prove;
 mod session;
@@ -13,9 +14,11 @@ mod test;
 mod toolexec;
 
 use std::io;
+use std::path::MAIN_SEPARATOR;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use ingot_driver::Cache;
 use ingot_load::{Env, Error};
 
 use args::{Cli, Command};
@@ -48,24 +51,29 @@ impl From<io::Error> for Failure {
 }
 
 impl Failure {
-    /// Prints the errors, with paths as short as they can be, and returns the exit status.
+    /// Prints the errors, and returns the exit status.
     fn show(self) -> u8 {
-        let errors = match self {
-            Failure::Errors(errors) => errors,
+        match self {
+            Failure::Errors(errors) => eprint!("{}", describe_errors(&errors).concat()),
             Failure::Status(status) => return status,
-        };
-        let here = std::env::current_dir().ok().filter(|dir| dir.parent().is_some());
-        let here = here.map(|dir| format!("{}{}", dir.display(), std::path::MAIN_SEPARATOR));
-        for error in errors {
-            let text = error.to_string();
-            match here.as_ref().and_then(|here| text.strip_prefix(here)) {
-                _ if error.pos.is_none() => eprintln!("ingot: {text}"),
-                Some(rest) => eprintln!(".{}{rest}", std::path::MAIN_SEPARATOR),
-                None => eprintln!("{text}"),
-            }
         }
         1
     }
+}
+
+/// The lines of each error, with its path as short as it can be.
+fn describe_errors(errors: &[Error]) -> Vec<String> {
+    let here = session::current_folder().ok().filter(|dir| dir.parent().is_some());
+    let here = here.map(|dir| format!("{}{MAIN_SEPARATOR}", dir.display()));
+    let describe = |error: &Error| {
+        let text = error.to_string();
+        match here.as_ref().and_then(|here| text.strip_prefix(here)) {
+            _ if error.pos.is_none() => format!("ingot: {text}\n"),
+            Some(rest) => format!(".{MAIN_SEPARATOR}{rest}\n"),
+            None => format!("{text}\n"),
+        }
+    };
+    errors.iter().map(describe).collect()
 }
 
 pub fn main() -> ExitCode {
@@ -104,6 +112,7 @@ fn run() -> Outcome {
         Command::Fuzz(args) => prove::fuzz(&args),
         Command::Version => settings::version(),
         Command::Env(args) => settings::env(env, &args),
-        Command::Clean { .. } => Ok(ingot_driver::Cache::locate(&env)?.clear()?),
+        Command::Clean { cache: false, testcache: true } => Ok(Cache::locate(&env)?.forget_test_results()?),
+        Command::Clean { .. } => Ok(Cache::locate(&env)?.clear()?),
     }
 }

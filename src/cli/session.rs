@@ -1,15 +1,15 @@
 //! What the commands that load and compile packages share.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use ingot_driver::{BuildFlags, Builder, Event};
+use ingot_driver::{BuildFlags, Builder, Event, LinkerFlags, split_quoted};
 use ingot_load::{Context, Coverage, Env, Error, Graph, Loader, ModFlag, PackageId, Settings, Target};
 
 use super::Outcome;
 use super::args::{CompileFlags, LoadFlags};
-use super::go_flags::split_quoted;
 
 pub fn context(env: Env, flags: &LoadFlags) -> Outcome<Context> {
     context_with(env, flags, Settings::default())
@@ -32,8 +32,7 @@ pub fn context_to_compile(env: Env, flags: &CompileFlags, extras: Extras) -> Out
     let patterns = coverpkg.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
     let is_on = *cover || covermode.is_some() || coverpkg.is_some() || extras.coverage;
     let coverage = is_on.then(|| Coverage { mode: mode.to_owned(), patterns });
-    let linker_words: Vec<_> = ldflags.iter().flat_map(|text| text.split([' ', '=', '"', '\''])).collect();
-    let external_link = linker_words.windows(2).any(|pair| pair[0].ends_with("-linkmode") && pair[1] == "external");
+    let external_link = ldflags.iter().any(LinkerFlags::ask_for_external_link);
     context_with(env, load, Settings { coverage, external_link, module: extras.module, ..Settings::default() })
 }
 
@@ -44,21 +43,48 @@ fn context_with(env: Env, flags: &LoadFlags, settings: Settings) -> Outcome<Cont
     let tags = flags.tags.iter().flat_map(|tags| tags.split([',', ' '])).filter(|tag| !tag.is_empty());
     let settings = Settings {
         tags: tags.map(str::to_owned).collect(),
-        mod_flag: flags.mod_mode.as_ref().map(|mode| if mode == "vendor" { ModFlag::Vendor } else { ModFlag::Cache }),
+        mod_flag: flags.mod_mode.as_deref().map(|mode| match mode {
+            "vendor" => ModFlag::Vendor,
+            "mod" => ModFlag::Mod,
+            _ => ModFlag::Readonly,
+        }),
+        mod_file: flags.modfile.clone(),
         race: flags.race,
         ..settings
     };
-    Ok(Context::new(env, std::env::current_dir()?, settings)?)
+    Ok(Context::new(env, current_folder()?, settings)?)
+}
+
+/// As the shell names it, which may be through a link.
+pub fn current_folder() -> io::Result<PathBuf> {
+    let real = std::env::current_dir()?;
+    let is_plain = |path: &PathBuf| path.is_absolute() && !path.iter().any(|element| element == "..");
+    let named = std::env::var_os("PWD").map(PathBuf::from).filter(is_plain);
+    Ok(named.filter(|path| path.canonicalize().is_ok_and(|it| it == real)).unwrap_or(real))
+}
+
+/// Builds one of the tools that Go ships only as source, for this machine whatever the target.
+pub fn tool_from_source(context: &Context, name: &str) -> Result<PathBuf, Vec<Error>> {
+    let (context, flags) = (context.for_host_tools()?, BuildFlags::default());
+    let mut loader = Loader::new(&context);
+    let named = loader.load(&[format!("cmd/{name}")]);
+    let graph = loader.finish()?;
+    Builder::new(&context, &flags, &|_| {})?.build_to_run(&graph, named[0])
 }
 
 /// The graph of what the arguments name, and those packages.
 pub fn load(context: &Context, arguments: &[String]) -> Outcome<(Graph, Vec<PackageId>)> {
     let mut loader = Loader::new(context);
+    let named = load_into(&mut loader, arguments);
+    Ok((loader.finish()?, named))
+}
+
+pub fn load_into(loader: &mut Loader, arguments: &[String]) -> Vec<PackageId> {
     let named = loader.load(arguments);
     for pattern in &loader.unmatched {
         eprintln!("ingot: warning: \"{pattern}\" matched no packages");
     }
-    Ok((loader.finish()?, named))
+    named
 }
 
 /// Calls `work` with a builder that shows its progress. With `verbose`, it names each package too.
@@ -68,7 +94,6 @@ pub fn with_builder<T>(
     verbose: bool,
     work: impl FnOnce(&Builder) -> Outcome<T>,
 ) -> Outcome<T> {
-    let ldflags = flags.ldflags.as_deref().unwrap_or_default();
     let build_flags = BuildFlags {
         jobs: flags.jobs,
         rebuild_all: flags.rebuild_all,
@@ -77,7 +102,7 @@ pub fn with_builder<T>(
         record_revision: flags.buildvcs.as_ref().and_then(|when| when.parse().ok()),
         listing: flags.listing,
         compiler: flags.gcflags.clone(),
-        linker: words_of("-ldflags", ldflags.strip_prefix("all=").unwrap_or(ldflags))?,
+        linker: flags.ldflags.clone(),
     };
     let progress = Progress { bar: ProgressBar::hidden(), verbose, trace: flags.trace };
     if flags.timings {
@@ -97,10 +122,6 @@ fn print_timings() {
         eprintln!("{:8.3} s {:5.1}%  {name}", time.as_secs_f64(), 100.0 * time.as_secs_f64() / total);
     }
     eprintln!("{total:8.3} s in all");
-}
-
-fn words_of(flag: &str, text: &str) -> Result<Vec<String>, Error> {
-    split_quoted(text).ok_or_else(|| Error::new(format_args!("{flag}: unterminated quote in {text}")))
 }
 
 /// What runs the programs of another system or processor: the go command's convention first, then an emulator.
@@ -125,7 +146,7 @@ fn foreign_wrapper(context: &Context) -> Result<Option<PathBuf>, Error> {
 
 /// The command that runs a program, through the value of `-exec` if there is one.
 pub fn launcher(context: &Context, exec: Option<&str>, program: &Path) -> Result<Command, Error> {
-    let wrapper = words_of("-exec", exec.unwrap_or_default())?;
+    let wrapper = split_quoted(exec.unwrap_or_default()).map_err(|fault| Error::new(format_args!("-exec: {fault}")))?;
     let foreign = if wrapper.is_empty() { foreign_wrapper(context)? } else { None };
     let mut words = wrapper.iter().map(Path::new).chain(foreign.as_deref()).chain([program]);
     let mut command = Command::new(words.next().unwrap_or(program));

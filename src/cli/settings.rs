@@ -8,7 +8,7 @@ use ingot_driver::Cache;
 use ingot_load::{Context, Env, Error, Target};
 
 use super::args::{EnvArgs, LoadFlags};
-use super::{Outcome, session};
+use super::{Outcome, go_command, session};
 
 pub fn version() -> Outcome {
     let (os, arch) = Target::host();
@@ -17,26 +17,25 @@ pub fn version() -> Outcome {
 
 pub fn env(env: Env, EnvArgs { json, names }: &EnvArgs) -> Outcome {
     let context = session::context(env, &LoadFlags::default())?;
-    let known = settings(&context)?;
-    let value = |name: &str| known.get(name).map(String::as_str).or(context.env.get(name)).unwrap_or_default();
-    let shown: Vec<&str> =
-        if names.is_empty() { known.keys().copied().collect() } else { names.iter().map(String::as_str).collect() };
-    let mut out = io::stdout().lock();
-    if *json {
-        let values: BTreeMap<_, _> = shown.iter().map(|name| (name, value(name))).collect();
-        return Ok(super::list::write_json(&mut out, &values)?);
+    let mut values = settings(&context)?;
+    if !names.is_empty() {
+        let mut value = |name: &String| match values.remove(name) {
+            Some(value) => Ok(value),
+            None => go_command::ask(context.toolchain.go_command().args(["env", name])).map(|it| it.trim_end().into()),
+        };
+        values = names.iter().map(|name| Ok((name.clone(), value(name)?))).collect::<Result<_, Error>>()?;
     }
-    for name in shown {
-        if names.is_empty() {
-            writeln!(out, "{name}='{}'", value(name).replace('\'', r"'\''"))?;
-        } else {
-            writeln!(out, "{}", value(name))?;
-        }
+    let mut out = io::stdout().lock();
+    match &names[..] {
+        _ if *json => super::list::write_json(&mut out, &values)?,
+        [] => values.iter().try_for_each(|(name, value)| writeln!(out, "{name}='{}'", value.replace('\'', r"'\''")))?,
+        _ => names.iter().try_for_each(|name| writeln!(out, "{}", values[name]))?,
     }
     Ok(())
 }
 
-fn settings(context: &Context) -> Result<BTreeMap<&'static str, String>, Error> {
+/// Those that ingot decides itself.
+fn settings(context: &Context) -> Result<BTreeMap<String, String>, Error> {
     let Context { env, target, toolchain, .. } = context;
     let (host_os, host_arch) = Target::host();
     let words = [
@@ -60,5 +59,6 @@ fn settings(context: &Context) -> Result<BTreeMap<&'static str, String>, Error> 
         ("INGOT_CACHE", Some(Cache::locate(env)?.root().to_owned())),
     ];
     let words = words.into_iter().chain(passed_on).map(|(name, word)| (name, word.to_owned()));
-    Ok(words.chain(paths.map(|(name, path)| (name, path.unwrap_or_default().display().to_string()))).collect())
+    let paths = paths.map(|(name, path)| (name, path.unwrap_or_default().display().to_string()));
+    Ok(words.chain(paths).map(|(name, value)| (name.to_owned(), value)).collect())
 }

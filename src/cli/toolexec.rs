@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::process::Command;
 
 use ingot_load::{Env, Error};
 
@@ -21,6 +22,6 @@ pub fn run(env: &Env, tool: &Path, arguments: &[String]) -> Outcome {
         Some("vet") if !is_question => {
             Err(Error::new("vet reads only the stock compiler's export data: give go test the flag -vet=off").into())
         }
-        _ => go_command::pass_on(tool, arguments),
+        _ => go_command::pass_on(Command::new(tool).args(arguments)),
     }
 }

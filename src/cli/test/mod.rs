@@ -1,160 +1,157 @@
 //! `test`: builds each package's test binary and runs it, reporting as the go command does.
 
-mod cover_profile;
+mod binary;
+mod coverage;
+mod events;
+mod process;
 mod run;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError, mpsc};
 
-use ingot_driver::{Builder, Output};
+use ingot_driver::Builder;
 use ingot_load::{Context, Env, Error, Loader, Package};
 
-use super::args::TestArgs;
-use super::build::names_folder;
+use super::args::{PackageArgs, TestArgs};
+use super::interrupt::Interrupt;
 use super::session::Extras;
-use super::{Failure, Outcome, session};
-use cover_profile::CoverProfile;
-
-/// How far the building of a package's test got.
-enum Built {
-    Binary(PathBuf),
-    NoTestFiles,
-    Failed,
-}
+use super::{Failure, Outcome, describe_errors, session};
+use binary::{Built, Step};
+use coverage::Coverage;
+use events::Events;
 
 struct Tester<'a> {
     context: &'a Context,
     args: &'a TestArgs,
     builder: &'a Builder<'a>,
-    profile: Option<CoverProfile>,
-    /// Go's `test2json`, under `-json`.
-    converter: Option<PathBuf>,
+    coverage: Option<Coverage<'a>>,
+    /// Under `-json`.
+    events: Option<Events>,
     /// Whether the output of tests that pass is shown too.
     shows_output: bool,
+    /// Many tests may fail to build for one cause.
+    shown_errors: Mutex<HashSet<String>>,
+    has_failed: AtomicBool,
+    interrupt: Interrupt,
 }
 
 pub fn test(env: Env, args: &TestArgs) -> Outcome {
-    let flags = &args.what.flags;
-    let context =
-        session::context_to_compile(env, flags, Extras { coverage: args.coverprofile.is_some(), module: None })?;
-    let (graph, named) = session::load(&context, &args.what.packages)?;
-    let packages: Vec<_> = named.iter().map(|&id| &graph[id]).collect();
-    if packages.len() > 1 && args.output.as_deref().is_some_and(|path| !names_folder(path)) {
-        return Err(Error::new("with multiple packages, -o must name a directory").into());
+    let PackageArgs { flags, packages: patterns } = &args.what;
+    let extras = Extras { coverage: args.coverprofile.is_some(), ..Extras::default() };
+    let context = session::context_to_compile(env, flags, extras)?;
+    // A package that cannot be loaded does not keep the others from being tested.
+    let mut loader = Loader::new(&context);
+    let named = session::load_into(&mut loader, patterns);
+    let unloadable = std::mem::take(&mut loader.failed);
+    let (graph, errors) = loader.finish_anyway();
+    if named.is_empty() && unloadable.is_empty() {
+        return Err(if errors.is_empty() { Error::new("no packages to test").into() } else { errors.into() });
     }
+    let packages: Vec<_> = named.iter().map(|&id| &graph[id]).collect();
+    binary::check_for_many(args, &packages)?;
     let passed = session::with_builder(&context, flags, false, |builder| {
-        let converter = if args.json && !args.compile_only { Some(build_converter(&context, builder)?) } else { None };
-        let asks_for_output = ["-test.bench=", "-test.list=", "-test.fuzz="].iter().any(|flag| has_flag(args, flag));
-        let shows_output = flags.verbose || args.json || args.what.packages.is_empty() || asks_for_output;
-        let profile = args.coverprofile.as_ref().filter(|_| !args.compile_only).zip(context.settings.coverage.as_ref());
-        let profile = profile.map(|(path, coverage)| CoverProfile::create(path, &coverage.mode)).transpose()?;
-        let tester = Tester { context: &context, args, builder, profile, converter, shows_output };
-        // Benchmarks must have the machine to themselves.
-        let in_turn = packages.len() == 1 || asks_for_output;
-        Ok(if in_turn { tester.one_by_one(&packages) } else { tester.overlapped(&packages) }?)
+        let tester = Tester::new(&context, args, builder, &packages)?;
+        unloadable.iter().try_for_each(|path| tester.report_failure(path, Step::Setup, &errors, &mut io::stdout()))?;
+        tester.test_all(&packages)
     })?;
-    if !passed && !args.json && !args.compile_only && !args.what.packages.is_empty() {
+    if !passed && !args.json && !args.compile_only && !patterns.is_empty() {
         writeln!(io::stdout(), "FAIL")?;
     }
     if passed { Ok(()) } else { Err(Failure::Status(1)) }
 }
 
-fn has_flag(args: &TestArgs, prefix: &str) -> bool {
-    args.for_binary.iter().any(|word| word.starts_with(prefix))
+impl TestArgs {
+    /// The value of one of the flags of package `testing`.
+    fn test_flag(&self, name: &str) -> Option<&str> {
+        let values = self.for_binary.iter().filter_map(|word| word.strip_prefix("-test.")?.split_once('='));
+        values.filter(|&(flag, _)| flag == name).next_back().map(|(_, value)| value).filter(|value| !value.is_empty())
+    }
+
+    /// Benchmarks and fuzzing must have the machine to themselves.
+    fn runs_alone(&self) -> bool {
+        ["bench", "fuzz"].iter().any(|name| self.test_flag(name).is_some())
+    }
 }
 
-/// Go ships this tool only as source.
-fn build_converter(context: &Context, builder: &Builder) -> Outcome<PathBuf> {
-    let (graph, named) = session::load(context, &["cmd/test2json".to_owned()])?;
-    Ok(builder.build_to_run(&graph, named[0])?)
-}
-
-impl Tester<'_> {
-    /// Shows the output as it is written.
-    fn one_by_one(&self, packages: &[&Package]) -> io::Result<bool> {
-        packages.iter().try_fold(true, |passed, package| {
-            Ok(self.report(package, &self.build(package), &mut io::stdout())? && passed)
+impl<'a> Tester<'a> {
+    fn new(context: &'a Context, args: &'a TestArgs, builder: &'a Builder, named: &[&Package]) -> Outcome<Tester<'a>> {
+        let asks_for_output = args.what.flags.verbose || args.json || args.test_flag("list").is_some();
+        Ok(Tester {
+            context,
+            args,
+            builder,
+            coverage: Coverage::new(context, builder, args, named)?,
+            events: (args.json && !args.compile_only).then(|| Events::new(context)).transpose()?,
+            shows_output: asks_for_output || args.runs_alone() || args.what.packages.is_empty(),
+            shown_errors: Mutex::default(),
+            has_failed: AtomicBool::new(false),
+            interrupt: Interrupt::default(),
         })
     }
 
+    /// Says whether all is well.
+    fn test_all(&self, packages: &[&Package]) -> Outcome<bool> {
+        if packages.len() == 1 || self.builder.threads() == 1 || self.args.runs_alone() {
+            packages.iter().try_for_each(|package| self.test_one(package, &mut io::stdout()))?;
+        } else {
+            self.overlapped(packages)?;
+        }
+        Ok(!self.has_failed.load(Ordering::Relaxed) && !self.interrupt.has_come())
+    }
+
     /// Builds and runs several at once, and shows the reports in order.
-    fn overlapped(&self, packages: &[&Package]) -> io::Result<bool> {
+    fn overlapped(&self, packages: &[&Package]) -> Outcome {
         let (senders, receivers): (Vec<_>, Vec<_>) = packages.iter().map(|_| mpsc::channel()).unzip();
         let queue = Mutex::new(packages.iter().zip(senders));
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let work = || {
             std::iter::from_fn(next).try_for_each(|(package, sender)| {
                 let mut text = Vec::new();
-                sender.send(self.report(package, &self.build(package), &mut text).map(|passed| (passed, text))).ok()
+                sender.send(self.test_one(package, &mut text).map(|()| text)).ok()
             })
         };
         std::thread::scope(|scope| {
             (0..self.builder.threads()).for_each(|_| _ = scope.spawn(work));
-            receivers.into_iter().try_fold(true, |all_passed, receiver| {
-                let (passed, text) = receiver.recv().map_err(io::Error::other)??;
-                io::stdout().write_all(&text)?;
-                Ok(all_passed && passed)
-            })
+            receivers.into_iter().try_for_each(|it| Ok(io::stdout().write_all(&it.recv().map_err(Error::new)??)?))
         })
     }
 
-    fn build(&self, package: &Package) -> Built {
-        self.try_build(package).unwrap_or_else(|errors| {
-            Failure::from(errors).show();
-            Built::Failed
-        })
-    }
-
-    /// Each test has a graph of its own, since it changes the package under test for all that import it.
-    fn try_build(&self, package: &Package) -> Result<Built, Vec<Error>> {
-        let mut loader = Loader::new(self.context);
-        let named = match &self.args.what.packages {
-            files if files.iter().any(|word| word.ends_with(".go")) => loader.load(files),
-            _ => loader.load(&[package.dir.display().to_string()]),
-        };
-        let main = named.first().and_then(|&id| loader.load_test(id));
-        let graph = loader.finish()?;
-        let Some(main) = main else { return self.builder.build(&graph, &named, &[]).map(|()| Built::NoTestFiles) };
-        let name = format!("{}.test{}", package.executable_name(), self.context.target.executable_suffix());
-        let path = match &self.args.output {
-            Some(path) if names_folder(path) => self.context.cwd.join(path).join(name),
-            Some(path) => self.context.cwd.join(path),
-            None if self.args.compile_only => self.context.cwd.join(name),
-            None => return self.builder.build_to_run(&graph, main).map(Built::Binary),
-        };
-        self.builder.build(&graph, &[main], &[Output { package: main, path: path.clone() }])?;
-        Ok(Built::Binary(path))
-    }
-
-    /// Runs the test if there is one to run, and says whether all is well.
-    fn report(&self, package: &Package, built: &Built, out: &mut (impl Write + Send)) -> io::Result<bool> {
-        let Some(converter) = &self.converter else { return self.report_as_text(package, built, out) };
-        let mut command = Command::new(converter);
-        let mut child =
-            command.args(["-t", "-p", &package.path]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (mut text, mut json) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
-        let passed = std::thread::scope(|scope| {
-            let reporter = scope.spawn(move || self.report_as_text(package, built, &mut text));
-            io::copy(&mut json, out)?;
-            reporter.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        });
-        child.wait().and(passed)
-    }
-
-    fn report_as_text(&self, package: &Package, built: &Built, out: &mut impl Write) -> io::Result<bool> {
-        match built {
-            Built::NoTestFiles => writeln!(out, "?   \t{}\t[no test files]", package.path).map(|()| true),
-            Built::Failed if self.args.compile_only => Ok(false),
-            Built::Failed => writeln!(out, "{}FAIL\t{} [build failed]", self.frame(), package.path).map(|()| false),
-            Built::Binary(_) if self.args.compile_only => Ok(true),
-            Built::Binary(binary) => self.run(package, binary, out),
+    fn test_one(&self, package: &Package, out: &mut (impl Write + Send)) -> Outcome {
+        let fails_fast = self.args.test_flag("failfast") == Some("true");
+        if self.interrupt.has_come() || fails_fast && self.has_failed.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        match self.build(package) {
+            Err((step, errors)) => self.report_failure(&package.path, step, &errors, out),
+            Ok(Built::Binary(_)) if self.args.compile_only => Ok(()),
+            Ok(built) => match &self.events {
+                Some(events) => events.convert(&package.path, out, |text| self.report(package, &built, text)),
+                None => self.report(package, &built, out),
+            },
         }
     }
 
-    /// The mark by which the converter tells a line of the framework from a test's own output.
-    fn frame(&self) -> &'static str {
-        if self.args.json { "\x16" } else { "" }
+    fn report(&self, package: &Package, built: &Built, out: &mut dyn Write) -> Outcome {
+        match built {
+            Built::Binary(binary) => _ = self.has_failed.fetch_or(!self.run(package, binary, out)?, Ordering::Relaxed),
+            Built::NoTestFiles => match self.coverage.as_ref().filter(|coverage| coverage.counts(package)) {
+                Some(coverage) => write!(out, "{}", coverage.report_untested(package)?)?,
+                None => writeln!(out, "?   \t{}\t[no test files]", package.path)?,
+            },
+        }
+        Ok(())
+    }
+
+    fn report_failure(&self, path: &str, step: Step, errors: &[Error], out: &mut impl Write) -> Outcome {
+        self.has_failed.store(true, Ordering::Relaxed);
+        let summary = format!("FAIL\t{path} [{} failed]\n", if step == Step::Setup { "setup" } else { "build" });
+        if let Some(events) = &self.events {
+            return events.build_failure(path, &describe_errors(errors).concat(), &summary, out);
+        }
+        let mut shown = self.shown_errors.lock().unwrap_or_else(PoisonError::into_inner);
+        describe_errors(errors).iter().filter(|&text| shown.insert(text.clone())).for_each(|text| eprint!("{text}"));
+        Ok(out.write_all(if self.args.compile_only { &[] } else { summary.as_bytes() })?)
     }
 }

@@ -1,55 +1,60 @@
 //! Runs one test binary, and sums up as the go command does.
 
-use std::io::{self, Read, Write};
+use std::io::Write;
 use std::path::Path;
-use std::process::{Command, ExitStatus, Stdio};
-use std::time::Instant;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use ingot_driver::TestRun;
 use ingot_load::Package;
 
 use super::super::build::describe;
-use super::super::session;
-use super::{Tester, has_flag};
+use super::super::{Outcome, session};
+use super::process::{self, End};
+use super::{Tester, events};
 
-const NO_TESTS_WARNING: &str = "testing: warning: no tests to run\n";
-const PROFILE: &str = "profile";
+/// What `testing` warns of, and how the summary repeats it.
+const WARNINGS: [(&str, &str); 3] = [
+    ("no tests to run", "no tests to run"),
+    ("no fuzz tests to fuzz", "no fuzz tests to fuzz"),
+    ("-fuzz matches more than one fuzz test", "-fuzz matches more than one fuzz test, won't fuzz"),
+];
 const LOG: &str = "log";
 /// With any other flag a test always runs; `-count=1` is the usual way to ask for that.
 const CACHEABLE: [&str; 10] =
     ["benchtime", "cpu", "failfast", "fullpath", "list", "parallel", "run", "short", "skip", "timeout"];
+const DEFAULT_TIMEOUT: &str = "10m0s";
+/// A binary ends itself at its timeout, with a traceback, unless it hangs before or after its tests.
+const GRACE: Duration = Duration::from_secs(60);
 
 impl Tester<'_> {
-    pub(super) fn run(&self, package: &Package, binary: &Path, out: &mut impl Write) -> io::Result<bool> {
+    /// Says whether the tests passed.
+    pub(super) fn run(&self, package: &Package, binary: &Path, out: &mut dyn Write) -> Outcome<bool> {
         let arguments = self.arguments();
         let repeatable = self.is_cacheable().then(|| TestRun::new(self.builder, package, binary, &arguments));
         if let Some(output) = repeatable.as_ref().and_then(TestRun::earlier_output) {
             out.write_all(if self.shows_output { &output } else { &[] })?;
-            return self.sum_up(package, "(cached)", &output, out).map(|()| true);
+            writeln!(out, "ok  \t{}\t(cached){}", package.path, self.remarks(&output))?;
+            return Ok(true);
         }
 
-        let scratch = self.builder.scratch().map_err(io::Error::other)?;
+        let scratch = self.builder.scratch()?;
+        let log = scratch.path().join(LOG);
         let mut command = self.command(package, binary, scratch.path())?;
-        command.args(repeatable.as_ref().map(|_| format!("-test.testlogfile={}", scratch.path().join(LOG).display())));
-        command.args(arguments);
+        command.args(repeatable.as_ref().map(|_| format!("-test.testlogfile={}", log.display()))).args(arguments);
         let start = Instant::now();
-        let (status, output) = self.execute(command, out)?;
+        let (end, output) = self.execute(command, out)?;
         let time = format!("{:.3}s", start.elapsed().as_secs_f64());
-        self.profile.iter().try_for_each(|profile| profile.add(&scratch.path().join(PROFILE)))?;
-        if status.success() {
-            repeatable
-                .iter()
-                .try_for_each(|run| run.remember(&scratch.path().join(LOG), &output))
-                .map_err(io::Error::other)?;
-            return self.sum_up(package, &time, &output, out).map(|()| true);
+        self.coverage.iter().try_for_each(|coverage| coverage.collect(scratch.path()))?;
+        if matches!(end, End::Exited(status) if status.success()) {
+            repeatable.iter().try_for_each(|run| run.remember(&log, &output))?;
+            writeln!(out, "ok  \t{}\t{time}{}", package.path, self.remarks(&output))?;
+            return Ok(true);
         }
-        if !self.shows_output {
-            out.write_all(&output)?;
-        }
-        if output.is_empty() || self.args.what.packages.is_empty() || status.code().is_none() {
-            writeln!(out, "{}", describe(status))?;
-        }
-        writeln!(out, "{}FAIL\t{}\t{time}", self.frame(), package.path).map(|()| false)
+        out.write_all(if self.shows_output { &[] } else { &output })?;
+        let frame = if self.args.json { events::FRAME } else { "" };
+        writeln!(out, "{}{frame}FAIL\t{}\t{time}", self.cause(end, &output), package.path)?;
+        Ok(false)
     }
 
     fn is_cacheable(&self) -> bool {
@@ -59,65 +64,72 @@ impl Tester<'_> {
             name.is_some_and(|name| CACHEABLE.contains(&name))
         };
         let leaves_files = args.output.is_some() || args.coverprofile.is_some();
-        let is_special = leaves_files || args.exec.is_some() || args.what.flags.rebuild_all;
+        let counts_others = self.coverage.as_ref().is_some_and(|coverage| coverage.is_joint);
+        let is_special = leaves_files || counts_others || args.exec.is_some() || args.what.flags.rebuild_all;
         !args.what.packages.is_empty() && !is_special && args.for_binary.iter().all(is_harmless)
     }
 
-    fn execute(&self, mut command: Command, out: &mut impl Write) -> io::Result<(ExitStatus, Vec<u8>)> {
-        let (mut reader, writer) = io::pipe()?;
-        let mut child = command.stdout(writer.try_clone()?).stderr(writer).spawn()?;
-        // It holds the pipe open.
-        drop(command);
-        let (mut output, mut buffer) = (Vec::new(), [0; 4096]);
-        while let count @ 1.. = reader.read(&mut buffer)? {
-            output.extend(&buffer[..count]);
-            if self.shows_output {
-                out.write_all(&buffer[..count]).and_then(|()| out.flush())?;
-            }
+    /// The output is given a final newline if it lacks one.
+    fn execute(&self, command: Command, out: &mut dyn Write) -> Outcome<(End, Vec<u8>)> {
+        let timeout = self.args.test_flag("timeout").unwrap_or(DEFAULT_TIMEOUT);
+        let timeout = process::parse_duration(timeout).filter(|it| !it.is_zero() && !self.args.runs_alone());
+        let mut output = Vec::new();
+        let mut take = |chunk: &[u8], output: &mut Vec<u8>| {
+            output.extend(chunk);
+            out.write_all(if self.shows_output { chunk } else { &[] }).and_then(|()| out.flush())
+        };
+        self.interrupt.leave_to_children()?;
+        let end =
+            process::watch(command, timeout.map(|it| it.saturating_add(GRACE)), |chunk| take(chunk, &mut output))?;
+        if output.last().is_some_and(|&last| last != b'\n') {
+            take(b"\n", &mut output)?;
         }
-        Ok((child.wait()?, output))
+        Ok((end, output))
     }
 
-    fn sum_up(&self, package: &Package, time: &str, output: &[u8], out: &mut impl Write) -> io::Result<()> {
-        let (path, text) = (package.path, String::from_utf8_lossy(output));
-        let coverage = text.lines().rfind(|line| line.starts_with("coverage: ")).filter(|_| self.covers());
-        let coverage = coverage.map(|line| format!("\t{line}")).unwrap_or_default();
-        let note = if text.contains(NO_TESTS_WARNING) { " [no tests to run]" } else { "" };
-        match self.context.test_files(package) {
-            Ok(tests) if tests.internal.is_empty() && tests.external.is_empty() => {
-                writeln!(out, "\t{path}\t{coverage}")
-            }
-            _ => writeln!(out, "ok  \t{path}\t{time}{coverage}{note}"),
-        }
+    /// What follows the time in the line of a package that has passed.
+    fn remarks(&self, output: &[u8]) -> String {
+        let text = String::from_utf8_lossy(output);
+        let coverage = text.lines().rfind(|line| line.starts_with("coverage: ")).filter(|_| self.coverage.is_some());
+        let warns = |warning| {
+            text.lines().any(|it| it.strip_prefix("testing: warning: ").is_some_and(|it| it.starts_with(warning)))
+        };
+        let note = WARNINGS.into_iter().rfind(|&(warning, _)| warns(warning)).map(|(_, note)| format!(" [{note}]"));
+        coverage.map(|line| format!("\t{line}")).into_iter().chain(note).collect()
     }
 
-    fn covers(&self) -> bool {
-        self.context.settings.coverage.is_some()
+    /// Why the binary failed, where its own output may not say.
+    fn cause(&self, end: End, output: &[u8]) -> String {
+        match end {
+            End::Overran(limit) => format!("*** Test killed: ran too long ({limit:?}).\n"),
+            End::LeftOutputOpen => format!("*** Test I/O incomplete {:?} after exiting.\n", process::LINGER),
+            End::Exited(status) => {
+                let is_streamed = self.args.what.packages.is_empty() || self.args.runs_alone();
+                let is_needed = is_streamed || output.is_empty() || status.code().is_none();
+                if is_needed { describe(status) + "\n" } else { String::new() }
+            }
+        }
     }
 
     /// With the flags that only say where files go.
-    fn command(&self, package: &Package, binary: &Path, scratch: &Path) -> io::Result<Command> {
-        let mut command =
-            session::launcher(self.context, self.args.exec.as_deref(), binary).map_err(io::Error::other)?;
+    fn command(&self, package: &Package, binary: &Path, scratch: &Path) -> Outcome<Command> {
+        let mut command = session::launcher(self.context, self.args.exec.as_deref(), binary)?;
         command.current_dir(&package.dir).env("PWD", &package.dir).stdin(Stdio::null());
-        let places = [
-            ("outputdir", self.context.cwd.clone(), true),
-            ("gocoverdir", scratch.to_owned(), self.covers()),
-            ("coverprofile", scratch.join(PROFILE), self.profile.is_some()),
-            ("fuzzcachedir", binary.with_file_name("fuzz"), has_flag(self.args, "-test.fuzz=")),
-        ];
-        for (flag, path, _) in places.iter().filter(|(.., is_wanted)| *is_wanted) {
-            command.arg(format!("-test.{flag}={}", path.display()));
-        }
+        let output_folder = self.context.cwd.join(self.args.test_flag("outputdir").unwrap_or_default());
+        command.arg(format!("-test.outputdir={}", output_folder.display()));
+        command.args(self.args.test_flag("fuzz").map(|_| format!("-test.fuzzcachedir={}", scratch.display())));
+        self.coverage.iter().try_for_each(|coverage| coverage.direct(&mut command, scratch))?;
         Ok(command)
     }
 
     fn arguments(&self) -> Vec<String> {
         let args = self.args;
-        let timeout = (!has_flag(args, "-test.fuzz=")).then_some("-test.timeout=10m0s");
-        let verbose =
-            if args.json { Some("-test.v=test2json") } else { args.what.flags.verbose.then_some("-test.v=true") };
-        let own = ["-test.paniconexit0"].into_iter().chain(timeout).chain(verbose);
-        own.map(str::to_owned).chain(args.for_binary.iter().cloned()).collect()
+        let timeout = args.test_flag("fuzz").is_none().then(|| format!("-test.timeout={DEFAULT_TIMEOUT}"));
+        let verbose = if args.json { Some("test2json") } else { args.what.flags.verbose.then_some("true") };
+        let own = ["-test.paniconexit0".to_owned()]
+            .into_iter()
+            .chain(timeout)
+            .chain(verbose.map(|it| format!("-test.v={it}")));
+        own.chain(args.for_binary.iter().filter(|word| !word.starts_with("-test.outputdir=")).cloned()).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ingot_load::{Error, Graph, Module, ModuleVersion, PackageId, Revision};
+use ingot_load::{Error, Graph, Module, ModuleVersion, Package, PackageId, Revision};
 use ingot_syntax::literal::quote;
 
 use crate::Builder;
@@ -22,7 +22,7 @@ impl Plan<'_> {
         let others = modules.filter(|module| package.module.as_ref().is_none_or(|own| own.id != module.id));
         let dependencies: BTreeMap<_, _> = others.map(|module| (&module.id, module)).collect();
         text.extend(dependencies.values().map(|module| module_lines("dep", module, None)));
-        let mut settings = self.builder.build_settings(&package.default_godebug);
+        let mut settings = self.builder.build_settings(package);
         if let Some(Revision { commit, time, is_modified, .. }) = revision.cloned() {
             settings.extend([
                 ("vcs", "git".to_owned()),
@@ -55,9 +55,13 @@ impl Builder<'_> {
         Ok(revisions)
     }
 
-    fn build_settings(&self, default_godebug: &str) -> Vec<(&'static str, String)> {
+    fn build_settings(&self, program: &Package) -> Vec<(&'static str, String)> {
         let (flags, target) = (&self.flags, &self.context.target);
         let (settings, switch) = (&self.context.settings, |is_on| if is_on { "true" } else { "" }.to_owned());
+        let linker = flags.for_linker(self.context, program);
+        let for_cgo = |key| {
+            (key, self.context.env.get(key).filter(|_| target.cgo && !flags.trim_paths).unwrap_or_default().to_owned())
+        };
         vec![
             ("-buildmode", if flags.position_independent { "pie" } else { "exe" }.to_owned()),
             // The name of the toolchain whose runtime the program has, as in `runtime.Compiler`.
@@ -65,12 +69,16 @@ impl Builder<'_> {
             ("-cover", switch(settings.coverage.is_some())),
             ("-gcflags", flags.compiler.last().map(|flags| flags.text.clone()).unwrap_or_default()),
             // They may hold the paths that -trimpath is to hide.
-            ("-ldflags", if flags.trim_paths { String::new() } else { flags.linker.join(" ") }),
+            ("-ldflags", linker.filter(|_| !flags.trim_paths).map(|flags| flags.text.clone()).unwrap_or_default()),
             ("-race", switch(settings.race)),
             ("-tags", settings.tags.join(",")),
             ("-trimpath", switch(flags.trim_paths)),
-            ("DefaultGODEBUG", default_godebug.to_owned()),
+            ("DefaultGODEBUG", program.default_godebug.clone()),
             ("CGO_ENABLED", u8::from(target.cgo).to_string()),
+            for_cgo("CGO_CFLAGS"),
+            for_cgo("CGO_CPPFLAGS"),
+            for_cgo("CGO_CXXFLAGS"),
+            for_cgo("CGO_LDFLAGS"),
             ("GOARCH", target.arch.to_owned()),
             ("GOOS", target.os.to_owned()),
             (target.level_variable(), target.level.to_owned()),

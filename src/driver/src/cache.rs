@@ -23,6 +23,7 @@ const PROGRAMS: &str = "programs";
 const SCRATCH: &str = "scratch";
 const FOLDERS: [&str; 4] = [RECORDS, BLOBS, PROGRAMS, SCRATCH];
 const TRIM_MARK: &str = "trimmed";
+const TEST_EPOCH: &[u8] = b"test epoch";
 
 pub struct Cache {
     root: PathBuf,
@@ -49,6 +50,16 @@ impl Cache {
             remove(&path).map_err(Error::io(&path))?;
         }
         Ok(())
+    }
+
+    pub fn forget_test_results(&self) -> Result<(), Error> {
+        self.prepare()?;
+        self.put_record(blake3::hash(TEST_EPOCH), format!("{:?}", SystemTime::now()).as_bytes())
+    }
+
+    /// Part of the key of every test's result.
+    pub(crate) fn test_epoch(&self) -> Option<Vec<u8>> {
+        self.record(blake3::hash(TEST_EPOCH))
     }
 
     /// Once a day, removes what has fallen out of use. A failure only leaves the cache larger.

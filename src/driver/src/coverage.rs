@@ -71,6 +71,15 @@ pub fn exit_hook(is_test: bool) -> Source {
 }
 
 impl Builder<'_> {
+    /// Writes the file from which Go's tools learn what the package's statements are, and says if it has any.
+    pub fn list_statements(&self, package: &Package, mode: &str, path: &Path) -> Result<bool, Error> {
+        let files: Vec<_> = package.files.go.iter().map(|file| &*file.source.path).collect();
+        if !files.is_empty() {
+            self.instrument(package, mode, &files, self.scratch()?.path(), Some(path))?;
+        }
+        Ok(path.metadata().is_ok_and(|file| file.len() > 0))
+    }
+
     /// Writes the instrumented files into `folder`. They come back in order, after one that declares the counters.
     pub(crate) fn instrument(
         &self,
@@ -78,12 +87,14 @@ impl Builder<'_> {
         mode: &str,
         files: &[&Path],
         folder: &Path,
+        statements: Option<&Path>,
     ) -> Result<(Vec<PathBuf>, Counters), Error> {
         let names = files.iter().map(|file| file.with_extension("cover.go").file_name().unwrap_or_default().to_owned());
         let outputs: Vec<_> = ["covervars.go".into()].into_iter().chain(names).map(|name| folder.join(name)).collect();
         let [settings, list, counters] = ["settings", "outputs", "counters"].map(|name| folder.join(name));
         let description = json!({
             "OutConfig": counters,
+            "EmitMetaFile": statements,
             "PkgPath": package.path,
             "PkgName": package.name,
             "Granularity": "perblock",

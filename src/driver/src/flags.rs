@@ -21,7 +21,54 @@ pub struct BuildFlags {
     pub listing: bool,
     /// For each package, the last that matches it applies.
     pub compiler: Vec<CompilerFlags>,
-    pub linker: Vec<String>,
+    /// Likewise for each program.
+    pub linker: Vec<LinkerFlags>,
+}
+
+/// One value of `-ldflags`: `[pattern=]flags`.
+#[derive(Clone, Debug)]
+pub struct LinkerFlags {
+    pub(crate) text: String,
+    pattern: Option<String>,
+    pub(crate) words: Vec<String>,
+}
+
+impl FromStr for LinkerFlags {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<LinkerFlags, String> {
+        let (pattern, words) = split_pattern(text)?;
+        Ok(LinkerFlags { text: text.to_owned(), pattern, words })
+    }
+}
+
+impl LinkerFlags {
+    pub fn ask_for_external_link(&self) -> bool {
+        let words: Vec<_> = self.words.iter().flat_map(|word| word.trim_start_matches('-').split('=')).collect();
+        words.windows(2).any(|pair| pair == ["linkmode", "external"])
+    }
+}
+
+fn split_pattern(text: &str) -> Result<(Option<String>, Vec<String>), String> {
+    match text.split_once('=').filter(|_| !text.trim_start().starts_with(['-', '"', '\''])) {
+        Some((pattern, words)) => Ok((Some(pattern.trim().to_owned()), split_quoted(words)?)),
+        None => Ok((None, split_quoted(text)?)),
+    }
+}
+
+/// Splits a flag's value at blanks. Quotes around a whole word protect the blanks in it.
+pub fn split_quoted(text: &str) -> Result<Vec<String>, String> {
+    let mut words = Vec::new();
+    let mut rest = text.trim_start();
+    while let Some(first) = rest.chars().next() {
+        let (word, after) = match first {
+            '"' | '\'' => rest[1..].split_once(first).ok_or_else(|| format!("unterminated quote in {text}"))?,
+            _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
+        };
+        words.push(word.to_owned());
+        rest = after.trim_start();
+    }
+    Ok(words)
 }
 
 /// One value of `-gcflags`: `[pattern=]flags`.
@@ -40,16 +87,13 @@ impl FromStr for CompilerFlags {
     type Err = String;
 
     fn from_str(text: &str) -> Result<CompilerFlags, String> {
-        let (pattern, words) = match text.split_once('=') {
-            Some((pattern, words)) if !text.trim_start().starts_with('-') => (Some(pattern.trim().to_owned()), words),
-            _ => (None, text),
-        };
+        let (pattern, words) = split_pattern(text)?;
         let mut flags = CompilerFlags { text: text.to_owned(), pattern, ..CompilerFlags::default() };
-        for word in words.split_whitespace() {
-            match word {
+        for word in words {
+            match &*word {
                 "-N" => flags.no_optimise = true,
                 "-l" => flags.no_inline = true,
-                "-m" | "-m=1" => flags.explain = true,
+                "-m" | "-m=1" | "-m=2" => flags.explain = true,
                 "-S" => flags.listing = true,
                 // It asks for all errors, which are always reported.
                 "-e" => {}
@@ -83,6 +127,12 @@ impl CompilerFlags {
 }
 
 impl BuildFlags {
+    pub(crate) fn for_linker(&self, context: &Context, program: &Package) -> Option<&LinkerFlags> {
+        let applies =
+            |flags: &&LinkerFlags| flags.pattern.as_ref().is_none_or(|it| context.pattern_selects(it, program));
+        self.linker.iter().rfind(applies)
+    }
+
     pub(crate) fn options(&self, context: &Context, package: &Package, is_named: bool) -> Options {
         let flags = self.compiler.iter().rfind(|flags| flags.apply_to(context, package, is_named));
         let mut flags = flags.cloned().unwrap_or_default();

@@ -24,7 +24,7 @@ mod toolexec;
 
 pub use builder::{Builder, Event, Output};
 pub use cache::Cache;
-pub use flags::{BuildFlags, CompilerFlags};
+pub use flags::{BuildFlags, CompilerFlags, LinkerFlags, split_quoted};
 pub use output::{check_replaceable, install};
 pub use test_results::TestRun;
 pub use toolexec::{compile_for_go, compiler_version};

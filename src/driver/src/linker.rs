@@ -49,7 +49,8 @@ impl Plan<'_> {
         if self.strip {
             flags.extend(["-s".to_owned(), "-w".to_owned()]);
         }
-        flags.extend(self.builder.flags.linker.iter().cloned());
+        let own = self.builder.flags.for_linker(self.builder.context, package);
+        flags.extend(own.iter().flat_map(|own| own.words.clone()));
         flags
     }
 

@@ -29,7 +29,7 @@ impl Builder<'_> {
         let scratch = (!counted.is_empty()).then(|| self.cache.scratch()).transpose()?;
         let mut instrumented = Vec::new().into_iter();
         if let Some((coverage, scratch)) = coverage.zip(scratch.as_ref()) {
-            let (files, counters) = self.instrument(package, &coverage.mode, &counted, scratch.path())?;
+            let (files, counters) = self.instrument(package, &coverage.mode, &counted, scratch.path(), None)?;
             instrumented = files.into_iter();
             prepared.sources.push(counters.registration(&package.name, &package.path));
             prepared.sources.extend(instrumented.next().as_deref().map(generated).transpose()?);

@@ -32,7 +32,7 @@ pub struct TestRun<'a> {
 impl<'a> TestRun<'a> {
     /// `binary` is from [`Builder::build_to_run`], whose paths follow from what is built.
     pub fn new(builder: &'a Builder, package: &'a Package, binary: &Path, arguments: &[String]) -> TestRun<'a> {
-        let key = KeyHasher::new("test").value((binary, arguments, &package.dir)).finish();
+        let key = KeyHasher::new("test").value((binary, arguments, &package.dir, builder.cache.test_epoch())).finish();
         TestRun { builder, package, key }
     }
 

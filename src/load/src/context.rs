@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Result};
 use crate::modules::{MainModules, Modules};
 use crate::target::Tags;
-use crate::{Coverage, Env, ModFlag, Target, Toolchain};
+use crate::{Coverage, Env, ModFlag, Needs, Target, Toolchain};
 
 /// The flags that affect loading.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub tags: Vec<String>,
     pub mod_flag: Option<ModFlag>,
+    /// What to read instead of the main module's go.mod.
+    pub mod_file: Option<PathBuf>,
     pub coverage: Option<Coverage>,
     pub race: bool,
     /// A folder whose go.mod is used instead of the module or workspace around the current one.
@@ -45,20 +47,36 @@ impl Context {
         if settings.race && !(target.cgo && target.processor.race_systems.contains(&target.os)) {
             return Err(Error::new("-race needs linux/amd64 and cgo (CGO_ENABLED=1)"));
         }
+        let mod_file = settings.mod_file.as_ref().map(|path| cwd.join(path));
+        let find = || MainModules::find(&env, &cwd, mod_file.as_deref());
         let main = match env.get("GO111MODULE").unwrap_or("on") {
-            _ if let Some(dir) = &settings.module => Some(MainModules::of_module(dir)?),
-            "on" => Some(MainModules::find(&env, &cwd)?),
-            "auto" => Some(MainModules::find(&env, &cwd)?).filter(|main| !main.is_empty()),
+            _ if let Some(dir) = &settings.module => Some(MainModules::of_module(dir, None)?),
+            "on" => Some(find()?),
+            "auto" => Some(find()?).filter(|main| !main.is_empty()),
             "off" => None,
             other => return Err(Error::new(format_args!("unknown environment setting GO111MODULE={other}"))),
         };
-        let toolchain = Toolchain::find(&env, main.as_ref().and_then(MainModules::required_go))?;
+        let needs = Needs {
+            cgo: target.cgo,
+            cover: settings.coverage.is_some(),
+            race: settings.race,
+            ..main.as_ref().map(MainModules::needs).unwrap_or_default()
+        };
+        let toolchain = Toolchain::find(&env, &needs)?;
         let layout = match main {
             Some(main) => Layout::Modules(Box::new(Modules::new(main, &env, settings.mod_flag)?)),
             None => Layout::Gopath(env.gopath().iter().map(|entry| entry.join("src")).collect()),
         };
         let tags = Tags::new(&target, &settings);
         Ok(Context { env, cwd, settings, toolchain, target, tags, layout })
+    }
+
+    /// For building the same Go's own commands, to be run on this machine.
+    pub fn for_host_tools(&self) -> Result<Context> {
+        let (env, settings, layout) = (self.env.clone(), Settings::default(), Layout::Gopath(Vec::new()));
+        let target = Target::from_env(&Env::default())?;
+        let tags = Tags::new(&target, &settings);
+        Ok(Context { env, cwd: self.cwd.clone(), settings, toolchain: self.toolchain.clone(), target, tags, layout })
     }
 
     /// The `go.mod` of the module around the current folder.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ingot_base::Name;
 use ingot_syntax::{Constraint, Header};
+use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result, path_name};
 use crate::target::Tags;
@@ -59,6 +60,10 @@ impl GoFile {
     }
 }
 
+fn is_hidden(name: &str) -> bool {
+    name.starts_with(['.', '_'])
+}
+
 fn is_test(path: &Path) -> bool {
     path.as_os_str().as_encoded_bytes().ends_with(b"_test.go")
 }
@@ -71,7 +76,13 @@ pub struct TestFiles {
     pub external: Vec<GoFile>,
 }
 
-/// The files of one package, each kind sorted by name.
+impl TestFiles {
+    pub fn is_empty(&self) -> bool {
+        self.internal.is_empty() && self.external.is_empty()
+    }
+}
+
+/// The files of one package, each kind sorted by name unless they were named.
 #[derive(Clone, Debug, Default)]
 pub struct Files {
     pub go: Vec<GoFile>,
@@ -95,7 +106,7 @@ impl Files {
             let entry = entry.map_err(Error::io(dir))?;
             let is_file =
                 entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_symlink() && !entry.path().is_dir());
-            names.extend(entry.file_name().into_string().ok().filter(|name| is_file && !name.starts_with(['.', '_'])));
+            names.extend(entry.file_name().into_string().ok().filter(|name| is_file && !is_hidden(name)));
         }
         names.sort();
         let (mut files, mut errors) = (Files::default(), Vec::new());
@@ -109,9 +120,12 @@ impl Files {
         if errors.is_empty() { Ok(files) } else { Err(errors) }
     }
 
+    /// They keep their order, which is that of their initialisation.
     pub(crate) fn named(mut paths: Vec<PathBuf>, tags: &Tags) -> Result<Files, Vec<Error>> {
-        paths.sort();
-        paths.dedup();
+        let mut seen = FxHashSet::default();
+        paths.retain(|path| {
+            seen.insert(path.clone()) && !path.file_name().is_some_and(|it| is_hidden(&it.to_string_lossy()))
+        });
         let mut files = Files { named: true, ..Files::default() };
         let errors: Vec<_> = paths.into_iter().filter_map(|path| files.add(path, tags).err()).flatten().collect();
         if errors.is_empty() { Ok(files) } else { Err(errors) }
@@ -125,7 +139,10 @@ impl Files {
     pub(crate) fn assign_to_c_compiler(&mut self, is_cgo_runtime: bool) -> Result<()> {
         if !self.uses_cgo() {
             let is_c = |file: &&SourceFile| file.path.extension().is_some_and(|it| it != "S" && it != "sx");
-            let Some(file) = self.foreign.iter().find(is_c) else { return Ok(self.foreign.clear()) };
+            let Some(file) = self.foreign.iter().find(is_c) else {
+                self.foreign.clear();
+                return Ok(());
+            };
             return Err(Error::on_line(
                 &file.path,
                 1,
@@ -147,6 +164,7 @@ impl Files {
             Some("go") if is_test(&path) => self.tests.push(path),
             Some("go") => match self.read_if_admitted(path, tags)?.map(GoFile::new).transpose()? {
                 Some(file) if file.uses_cgo() && !tags.has("cgo") => self.exclusion = Some(BY_CGO),
+                Some(file) if file.header.package.name.as_str() == "documentation" => {}
                 Some(file) => self.go.push(file),
                 None => _ = self.exclusion.get_or_insert(BY_CONSTRAINTS),
             },

@@ -23,12 +23,16 @@ pub struct Loader<'a> {
     standard_locations: FxHashMap<Name, Location>,
     /// The packages being loaded, each imported by the one before.
     pub(crate) chain: Vec<Name>,
+    /// One of those is in a main module.
+    serves_main_module: bool,
     pub(crate) errors: Vec<Error>,
     pub(crate) coverage_support: Option<Support>,
     /// The package whose test has been loaded.
     pub(crate) tested: Option<Name>,
     /// The patterns that matched nothing.
     pub unmatched: Vec<String>,
+    /// The packages that were named and could not be loaded.
+    pub failed: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,10 +51,12 @@ impl<'a> Loader<'a> {
             states: FxHashMap::default(),
             standard_locations: FxHashMap::default(),
             chain: Vec::new(),
+            serves_main_module: false,
             errors: Vec::new(),
             coverage_support: None,
             tested: None,
             unmatched: Vec::new(),
+            failed: Vec::new(),
         };
         loader.coverage_support = loader.load_coverage_support();
         loader
@@ -61,7 +67,9 @@ impl<'a> Loader<'a> {
         let names_file = |argument: &String| argument.ends_with(".go") && !self.context.cwd.join(argument).is_dir();
         let mut roots = match arguments {
             [] => self.load_pattern("."),
-            _ if arguments.iter().any(names_file) => self.load_named_files(arguments).into_iter().collect(),
+            _ if arguments.iter().any(names_file) => {
+                self.load_root(NAMED_FILES_PATH, |loader| loader.load_named_files(arguments)).into_iter().collect()
+            }
             _ => arguments.iter().flat_map(|pattern| self.load_pattern(pattern)).collect(),
         };
         let mut seen = FxHashSet::default();
@@ -72,9 +80,15 @@ impl<'a> Loader<'a> {
         roots
     }
 
-    pub fn finish(mut self) -> Result<Graph, Vec<Error>> {
+    pub fn finish(self) -> Result<Graph, Vec<Error>> {
+        let (graph, errors) = self.finish_anyway();
+        if errors.is_empty() { Ok(graph) } else { Err(errors) }
+    }
+
+    /// The graph holds only the packages that are sound, with all that they import.
+    pub fn finish_anyway(mut self) -> (Graph, Vec<Error>) {
         self.choose_covered();
-        if self.errors.is_empty() { Ok(self.graph) } else { Err(self.errors) }
+        (self.graph, self.errors)
     }
 
     pub(crate) fn load_runtime(&mut self) {
@@ -90,15 +104,28 @@ impl<'a> Loader<'a> {
         result.map_err(|errors| self.errors.extend(errors.into())).ok()
     }
 
+    /// Notes whether a package of the command line fails, now or for a cause that has been reported.
+    fn load_root<T>(&mut self, path: &str, load: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        let before = self.errors.len();
+        let result = load(self);
+        if result.is_none() && (self.errors.len() > before || self.states.contains_key(&Name::from(path))) {
+            self.failed.push(path.to_owned());
+        }
+        result
+    }
+
     fn load_pattern(&mut self, pattern: &str) -> Vec<PackageId> {
         if pattern == "all" {
             return self.load_all();
         }
-        let Some(locations) = self.report(self.context.expand(pattern)) else { return Vec::new() };
-        if !pattern::is_plural(pattern) {
-            return locations.iter().filter_map(|location| self.load_location(location, None)).collect();
-        }
-        let roots: Vec<_> = locations.iter().filter_map(|location| self.load_if_buildable(location)).collect();
+        let locations = self.load_root(pattern, |loader| loader.report(loader.context.expand(pattern)));
+        let load = |location: &Location| {
+            self.load_root(&location.path, |loader| match pattern::is_plural(pattern) {
+                true => loader.load_if_buildable(location),
+                false => loader.load_location(location, None),
+            })
+        };
+        let roots: Vec<_> = locations.iter().flatten().filter_map(load).collect();
         if roots.is_empty() && self.errors.is_empty() {
             self.unmatched.push(pattern.to_owned());
         }
@@ -158,7 +185,9 @@ impl<'a> Loader<'a> {
         match self.states.get(&path) {
             Some(&State::Loaded(id)) => Some(id),
             Some(State::Failed) => None,
-            Some(State::InProgress) => self.fail(import, path, "import cycle not allowed"),
+            Some(State::InProgress) => {
+                self.fail(import, path, "import cycle not allowed; move what is shared to another package")
+            }
             None => {
                 self.states.insert(path, State::Failed);
                 let files = self.report(Files::in_folder(&location.dir, &self.context.tags))?;
@@ -185,9 +214,12 @@ impl<'a> Loader<'a> {
             let reason = files.exclusion.unwrap_or("no Go files");
             return self.fail(import, path, &format!("{reason} in {}", location.dir.display()));
         };
-        if let Some(module) = location.module.as_ref().filter(|module| module.language() > GoVersion::LATEST) {
-            let (needed, found) = (module.language(), &self.context.toolchain.version);
-            return self.fail(import, path, &format!("module {} requires {needed}, but this is {found}", module.id));
+        let toolchain = &self.context.toolchain;
+        if let Some(module) = &location.module
+            && let Some(needed) = module.go.as_ref().filter(|needed| !toolchain.is_at_least(needed))
+        {
+            let fault = format!("module {} requires go >= {needed}, but this is {}", module.id, toolchain.version);
+            return self.fail(import, path, &fault);
         }
         self.report(files.assign_to_c_compiler(location.standard && path.as_str() == "runtime/cgo"))?;
         self.chain.push(path);
@@ -231,10 +263,12 @@ impl<'a> Loader<'a> {
     }
 
     pub(crate) fn load_imports(&mut self, files: &[GoFile], importer: &Location) -> Option<BTreeMap<Name, PackageId>> {
-        let mut imports = BTreeMap::new();
+        let (mut imports, served_before) = (BTreeMap::new(), self.serves_main_module);
+        self.serves_main_module |= importer.is_in_main_module();
         for import in files.iter().flat_map(|file| &file.header.imports).filter(|it| it.path.as_str() != "C") {
             imports.entry(import.path).or_insert_with(|| self.load_import(import.path, import.pos, importer));
         }
+        self.serves_main_module = served_before;
         imports.into_iter().map(|(path, id)| Some((path, id?))).collect()
     }
 
@@ -261,8 +295,11 @@ impl<'a> Loader<'a> {
             Err(error @ Error { pos: Some(_), .. }) => return self.report(Err(error)),
             Err(error) => return self.fail(Some(pos), path, &error.message),
         };
-        if !location.is_visible_from(importer) {
-            return self.fail(Some(pos), path, &format!("use of internal package {} not allowed", location.path));
+        let modules = self.context.modules().filter(|_| self.serves_main_module);
+        let required =
+            modules.map_or(Ok(()), |modules| modules.check_required(&location, importer.is_in_main_module()));
+        if let Err(fault) = location.check_visible_from(importer).and(required) {
+            return self.fail(Some(pos), path, &fault);
         }
         if let Some((_, inner)) = format!("/{path}").rsplit_once("/vendor/") {
             return self.fail(Some(pos), path, &format!("{path} must be imported as {inner}"));

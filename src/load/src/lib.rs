@@ -30,4 +30,4 @@ pub use graph::Loader;
 pub use modules::{MainModules, ModFlag, Module, ModuleVersion, Revision};
 pub use package::{Graph, Package, PackageId};
 pub use target::Target;
-pub use toolchain::Toolchain;
+pub use toolchain::{Needs, Toolchain};

@@ -28,7 +28,8 @@ impl Context {
             return Ok(location);
         }
         if could_be_standard(path) && has_go_files(&self.toolchain.sources().join(path)) {
-            return Ok(self.standard_location(path));
+            let rival = self.modules().and_then(|modules| modules.locate_in_main(path).next());
+            return rival.map_or_else(|| Ok(self.standard_location(path)), |rival| self.apart_from_standard(rival));
         }
         let found = match &self.layout {
             Layout::Modules(modules) => modules.locate(path)?,
@@ -44,8 +45,22 @@ impl Context {
         Location { path: path.to_owned(), dir: self.toolchain.sources().join(path), standard: true, module: None }
     }
 
+    /// A module named `log`, say, cannot be told from the standard library's package.
+    fn apart_from_standard(&self, location: Location) -> Result<Location> {
+        let (path, standard) = (&location.path, self.toolchain.sources().join(&location.path));
+        if !could_be_standard(path) || !has_go_files(&standard) {
+            return Ok(location);
+        }
+        Err(Error::new(format_args!(
+            "ambiguous import: found package {path} in multiple modules:\n\t{}\n\t{}\nrename the module with 'go mod edit -module'",
+            location.dir.display(),
+            standard.display()
+        )))
+    }
+
     fn why_missing(&self, path: &str) -> String {
         match &self.layout {
+            Layout::Modules(modules) if let Some(hint) = modules.why_missing_locally(path) => hint,
             Layout::Modules(_) if could_be_standard(path) => {
                 format!("package {path} is not in std ({})", self.toolchain.sources().join(path).display())
             }
@@ -85,12 +100,12 @@ impl Context {
             return Err(Error::new(format_args!("directory {} not found", dir.display())));
         }
         let sources = self.toolchain.sources();
-        // The current folder comes with its links resolved, and GOROOT may not.
-        if let Some(path) = path_below(&sources, dir).or_else(|| path_below(&sources.canonicalize().ok()?, dir)) {
+        let through_links = || path_below(&sources.canonicalize().ok()?, &dir.canonicalize().ok()?);
+        if let Some(path) = path_below(&sources, dir).or_else(through_links) {
             return Ok(self.standard_location(&path));
         }
         match &self.layout {
-            Layout::Modules(modules) => modules.locate_folder(dir),
+            Layout::Modules(modules) => self.apart_from_standard(modules.locate_folder(dir)?),
             Layout::Gopath(roots) => {
                 let path = roots
                     .iter()
@@ -103,18 +118,30 @@ impl Context {
 }
 
 impl Location {
+    pub fn is_in_main_module(&self) -> bool {
+        self.module.as_ref().is_some_and(|module| module.is_main)
+    }
+
     /// The rule of `internal`: only the tree around that folder may import what is in it.
-    pub fn is_visible_from(&self, importer: &Location) -> bool {
-        let Some(below) = self.path.rsplit('/').position(|element| element == "internal") else { return true };
-        if self.module.is_some() {
-            let parent = Path::new(&self.path).ancestors().nth(below + 1);
-            return parent.is_some_and(|parent| Path::new(&importer.path).starts_with(parent));
+    pub fn check_visible_from(&self, importer: &Location) -> Result<(), String> {
+        let Some(below) = self.path.rsplit('/').position(|element| element == "internal") else { return Ok(()) };
+        let (own, other) = match self.module {
+            Some(_) => (Path::new(&self.path), Path::new(&importer.path)),
+            None => (&*self.dir, &*importer.dir),
+        };
+        let parent = own.ancestors().nth(below + 1).unwrap_or(own);
+        if other.starts_with(parent) {
+            return Ok(());
         }
-        self.dir.ancestors().nth(below + 1).is_some_and(|parent| importer.dir.starts_with(parent))
+        Err(format!(
+            "use of internal package {} not allowed; import it only from within {}, or move it out of internal",
+            self.path,
+            parent.display()
+        ))
     }
 }
 
-fn check_import_path(path: &str) -> Result<()> {
+pub fn check_import_path(path: &str) -> Result<()> {
     let is_forbidden =
         |c: char| c.is_control() || c.is_whitespace() || "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c);
     let fault = match path.chars().find(|&c| is_forbidden(c)) {

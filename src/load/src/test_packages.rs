@@ -16,9 +16,7 @@ impl Loader<'_> {
         let package = self.graph[plain].clone();
         let tests = self.report(self.context.test_files(&package))?;
         self.tested = Some(package.path);
-        // The statements of a package without tests count towards coverage all the same.
-        let counts = self.context.settings.coverage.as_ref().is_some_and(|coverage| coverage.patterns.is_empty());
-        if tests.internal.is_empty() && tests.external.is_empty() && !counts {
+        if tests.is_empty() {
             return None;
         }
         let external_name = Name::from(format!("{}_test", package.name));

@@ -3,6 +3,7 @@
 use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use ingot_syntax::GoVersion;
 
@@ -17,45 +18,66 @@ pub struct Toolchain {
     pub version: String,
 }
 
+/// What go.mod and the build ask of an installation.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Needs<'a> {
+    /// The version on the `go` line, which is required.
+    pub go: Option<&'a str>,
+    /// The version on the `toolchain` line, which is only preferred.
+    pub suggested: Option<&'a str>,
+    pub cgo: bool,
+    pub cover: bool,
+    pub race: bool,
+}
+
 impl Toolchain {
-    /// The first installation that suits ingot and is at least `required`. `GOROOT`, if set, is the only candidate.
-    pub fn find(env: &Env, required: Option<&str>) -> Result<Toolchain> {
-        let mut found = String::new();
-        let mut try_root = |root: PathBuf| {
-            Toolchain::open(&root, required).map_err(|fault| found += &format!("\n\t{}: {fault}", root.display())).ok()
-        };
-        let toolchain = match env.path("GOROOT") {
-            Some(root) => try_root(std::path::absolute(&root).map_err(Error::io(&root))?),
-            None => {
-                roots_on_path(env).find_map(&mut try_root).or_else(|| downloaded_roots(env).find_map(&mut try_root))
+    /// The first installation that meets the needs, and ingot's own.
+    pub fn find(env: &Env, needs: &Needs) -> Result<Toolchain> {
+        let (mut suitable, mut faults) = (None, String::new());
+        for root in candidates(env)? {
+            match Toolchain::open(&root, needs) {
+                Ok(found) if needs.suggested.is_none_or(|version| found.is_at_least(version)) => return Ok(found),
+                Ok(found) => _ = suitable.get_or_insert(found),
+                Err(fault) => faults += &format!("\n\t{}: {fault}", root.display()),
             }
-        };
+        }
         let needed = GoVersion::LATEST.0;
-        toolchain.ok_or_else(|| match found.as_str() {
+        suitable.ok_or_else(|| match faults.as_str() {
             "" => {
                 Error::new(format_args!("found no Go, need Go 1.{needed}: put its go command on PATH, or set GOROOT"))
             }
-            _ => Error::new(format_args!("no suitable Go, need Go 1.{needed}:{found}")),
+            _ => Error::new(format_args!("no suitable Go, need Go 1.{needed}:{faults}")),
         })
     }
 
-    fn open(root: &Path, required: Option<&str>) -> Result<Toolchain, String> {
+    fn open(root: &Path, needs: &Needs) -> Result<Toolchain, String> {
         let text = fs::read_to_string(root.join("VERSION")).map_err(|_| "found no Go here (no VERSION file)")?;
         let version = text.lines().next().unwrap_or_default().trim();
+        let toolchain = Toolchain { root: root.to_owned(), version: version.to_owned() };
         if GoVersion::parse(version) != Some(GoVersion::LATEST) {
             return Err(format!("found {version}, need {}", GoVersion::LATEST));
         }
-        if let Some(required) = required.filter(|required| Release::parse(required) > Release::parse(version)) {
+        if let Some(required) = needs.go.filter(|required| !toolchain.is_at_least(required)) {
             return Err(format!("found {version}, but go.mod requires go >= {required}"));
         }
-        let toolchain = Toolchain { root: root.to_owned(), version: version.to_owned() };
-        match [toolchain.tool("asm"), toolchain.tool("link"), root.join("src/runtime")]
-            .iter()
-            .find(|path| !path.exists())
-        {
-            Some(missing) => Err(format!("found {version}, but {} is missing", missing.display())),
+        let parts = [
+            ("the runtime's source", root.join("src/runtime"), true),
+            ("an assembler for this machine", toolchain.tool("asm"), true),
+            ("a linker for this machine", toolchain.tool("link"), true),
+            ("cgo", toolchain.tool("cgo"), needs.cgo),
+            ("the tool for -cover", toolchain.tool("cover"), needs.cover),
+            ("the library for -race", root.join("src/runtime/race/internal/amd64v1/race_linux.syso"), needs.race),
+        ];
+        match parts.iter().find(|(_, path, is_needed)| *is_needed && !path.exists()) {
+            Some((part, path, _)) => {
+                Err(format!("found {version}, but it lacks {part}: {} is missing", path.display()))
+            }
             None => Ok(toolchain),
         }
+    }
+
+    pub(crate) fn is_at_least(&self, version: &str) -> bool {
+        Release::parse(&self.version) >= Release::parse(version)
     }
 
     pub fn sources(&self) -> PathBuf {
@@ -71,9 +93,27 @@ impl Toolchain {
         self.tool_dir().join(format!("{name}{EXE_SUFFIX}"))
     }
 
-    pub fn go_command(&self) -> PathBuf {
-        self.root.join(format!("bin/go{EXE_SUFFIX}"))
+    pub fn go_command(&self) -> Command {
+        let mut command = Command::new(self.root.join(format!("bin/go{EXE_SUFFIX}")));
+        if std::env::var_os("GOROOT").is_some() {
+            command.env("GOROOT", &self.root);
+        }
+        command
     }
+}
+
+/// A `GOROOT` is the only candidate under `GOTOOLCHAIN=local`, or if it holds no Go at all, which is a mistake.
+fn candidates(env: &Env) -> Result<Vec<PathBuf>> {
+    let named = env.path("GOROOT").map(|root| std::path::absolute(&root).map_err(Error::io(&root))).transpose()?;
+    let mut roots = Vec::from_iter(named);
+    if roots.iter().all(|root| env.get("GOTOOLCHAIN") != Some("local") && root.join("VERSION").is_file()) {
+        for root in roots_on_path(env).chain(downloaded_roots(env)) {
+            if !roots.contains(&root) {
+                roots.push(root);
+            }
+        }
+    }
+    Ok(roots)
 }
 
 /// The go command sits in `bin` under its root, except that some packagers put the root beside that `bin`.

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ingot_load::{Context, Graph, Loader, PackageId, Settings, Target};
+use ingot_load::{Context, Graph, Loader, Needs, PackageId, Settings, Target, Toolchain};
 use tempfile::TempDir;
 
 const GOROOT: &str = r#"
@@ -167,7 +167,7 @@ fn vendor_must_agree_with_go_mod() {
     assert_eq!(graph.closure(roots).iter().map(|&id| graph[id].language.0).collect::<Vec<_>>(), [19, 24]);
     vendored("# a.test/a v1.1.0\n## explicit\na.test/a\n")
         .fails(".", &["m/go.mod:3: inconsistent vendoring", "go mod vendor"]);
-    vendored("# a.test/a v1.0.0\n## explicit; go 1.99\na.test/a\n").fails(".", &["requires go1.99"]);
+    vendored("# a.test/a v1.0.0\n## explicit; go 1.99\na.test/a\n").fails(".", &["requires go >= 1.99"]);
     vendored("# a.test/a v1.0.0\n## explicit\n").fails(".", &["missing from vendor/modules.txt"]);
 }
 
@@ -176,9 +176,11 @@ fn the_highest_required_version_is_selected() {
     let cache = "\n-- pkg/mod/a.test/a@v1.0.0/a.go\npackage a\nimport _ \"b.test/B\"\n\
         \n-- pkg/mod/cache/download/a.test/a/@v/v1.0.0.mod\nmodule a.test/a\nrequire (\nb.test/B v1.9.0\nc.test/c v1.0.0\n)\n\
         \n-- pkg/mod/cache/download/c.test/c/@v/v1.0.0.mod\nmodule c.test/c\nrequire b.test/B v1.10.0\n\
+        \n-- pkg/mod/cache/download/b.test/!b/@v/v1.9.0.mod\n\n-- pkg/mod/cache/download/b.test/!b/@v/v1.10.0.mod\n\
         \n-- pkg/mod/b.test/!b@v1.10.0/b.go\npackage b\n\n-- local/go.mod\nmodule b.test/B\n\n-- local/b.go\npackage b\n";
     let with = |go_mod: &str, sums: &str| {
-        module(&format!("require a.test/a v1.0.0\n{go_mod}{USES_A}{cache}\n-- m/go.sum\n{sums}"))
+        let old = "\n-- m/go.mod\nmodule x.test/m\ngo 1.16\n";
+        tree(&format!("{old}require a.test/a v1.0.0\n{go_mod}{USES_A}{cache}\n-- m/go.sum\n{sums}"))
     };
     let sums = "a.test/a v1.0.0 h1:a\nb.test/B v1.10.0 h1:b\nb.test/B v1.9.0 h1:b\n";
     assert_eq!(with("", sums).folders(".")[0], "pkg/mod/b.test/!b@v1.10.0");
@@ -187,6 +189,65 @@ fn the_highest_required_version_is_selected() {
         .fails(".", &["b.test/B@v1.9.0 is not in the module cache", "go mod download"]);
     with("require b.test/B v1.9.0\n", sums).fails(".", &["m/go.mod:4: updates to go.mod needed"]);
     with("", "").fails(".", &["missing go.sum entry"]);
+}
+
+#[test]
+fn go_mod_must_say_what_the_build_uses() {
+    let with = |go_mod: &str, go_of_b: &str| {
+        module(&format!(
+            "replace a.test/a => ../a\nreplace b.test/b => ../b\n{go_mod}{USES_A}\n\
+             -- a/go.mod\nmodule a.test/a\ngo 1.24\nrequire b.test/b v1.0\n\n-- a/a.go\npackage a\nimport _ \"b.test/b\"\n\
+             \n-- b/go.mod\nmodule b.test/b\ngo {go_of_b}\n\n-- b/b.go\npackage b\n"
+        ))
+    };
+    let both = "require a.test/a v1.0.0\nrequire b.test/b v1.0.0\n";
+    assert_eq!(with(both, "1.13.x").folders("."), ["b", "a", "m"]);
+    with("", "1.24").fails(".", &["m/m.go:2:10: ", "replaced but not required", "go get a.test/a"]);
+    with("require a.test/a v1.0.0\n", "1.24").fails(".", &["a/a.go:2:10: ", "go get b.test/b@v1.0.0"]);
+    with(both, "1.25").fails(".", &["requires go >= 1.25", "go mod tidy"]);
+    with("replace a.test/a => ../b\n", "1.24").fails(".", &["m/go.mod:5: conflicting replacements"]);
+    with("require a.test/a v2.0.0\n", "1.24").fails(".", &["m/go.mod:5: ", "should be v0 or v1, not v2"]);
+    tree("\n-- m/go.mod\nmodule os\n\n-- m/m.go\npackage m\n").fails(".", &["ambiguous import"]);
+}
+
+#[test]
+fn named_files_keep_their_order() {
+    let tree = module(&["z", "a", "_b"].map(|name| format!("\n-- m/{name}.go\npackage m\n")).concat());
+    let (graph, roots) = tree.with(|loader| loader.load(&["z.go", "_b.go", "a.go"].map(str::to_owned))).unwrap();
+    assert_eq!(
+        graph[roots[0]].files.go.iter().map(|file| file.source.base_name()).collect::<Vec<_>>(),
+        ["z.go", "a.go"]
+    );
+}
+
+#[test]
+fn a_toolchain_is_chosen_by_what_it_has() {
+    let (os, arch) = Target::host();
+    let installed = ["1.25.9", "1.26.4", "1.26.6"].map(|version| {
+        let parts =
+            [format!("pkg/tool/{os}_{arch}/asm"), format!("pkg/tool/{os}_{arch}/link"), "src/runtime/r.go".into()];
+        let files = parts.map(|part| format!("\n-- sdk/go{version}/{part}\n")).concat();
+        format!("{files}\n-- sdk/go{version}/VERSION\ngo{version}\n")
+    });
+    let tree = tree(&format!("{}\n-- sdk/go1.26.4/pkg/tool/{os}_{arch}/cgo\n", installed.concat()));
+    let find = |needs: Needs, mode: &str| {
+        let root = tree.0.path().display();
+        let env = [("HOME", root.to_string()), ("GOROOT", format!("{root}/go")), ("GOTOOLCHAIN", mode.to_owned())];
+        Toolchain::find(&env.into_iter().collect(), &needs).map_or_else(|error| error.message, |found| found.version)
+    };
+    let (any, newer) = (Needs::default(), Needs { go: Some("1.26.2"), ..Needs::default() });
+    assert_eq!(find(any, "auto"), "go1.26.1");
+    assert_eq!(find(newer, "auto"), "go1.26.6");
+    assert_eq!(find(Needs { cgo: true, ..any }, "auto"), "go1.26.4");
+    assert_eq!(find(Needs { suggested: Some("go1.26.5"), ..any }, "auto"), "go1.26.6");
+    assert_eq!(find(Needs { suggested: Some("go1.27.0"), ..any }, "auto"), "go1.26.1");
+    assert!(find(newer, "local").ends_with("found go1.26.1, but go.mod requires go >= 1.26.2"));
+    let faults = find(Needs { race: true, ..newer }, "auto");
+    for fault in
+        ["go1.26.1, but go.mod requires", "go1.26.6, but it lacks the library for -race", "go1.25.9, need go1.26"]
+    {
+        assert!(faults.contains(fault), "{faults}");
+    }
 }
 
 #[test]

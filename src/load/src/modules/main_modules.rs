@@ -7,9 +7,9 @@ use ingot_syntax::GoVersion;
 
 use super::modfile::{ModFile, Replace, Role};
 use super::{ModuleVersion, Release};
-use crate::Env;
 use crate::error::{Error, Result};
 use crate::locate::path_below;
+use crate::{Env, Needs};
 
 #[derive(Debug, Default)]
 pub struct MainModules {
@@ -20,26 +20,30 @@ pub struct MainModules {
 }
 
 impl MainModules {
-    pub fn find(env: &Env, cwd: &Path) -> Result<MainModules> {
+    pub fn find(env: &Env, cwd: &Path, mod_file: Option<&Path>) -> Result<MainModules> {
         let work_path = match env.get("GOWORK") {
             Some("off") => None,
             Some(path) if Path::new(path).is_absolute() => Some(path.into()),
             Some("auto") | None => find_above(cwd, "go.work"),
             Some(path) => return Err(Error::new(format_args!("GOWORK={path} is not an absolute path"))),
         };
-        if let Some(path) = work_path {
-            return MainModules::of_workspace(ModFile::read(&path, Role::Work)?);
+        match (work_path, mod_file) {
+            (Some(_), Some(_)) => Err(Error::new("-modfile cannot be used in a workspace; set GOWORK=off")),
+            (Some(path), None) => MainModules::of_workspace(ModFile::read(&path, Role::Work)?),
+            (None, _) => MainModules::of_module(cwd, mod_file),
         }
-        MainModules::of_module(cwd)
     }
 
-    pub fn of_module(dir: &Path) -> Result<MainModules> {
-        let file = find_above(dir, "go.mod").map(|path| ModFile::read(&path, Role::Main)).transpose()?;
+    pub fn of_module(dir: &Path, mod_file: Option<&Path>) -> Result<MainModules> {
+        let read = |go_mod: PathBuf| ModFile::read_for(mod_file.unwrap_or(&go_mod), &go_mod, Role::Main);
+        let file = find_above(dir, "go.mod").map(read).transpose()?;
         // Go's own modules are found through GOROOT wherever the current folder is.
         let Some(file) = file.filter(|file| !matches!(&*file.module, "std" | "cmd")) else {
             return Ok(MainModules::default());
         };
-        Ok(MainModules { work: None, replaces: file.replaces.clone(), files: vec![file] })
+        let mut main = MainModules::default();
+        file.replaces.iter().try_for_each(|replace| main.add_replace(replace.clone(), "delete one"))?;
+        Ok(MainModules { files: vec![file], ..main })
     }
 
     fn of_workspace(work: ModFile) -> Result<MainModules> {
@@ -63,26 +67,24 @@ impl MainModules {
                 );
                 return Err(Error::at(*pos, message));
             }
-            let kept = file
+            let mut kept = file
                 .replaces
                 .iter()
                 .filter(|replace| work.replaces.iter().all(|over| over.old.path != replace.old.path));
-            kept.cloned().try_for_each(|replace| main.add_replace(replace, work.dir()))?;
+            let remedy = "choose one with 'go work edit -replace'";
+            kept.try_for_each(|replace| main.add_replace(seen_from(work.dir(), replace), remedy))?;
             main.files.push(file);
         }
         main.work = Some(work);
         Ok(main)
     }
 
-    fn add_replace(&mut self, mut replace: Replace, root: &Path) -> Result<()> {
-        if let Some(dir) = replace.dir.as_ref().filter(|_| !Path::new(&replace.new.path).is_absolute()) {
-            replace.new.path = relative_path(root, dir);
-        }
+    fn add_replace(&mut self, replace: Replace, remedy: &str) -> Result<()> {
         match self.replaces.iter().find(|other| other.old == replace.old) {
             Some(other) if other.new != replace.new => Err(Error::at(
                 replace.pos,
                 format_args!(
-                    "conflicting replacements for {}: {} and {}; choose one with 'go work edit -replace'",
+                    "conflicting replacements for {}: {} and {}; {remedy}",
                     replace.old, other.new, replace.new
                 ),
             )),
@@ -107,8 +109,9 @@ impl MainModules {
         Some(&self.work.as_ref()?.path)
     }
 
-    pub fn required_go(&self) -> Option<&str> {
-        self.root_file()?.go.as_deref()
+    pub fn needs(&self) -> Needs<'_> {
+        let Some(file) = self.root_file() else { return Needs::default() };
+        Needs { go: file.go.as_deref(), suggested: file.toolchain.as_deref(), ..Needs::default() }
     }
 
     /// The version whose default `GODEBUG` settings apply, and the settings that override them.
@@ -143,6 +146,14 @@ impl MainModules {
 
 pub fn find_above(dir: &Path, name: &str) -> Option<PathBuf> {
     dir.ancestors().map(|dir| dir.join(name)).find(|path| path.is_file())
+}
+
+fn seen_from(root: &Path, replace: &Replace) -> Replace {
+    let mut replace = replace.clone();
+    if let Some(dir) = replace.dir.as_ref().filter(|_| !Path::new(&replace.new.path).is_absolute()) {
+        replace.new.path = relative_path(root, dir);
+    }
+    replace
 }
 
 /// `dir` as a go.mod in `root` would write it.

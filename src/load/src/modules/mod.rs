@@ -25,10 +25,12 @@ use selection::Selection;
 use vendor::{Vendor, Vendored};
 pub use version::Release;
 
-/// The value of `-mod`. ingot never edits go.mod, so `mod` and `readonly` both mean the module cache.
+/// The value of `-mod`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ModFlag {
-    Cache,
+    Readonly,
+    /// ingot never edits go.mod, but builds what the go command would after editing it, if the modules are at hand.
+    Mod,
     Vendor,
 }
 
@@ -42,6 +44,11 @@ pub struct ModuleVersion {
 impl ModuleVersion {
     fn new(path: &str, version: &str) -> ModuleVersion {
         ModuleVersion { path: path.to_owned(), version: version.to_owned() }
+    }
+
+    /// The number in a final `/v2` or above.
+    fn major_in_path(&self) -> Option<u64> {
+        self.path.rsplit_once("/v")?.1.parse().ok().filter(|&major| major > 1)
     }
 }
 
@@ -93,6 +100,8 @@ pub struct Modules {
     main_modules: Vec<Arc<Module>>,
     vendored: Option<Vendored>,
     cache: PathBuf,
+    /// Whether go.mod must say all that the go command would write in it.
+    is_strict: bool,
     /// Computed when the first package outside the standard library is wanted.
     selection: OnceLock<Result<Selection>>,
 }
@@ -110,13 +119,17 @@ impl Modules {
             main_modules: main.files.iter().map(module).map(Arc::new).collect(),
             vendored: choose_vendor(&main, flag)?,
             cache: env.module_cache().unwrap_or_default(),
+            is_strict: flag != Some(ModFlag::Mod) && main.work_file().is_none(),
             selection: OnceLock::new(),
             main,
         })
     }
 
     fn selection(&self) -> Result<&Selection> {
-        self.selection.get_or_init(|| Selection::new(&self.main, self.cache.clone())).as_ref().map_err(Clone::clone)
+        self.selection
+            .get_or_init(|| Selection::new(&self.main, self.cache.clone(), self.is_strict))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     pub fn main_folders(&self) -> impl Iterator<Item = &Path> {
@@ -129,7 +142,7 @@ impl Modules {
     }
 
     pub fn locate(&self, path: &str) -> Result<Option<Location>> {
-        let mut found: Vec<_> = self.main_modules.iter().filter_map(|module| module.provide(path)).collect();
+        let mut found: Vec<_> = self.locate_in_main(path).collect();
         match &self.vendored {
             Some(vendored) if found.is_empty() => found.extend(vendored.locate(path)?),
             Some(_) => {}
@@ -142,6 +155,10 @@ impl Modules {
         Ok(found.pop())
     }
 
+    pub fn locate_in_main(&self, path: &str) -> impl Iterator<Item = Location> {
+        self.main_modules.iter().filter_map(move |module| module.provide(path))
+    }
+
     fn locate_in_cache(&self, path: &str, found: &mut Vec<Location>) -> Result<()> {
         let selection = self.selection()?;
         let mut absence = Ok(());
@@ -152,6 +169,40 @@ impl Modules {
             }
         }
         if found.is_empty() { absence } else { Ok(()) }
+    }
+
+    /// The main module must require a module that it imports from, and ask for as new a Go as that does.
+    pub fn check_required(&self, imported: &Location, is_direct: bool) -> Result<(), String> {
+        let (Some(module), [user]) = (&imported.module, &self.main_modules[..]) else { return Ok(()) };
+        let must_be_listed = is_direct || user.language() >= selection::PRUNED_SINCE;
+        if !self.is_strict || self.vendored.is_some() || module.is_main || !must_be_listed {
+            return Ok(());
+        }
+        let id = &module.id;
+        let release = |module: &Module| Release::parse(module.go.as_deref()?);
+        if self.main.requires().all(|(_, required)| required.path != id.path) {
+            Err(format!("updates to go.mod needed: it does not require {id}; to add it:\n\tgo get {id}"))
+        } else if module.language() >= GO_LINE_BINDS_SINCE && release(module) > release(user) {
+            let go = module.go.as_deref().unwrap_or_default();
+            Err(format!("updates to go.mod needed: {id} requires go >= {go}; to update it:\n\tgo mod tidy"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Explains a missing package whose path leads into a folder of the user's.
+    pub fn why_missing_locally(&self, path: &str) -> Option<String> {
+        let holds = |module: &str| strip_path_prefix(path, module);
+        let is_required = |module: &str| self.main.requires().any(|(_, required)| required.path == module);
+        let mut replaced = self.main.replaces.iter().map(|replace| &replace.old.path);
+        if let Some(module) = replaced.find(|it| holds(it).is_some() && !is_required(it) && !self.main.contains(it)) {
+            return Some(format!(
+                "module {module} provides package {path} and is replaced but not required; to add it:\n\tgo get {module}"
+            ));
+        }
+        let dir = self.main.files.iter().find_map(|file| Some(file.dir().join(holds(&file.module)?)))?;
+        (!has_go_files(&dir))
+            .then(|| format!("no required module provides package {path}: no Go files in {}", dir.display()))
     }
 
     pub fn why_missing(&self, path: &str) -> String {
@@ -184,10 +235,11 @@ impl Modules {
             return Err(Error::new(NO_GO_MOD));
         }
         let dependencies = if self.vendored.is_some() { &[][..] } else { &self.selection()?.modules };
-        let listed = if self.main.work_file().is_some() { "modules listed in go.work" } else { "main module" };
-        let outside = || {
-            Error::new(format_args!("directory {} is outside the {listed} and selected dependencies", dir.display()))
+        let listed = match self.main.work_file() {
+            Some(_) => "modules listed in go.work; add its module with 'go work use', or set GOWORK=off",
+            None => "main module and its selected dependencies",
         };
+        let outside = || Error::new(format_args!("directory {} is outside the {listed}", dir.display()));
         dependencies.iter().rev().find_map(within).ok_or_else(outside)
     }
 
@@ -203,12 +255,17 @@ impl Modules {
     }
 }
 
+/// From this version on, a `go` line is a requirement on the module's users.
+const GO_LINE_BINDS_SINCE: GoVersion = GoVersion(21);
+
 const NO_GO_MOD: &str =
     "go.mod file not found in current directory or any parent directory; create one with 'go mod init'";
 
 /// A `vendor` folder is used by default if it was made for the mode, module or workspace, that is in force.
 fn choose_vendor(main: &MainModules, flag: Option<ModFlag>) -> Result<Option<Vendored>> {
-    let Some(root) = main.root_file().filter(|_| flag != Some(ModFlag::Cache)) else { return Ok(None) };
+    let Some(root) = main.root_file().filter(|_| flag.is_none_or(|flag| flag == ModFlag::Vendor)) else {
+        return Ok(None);
+    };
     let vendor = Vendor::read(&root.dir().join("vendor"))?;
     let by_default = vendor.dir.is_dir()
         && root.go.is_some()

@@ -9,7 +9,7 @@ use ingot_syntax::{GoVersion, quoted_words};
 use super::ModuleVersion;
 use super::version::{Release, Semver};
 use crate::error::{Error, Result, path_name};
-use crate::locate::{clean, is_relative, path_below};
+use crate::locate::{check_import_path, clean, is_relative, path_below};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -22,8 +22,10 @@ pub enum Role {
 #[derive(Clone, Debug, Default)]
 pub struct ModFile {
     pub path: PathBuf,
+    dir: PathBuf,
     pub module: String,
     pub go: Option<String>,
+    pub toolchain: Option<String>,
     pub requires: Vec<(Pos, ModuleVersion)>,
     pub excludes: Vec<ModuleVersion>,
     pub replaces: Vec<Replace>,
@@ -47,9 +49,15 @@ pub struct Replace {
 
 impl ModFile {
     pub fn read(path: &Path, role: Role) -> Result<ModFile> {
+        ModFile::read_for(path, path, role)
+    }
+
+    /// Reads `path` as if it were at `place`.
+    pub fn read_for(path: &Path, place: &Path, role: Role) -> Result<ModFile> {
         let bytes = fs::read(path).map_err(Error::io(path))?;
         let text = String::from_utf8_lossy(&bytes);
-        let mut file = ModFile { path: path.to_owned(), ..ModFile::default() };
+        let mut file =
+            ModFile { path: path.to_owned(), dir: place.parent().unwrap_or(place).to_owned(), ..ModFile::default() };
         let mut block: Option<(Pos, String)> = None;
         for (line, text) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             let pos = Pos { file: path_name(path), line, col: 0 };
@@ -79,18 +87,24 @@ impl ModFile {
         let in_module = role != Role::Work;
         match (verb, arguments) {
             ("module", _) if !self.module.is_empty() => return Err("repeated module statement".to_owned()),
-            ("module", [path]) if in_module => self.module = (*path).to_owned(),
-            ("go", _) if self.go.is_some() => return Err("repeated go statement".to_owned()),
-            ("go", [version]) if version.starts_with(char::is_numeric) && Release::parse(version).is_some() => {
-                self.go = Some((*version).to_owned());
+            ("module", [path]) if in_module => {
+                check_import_path(path).map_err(|error| format!("malformed module path: {error}"))?;
+                self.module = (*path).to_owned();
             }
-            ("require", [path, version]) if in_module => self.requires.push((pos, versioned(path, version)?)),
+            ("go", _) if self.go.is_some() => return Err("repeated go statement".to_owned()),
+            ("go", [version]) if Release::is_well_formed(version) => self.go = Some((*version).to_owned()),
+            // Old versions of Go let any text follow the minor version.
+            ("go", [version]) if role == Role::Dependency => {
+                self.go = GoVersion::parse(version.trim_start_matches('v')).map(|it| format!("1.{}", it.0));
+            }
+            ("require", [path, version]) if in_module => self.requires.push((pos, required(path, version)?)),
             _ if role == Role::Dependency => {}
             ("exclude", [path, version]) if in_module => self.excludes.push(versioned(path, version)?),
             ("replace", _) => self.replaces.push(self.replace(pos, arguments)?),
             ("godebug", [setting]) => self.godebug.push((pos, (*setting).to_owned())),
             ("use", [dir]) if !in_module => self.uses.push((pos, clean(&self.dir().join(dir)))),
-            ("toolchain", [_]) => {}
+            ("toolchain", ["default"]) => {}
+            ("toolchain", [name]) if name.starts_with("go1") => self.toolchain = Some((*name).to_owned()),
             ("ignore", [dir]) if in_module => self.ignores.push((*dir).to_owned()),
             ("tool", [path]) if in_module => self.tools.push((*path).to_owned()),
             ("retract", [_, ..]) if in_module => {}
@@ -119,7 +133,7 @@ impl ModFile {
     }
 
     pub fn dir(&self) -> &Path {
-        self.path.parent().unwrap_or(&self.path)
+        &self.dir
     }
 
     /// `ignore ./a` names one folder, and `ignore a` every folder of that name.
@@ -136,13 +150,27 @@ impl ModFile {
     }
 }
 
+/// `v1` and `v1.2` are short for `v1.0.0` and `v1.2.0`.
 fn versioned(path: &str, version: &str) -> Result<ModuleVersion, String> {
-    match Semver::parse(version) {
-        Some(_) => Ok(ModuleVersion::new(path, version)),
-        None => Err(format!(
-            "{path}: version \"{version}\" invalid: must be of the form v1.2.3; 'go mod tidy' resolves others"
-        )),
-    }
+    let fault = |cause: &str| format!("{path}: version \"{version}\" invalid: {cause}");
+    let full = ["", ".0", ".0.0"].iter().map(|end| format!("{version}{end}")).find(|it| Semver::parse(it).is_some());
+    let full = full.ok_or_else(|| fault("must be of the form v1.2.3; 'go mod tidy' resolves others"))?;
+    Ok(ModuleVersion::new(path, &full))
+}
+
+/// From v2 on, a module's path ends in its major version.
+fn required(path: &str, version: &str) -> Result<ModuleVersion, String> {
+    let id = versioned(path, version)?;
+    let major = Semver::parse(&id.version).map_or(0, |version| version.numbers[0]);
+    let wanted = match id.major_in_path() {
+        _ if path.starts_with("gopkg.in/") => return Ok(id),
+        Some(in_path) if in_path != major => format!("v{in_path}"),
+        None if major > 1 && !version.ends_with("+incompatible") => "v0 or v1".to_owned(),
+        _ => return Ok(id),
+    };
+    Err(format!(
+        "{path}: version \"{version}\" invalid: should be {wanted}, not v{major}; the path of v2 and later ends in /vN"
+    ))
 }
 
 fn usage(verb: &str, in_module: bool) -> String {
@@ -155,7 +183,9 @@ fn usage(verb: &str, in_module: bool) -> String {
         "toolchain" => "go1.23.0",
         "godebug" => "key=value",
         "replace" => "module/path [v1.2.3] => other/module v1.4.5 | ./directory",
-        _ => return format!("unknown directive: {verb}"),
+        "<<<<<<<" | "=======" | ">>>>>>>" => return format!("unknown directive: {verb}; finish the merge"),
+        _ if in_module => return format!("unknown directive: {verb}; for the directives, see 'go help go.mod'"),
+        _ => return format!("unknown directive: {verb}; go.work takes go, toolchain, godebug, use and replace"),
     };
     format!("usage: {verb} {form}")
 }

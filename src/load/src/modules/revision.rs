@@ -30,7 +30,7 @@ impl Module {
 
         // The tags of a module below the root begin with its folder.
         let prefix = path_below(root, dir).filter(|below| !below.is_empty()).map(|below| below + "/");
-        let major = self.id.path.rsplit_once("/v").and_then(|(_, number)| number.parse::<u64>().ok());
+        let major = self.id.major_in_path();
         let newest = |filter: &str| -> Result<Option<String>> {
             let tags = git(root, &["tag", filter, "HEAD"])?;
             let versions = tags.lines().filter_map(|tag| tag.strip_prefix(prefix.as_deref().unwrap_or_default()));

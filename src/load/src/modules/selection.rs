@@ -13,7 +13,7 @@ use super::{MainModules, Module, ModuleVersion};
 use crate::error::{Error, Result};
 
 /// From this version on, a go.mod lists all that its packages need, so the requirements of those are left out.
-const PRUNED_SINCE: GoVersion = GoVersion(17);
+pub const PRUNED_SINCE: GoVersion = GoVersion(17);
 
 /// The one version of each dependency that the build uses.
 #[derive(Debug)]
@@ -31,14 +31,14 @@ struct Selector<'a> {
 }
 
 impl Selection {
-    pub fn new(main: &MainModules, cache: PathBuf) -> Result<Selection> {
+    pub fn new(main: &MainModules, cache: PathBuf, is_strict: bool) -> Result<Selection> {
         let mut selector = Selector { main, cache: &cache, selected: BTreeMap::new(), visited: BTreeSet::new() };
         for file in &main.files {
             for (_, required) in &file.requires {
                 selector.visit(required, file.language() < PRUNED_SINCE)?;
             }
         }
-        if main.work_file().is_none() {
+        if is_strict {
             selector.check_listed_versions()?;
         }
         let sums = read_sums(main);
@@ -149,7 +149,7 @@ impl Selector<'_> {
 fn read_sums(main: &MainModules) -> BTreeMap<ModuleVersion, String> {
     let of_work = main.work_file().map(|path| path.with_added_extension("sum"));
     let mut sums = BTreeMap::new();
-    for path in main.files.iter().map(|file| file.dir().join("go.sum")).chain(of_work) {
+    for path in main.files.iter().map(|file| file.path.with_extension("sum")).chain(of_work) {
         for line in fs::read_to_string(path).unwrap_or_default().lines() {
             if let [path, version, sum] = line.split_whitespace().collect::<Vec<_>>()[..] {
                 sums.insert(ModuleVersion::new(path, version), sum.to_owned());

@@ -1,5 +1,7 @@
 //! The orders of module versions and of Go releases.
 
+use regex_lite::Regex;
+
 /// A semantic version such as `v1.2.3-rc.1+meta`, ordered by precedence.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Semver<'a> {
@@ -42,6 +44,12 @@ pub struct Release {
 const STAGES: [&str; 4] = ["alpha", "beta", "rc", "."];
 
 impl Release {
+    /// Whether a `go` line may hold it.
+    pub fn is_well_formed(text: &str) -> bool {
+        let pattern = Regex::new(r"^[1-9]\d*\.(0|[1-9]\d*)(\.(0|[1-9]\d*))?([a-z]+\d+)?$");
+        pattern.expect("the pattern is valid").is_match(text)
+    }
+
     /// Takes an optional `go` in front, and ignores any suffix after the last number.
     pub fn parse(text: &str) -> Option<Release> {
         let (major, rest) = leading_number(text.strip_prefix("go").unwrap_or(text))?;
