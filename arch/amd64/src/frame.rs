@@ -30,8 +30,7 @@ pub fn prologue(emitter: &mut Emitter, system: System, grow: Option<Label>) {
     }
 }
 
-/// Makes a frame that holds only the caller's frame pointer.
-pub fn link_frame(emitter: &mut Emitter) {
+fn link_frame(emitter: &mut Emitter) {
     Asm(emitter).push(RBP);
     emitter.set_sp_delta(SAVED_FRAME_POINTER);
     Asm(emitter).mov(RBP, RSP);
@@ -66,6 +65,11 @@ fn check_stack(emitter: &mut Emitter, grow: Label) {
 }
 
 pub fn epilogue(emitter: &mut Emitter) {
+    leave_frame(emitter);
+    emitter.put(&[0xc3]);
+}
+
+pub fn leave_frame(emitter: &mut Emitter) {
     let size = emitter.frame.size;
     if size > SAVED_FRAME_POINTER {
         Asm(emitter).alu_const(Alu::Add, 8, RSP, (size - SAVED_FRAME_POINTER) as i32);
@@ -75,7 +79,6 @@ pub fn epilogue(emitter: &mut Emitter) {
         Asm(emitter).pop(RBP);
         emitter.set_sp_delta(0);
     }
-    emitter.put(&[0xc3]);
 }
 
 pub fn grow_stack(emitter: &mut Emitter, entry: Label) {

@@ -125,6 +125,14 @@ impl Target for Amd64 {
         frame::epilogue(emitter);
     }
 
+    fn can_leave_frame(&self) -> bool {
+        self.system != System::Windows
+    }
+
+    fn leave_frame(&self, emitter: &mut Emitter) {
+        frame::leave_frame(emitter);
+    }
+
     fn grow_stack(&self, emitter: &mut Emitter, entry: Label) {
         frame::grow_stack(emitter, entry);
     }

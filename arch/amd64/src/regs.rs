@@ -58,7 +58,7 @@ pub static MACHINE: Machine = Machine {
     stack_align: 8,
     pc_unit: 1,
     function_align: 32,
-    loop_align: 16,
+    fetch_size: 64,
 };
 
 pub fn name(reg: Reg) -> &'static str {

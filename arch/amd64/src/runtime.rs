@@ -81,9 +81,6 @@ fn check_bounds(emitter: &mut Emitter, inst: &Inst) {
 }
 
 pub fn bounds_stub(emitter: &mut Emitter, stub: &BoundsStub) {
-    if emitter.frame.size == 0 {
-        frame::link_frame(emitter);
-    }
     let mut encodable = |operand, other| match operand {
         BoundsOperand::Const(constant) if !(0..=BoundsStub::MAX_CONST).contains(&constant) => {
             let free = if other == BoundsOperand::Reg(Reg::int(RAX)) { RCX } else { RAX };

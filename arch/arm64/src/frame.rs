@@ -74,13 +74,17 @@ fn check_stack(emitter: &mut Emitter, grow: Label) {
 }
 
 pub fn epilogue(emitter: &mut Emitter) {
+    leave_frame(emitter);
+    Asm(emitter).put(RET);
+}
+
+pub fn leave_frame(emitter: &mut Emitter) {
     let size = emitter.frame.size;
     if size > 0 {
         access_links(&mut Asm(emitter), Access::LOAD_WORD, SP);
         Asm(emitter).add_const(SP, SP, size.into());
         emitter.set_sp_delta(0);
     }
-    Asm(emitter).put(RET);
 }
 
 pub fn grow_stack(emitter: &mut Emitter, entry: Label) {

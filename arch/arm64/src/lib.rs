@@ -89,6 +89,14 @@ impl Target for Arm64 {
         frame::epilogue(emitter);
     }
 
+    fn can_leave_frame(&self) -> bool {
+        true
+    }
+
+    fn leave_frame(&self, emitter: &mut Emitter) {
+        frame::leave_frame(emitter);
+    }
+
     fn grow_stack(&self, emitter: &mut Emitter, entry: Label) {
         frame::grow_stack(emitter, entry);
     }

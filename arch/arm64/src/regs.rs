@@ -48,7 +48,7 @@ pub static MACHINE: Machine = Machine {
     stack_align: 16,
     pc_unit: 4,
     function_align: 16,
-    loop_align: 4,
+    fetch_size: 16,
 };
 
 pub fn name(reg: Reg) -> &'static str {

@@ -35,12 +35,23 @@ struct Gap {
 }
 
 enum Filling {
-    Branch { form: &'static BranchForm, operand: u32, to: Label, long: bool },
-    Padding { align: u32 },
+    Branch {
+        form: &'static BranchForm,
+        operand: u32,
+        to: Label,
+        long: bool,
+    },
+    /// Moves the code from here to `end` to a multiple of `align`, if it then spans fewer of them.
+    Padding {
+        align: u32,
+        end: Label,
+    },
 }
 
 /// After this many rounds every branch is made long, which bounds the time on contrived code.
 const MAX_RELAXATION_ROUNDS: usize = 24;
+/// One fetch more matters little to a loop that needs more than these.
+const MAX_ALIGNED_FETCHES: u32 = 3;
 
 #[derive(Default)]
 pub struct Buffer {
@@ -109,9 +120,9 @@ impl Buffer {
         self.seal();
     }
 
-    /// Pads with instructions that do nothing.
-    pub fn align(&mut self, align: u32) {
-        self.gaps.push(Gap { at: self.bytes.len() as u32, length: 0, filling: Filling::Padding { align } });
+    /// Pads with instructions that do nothing, if that makes the loop from here to `end` span fewer aligned runs.
+    pub fn align_loop(&mut self, align: u32, end: Label) {
+        self.gaps.push(Gap { at: self.bytes.len() as u32, length: 0, filling: Filling::Padding { align, end } });
         self.seal();
     }
 
@@ -137,6 +148,10 @@ impl Buffer {
     /// The last instruction has put `reg` this far below the stack pointer on entry.
     pub fn saved(&mut self, reg: Reg, depth: u32) {
         self.saved.push((self.here(), reg, depth));
+    }
+
+    pub(crate) fn get(&self, fact: Fact) -> i32 {
+        self.facts[fact as usize].last().map_or(Fact::UNSET, |&(_, value)| value)
     }
 
     /// Gives a fact its value from here on.
@@ -176,7 +191,9 @@ impl Buffer {
         bytes.extend_from_slice(&self.bytes[copied..]);
 
         let table = |table: &Vec<Label>| table.iter().map(|label| labels[label.index()]).collect();
+        let align = |gap: &Gap| if let Filling::Padding { align, .. } = gap.filling { align } else { 0 };
         Code {
+            align: self.gaps.iter().map(align).max().unwrap_or(0),
             relocs: self.relocs.iter().map(|&(position, reloc)| Reloc { offset: offset(position), ..reloc }).collect(),
             constants: self.constants,
             saved: self
@@ -196,12 +213,13 @@ impl Buffer {
     fn relax(&mut self, labels: &[Position]) -> Vec<u32> {
         let mut shifts = vec![0; self.gaps.len() + 1];
         for round in 0.. {
-            for (index, gap) in self.gaps.iter_mut().enumerate() {
-                if let Filling::Padding { align } = gap.filling {
-                    let start = gap.at + shifts[index];
-                    gap.length = u32::next_multiple_of(start, align) - start;
+            for index in 0..self.gaps.len() {
+                if let Gap { at, filling: Filling::Padding { align, end }, .. } = self.gaps[index] {
+                    let end = labels[end.index()];
+                    let branches: u32 = self.gaps[index + 1..end.gaps as usize].iter().map(|gap| gap.length).sum();
+                    self.gaps[index].length = padding(at + shifts[index], end.bytes - at + branches, align);
                 }
-                shifts[index + 1] = shifts[index] + gap.length;
+                shifts[index + 1] = shifts[index] + self.gaps[index].length;
             }
             let mut grew = false;
             for (gap, shift) in self.gaps.iter_mut().zip(&shifts) {
@@ -220,6 +238,12 @@ impl Buffer {
     }
 }
 
+fn padding(start: u32, length: u32, align: u32) -> u32 {
+    let fewest = length.div_ceil(align);
+    let spans_more = (start % align + length).div_ceil(align) > fewest;
+    if spans_more && fewest <= MAX_ALIGNED_FETCHES { align - start % align } else { 0 }
+}
+
 /// Drops the changes that cover no byte, as those round empty padding do.
 fn resolve_changes(changes: &[(Position, i32)], offset: impl Fn(Position) -> u32, end: u32) -> Vec<(u32, i32)> {
     let mut resolved: Vec<(u32, i32)> = Vec::with_capacity(changes.len());
@@ -234,4 +258,15 @@ fn resolve_changes(changes: &[(Position, i32)], offset: impl Fn(Position) -> u32
         }
     }
     resolved
+}
+
+#[cfg(test)]
+mod tests {
+    use super::padding;
+
+    #[test]
+    fn a_loop_moves_only_if_that_saves_a_fetch() {
+        let loops = [(40, 24), (40, 25), (64, 64), (10, 118), (10, 119), (60, 200)];
+        assert_eq!(loops.map(|(start, length)| padding(start, length, 64)), [0, 24, 0, 0, 54, 0]);
+    }
 }

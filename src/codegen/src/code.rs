@@ -8,6 +8,8 @@ use crate::Saved;
 #[derive(Clone, Debug, Default)]
 pub struct Code {
     pub bytes: Vec<u8>,
+    /// The alignment that its loops were placed for, or 0.
+    pub align: u32,
     /// By rising offset.
     pub relocs: Vec<Reloc>,
     /// Read-only data, each piece aligned to its size.

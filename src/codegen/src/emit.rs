@@ -8,10 +8,10 @@ use crate::allocate::{Allocation, Home, Step};
 use crate::flow::Flow;
 use crate::frame::FramePlan;
 use crate::frequency::Frequencies;
-use crate::layout::BlockLayout;
+use crate::layout::{BlockLayout, is_worth_copying};
 use crate::lir::{Action, Instruction, Lir, indices};
 use crate::listing::{Item, Listing};
-use crate::{Branch, Code, Emitter, Fact, Inst, Label, Place, Reg, Target};
+use crate::{Branch, Code, Emitter, Fact, Frame, Inst, Label, Place, Reg, Target};
 
 type Regs = SmallVec<[Reg; 16]>;
 
@@ -29,14 +29,16 @@ pub(crate) struct Program<'a> {
 
 impl Program<'_> {
     pub fn emit(self, listing: Option<&mut Listing>) -> Code {
-        let layout = BlockLayout::new(self.func, self.flow, self.lir, self.frequencies, self.allocation);
+        let layout = BlockLayout::new(self);
+        let no_frame = &Frame::default();
         let mut emitter = Emitter::new(self.func, &self.plan.frame);
         emitter.preemptible = !self.func.attrs.intersects(Attrs::NO_SPLIT | Attrs::RUNTIME);
         let mut labels = SecondaryMap::with_capacity(self.func.blocks.len());
         for &block in &layout.order {
             labels[block] = Some(emitter.new_label());
         }
-        let mut walker = Walker { program: self, layout: &layout, labels, emitter, listing };
+        let unsafe_entries = self.unsafe_entries();
+        let mut walker = Walker { program: self, layout: &layout, labels, unsafe_entries, no_frame, emitter, listing };
         walker.function();
         walker.emitter.into_buffer().finish(|bytes, length| self.target.nops(bytes, length))
     }
@@ -54,13 +56,6 @@ impl Program<'_> {
             }
         }
         entries
-    }
-
-    fn place(self, home: Home) -> Place {
-        match home {
-            Home::Reg(reg) => Place::Reg(reg),
-            Home::Spill(spill) => Place::Stack(self.plan.spills[spill as usize]),
-        }
     }
 
     /// The registers of `args`, and then those of the outputs and temporaries.
@@ -82,17 +77,20 @@ struct Walker<'a> {
     program: Program<'a>,
     layout: &'a BlockLayout,
     labels: SecondaryMap<BlockId, Option<Label>>,
+    unsafe_entries: EntitySet<BlockId>,
+    no_frame: &'a Frame,
     emitter: Emitter<'a>,
     listing: Option<&'a mut Listing>,
 }
 
-impl Walker<'_> {
+impl<'a> Walker<'a> {
     fn function(&mut self) {
         let Program { func, plan, target, .. } = self.program;
         let entry = self.emitter.new_label();
         let grow = plan.checks_stack.then(|| self.emitter.new_label());
         self.emitter.bind(entry);
         self.set_loc(func.loc);
+        self.assume_frame(self.frame_of(func.entry()));
         self.emitter.set_sp_delta(0);
         self.emitter.set_unsafe(plan.checks_stack);
         self.note(|| Item::Text("prologue"));
@@ -100,25 +98,15 @@ impl Walker<'_> {
         for &(offset, words) in &plan.zeroed {
             target.zero_words(&mut self.emitter, offset, words);
         }
-
         self.emitter.end_prologue();
-
-        let unsafe_entries = self.program.unsafe_entries();
-        for (position, &block) in self.layout.order.iter().enumerate() {
-            if self.layout.aligned.contains(block) {
-                self.emitter.align(target.machine().loop_align);
-            }
-            self.emitter.set_unsafe(unsafe_entries.contains(block));
-            let next = self.layout.order.get(position + 1).map(|&next| self.label(next));
-            self.block(block, next);
-        }
-
+        self.blocks();
         self.emitter.set_unsafe(false);
         self.emitter.set(Fact::ArgumentsInPlace, Fact::UNSET);
         self.bounds_stubs();
         if let Some(grow) = grow {
             self.emitter.bind(grow);
             self.set_loc(func.loc);
+            self.emitter.frame = &plan.frame;
             self.emitter.set_sp_delta(0);
             self.emitter.set_unsafe(true);
             self.emitter.set(Fact::StackMap, Fact::UNSET);
@@ -127,20 +115,59 @@ impl Walker<'_> {
         }
     }
 
+    fn blocks(&mut self) {
+        let BlockLayout { order, tight_loops, .. } = self.layout;
+        let (mut tight_loops, mut loop_end) = (&tight_loops[..], None);
+        for (position, &block) in order.iter().enumerate() {
+            if let Some(blocks) = tight_loops.first().filter(|blocks| blocks.start == position) {
+                let end = self.emitter.new_label();
+                self.emitter.align_loop(self.program.target.machine().fetch_size, end);
+                (tight_loops, loop_end) = (&tight_loops[1..], Some((blocks.end - 1, end)));
+            }
+            let label = self.label(block);
+            self.emitter.bind(label);
+            self.note(|| Item::Block(block));
+            self.block(block, order.get(position + 1).map(|&next| self.label(next)));
+            if let Some((_, end)) = loop_end.filter(|&(last, _)| last == position) {
+                self.emitter.bind(end);
+            }
+        }
+    }
+
     fn bounds_stubs(&mut self) {
         let Program { plan, target, .. } = self.program;
-        let stubs = std::mem::take(&mut self.emitter.stubs);
-        for (index, (label, loc, stub)) in stubs.iter().enumerate() {
-            self.emitter.bind(*label);
-            self.set_loc(*loc);
-            self.emitter.set_sp_delta(plan.frame.size);
+        let mut stubs = std::mem::take(&mut self.emitter.stubs);
+        stubs.sort_by_key(|(_, _, frame, _)| frame.size);
+        for (index, &(label, loc, frame, stub)) in stubs.iter().enumerate() {
+            self.emitter.bind(label);
+            self.set_loc(loc);
+            self.assume_frame(frame);
             self.emitter.set(Fact::StackMap, plan.pinned_map as i32);
             self.note(|| Item::Text("bounds failure"));
-            target.bounds_stub(&mut self.emitter, stub);
+            target.bounds_stub(&mut self.emitter, &stub);
             // The call's return address needs this function and this stack pointer, which the next stub may give it.
-            if index + 1 == stubs.len() || plan.frame.size == 0 {
+            let next_delta = stubs.get(index + 1).map(|(_, _, frame, _)| frame.size as i32);
+            if next_delta != Some(self.emitter.get(Fact::SpDelta)) {
                 target.trap(&mut self.emitter);
             }
+        }
+    }
+
+    fn frame_of(&self, block: BlockId) -> &'a Frame {
+        if self.program.plan.bare.contains(block) { self.no_frame } else { &self.program.plan.frame }
+    }
+
+    fn assume_frame(&mut self, frame: &'a Frame) {
+        self.emitter.frame = frame;
+        self.emitter.set_sp_delta(frame.size);
+    }
+
+    fn place(&self, home: Home) -> Place {
+        let plan = self.program.plan;
+        let missing = (plan.frame.size - self.emitter.frame.size) as i32;
+        match home {
+            Home::Reg(reg) => Place::Reg(reg),
+            Home::Spill(spill) => Place::Stack(plan.spills[spill as usize] - missing),
         }
     }
 
@@ -166,18 +193,22 @@ impl Walker<'_> {
 
     fn block(&mut self, block: BlockId, next: Option<Label>) {
         let program = self.program;
-        let label = self.label(block);
-        self.emitter.bind(label);
-        self.note(|| Item::Block(block));
+        self.emitter.set_unsafe(self.unsafe_entries.contains(block));
         let steps = program.allocation.steps_of(block);
         // The moves that open a block belong to its first instruction, not to whatever lies before it.
         let first = steps.iter().find_map(|step| if let Step::Inst(index) = *step { Some(index) } else { None });
         self.set_loc(first.map_or(program.func[block].loc, |index| program.lir.insts[index as usize].loc));
+        self.assume_frame(self.frame_of(block));
+        if program.plan.bare.enters_frame(program.func, block) {
+            self.emitter.set_sp_delta(0);
+            self.note(|| Item::Text("make the frame"));
+            program.target.prologue(&mut self.emitter, None);
+        }
         for &step in steps {
             match step {
                 Step::Inst(index) => self.instruction(index, block, next),
                 Step::Move { from, to } => {
-                    let (from, to) = (program.place(from), program.place(to));
+                    let (from, to) = (self.place(from), self.place(to));
                     self.note(|| Item::Copy { from, to });
                     program.target.copy(&mut self.emitter, from, to);
                 }
@@ -209,20 +240,12 @@ impl Walker<'_> {
                 self.emitter.set(Fact::ArgumentsInPlace, if in_place == 0 { Fact::UNSET } else { in_place.into() });
                 self.op(inst, value);
             }
-            Action::Jump => {
-                let to = self.label(func[block].succ(0));
-                if Some(to) != next {
-                    let destination = self.layout.destination(func[block].succ(0));
-                    self.note(|| Item::Exit { block, ins: Vec::new(), to: vec![destination] });
-                    target.jump(&mut self.emitter, to);
-                }
-            }
+            Action::Jump => self.jump(block, next),
             Action::Branch => self.branch(inst, block, next),
             Action::Return => {
                 self.set_loc(inst.loc);
                 self.note(|| Item::Text("return"));
                 target.epilogue(&mut self.emitter);
-                self.emitter.set_sp_delta(plan.frame.size);
             }
             Action::Trap => {
                 self.note(|| Item::Text("trap"));
@@ -248,6 +271,24 @@ impl Walker<'_> {
         self.note(|| Item::Op { value: id, ins: ins.to_vec(), outs: vec![to] });
         let inst = Inst { value, ins: &ins, outs: &[to], temps: &[], flags_live: true };
         self.program.target.instruction(&mut self.emitter, &inst);
+    }
+
+    fn jump(&mut self, block: BlockId, next: Option<Label>) {
+        let Program { func, plan, target, .. } = self.program;
+        if plan.bare.leaves_frame(func, block) {
+            self.note(|| Item::Text("leave the frame"));
+            target.leave_frame(&mut self.emitter);
+        }
+        let destination = self.layout.destination(func[block].succ(0));
+        let to = self.label(destination);
+        if Some(to) == next {
+            return;
+        }
+        if is_worth_copying(self.program, block, destination) {
+            return self.block(destination, next);
+        }
+        self.note(|| Item::Exit { block, ins: Vec::new(), to: vec![destination] });
+        target.jump(&mut self.emitter, to);
     }
 
     fn branch(&mut self, inst: &Instruction, id: BlockId, next: Option<Label>) {

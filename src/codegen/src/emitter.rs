@@ -67,10 +67,11 @@ impl BoundsStub {
 /// A [`Buffer`] for one function. Positions, stack maps and unsafe points are set before the target is called.
 pub struct Emitter<'a> {
     pub func: &'a Func,
+    /// It has size 0 on a path that does without the function's frame.
     pub frame: &'a Frame,
     pub(crate) buffer: Buffer,
     pub(crate) loc: Loc,
-    pub(crate) stubs: Vec<(Label, Loc, BoundsStub)>,
+    pub(crate) stubs: Vec<(Label, Loc, &'a Frame, BoundsStub)>,
     /// Whether the function may be preempted asynchronously at all.
     pub(crate) preemptible: bool,
 }
@@ -97,7 +98,7 @@ impl<'a> Emitter<'a> {
     /// Where to branch if the check being encoded fails.
     pub fn bounds_stub(&mut self, stub: BoundsStub) -> Label {
         let label = self.buffer.new_label();
-        self.stubs.push((label, self.loc, stub));
+        self.stubs.push((label, self.loc, self.frame, stub));
         label
     }
 

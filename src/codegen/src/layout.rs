@@ -1,9 +1,12 @@
 //! The final order of the blocks. It is chosen after allocation, when it is known which of them are empty.
 
+use std::ops::Range;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{BlockId, BlockKind, Func, LoopId};
 
-use crate::allocate::{Allocation, Step};
+use crate::allocate::Step;
+use crate::emit::Program;
 use crate::flow::Flow;
 use crate::frequency::Frequencies;
 use crate::lir::{Action, Lir};
@@ -13,17 +16,22 @@ pub(crate) struct BlockLayout {
     pub order: Vec<BlockId>,
     /// Where a branch to each block really goes.
     pub destinations: SecondaryMap<BlockId, Option<BlockId>>,
-    /// The first block of each tight loop.
-    pub aligned: EntitySet<BlockId>,
+    /// The positions in `order` of the blocks of each tight loop, rising.
+    pub tight_loops: Vec<Range<usize>>,
 }
 
 /// What a jump costs against a branch that is taken: it is one more instruction, and makes the code longer.
 const JUMP_COST: f32 = 2.2;
+/// A jump that runs this often is replaced by a copy of the block that it goes to, if that has so few instructions.
+const OFTEN: f32 = 0.5;
+const MAX_COPIED_STEPS: usize = 4;
+const MAX_TIGHT_BLOCKS: usize = 16;
 
 impl BlockLayout {
-    pub fn new(func: &Func, flow: &Flow, lir: &Lir, frequencies: &Frequencies, allocation: &Allocation) -> BlockLayout {
-        let destinations = skip_empty_blocks(func, flow, lir, allocation);
-        let mut layout = BlockLayout { order: Vec::new(), destinations, aligned: EntitySet::new() };
+    pub fn new(program: Program) -> BlockLayout {
+        let Program { func, flow, frequencies, .. } = program;
+        let destinations = skip_empty_blocks(program);
+        let mut layout = BlockLayout { order: Vec::new(), destinations, tight_loops: Vec::new() };
         let kept: Vec<BlockId> =
             flow.order.iter().copied().filter(|&block| layout.destination(block) == block).collect();
         let links = layout.link(func, flow, frequencies, &kept);
@@ -38,7 +46,7 @@ impl BlockLayout {
             }
         }
         if !flow.loops.loops.is_empty() {
-            layout.align_loops(flow, lir);
+            layout.tight_loops = layout.find_tight_loops(program);
         }
         layout
     }
@@ -79,15 +87,34 @@ impl BlockLayout {
     }
 
     /// Alignment pays only in an innermost loop that calls nothing.
-    fn align_loops(&mut self, flow: &Flow, lir: &Lir) {
-        let mut passed_over: EntitySet<LoopId> = EntitySet::new();
+    fn find_tight_loops(&self, program: Program) -> Vec<Range<usize>> {
+        let Program { flow, lir, .. } = program;
         let calling = lir.blocks.iter().filter(|block| block.calls && !flow.is_cold(block.id));
+        let mut passed_over: EntitySet<LoopId> = EntitySet::new();
         passed_over.extend(calling.filter_map(|block| flow.loops.of(block.id)));
-        for &block in self.order.iter().filter(|&&block| !flow.is_cold(block)) {
-            if flow.loops.of(block).is_some_and(|id| flow.loops.loops[id].is_innermost && passed_over.insert(id)) {
-                self.aligned.insert(block);
+        let (mut tight_loops, mut start) = (Vec::new(), 0);
+        for run in self.order.chunk_by(|&a, &b| flow.loops.of(a) == flow.loops.of(b)) {
+            let inside = flow.loops.of(run[0]).filter(|_| !flow.is_cold(run[0]));
+            if inside.is_some_and(|id| flow.loops.loops[id].is_innermost && !passed_over.contains(id)) {
+                tight_loops.extend(self.usual_turn(program, run).map(|turn| start + turn.start..start + turn.end));
             }
+            start += run.len();
         }
+        tight_loops
+    }
+
+    /// The blocks of `run` that its most frequent backward branch spans, if they are few.
+    fn usual_turn(&self, Program { func, frequencies, .. }: Program, run: &[BlockId]) -> Option<Range<usize>> {
+        let edges = run
+            .iter()
+            .enumerate()
+            .flat_map(|(last, &from)| func[from].succs.iter().map(move |edge| (last, edge.block)));
+        let turns = edges.filter_map(|(last, succ)| {
+            let back =
+                run[..=last].iter().rev().take(MAX_TIGHT_BLOCKS).position(|&block| block == self.destination(succ))?;
+            Some((frequencies.of_edge(func, run[last], succ), last - back..last + 1))
+        });
+        turns.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, turn)| turn)
     }
 }
 
@@ -100,20 +127,30 @@ struct Links {
     far_end: Option<BlockId>,
 }
 
-fn skip_empty_blocks(
-    func: &Func,
-    flow: &Flow,
-    lir: &Lir,
-    allocation: &Allocation,
-) -> SecondaryMap<BlockId, Option<BlockId>> {
-    let is_silent = |step: &Step| match *step {
+/// Whether a jump from `from` is better replaced by the code of `to`. A loop's entry thereby gets a test of its own.
+pub(crate) fn is_worth_copying(program: Program, from: BlockId, to: BlockId) -> bool {
+    let Program { func, lir, frequencies, allocation, .. } = program;
+    let mut steps = allocation.steps_of(to).iter().filter(|step| !is_silent(lir, step));
+    frequencies[from] >= OFTEN
+        && func[to].succs.len() == 2
+        && !matches!(func[to].kind, BlockKind::Defer | BlockKind::JumpTable)
+        && !lir.block(to).calls
+        && steps.nth(MAX_COPIED_STEPS).is_none()
+}
+
+fn is_silent(lir: &Lir, step: &Step) -> bool {
+    match *step {
         Step::Inst(index) => matches!(
             lir.insts[index as usize].action,
             Action::Nothing | Action::Redefine(_) | Action::SetUnsafe(_) | Action::Jump
         ),
         Step::Move { .. } | Step::Remake { .. } => false,
         Step::Dropped => true,
-    };
+    }
+}
+
+fn skip_empty_blocks(program: Program) -> SecondaryMap<BlockId, Option<BlockId>> {
+    let Program { func, flow, lir, allocation, plan, .. } = program;
     let mut destinations: SecondaryMap<BlockId, Option<BlockId>> = SecondaryMap::with_capacity(func.blocks.len());
     for &block in flow.order.iter().rev() {
         // A block that closes a cycle stays, or an empty loop would vanish.
@@ -122,7 +159,9 @@ fn skip_empty_blocks(
         let is_skipped = func[block].kind == BlockKind::Plain
             && block != func.entry()
             && !closes_cycle
-            && allocation.steps_of(block).iter().all(is_silent);
+            && allocation.steps_of(block).iter().all(|step| is_silent(lir, step))
+            && !plan.bare.enters_frame(func, block)
+            && !plan.bare.leaves_frame(func, block);
         let next = || destinations[func[block].succ(0)].unwrap_or(func[block].succ(0));
         destinations[block] = Some(if is_skipped { next() } else { block });
     }

@@ -69,7 +69,9 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     let mut allocation = run_step(sym, "regalloc", || allocate::allocate(func, flow, lir, frequencies, target));
     let arguments = ShownArguments::new(&sig, &convention.own);
     let (shown, c) = (&arguments.registers, target.c_convention());
-    let planner = Planner { func, flow, lir, convention: &convention, exposed: &exposed, shown, machine, c };
+    let (convention, exposed) = (&convention, &exposed);
+    let may_leave_frame = target.can_leave_frame() && ingot_opt::is_enabled(func, "bare");
+    let planner = Planner { func, flow, lir, frequencies, convention, exposed, shown, machine, c, may_leave_frame };
     let plan = run_step(sym, "frame", || planner.plan(&mut allocation)).ok_or_else(too_large)?;
     let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
     let program = Program { func, flow, lir, frequencies, allocation: &allocation, plan: &plan, target };
@@ -87,8 +89,8 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
         pos,
         listing: listing.filter(|_| wants_listing),
         unwind_info: if plan.frame.size > 0 { target.unwind_info(&code) } else { None },
+        align: machine.function_align.max(code.align),
         code,
-        align: machine.function_align,
         pc_unit: machine.pc_unit,
         args_size: convention.own.size as u32,
         locals_size: plan.frame.size.saturating_sub(machine.link_bytes),

@@ -71,8 +71,18 @@ pub trait Target: Sync {
     /// Zeroes whole words at `offset` from the stack pointer, right after the prologue. Argument registers are live.
     fn zero_words(&self, emitter: &mut Emitter, offset: i32, words: u32);
 
-    /// Takes the frame down and returns. The caller restores the sp delta afterwards.
+    /// Takes the frame down and returns.
     fn epilogue(&self, emitter: &mut Emitter);
+
+    /// Whether the system's unwinder lets a function make and take down its frame anywhere.
+    fn can_leave_frame(&self) -> bool {
+        false
+    }
+
+    /// The epilogue without its return, for a target that can leave its frame. [`Target::prologue`] makes it again.
+    fn leave_frame(&self, _: &mut Emitter) {
+        unreachable!("the frame lasts until the return")
+    }
 
     /// The code at `grow`: saves the register arguments, calls the runtime, reloads them and jumps to `entry`.
     /// It calls [`Emitter::end_stack_check`] after the call.
@@ -88,7 +98,7 @@ pub trait Target: Sync {
     fn jump(&self, emitter: &mut Emitter, to: Label);
 
     /// The code that [`Emitter::bounds_stub`] promised: it sets the bounds code and calls `runtime.panicBounds`.
-    /// In a function with no frame it first makes an empty one, keeping the sp delta exact.
+    /// Where there is no frame it first saves a link register, keeping the sp delta exact.
     fn bounds_stub(&self, emitter: &mut Emitter, stub: &BoundsStub);
 
     /// An instruction that is never reached, so that a last call returns into its own function.
@@ -122,8 +132,8 @@ pub struct Machine {
     /// The size of the shortest instruction.
     pub pc_unit: u32,
     pub function_align: u32,
-    /// The alignment of the first block of an innermost loop.
-    pub loop_align: u32,
+    /// The aligned run of code that the processor fetches in a cycle. A tight loop should span as few as it can.
+    pub fetch_size: u32,
 }
 
 /// What an op needs of the allocator.

@@ -113,7 +113,8 @@ pub fn is_skipped(name: &str) -> bool {
     SWITCHES.skip.iter().any(|skipped| skipped == name)
 }
 
-fn is_enabled(func: &Func, name: &str) -> bool {
+/// Whether an optional pass of this name is to run on the function.
+pub fn is_enabled(func: &Func, name: &str) -> bool {
     if func.attrs.contains(Attrs::UNOPTIMISED) || is_skipped(name) {
         return false;
     }

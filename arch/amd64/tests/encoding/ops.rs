@@ -19,7 +19,7 @@ const SPELLINGS: &str = "
     MOVBQSX=movsx oQ,0B  MOVWQSX=movsx oQ,0W  MOVLQSX=movsxd oQ,0L
     MOVBQSXload=movsx oQ,mB  MOVWQSXload=movsx oQ,mW  MOVLQSXload=movsxd oQ,mL
     CMP?=cmp 0s,1s  CMP?const=cmp 0s,i  TEST?=test 0s,1s  TEST?const=test 0s,i
-    CMP?load=cmp ms,vs  RCMP?load=cmp vs,ms  CMP?constload=cmp ms,i  SETO=seto oB
+    CMP?load=cmp ms,vs  RCMP?load=cmp vs,ms  CMP?constload=cmp ms,i  TESTBconstload=test mB,i  SETO=seto oB
     CVTS?2SS=cvtsi2ss ox,0s  CVTS?2SD=cvtsi2sd ox,0s  CVTTSS2S?=cvttss2si os,0x  CVTTSD2S?=cvttsd2si os,0x
     CVTSS2SD=cvtss2sd ox,0x  CVTSD2SS=cvtsd2ss ox,0x  ROUNDSD=roundsd ox,0x,i  VFMADD231SD=vfmadd231sd ox,1x,2x
     PAND=andps ox,1x  POR=orps ox,1x  PXOR=xorps ox,1x

@@ -142,6 +142,6 @@ fn a_bounds_stub_puts_a_large_constant_in_a_free_register() {
     let stub =
         BoundsStub { kind: BoundsKind::Index, signed: true, x: BoundsOperand::Reg(AX), y: BoundsOperand::Const(32) };
     let code = assemble(&function(Abi::Registers), &Frame::default(), |emitter| LINUX.bounds_stub(emitter, &stub));
-    assert_eq!(disassemble(&code), "push rbp; mov rbp,rsp; mov ecx,32; call 14");
+    assert_eq!(disassemble(&code), "mov ecx,32; call 10");
     assert_eq!(code.changes(Fact::Bounds)[0].1, BoundsStub { y: BoundsOperand::Reg(Reg::int(1)), ..stub }.code());
 }

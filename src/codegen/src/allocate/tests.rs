@@ -25,7 +25,7 @@ const MACHINE: Machine = Machine {
     stack_align: 8,
     pc_unit: 1,
     function_align: 1,
-    loop_align: 1,
+    fetch_size: 1,
 };
 
 fn below(random: &mut TestRng, limit: usize) -> usize {

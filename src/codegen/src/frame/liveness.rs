@@ -22,7 +22,8 @@ const MAX_SHARING_CELLS: usize = 4096;
 pub(super) struct Liveness {
     /// For each call: its instruction, the cells whose pointers are live across it, and the arguments in their homes.
     pub calls: Vec<(u32, Bits, u16)>,
-    pub at_entry: Bits,
+    /// The cells that are live at the start of each block.
+    pub at_start: SecondaryMap<BlockId, Bits>,
     /// The cells that anything reads or writes.
     pub used: Bits,
     /// For each cell, those that are live where it is defined. `None` if all must be kept apart.
@@ -111,7 +112,7 @@ pub(super) fn analyse(
     let count = cells.len();
     let shareable = cells.iter().filter(|cell| cell.is_shareable).count();
     let conflicts = (shareable <= MAX_SHARING_CELLS).then(|| vec![Bits::default(); count]);
-    let mut liveness = Liveness { calls: Vec::new(), at_entry: Bits::default(), used: Bits::default(), conflicts };
+    let mut liveness = Liveness { calls: Vec::new(), at_start: SecondaryMap::new(), used: Bits::default(), conflicts };
     if count == 0 {
         return liveness;
     }
@@ -135,8 +136,8 @@ pub(super) fn analyse(
         }
         if block == func.entry() {
             state.live.iter().for_each(|cell| liveness.define(cell, &state.live));
-            liveness.at_entry = state.live;
         }
+        liveness.at_start[block] = state.live;
     }
     liveness
 }

@@ -4,6 +4,7 @@
 //! the saved frame pointer, one word (the return address, or the caller's link register), and the function's own
 //! argument area.
 
+mod bare;
 mod cells;
 mod exposure;
 mod liveness;
@@ -14,6 +15,7 @@ use cranelift_entity::EntitySet;
 use ingot_ssa::{Attrs, Aux, BlockKind, Func, Op, SlotId, Ty, WORD};
 use rustc_hash::FxHashMap;
 
+pub(crate) use bare::BareBlocks;
 pub(crate) use exposure::exposed_slots;
 pub use maps::{Bitmaps, StackMaps, StackObject};
 
@@ -21,6 +23,7 @@ use crate::abi::{Convention, Location, SlotHome};
 use crate::allocate::Allocation;
 use crate::bits::Bits;
 use crate::flow::Flow;
+use crate::frequency::Frequencies;
 use crate::lir::{Action, Lir, Role};
 use crate::{CConvention, Frame, Machine, Reg, RegSet, RegisterArg, foreign};
 use cells::Cells;
@@ -46,6 +49,7 @@ pub(crate) struct FramePlan {
     /// The stack map where nothing more is live than always is.
     pub pinned_map: u32,
     pub checks_stack: bool,
+    pub bare: BareBlocks,
 }
 
 /// What is known of the function before its frame is.
@@ -53,12 +57,15 @@ pub(crate) struct Planner<'a> {
     pub func: &'a Func,
     pub flow: &'a Flow,
     pub lir: &'a Lir,
+    pub frequencies: &'a Frequencies,
     pub convention: &'a Convention,
     pub exposed: &'a EntitySet<SlotId>,
     /// The registers of the arguments that a traceback shows.
     pub shown: &'a [Reg],
     pub machine: &'a Machine,
     pub c: Option<&'a dyn CConvention>,
+    /// Whether some paths may do without the frame.
+    pub may_leave_frame: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -81,14 +88,16 @@ impl Planner<'_> {
         self.describe_entry(&mut frame);
         let is_small_leaf = calls < Calls::Any && frame.size < UNCHECKED_FRAME_SIZE;
         let mut plan = FramePlan {
-            zeroed: self.zeroed_runs(&frame, &cells, &liveness.at_entry),
+            zeroed: self.zeroed_runs(&frame, &cells, &liveness.at_start[self.func.entry()]),
             frame,
             spills,
             maps: StackMaps::default(),
             call_maps: FxHashMap::default(),
             pinned_map: 0,
             checks_stack: !is_small_leaf && !self.func.attrs.contains(Attrs::NO_SPLIT),
+            bare: BareBlocks::default(),
         };
+        plan.bare = self.bare_blocks(&plan, allocation, &liveness.at_start);
         if self.c.is_none() {
             self.make_maps(&mut plan, &cells, &liveness, &in_use);
         }
@@ -250,7 +259,7 @@ impl Planner<'_> {
 
         let saved_pointers = frame.register_args.iter().filter(|arg| arg.ty == Ty::Ptr);
         let mut entry: Vec<i32> = saved_pointers.map(|arg| (arg.offset - word) / word).collect();
-        let live_on_entry = liveness.at_entry.iter().filter_map(|cell| cells[cell].slot);
+        let live_on_entry = liveness.at_start[func.entry()].iter().filter_map(|cell| cells[cell].slot);
         live_on_entry.chain(pinned_slots()).filter(is_param).for_each(|slot| add_slot(&mut entry, slot));
         builder.add(entry);
 
