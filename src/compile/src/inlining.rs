@@ -29,8 +29,10 @@ pub(crate) fn inline_all(
         let level: Vec<&mut Draft> = level.into_iter().filter_map(|position| waiting[position].take()).collect();
         let work = |draft: &mut Draft| {
             let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge, lowerer, options);
+            let deepened = !options.no_inline && inline_recursion(&mut draft.func);
             let copies = specialise(&mut draft.func, knowledge, options);
             let is_outdated = changed
+                || deepened
                 || !copies.is_empty()
                 || InlineBody::forwards_callback(&draft.func, &|callee| knowledge.body(callee).cloned());
             let body = is_outdated.then(|| body_of(draft, knowledge, options));
@@ -47,6 +49,14 @@ pub(crate) fn inline_all(
         }
     }
     wanted
+}
+
+fn inline_recursion(func: &mut Func) -> bool {
+    let changed = run_optional_pass(func, "inline", ingot_opt::inline_recursion) == Some(true);
+    if changed {
+        simplify(func);
+    }
+    changed
 }
 
 pub(crate) fn specialise(func: &mut Func, knowledge: &Knowledge, options: &Options) -> Vec<Specialisation> {

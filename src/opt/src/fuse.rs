@@ -14,7 +14,7 @@ pub(crate) const PASS: Pass = Pass {
 };
 
 /// It relies on dead code having run: no copies, no trivial phis and no unreachable blocks.
-fn run(func: &mut Func) -> bool {
+pub(crate) fn run(func: &mut Func) -> bool {
     if func.order.len() == 1 {
         return false;
     }

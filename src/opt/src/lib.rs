@@ -32,7 +32,7 @@ mod watch;
 pub use cold::cold_blocks;
 pub use cse::run as share_values;
 pub use deadcode::run as remove_dead_code;
-pub use inline::{InlineBody, Specialisation, inline, specialise};
+pub use inline::{InlineBody, Specialisation, inline, inline_recursion, specialise};
 pub use manager::{
     is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, switches_key, timed,
     timings, verifying,

@@ -65,7 +65,6 @@ pub const PIPELINE: &[Step] = &[
     in_early(&nilcheck::PASS, Optional),
     in_early(&deadcode::PASS, Required).after(&nilcheck::PASS, "a check keeps an unused closure alive"),
     in_early(&unroll::PASS, Optional),
-    in_early(&rules::GENERIC, FollowUp),
     in_early(&sroa::PASS, Optional).after(&deadcode::PASS, "an unused closure holds the address of what it captures"),
     in_early(&rules::GENERIC, Cleanup),
     in_early(&fuse::PASS, Optional),

@@ -6,6 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::Pass;
 use crate::edit::{Cursor, is_constant, phis, same_constant};
+use crate::inline::size_of;
 use crate::rules::is_division;
 
 pub(crate) const PASS: Pass = Pass {
@@ -18,11 +19,11 @@ pub(crate) const PASS: Pass = Pass {
     run,
 };
 
-/// How many computations run needlessly on one side at most.
+/// How many computations the two sides have between them at most.
 const MAX_SPECULATED: usize = 2;
 const MAX_SELECTS: usize = 2;
 /// How many of the values behind a condition are examined.
-const BUDGET: usize = 24;
+const BUDGET: usize = 48;
 
 fn run(func: &mut Func) -> bool {
     let mut in_addresses = None;
@@ -71,7 +72,12 @@ fn diamond(func: &Func, block: BlockId) -> Option<[Side; 2]> {
             Side { middle: None, arrival: edge }
         }
     };
-    Some([side(0), side(1)]).filter(|[yes, no]| yes.arrival.block == no.arrival.block)
+    let computations = |sides: &[Side; 2]| {
+        let values = sides.iter().filter_map(|side| side.middle).flat_map(|middle| &func[middle].values);
+        values.map(|&value| size_of(func, &func[value]) as usize).sum::<usize>()
+    };
+    Some([side(0), side(1)])
+        .filter(|sides @ [yes, no]| yes.arrival.block == no.arrival.block && computations(sides) <= MAX_SPECULATED)
 }
 
 /// The values that the address of some load is computed from without passing a phi.

@@ -8,7 +8,7 @@
 
 use ingot_base::Pos;
 use ingot_goruntime::Runtime;
-use ingot_ssa::{Attrs, Aux, BlockId, BlockKind, Likely, Op, SlotId, Ty, ValueId, Var, WORD};
+use ingot_ssa::{Attrs, Aux, BlockId, BlockKind, LayoutData, Likely, Op, Slot, SlotId, Ty, ValueId, Var, WORD};
 use ingot_types::tree::{Expr, Function, Label, Local, StmtKind};
 use ingot_types::{Basic, Type};
 use rustc_hash::FxHashSet;
@@ -18,8 +18,8 @@ use super::expr::Operands;
 use super::operand::{Access, Operand};
 use super::walk::each_stmt;
 
-/// The runtime's record of a deferred call after its first word. The first pointer is the function.
-const RECORD: [Ty; 5] = [Ty::I64, Ty::I64, Ty::Ptr, Ty::Ptr, Ty::Ptr];
+/// The runtime's record of a deferred call. It fills in all but the function, and traces the pointers by itself.
+const RECORD_SIZE: u64 = 6 * WORD;
 const RECORD_FUNC_OFFSET: i64 = 3 * WORD as i64;
 
 /// The runtime reads one byte of pending bits.
@@ -147,7 +147,8 @@ impl<'a> Lowering<'a> {
         } else if self.loop_depth > 0 {
             self.runtime(Runtime::DeferProc, &[func]);
         } else {
-            let slot = self.ssa.pinned_slot(self.symbols.closure_layout(&RECORD));
+            let slot = self.ssa.func.slots.push(Slot { layout: LayoutData::plain(RECORD_SIZE, WORD), pinned: false });
+            self.ssa.memory_op(Op::VarDef, Ty::Mem, 0, Aux::Slot(slot), &[]);
             let record = self.ssa.slot_address(slot);
             self.ssa.store(record, RECORD_FUNC_OFFSET, func);
             self.runtime(Runtime::DeferProcStack, &[record]);

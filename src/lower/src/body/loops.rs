@@ -12,7 +12,7 @@ use super::map::key_of;
 use super::operand::{Access, Operand};
 use super::stmt::Exits;
 use super::string::is_byte_slice;
-use super::walk::contains;
+use super::walk::{contains, is_same};
 
 /// Bytes below this are runes by themselves.
 const FIRST_MULTIBYTE: i64 = 0x80;
@@ -108,6 +108,17 @@ impl<'a> Lowering<'a> {
             Kind::Func(_) => return self.range_over_func(range, &subject, pos),
             Kind::Map(..) => self.range_over_map(range, &subject, done, pos),
             Kind::Chan(..) => self.range_over_channel(range, &subject, done, pos),
+            Kind::Basic(_) if let Some(array) = self.cleared_array(range, &subject) => {
+                let whole = if self.ty(array).pointee().is_some() {
+                    let pointer = self.value(array);
+                    self.dereference(&pointer)
+                } else {
+                    self.locate(array)
+                };
+                let zero = self.zero(whole.ty);
+                self.write(&whole, &zero);
+                self.ssa.jump(done);
+            }
             Kind::Basic(basic) if basic.is_integer() => {
                 self.count_up(subject.scalar(), is_signed(subject.ty), done, |this, index| {
                     this.iteration(range, [Some(Operand::of(subject.ty, &[index])), None], done, pos);
@@ -137,7 +148,9 @@ impl<'a> Lowering<'a> {
         };
         if range.value.is_some() {
             subject = self.snapshot(subject).read_only();
-        } else if matches!(subject.ty.shape(), Kind::Slice(_)) && self.only_clears(range) {
+        } else if matches!(subject.ty.shape(), Kind::Slice(_))
+            && self.cleared(range).is_some_and(|it| is_same(it, &range.subject))
+        {
             self.clear_elements(element_of(subject.ty), subject.scalar(), len);
             return self.ssa.jump(done);
         }
@@ -150,20 +163,26 @@ impl<'a> Lowering<'a> {
         });
     }
 
-    /// Whether the loop is `for i := range s { s[i] = zero }`.
-    fn only_clears(&self, range: &Range) -> bool {
-        let [Stmt { kind: StmtKind::Assign { places, values }, .. }] = &range.body[..] else { return false };
-        let ([Place::Expr(place)], [value]) = (&places[..], &values.exprs[..]) else { return false };
-        let ExprKind::Index { base, index } = &place.kind else { return false };
+    /// The `s` of a loop whose body is just `s[i] = zero`.
+    fn cleared(&self, range: &'a Range) -> Option<&'a Expr> {
+        let [Stmt { kind: StmtKind::Assign { places, values }, .. }] = &range.body[..] else { return None };
+        let ([Place::Expr(place)], [value]) = (&places[..], &values.exprs[..]) else { return None };
+        let ExprKind::Index { base, index } = &place.kind else { return None };
         let is_zero = match &value.kind {
             ExprKind::Const(constant) => constant.is_zero(),
             ExprKind::StructLit(fields) => fields.is_empty(),
             kind => matches!(kind, ExprKind::Zero),
         };
-        is_zero
-            && matches!(index.kind, ExprKind::Local(local) if Some(local) == range.key)
-            && super::walk::is_same(base, &range.subject)
-            && self.survives_clearing(base, self.ty(place))
+        let is_each = matches!(index.kind, ExprKind::Local(local) if Some(local) == range.key);
+        (is_zero && is_each && self.survives_clearing(base, self.ty(place))).then_some(&**base)
+    }
+
+    /// The array, or the pointer to one, that a loop up to its length only clears.
+    fn cleared_array(&self, range: &'a Range, limit: &Operand) -> Option<&'a Expr> {
+        let array = self.cleared(range).filter(|_| !is_string(limit.ty))?;
+        let Kind::Array(len, _) = self.ty(array).pointee().unwrap_or(self.ty(array)).shape() else { return None };
+        let is_whole = self.as_const(limit.scalar()).is_some_and(|limit| limit > 0 && limit as u64 == *len);
+        is_whole.then_some(array)
     }
 
     /// Whether an expression surely keeps its value when variables of type `cleared` are set to zero.

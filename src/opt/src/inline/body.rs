@@ -67,6 +67,19 @@ impl InlineBody {
         })
     }
 
+    /// The body of a function that calls itself, if it is worth inlining there.
+    pub(super) fn of_recursive(func: &Func) -> Option<InlineBody> {
+        let is_free = keeps_meaning_when_inlined(func) && !func.attrs.intersects(Attrs::RUNTIME | Attrs::NO_SPLIT);
+        // Objects would make each frame larger than the two that it replaces.
+        let has_objects = func.live_values().any(|value| func[value].op == Op::Alloc);
+        (is_free && !has_objects && weigh(func).size <= policy::RECURSIVE_SIZE).then(|| {
+            let mut func = func.clone();
+            func.compact();
+            let (weight, warm_size, called_params, steering_params, callbacks) = Default::default();
+            InlineBody { func, is_inlinable: true, weight, warm_size, called_params, steering_params, callbacks }
+        })
+    }
+
     /// Whether `func` hands a parameter to a callee that only calls through it, so that its own body depends on theirs.
     pub fn forwards_callback(func: &Func, bodies: &Bodies) -> bool {
         let is_param = |&arg: &ValueId| func[arg].op == Op::Arg && func[arg].ty.is_address();

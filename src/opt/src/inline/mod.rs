@@ -77,6 +77,18 @@ pub fn inline(func: &mut Func, bodies: &Bodies) -> bool {
     made_direct || !calls.is_empty()
 }
 
+/// Inlines a small function into its own calls, once, which halves the depth of its recursion.
+pub fn inline_recursion(func: &mut Func) -> bool {
+    let is_own =
+        |&value: &ValueId| func[value].op == Op::StaticCall && func[value].aux == Aux::Call(func.sym, func.sig);
+    let sites: Vec<ValueId> = func.live_values().filter(is_own).collect();
+    let body = (!sites.is_empty()).then(|| InlineBody::of_recursive(func)).flatten().map(Arc::new);
+    let Some(body) = body else { return false };
+    let calls: Vec<Call> = sites.into_iter().map(|value| Call { value, closure: None, body: body.clone() }).collect();
+    splice::splice_calls(func, &calls);
+    true
+}
+
 /// The `MakeClosure` that `value` is the result of.
 fn closure_maker(func: &Func, value: ValueId) -> Option<ValueId> {
     (func[value].op == Op::SelectN).then(|| func[value].args[0]).filter(|&source| func[source].op == Op::MakeClosure)

@@ -25,6 +25,8 @@ const CLOSURE_SIZE: u32 = 100;
 const KNOWN_CALLEE_SIZE: u32 = 200;
 /// For the only call of a closure, whose own code then usually goes.
 pub(super) const ONLY_CALL_SIZE: u32 = 1500;
+/// For a function in its own calls.
+pub(super) const RECURSIVE_SIZE: u32 = 24;
 /// For a copy with a callback built in.
 pub(super) const SPECIALISED_SIZE: u32 = 600;
 /// A parameter or result that is passed in memory takes this much of the caller's frame at most.

@@ -6,7 +6,7 @@ use super::{Loop, Loops};
 use crate::duplicate::Duplicator;
 use crate::edit::sign_extend;
 use crate::relation::Comparison;
-use crate::{Pass, deadcode};
+use crate::{Pass, deadcode, fuse};
 
 pub(crate) const PASS: Pass = Pass {
     name: "unroll",
@@ -17,6 +17,8 @@ pub(crate) const PASS: Pass = Pass {
 };
 
 const MAX_TRIPS: usize = 8;
+/// How many levels of a nest are unrolled.
+const MAX_DEPTH: usize = 3;
 /// The size of all the copies together.
 const MAX_SIZE: usize = 40;
 const MAX_SIZE_OVER_LOCAL: usize = 120;
@@ -29,6 +31,19 @@ struct Course {
 }
 
 fn run(func: &mut Func) -> bool {
+    let mut depth = 0;
+    while depth < MAX_DEPTH && unroll_innermost(func) {
+        // The loop around it is judged by what is left of the copies.
+        ingot_rules::generic(func);
+        deadcode::run(func);
+        fuse::run(func);
+        deadcode::run(func);
+        depth += 1;
+    }
+    depth > 0
+}
+
+fn unroll_innermost(func: &mut Func) -> bool {
     if !func
         .order
         .iter()
@@ -85,7 +100,12 @@ fn course(func: &Func, loops: &Loops, body: &Loop) -> Option<Course> {
 }
 
 fn pays(func: &Func, body: &Loop, trips: usize) -> bool {
-    let is_local = |pointer: ValueId| func[pointer].op == Op::SelectN && func[func[pointer].args[0]].op == Op::Alloc;
+    let is_local = |mut pointer: ValueId| {
+        while matches!(func[pointer].op, Op::OffPtr | Op::AddPtr) {
+            pointer = func[pointer].args[0];
+        }
+        func[pointer].op == Op::SelectN && func[func[pointer].args[0]].op == Op::Alloc
+    };
     let indexes_local = body.values(func).any(|value| func[value].op == Op::AddPtr && is_local(func[value].args[0]));
     let limit = if indexes_local { MAX_SIZE_OVER_LOCAL } else { MAX_SIZE };
     // The counter's step and its test go.
