@@ -18,6 +18,8 @@ crate::tests![
     git_commit_is_recorded,
     listing_is_repeated_from_the_cache,
     folder_receives_every_program,
+    damaged_cache_is_mended_and_clean_empties_it,
+    other_commands_go_to_the_go_command,
 ];
 
 const MAIN: (&str, &str) =
@@ -168,6 +170,31 @@ fn listing_is_repeated_from_the_cache() {
     let listing = project.ingot(&["build", "-S", "./lib"]).succeeds().stderr;
     assert!(listing.contains("example.com/m/lib.Answer") && listing.contains("return"), "{listing}");
     assert_eq!(project.ingot(&["build", "-S", "./lib"]).succeeds().stderr, listing);
+}
+
+fn damaged_cache_is_mended_and_clean_empties_it() {
+    let project = Project::new(&[GO_MOD, LIBRARY]);
+    let ingot = |words: &[&str]| Ran::of(project.command(words).env("INGOT_CACHE", project.path("cache"))).succeeds();
+    let build =
+        |output| (ingot(&["build", "-v", "-o", output, "./lib"]).stderr, fs::read(project.path(output)).unwrap());
+    let files = || ["records", "archives"].map(|name| fs::read_dir(project.path("cache").join(name)).unwrap());
+    let first = build("first.a");
+    assert_eq!(build("cached.a"), (String::new(), first.1.clone()));
+    for path in files().into_iter().flatten().map(|entry| entry.unwrap().path()) {
+        fs::write(&path, &fs::read(&path).unwrap()[1..]).unwrap();
+    }
+    assert_eq!(build("mended.a"), first);
+    ingot(&["clean", "-testcache"]);
+    assert_eq!(build("kept.a").0, "");
+    ingot(&["clean"]);
+    assert_eq!(files().into_iter().flatten().count(), 0);
+}
+
+fn other_commands_go_to_the_go_command() {
+    let project = Project::new(&[GO_MOD, LIBRARY]);
+    assert_eq!(project.ingot(&["-C", "lib", "list", "-m"]).succeeds().stdout, "example.com/m\n");
+    assert!(project.ingot(&["env", "GOGCCFLAGS"]).succeeds().stdout.contains("-fPIC"));
+    assert_eq!(project.ingot(&["list", "-json=Name", "./lib"]).succeeds().stdout, "{\n\t\"Name\": \"lib\"\n}\n");
 }
 
 fn folder_receives_every_program() {

@@ -9,7 +9,10 @@ crate::tests![
     every_kind_of_test_runs,
     each_package_is_reported,
     programs_can_be_tested,
-    result_lasts_until_an_input_changes
+    result_lasts_until_an_input_changes,
+    broken_package_leaves_the_others_to_run,
+    json_has_events_for_building,
+    profile_comes_with_its_binary,
 ];
 
 const LIBRARY: (&str, &str) =
@@ -134,4 +137,38 @@ fn result_lasts_until_an_input_changes() {
     assert_eq!(runs.map(|(colour, flag)| is_cached(colour, flag)), [false, true, false, false, false, true]);
     write_data("other");
     assert!(!is_cached("blue", "-v"));
+}
+
+const PASSING: &str = "package p\n\nimport \"testing\"\n\nfunc TestIt(t *testing.T) {}\n";
+const UNLOADABLE: &str = "package p\n\nimport _ \"absent\"\n";
+
+fn broken_package_leaves_the_others_to_run() {
+    let project =
+        Project::new(&[GO_MOD, ("a/a.go", UNLOADABLE), ("b/b_test.go", UNLOADABLE), ("c/c_test.go", PASSING)]);
+    let ran = project.ingot(&["test", "./..."]);
+    let failures = "FAIL\texample.com/m/a [setup failed]\nFAIL\texample.com/m/b [setup failed]\n";
+    assert!(ran.stdout.starts_with(&format!("{failures}ok  \texample.com/m/c\t")), "{ran:?}");
+    ran.fails(1, &["./a/a.go:3:10: package absent", "./b/b_test.go:3:10: package absent"]);
+    assert_eq!(project.ingot(&["test", "-failfast", "-p=1", "./b", "./c"]).stdout.lines().count(), 2);
+}
+
+fn json_has_events_for_building() {
+    let project = Project::new(&[GO_MOD, ("a/a_test.go", "package a\n\nvar x = y\n"), ("b/b_test.go", PASSING)]);
+    let ran = project.ingot(&["test", "-json", "./..."]);
+    let events: Vec<serde_json::Value> = ran.stdout.lines().map(|line| line.parse().unwrap()).collect();
+    let actions = events.iter().filter_map(|event| event["Action"].as_str()).filter(|&action| action != "output");
+    assert_eq!(
+        Vec::from_iter(actions),
+        ["build-output", "build-fail", "start", "fail", "start", "run", "pass", "pass"]
+    );
+    assert_eq!(events[0]["Output"], "./a/a_test.go:3:9: undefined: y\n");
+    assert_eq!(events[4]["FailedBuild"], events[0]["ImportPath"]);
+    assert_eq!((ran.status, &*ran.stderr), (Some(1), ""));
+}
+
+fn profile_comes_with_its_binary() {
+    let project = Project::new(&[GO_MOD, ("m_test.go", PASSING), ("b/b_test.go", PASSING)]);
+    project.ingot(&["test", "-cpuprofile=cpu", "./..."]).fails(1, &["-cpuprofile flag with multiple packages"]);
+    project.ingot(&["test", "-cpuprofile=cpu"]).succeeds();
+    assert_eq!(project.file_names(), ["b", "cpu", "go.mod", "m.test", "m_test.go"]);
 }

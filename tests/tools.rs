@@ -9,6 +9,7 @@ crate::tests![
     go_calls_c_and_c_calls_back,
     cgo_flags_that_run_code_are_refused,
     coverage_counts_statements,
+    coverpkg_counts_packages_that_no_test_imports,
     covered_program_writes_its_counters,
     race_is_reported_with_both_lines,
     go_command_drives_the_compiler,
@@ -69,6 +70,15 @@ fn coverage_counts_statements() {
     lines[1..].sort_unstable();
     let blocks = ["sign/sign.go:3.20,4.11 1 2", "sign/sign.go:4.11,6.3 1 0", "sign/sign.go:7.2,7.10 1 2"];
     assert_eq!(lines, [&["mode: count", "main.go:5.13,5.37 1 0"][..], &blocks].concat());
+}
+
+fn coverpkg_counts_packages_that_no_test_imports() {
+    let test = "package sign\n\nimport \"testing\"\n\nfunc TestOf(t *testing.T) { Of(1) }\n";
+    let unrunnable = ("main.go", "package main\n\nfunc init() { panic(1) }\n\nfunc main() {}\n");
+    let project = Project::new(&[GO_MOD, SIGN, unrunnable, ("sign/sign_test.go", test)]);
+    let report = project.ingot(&["test", "-coverpkg=./...", "./..."]).succeeds().stdout;
+    assert!(report.starts_with("\texample.com/m\t\tcoverage: 0.0% of statements\n"), "{report}");
+    assert!(report.ends_with("\tcoverage: 50.0% of statements in ./...\n"), "{report}");
 }
 
 fn covered_program_writes_its_counters() {

@@ -6,16 +6,21 @@ use std::fs;
 use ingot_syntax::GoVersion;
 
 use crate::error::{Error, Result};
+use crate::locate::Location;
 use crate::{Context, GoFile};
 
-/// Without a module, programs behave as they did before these settings followed go.mod.
-const GOPATH_DEFAULT: GoVersion = GoVersion(20);
+/// Without modules, programs behave as those of a module that names no version.
+const GOPATH_DEFAULT: GoVersion = GoVersion(16);
 
 impl Context {
     /// The value of `runtime.godebugDefault` for a program whose `//go:debug` lines are in `files`.
-    pub(crate) fn default_godebug(&self, standard: bool, files: &[GoFile]) -> Result<String> {
+    pub(crate) fn default_godebug(&self, program: &Location, files: &[GoFile]) -> Result<String> {
         let (mut version, from_module) = match self.modules() {
-            _ if standard => (GoVersion::LATEST, &[][..]),
+            _ if program.standard => (GoVersion::LATEST, &[][..]),
+            // The main module is only there to fetch this one.
+            _ if let Some(module) = program.module.as_ref().filter(|_| self.settings.module.is_some()) => {
+                (module.language(), &[][..])
+            }
             Some(modules) => modules.main.godebug(),
             None => (GOPATH_DEFAULT, &[][..]),
         };
@@ -31,7 +36,7 @@ impl Context {
             }
         }
         for known in &table {
-            if let Some((_, old)) = known.change.as_ref().filter(|(since, _)| *since > version.max(GOPATH_DEFAULT)) {
+            if let Some((_, old)) = known.change.as_ref().filter(|(since, _)| *since > version) {
                 settings.entry(&known.name).or_insert(old);
             }
         }

@@ -230,8 +230,7 @@ impl<'a> Loader<'a> {
         self.chain.pop();
         let embeds = self.report(embed::resolve(&location.dir, &files.go));
         let is_program = name.as_str() == "main";
-        let godebug =
-            if is_program { self.context.default_godebug(location.standard, &files.go) } else { Ok(String::new()) };
+        let godebug = if is_program { self.context.default_godebug(location, &files.go) } else { Ok(String::new()) };
         Some(Package {
             default_godebug: self.report(godebug)?,
             path,

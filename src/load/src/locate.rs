@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::context::Layout;
 use crate::error::{Error, Result};
+use crate::modules::{find_above, module_path_in};
 use crate::{Context, Module};
 
 /// Where a package is.
@@ -34,8 +35,12 @@ impl Context {
         let found = match &self.layout {
             Layout::Modules(modules) => modules.locate(path)?,
             Layout::Gopath(roots) => {
-                let dir = roots.iter().map(|root| root.join(path)).find(|dir| dir.is_dir());
-                dir.map(|dir| Location { path: path.to_owned(), dir, standard: false, module: None })
+                let under =
+                    |root: &Path, path: String| Location { dir: root.join(&path), path, standard: false, module: None };
+                let as_written = roots.iter().map(|root| under(root, path.to_owned()));
+                let shortened =
+                    roots.iter().filter_map(|root| Some(under(root, without_major_version(root, path, importer?)?)));
+                as_written.chain(shortened).find(|location| location.dir.is_dir())
             }
         };
         found.ok_or_else(|| Error::new(self.why_missing(path)))
@@ -139,6 +144,15 @@ impl Location {
             parent.display()
         ))
     }
+}
+
+/// In GOPATH mode, code that has a go.mod may write `m/v2/p` for the folder `m/p`, if `m` is the module `m/v2`.
+fn without_major_version(root: &Path, path: &str, importer: &Location) -> Option<String> {
+    find_above(&importer.dir, "go.mod")?;
+    path.match_indices("/v").find_map(|(at, _)| {
+        let module = module_path_in(&root.join(&path[..at]))?;
+        Some(join_path(&path[..at], strip_path_prefix(path, &module).filter(|_| module.len() > at)?))
+    })
 }
 
 pub fn check_import_path(path: &str) -> Result<()> {

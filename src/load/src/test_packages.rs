@@ -110,7 +110,8 @@ impl Loader<'_> {
             imports,
             embeds: BTreeMap::new(),
             is_program: true,
-            default_godebug: self.report(self.context.default_godebug(tested.standard, &with_settings))?,
+            default_godebug: self
+                .report(self.context.default_godebug(&self.context.location_of(tested), &with_settings))?,
             is_test_main: true,
             ..tested.clone()
         })

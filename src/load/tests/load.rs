@@ -273,6 +273,16 @@ fn gopath_mode_takes_the_nearest_vendor() {
 }
 
 #[test]
+fn gopath_mode_knows_major_versions() {
+    let mut tree = tree(
+        "\n-- src/u/go.mod\nmodule u\n\n-- src/u/u.go\npackage u\nimport _ \"d/v2/p\"\n\
+         \n-- src/d/go.mod\nmodule d/v2\n\n-- src/d/p/p.go\npackage p\n",
+    );
+    tree.1.push(("GO111MODULE", "off"));
+    assert_eq!(tree.folders("u"), ["src/d/p", "src/u"]);
+}
+
+#[test]
 fn embed_patterns() {
     let files = ["d/a.txt", "d/.hidden", "d/e/b.md", "d/n/go.mod"].map(|name| format!("\n-- m/{name}\n")).concat();
     let embedding = |pattern: &str| {

@@ -17,9 +17,8 @@ use crate::Env;
 use crate::error::{Error, Result};
 use crate::locate::{Location, has_go_files, join_path, path_below, strip_path_prefix};
 
-pub use main_modules::MainModules;
-use main_modules::find_above;
-use modfile::ModFile;
+pub use main_modules::{MainModules, find_above};
+use modfile::{ModFile, Role};
 pub use revision::Revision;
 use selection::Selection;
 use vendor::{Vendor, Vendored};
@@ -87,6 +86,10 @@ impl Module {
     fn location(self: &Arc<Module>, path: String, dir: PathBuf) -> Location {
         Location { path, dir, standard: false, module: Some(self.clone()) }
     }
+}
+
+pub fn module_path_in(dir: &Path) -> Option<String> {
+    Some(ModFile::read(&dir.join("go.mod"), Role::Dependency).ok()?.module)
 }
 
 /// A module that does not say is taken to be from before the `go` line was required.

@@ -9,7 +9,8 @@ use super::operand::Home;
 
 impl Lowering<'_> {
     pub(super) fn is_shown(&self, local: Local) -> bool {
-        self.ssa.func.attrs.contains(Attrs::UNOPTIMISED) && self.source.locals[local].name != name!("_")
+        self.ssa.func.attrs.contains(Attrs::UNOPTIMISED)
+            && (self.source.locals[local].name != name!("_") || self.results.contains(&local))
     }
 
     /// Names a variable that has just been given its memory.
@@ -19,11 +20,16 @@ impl Lowering<'_> {
         }
         let Home::Memory(address, _) = self.variables[&local].home else { return };
         let info = &self.source.locals[local];
-        let role = if self.results.contains(&local) { VariableRole::Result } else { VariableRole::Local };
+        let (name, role) = match self.results.iter().position(|&result| result == local) {
+            // Debuggers know an unnamed result by this name.
+            Some(index) if info.name == name!("_") => (format!("~r{index}").into(), VariableRole::Result),
+            Some(_) => (info.name, VariableRole::Result),
+            None => (info.name, VariableRole::Local),
+        };
         let last_line = info.last_line.filter(|_| role == VariableRole::Local);
         let descriptor = self.symbols.descriptor(self.local_ty(local));
         let index = self.ssa.func.variables.len() as i64;
-        self.ssa.func.variables.push(Variable { name: info.name, descriptor, role, line: info.pos.line, last_line });
+        self.ssa.func.variables.push(Variable { name, descriptor, role, line: info.pos.line, last_line });
         self.ssa.memory_op(Op::NameVariable, Ty::Mem, index, Aux::None, &[address]);
     }
 

@@ -82,9 +82,9 @@ impl<'a> Lowering<'a> {
         self.return_results();
     }
 
-    /// Whether other code can tell that a `return` assigns to the result variables.
+    /// Whether other code, or a debugger, can tell that a `return` assigns to the result variables.
     fn are_results_seen(&self) -> bool {
-        self.defers.is_some() || self.results.iter().any(|&result| self.is_aliased(result))
+        self.defers.is_some() || self.results.iter().any(|&result| self.is_aliased(result) || self.is_shown(result))
     }
 
     /// Returns what the result variables hold.
