@@ -3,7 +3,7 @@
 use ingot_ssa::Func;
 
 use self::Need::{Cleanup, FollowUp, Optional, Required};
-use crate::loops::{hoist, peel, unroll};
+use crate::loops::{carry, hoist, peel, stride, unroll};
 use crate::manager::{run_optional_pass, run_pass};
 use crate::*;
 
@@ -89,6 +89,8 @@ pub const PIPELINE: &[Step] = &[
     in_late(&deadcode::PASS, FollowUp),
     in_late(&peel::PASS, Optional).after(&bounds::PASS, "a check that goes need not be copied"),
     in_late(&cse::PASS, FollowUp).after(&peel::PASS, "the loop is to reuse what its first iteration found"),
+    in_late(&carry::PASS, Optional).after(&peel::PASS, "a first iteration shows that the place can be loaded"),
+    in_late(&cse::PASS, FollowUp),
     in_late(&intervals::PASS, Optional).after(&bounds::PASS, "the merged test says less about its operand"),
     in_late(&select::PASS, Optional).after(&bounds::PASS, "a branch gives facts that a selection does not"),
     in_late(&deadcode::PASS, Cleanup),
@@ -97,6 +99,8 @@ pub const PIPELINE: &[Step] = &[
     in_late(&combine::PASS, Optional).after(&bounds::PASS, "a check between two stores keeps them apart"),
     in_late(&rules::GENERIC, Cleanup),
     in_late(&hoist::PASS, Optional),
+    in_late(&stride::PASS, Optional).after(&hoist::PASS, "what leaves the loop need not be copied"),
+    in_late(&rules::GENERIC, FollowUp),
 ];
 
 /// Each pass once, for tools that run or describe them by name.

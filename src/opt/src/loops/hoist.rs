@@ -48,9 +48,7 @@ fn is_worth_a_register(value: &Value) -> bool {
 }
 
 fn hoist(func: &mut Func, body: &Loop, chosen: &[ValueId]) {
-    let edge = func[body.header()].preds[body.entry];
-    let before =
-        if func[edge.block].succs.len() == 1 { edge.block } else { func.split_edge(edge.block, edge.index as usize) };
+    let before = body.preheader(func);
     for &block in &body.blocks {
         func[block].values.retain(|value| !chosen.contains(value));
     }

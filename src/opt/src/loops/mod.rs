@@ -1,10 +1,12 @@
 //! The passes that reshape innermost loops.
 
+pub(crate) mod carry;
 pub(crate) mod hoist;
 pub(crate) mod peel;
+pub(crate) mod stride;
 pub(crate) mod unroll;
 
-use ingot_ssa::{BlockId, DomTree, Func, LoopId, LoopNest, Op, ValueId};
+use ingot_ssa::{BlockId, BlockKind, DomTree, Func, LoopId, LoopNest, Op, ValueId};
 
 use crate::duplicate::may_copy;
 
@@ -64,6 +66,16 @@ impl Loop {
 
     fn values<'a>(&'a self, func: &'a Func) -> impl Iterator<Item = ValueId> + 'a {
         self.blocks.iter().flat_map(|&block| func[block].values.iter().copied())
+    }
+
+    /// The block that leads only to the loop, which is made if there is none.
+    fn preheader(&self, func: &mut Func) -> BlockId {
+        let edge = func[self.header()].preds[self.entry];
+        if func[edge.block].kind == BlockKind::Plain {
+            edge.block
+        } else {
+            func.split_edge(edge.block, edge.index as usize)
+        }
     }
 
     fn has_call(&self, func: &Func) -> bool {
