@@ -15,7 +15,8 @@ fn file(decls: &str) -> File {
 
 /// The errors of declarations that start on line 2.
 fn errors(decls: &str) -> Vec<String> {
-    try_parse(format!("package p\n{decls}").as_bytes()).err().unwrap_or_default()
+    let mistakes = |file: File| file.mistakes.iter().map(ToString::to_string).collect();
+    try_parse(format!("package p\n{decls}").as_bytes()).map_or_else(|errors| errors, mistakes)
 }
 
 fn value_of(file: &File, decl: usize) -> ExprId {

@@ -114,10 +114,7 @@ fn add_file_directive(
 /// which the runtime for macOS relies on.
 fn cgo_words(text: &str) -> Vec<String> {
     let text = text.rsplit_once('"').filter(|_| text.matches('"').count() % 2 == 1).map_or(text, |(closed, _)| closed);
-    // Go's runtime has a line with a stray quote at its end.
-    let closed =
-        if text.matches('"').count() % 2 == 1 { text.rsplit_once('"').map_or(text, |parts| parts.0) } else { text };
-    let pieces = closed.split('"').zip([false, true].into_iter().cycle());
+    let pieces = text.split('"').zip([false, true].into_iter().cycle());
     let words =
         pieces.flat_map(|(piece, quoted)| if quoted { vec![piece] } else { piece.split_whitespace().collect() });
     words.map(str::to_owned).collect()
