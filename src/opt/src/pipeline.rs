@@ -73,6 +73,7 @@ pub const PIPELINE: &[Step] = &[
     in_early(&rules::GENERIC, FollowUp),
     in_early(&fuse::PASS, Cleanup),
     in_early(&deadcode::PASS, FollowUp),
+    in_early(&combine::IN_HELPERS, Optional),
     in_late(&deadcode::PASS, Optional),
     in_late(&cse::PASS, Optional).after(&deadcode::PASS, "it visits only the blocks that are reachable"),
     in_late(&rules::GENERIC, Optional),

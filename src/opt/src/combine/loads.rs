@@ -9,7 +9,7 @@ use super::{Address, Piece, is_join, is_narrow, resize, shift, swap_bytes, tile}
 use crate::edit::{Cursor, make_constant};
 
 const LEFT_SHIFTS: [Op; 3] = [Op::Lsh16x64, Op::Lsh32x64, Op::Lsh64x64];
-const MAX_LEAVES: usize = 12;
+const MAX_LEAVES: usize = 32;
 
 /// Loads to be made as one, and the leaves of their tree, in the same order.
 struct Merge {
@@ -22,7 +22,11 @@ pub(super) fn combine(func: &mut Func, block: BlockId, uses: &SecondaryMap<Value
     let mut merges = Vec::new();
     for &root in func[block].values.iter().rev().filter(|&&value| is_join(func[value].op)) {
         if !inner.contains(&root) {
-            merges.extend(find_merge(func, &leaves(func, root, uses, &mut inner), block, uses));
+            let mut leaves = leaves(func, root, uses, &mut inner);
+            while let Some(merge) = find_merge(func, &leaves, block, uses) {
+                leaves.retain(|leaf| !merge.leaves.contains(leaf));
+                merges.push(merge);
+            }
         }
     }
     if merges.is_empty() {

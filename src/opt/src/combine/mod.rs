@@ -5,8 +5,8 @@ mod stores;
 
 use ingot_ssa::{Func, Op, Ty, ValueId};
 
-use crate::Pass;
 use crate::edit::{Cursor, use_counts};
+use crate::{Pass, bounds, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
     name: "combine",
@@ -15,6 +15,34 @@ pub(crate) const PASS: Pass = Pass {
         a value, or constants, that are stored side by side become one store. Big-endian order adds a byte swap.",
     run,
 };
+
+pub(crate) const IN_HELPERS: Pass = Pass {
+    name: "words",
+    summary: "merges the accesses of a helper that reads or writes a word by bytes",
+    description: "A short function with no branch and several narrow accesses loses its needless bounds checks and has \
+        the accesses merged, so that the inliner sees how little it costs and copies no more than that.",
+    run: run_in_helper,
+};
+
+const MAX_HELPER_VALUES: usize = 120;
+const MIN_HELPER_ACCESSES: usize = 4;
+
+fn run_in_helper(func: &mut Func) -> bool {
+    let values = &func[func.entry()].values;
+    let is_byte = |&&id: &&ValueId| match func[id].op {
+        Op::Load => func[id].ty == Ty::I8,
+        op => op == Op::Store && func[id].aux_int == 1,
+    };
+    let is_helper = func.order.len() == 1 && values.len() <= MAX_HELPER_VALUES;
+    if is_helper && values.iter().filter(is_byte).count() >= MIN_HELPER_ACCESSES {
+        for pass in [bounds::PASS.run, run] {
+            pass(func);
+            ingot_rules::generic(func);
+            deadcode::run(func);
+        }
+    }
+    false
+}
 
 fn run(func: &mut Func) -> bool {
     let (mut narrow_loads, mut narrow_stores, mut joins) = (0, 0, 0);

@@ -1,6 +1,6 @@
 //! What the inliner keeps of a function, and what it thinks that function costs.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{Attrs, Block, BlockKind, DomTree, Func, InlineId, LoopNest, Op, Passing, SiteId, Value, ValueId};
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,8 @@ use crate::cold::{cold_blocks, doomed_blocks};
 const CALL_COST: u32 = 30;
 /// A call through a parameter or a captured variable may well become direct once its caller is inlined.
 const PARAMETER_CALL_COST: u32 = 8;
+/// A loop makes the call of its function matter less.
+const LOOP_COST: u32 = 16;
 const CALL_SIZE: u32 = 4;
 
 /// A function that is small enough, and plain enough, to be inlined or specialised somewhere.
@@ -20,6 +22,7 @@ const CALL_SIZE: u32 = 4;
 pub struct InlineBody {
     pub(super) func: Func,
     is_inlinable: bool,
+    pub(super) is_literal: bool,
     pub(super) weight: Weight,
     /// Its size without the paths that rarely run, where that may decide.
     pub(super) warm_size: u32,
@@ -34,7 +37,7 @@ pub struct InlineBody {
 pub(super) struct Weight {
     /// Roughly its instructions.
     pub size: u32,
-    /// How little there is to gain: calls count heavily and paths that panic lightly. What has been inlined into it
+    /// How little there is to gain: calls and loops count heavily, and paths that panic lightly. What has been inlined into it
     /// counts no more than the call did, so that inlining never keeps a function from being inlined in turn.
     pub cost: u32,
 }
@@ -63,7 +66,7 @@ impl InlineBody {
         (is_inlinable || !callbacks.is_empty()).then(|| {
             let mut func = func.clone();
             func.compact();
-            InlineBody { func, is_inlinable, weight, warm_size, called_params, steering_params, callbacks }
+            InlineBody { func, is_inlinable, is_literal, weight, warm_size, called_params, steering_params, callbacks }
         })
     }
 
@@ -75,8 +78,17 @@ impl InlineBody {
         (is_free && !has_objects && weigh(func).size <= policy::RECURSIVE_SIZE).then(|| {
             let mut func = func.clone();
             func.compact();
-            let (weight, warm_size, called_params, steering_params, callbacks) = Default::default();
-            InlineBody { func, is_inlinable: true, weight, warm_size, called_params, steering_params, callbacks }
+            let (is_literal, weight, warm_size, called_params, steering_params, callbacks) = Default::default();
+            InlineBody {
+                func,
+                is_inlinable: true,
+                is_literal,
+                weight,
+                warm_size,
+                called_params,
+                steering_params,
+                callbacks,
+            }
         })
     }
 
@@ -130,7 +142,8 @@ fn keeps_meaning_when_inlined(func: &Func) -> bool {
 }
 
 pub(super) fn weigh(func: &Func) -> Weight {
-    let doomed = doomed_blocks(func, &func.reverse_postorder());
+    let order = func.reverse_postorder();
+    let (doomed, mut passed) = (doomed_blocks(func, &order), EntitySet::with_capacity(func.blocks.len()));
     let outermost = outermost_inlines(func);
     // Costs are in halves, so that a path that panics can count half.
     let (mut size, mut own_cost) = (0, 0);
@@ -140,12 +153,14 @@ pub(super) fn weigh(func: &Func) -> Weight {
         let total = outermost[site].map_or(&mut own_cost, |inline| &mut inlined_costs[inline]);
         *total += if is_doomed { weight.size } else { 2 * weight.cost };
     };
-    for &id in &func.order {
+    for id in order {
         let (block, is_doomed) = (&func[id], doomed.contains(id));
         for &value in &block.values {
             add(func[value].loc.site, is_doomed, weigh_value(func, &func[value]));
         }
-        add(block.loc.site, is_doomed, Weight { size: branches(block), cost: branches(block) });
+        let loops = u32::from(block.preds.iter().any(|edge| !passed.contains(edge.block)));
+        add(block.loc.site, is_doomed, Weight { size: branches(block), cost: branches(block) + loops * LOOP_COST });
+        passed.insert(id);
     }
     let inlined_cost: u32 = inlined_costs.values().map(|&cost| cost.min(2 * CALL_COST)).sum();
     Weight { size, cost: (own_cost + inlined_cost) / 2 }

@@ -55,24 +55,21 @@ pub fn inline(func: &mut Func, bodies: &Bodies) -> bool {
     let sites: Vec<ValueId> =
         func.live_values().filter(|&value| matches!(func[value].op, Op::StaticCall | Op::ClosureCall)).collect();
     let mut calls = Vec::new();
-    let mut calls_of_closure = FxHashMap::<Sym, usize>::default();
+    let mut counts = FxHashMap::<Sym, u32>::default();
     let mut made_direct = false;
     for value in sites {
-        let was_indirect = func[value].op == Op::ClosureCall;
-        made_direct |= was_indirect && make_direct(func, value);
+        made_direct |= func[value].op == Op::ClosureCall && make_direct(func, value);
         let closure = if func[value].op == Op::ClosureCall { closure_maker(func, func.arg(value, 0)) } else { None };
         let body = func[closure.unwrap_or(value)].aux.sym().and_then(bodies);
         let Some(body) = body.filter(|body| body.is_inlinable()) else { continue };
         let call = Call { value, closure, body };
         if func[value].aux.sig().is_some_and(|sig| call.fits(func, sig)) {
-            if was_indirect {
-                *calls_of_closure.entry(call.body.func.sym).or_default() += 1;
-            }
+            *counts.entry(call.body.func.sym).or_default() += 1;
             calls.push(call);
         }
     }
     let mut policy = Policy::new(func);
-    calls.retain(|call| policy.accepts(call, calls_of_closure.get(&call.body.func.sym).copied().unwrap_or(0)));
+    calls.retain(|call| policy.accepts(call, counts[&call.body.func.sym]));
     splice::splice_calls(func, &calls);
     made_direct || !calls.is_empty()
 }

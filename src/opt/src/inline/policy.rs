@@ -5,7 +5,7 @@
 //! must earn its place at each call: by a loop around it, by constant arguments, or by a function that it is handed.
 
 use cranelift_entity::EntitySet;
-use ingot_ssa::{Attrs, BlockId, DomTree, Func, LoopNest, ValueId};
+use ingot_ssa::{Attrs, BlockId, DomTree, Func, LoopNest, Op, ValueId};
 
 use super::Call;
 use super::body::{Weight, weigh};
@@ -32,6 +32,9 @@ pub(super) const SPECIALISED_SIZE: u32 = 600;
 /// A parameter or result that is passed in memory takes this much of the caller's frame at most.
 pub(super) const MAX_COPIED_BYTES: u64 = 1 << 16;
 
+/// More calls of one function than this share the size that each has earned.
+const MAX_COPIES: u32 = 2;
+
 /// A caller of this many values takes only trivial functions, and one of `HUGE_CALLER` only tiny ones.
 const LARGE_CALLER: usize = 4_000;
 const HUGE_CALLER: usize = 30_000;
@@ -54,6 +57,7 @@ pub(super) struct Policy<'a> {
 
 /// What only the decisions about larger bodies need.
 struct Profile {
+    dom: DomTree,
     nest: LoopNest,
     cold: EntitySet<BlockId>,
     is_trivial: bool,
@@ -64,16 +68,16 @@ impl<'a> Policy<'a> {
         Policy { caller, values: caller.order.iter().map(|&block| caller[block].values.len()).sum(), profile: None }
     }
 
-    /// `calls_of_closure` is how many calls in the caller go to the same closure, and 0 for a direct call.
-    pub fn accepts(&mut self, call: &Call, calls_of_closure: usize) -> bool {
+    /// `count` is how many calls in the caller go to the same function.
+    pub fn accepts(&mut self, call: &Call, count: u32) -> bool {
         let weight = call.body.weight;
         let accepted = self.is_allowed(call)
             && match self.values {
                 HUGE_CALLER.. => weight.size <= TINY_SIZE,
-                _ if is_trivial(weight) || calls_of_closure == 1 => true,
+                _ if is_trivial(weight) || call.body.is_literal && count == 1 => true,
                 LARGE_CALLER.. => false,
-                _ if calls_of_closure > 1 => weight.size <= CLOSURE_SIZE,
-                _ => weight.size <= self.earned_size(call),
+                _ if call.body.is_literal => weight.size <= CLOSURE_SIZE,
+                _ => weight.size * count.div_ceil(MAX_COPIES) <= self.earned_size(call),
             };
         if accepted {
             self.values += call.body.func.values.len();
@@ -100,23 +104,29 @@ impl<'a> Policy<'a> {
         let profile = self.profile.get_or_insert_with(|| {
             let dom = DomTree::new(caller);
             let nest = LoopNest::new(caller, &dom);
-            Profile { cold: cold_blocks(caller, &dom, &nest), nest, is_trivial: is_trivial(weigh(caller)) }
+            Profile { cold: cold_blocks(caller, &dom, &nest), dom, nest, is_trivial: is_trivial(weigh(caller)) }
         });
         let block = caller[call.value].block;
         let any_argument = |params: u64, test: fn(&Func, ValueId) -> bool| {
             let mut args = call.args(caller).iter().take(64).enumerate();
             args.any(|(index, &arg)| params >> index & 1 == 1 && test(caller, caller.resolve(arg)))
         };
+        let repeats = profile.repeats(caller, call.value);
+        let is_known_itab = |func: &Func, arg: ValueId| func[arg].op == Op::Itab;
         if profile.cold.contains(block) {
             0
-        } else if any_argument(body.called_params, is_known_callee) {
+        } else if any_argument(body.called_params, is_known_func)
+            || repeats && any_argument(body.called_params, is_known_itab)
+        {
             KNOWN_CALLEE_SIZE
-        } else if profile.nest.depth(block) > 0 {
+        } else if repeats {
             if body.warm_size <= IN_LOOP_SIZE { IN_LOOP_WHOLE_SIZE } else { 0 }
         } else if profile.is_trivial {
             // Its author has most likely kept the slow path apart, so that the rest can be inlined.
             0
-        } else if any_argument(body.steering_params, |func, arg| func[arg].as_const().is_some()) {
+        } else if any_argument(body.steering_params, |func, arg| func[arg].as_const().is_some())
+            || any_argument(body.called_params, is_known_itab)
+        {
             CONSTANT_ARGUMENT_SIZE
         } else {
             0
@@ -124,6 +134,18 @@ impl<'a> Policy<'a> {
     }
 }
 
-fn is_known_callee(func: &Func, value: ValueId) -> bool {
-    super::specialise::maker(func, value).is_some()
+impl Profile {
+    /// Whether a call is in a loop. One that an inlined body makes only on some paths is likely to be its slow path.
+    fn repeats(&self, func: &Func, call: ValueId) -> bool {
+        let (block, site) = (func[call].block, func[call].loc.site);
+        self.nest.of(block).is_some_and(|id| {
+            let mut latches =
+                func[self.nest.loops[id].header].preds.iter().filter(|it| self.nest.contains(id, it.block));
+            func.sites[site].inline.is_none() || latches.all(|latch| self.dom.dominates(block, latch.block))
+        })
+    }
+}
+
+fn is_known_func(func: &Func, value: ValueId) -> bool {
+    func[value].op == Op::FuncValue || super::closure_maker(func, value).is_some()
 }

@@ -73,7 +73,7 @@ fn known_callbacks(func: &Func, value: ValueId, bodies: &Bodies) -> Option<(Call
 }
 
 /// The op that shows what code a func value or an itab leads to.
-pub(super) fn maker(func: &Func, value: ValueId) -> Option<ValueId> {
+fn maker(func: &Func, value: ValueId) -> Option<ValueId> {
     if matches!(func[value].op, Op::FuncValue | Op::Itab) { Some(value) } else { closure_maker(func, value) }
 }
 
