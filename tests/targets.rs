@@ -11,6 +11,7 @@ crate::tests![
     arm64_branches_and_frames_of_any_size,
     each_amd64_level_runs_on_its_oldest_processor,
     every_system_links,
+    an_unused_map_is_not_linked,
 ];
 
 /// These import little, so that another target costs little more than its runtime.
@@ -67,5 +68,23 @@ fn every_system_links() {
             Ran::of(command.envs([("GOOS", os), ("GOARCH", arch)])).succeeds();
             assert!(fs::read(project.path("program")).unwrap().starts_with(magic), "{os}/{arch}");
         }
+    }
+}
+
+fn an_unused_map_is_not_linked() {
+    let map = |name: &str| {
+        format!(
+            "var {name} = map[int]string{{1: \"{name} map\", 2: \"\", 3: \"\", 4: \"\", 5: \"\", 6: \"\", 7: \"\", 8: \"\"}}\n"
+        )
+    };
+    let source = format!("package main\n{}{}func main() {{ println(wanted[1]) }}\n", map("spare"), map("wanted"));
+    let project = Project::new(&[("main.go", &source)]);
+    for arch in ["amd64", "arm64"] {
+        let run = |arguments: &[&str]| Ran::of(project.command(arguments).env("GOARCH", arch)).succeeds();
+        assert_eq!(run(&["run", "main.go"]).stderr, "wanted map\n");
+        run(&["build", "-o", "program", "main.go"]);
+        let program = fs::read(project.path("program")).unwrap();
+        let holds = |text: &str| program.windows(text.len()).any(|bytes| bytes == text.as_bytes());
+        assert!(holds("wanted map") && !holds("spare map"), "{arch}");
     }
 }

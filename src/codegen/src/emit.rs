@@ -8,9 +8,10 @@ use crate::allocate::{Allocation, Home, Step};
 use crate::flow::Flow;
 use crate::frame::FramePlan;
 use crate::frequency::Frequencies;
-use crate::layout::{BlockLayout, is_worth_copying};
+use crate::layout::BlockLayout;
 use crate::lir::{Action, Instruction, Lir, indices};
 use crate::listing::{Item, Listing};
+use crate::shortcuts::is_worth_copying;
 use crate::{Branch, Code, Emitter, Fact, Frame, Inst, Label, Place, Reg, Target};
 
 type Regs = SmallVec<[Reg; 16]>;

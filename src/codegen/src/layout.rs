@@ -5,11 +5,10 @@ use std::ops::Range;
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{BlockId, BlockKind, Func, LoopId};
 
-use crate::allocate::Step;
 use crate::emit::Program;
 use crate::flow::Flow;
 use crate::frequency::Frequencies;
-use crate::lir::{Action, Lir};
+use crate::shortcuts;
 
 pub(crate) struct BlockLayout {
     /// The blocks that have code. Cold ones are last.
@@ -22,15 +21,12 @@ pub(crate) struct BlockLayout {
 
 /// What a jump costs against a branch that is taken: it is one more instruction, and makes the code longer.
 const JUMP_COST: f32 = 2.2;
-/// A jump that runs this often is replaced by a copy of the block that it goes to, if that has so few instructions.
-const OFTEN: f32 = 0.5;
-const MAX_COPIED_STEPS: usize = 4;
 const MAX_TIGHT_BLOCKS: usize = 16;
 
 impl BlockLayout {
     pub fn new(program: Program) -> BlockLayout {
         let Program { func, flow, frequencies, .. } = program;
-        let destinations = skip_empty_blocks(program);
+        let destinations = shortcuts::destinations(program);
         let mut layout = BlockLayout { order: Vec::new(), destinations, tight_loops: Vec::new() };
         let kept: Vec<BlockId> =
             flow.order.iter().copied().filter(|&block| layout.destination(block) == block).collect();
@@ -125,45 +121,4 @@ struct Links {
     next: Option<BlockId>,
     /// For the first or the last of a chain, the other.
     far_end: Option<BlockId>,
-}
-
-/// Whether a jump from `from` is better replaced by the code of `to`. A loop's entry thereby gets a test of its own.
-pub(crate) fn is_worth_copying(program: Program, from: BlockId, to: BlockId) -> bool {
-    let Program { func, lir, frequencies, allocation, .. } = program;
-    let mut steps = allocation.steps_of(to).iter().filter(|step| !is_silent(lir, step));
-    frequencies[from] >= OFTEN
-        && func[to].succs.len() == 2
-        && !matches!(func[to].kind, BlockKind::Defer | BlockKind::JumpTable)
-        && !lir.block(to).calls
-        && steps.nth(MAX_COPIED_STEPS).is_none()
-}
-
-fn is_silent(lir: &Lir, step: &Step) -> bool {
-    match *step {
-        Step::Inst(index) => matches!(
-            lir.insts[index as usize].action,
-            Action::Nothing | Action::Redefine(_) | Action::SetUnsafe(_) | Action::Jump
-        ),
-        Step::Move { .. } | Step::Remake { .. } => false,
-        Step::Dropped => true,
-    }
-}
-
-fn skip_empty_blocks(program: Program) -> SecondaryMap<BlockId, Option<BlockId>> {
-    let Program { func, flow, lir, allocation, plan, .. } = program;
-    let mut destinations: SecondaryMap<BlockId, Option<BlockId>> = SecondaryMap::with_capacity(func.blocks.len());
-    for &block in flow.order.iter().rev() {
-        // A block that closes a cycle stays, or an empty loop would vanish.
-        let closes_cycle =
-            func[block].preds.iter().any(|edge| edge.block == block || destinations[edge.block].is_some());
-        let is_skipped = func[block].kind == BlockKind::Plain
-            && block != func.entry()
-            && !closes_cycle
-            && allocation.steps_of(block).iter().all(|step| is_silent(lir, step))
-            && !plan.bare.enters_frame(func, block)
-            && !plan.bare.leaves_frame(func, block);
-        let next = || destinations[func[block].succ(0)].unwrap_or(func[block].succ(0));
-        destinations[block] = Some(if is_skipped { next() } else { block });
-    }
-    destinations
 }

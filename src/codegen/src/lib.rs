@@ -24,6 +24,7 @@ mod reg;
 mod returns;
 pub mod runtime;
 mod schedule;
+mod shortcuts;
 mod target;
 mod variables;
 

@@ -61,6 +61,8 @@ enum Own<'a> {
     Literal(&'a Function, Type),
     /// What is left of the variables' initialisers, and the number of `Literal`s taken out of them.
     Initializer(Function, u32),
+    /// One of them that the linker may drop.
+    MapFiller(Function),
     /// Calls the function's definition, which has the other ABI.
     AbiWrapper(Func),
     Data(Data),
@@ -114,6 +116,10 @@ impl<'a> Lowerer<'a> {
             Some(Own::Initializer(function, literals_before)) => {
                 let unit = self.initializer_unit(sym, Type::func(&[], &[], false), function);
                 self.lower(Unit { attrs: unit.attrs | Attrs::PACKAGE_INIT, literals_before: *literals_before, ..unit })
+            }
+            Some(Own::MapFiller(function)) => {
+                let unit = self.initializer_unit(sym, Type::func(&[], &[], false), function);
+                self.lower(Unit { attrs: unit.attrs | Attrs::NO_INLINE, ..unit })
             }
             Some(Own::AbiWrapper(declared)) => func(assembly::abi_wrapper(&self.symbols, sym, *declared)),
             Some(Own::Data(own)) => data(own.clone()),
@@ -236,6 +242,9 @@ impl<'a> Lowerer<'a> {
         let literal_count = plan.literals.len() as u32;
         for (sym, function, ty) in plan.literals {
             self.add(sym, Own::Literal(function, ty));
+        }
+        for (sym, function) in plan.map_fillers {
+            self.add(sym, Own::MapFiller(function));
         }
         let mut steps = Vec::new();
         if !plan.remainder.block.is_empty() {

@@ -5,6 +5,7 @@
 
 mod constant;
 mod embed;
+mod maps;
 mod variables;
 
 pub(crate) use constant::write_string;

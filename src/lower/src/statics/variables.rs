@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::constant::{Constants, leaves_long_gap};
 use super::embed::{self, EmbedPattern};
+use super::maps;
 
 /// Code reaches data by 32-bit offsets.
 const MAX_VARIABLE_BYTES: u64 = 2_000_000_000;
@@ -21,6 +22,8 @@ pub(crate) struct Plan<'a> {
     pub literals: Vec<(Sym, &'a Function, Type)>,
     /// The assignments that are left to run, in order.
     pub remainder: Function,
+    /// The functions that it calls to fill large maps.
+    pub map_fillers: Vec<(Sym, Function)>,
 }
 
 pub(crate) fn plan<'a>(
@@ -35,6 +38,7 @@ pub(crate) fn plan<'a>(
         indices: FxHashMap::default(),
         literals: Vec::new(),
         remainder: Vec::new(),
+        map_fillers: Vec::new(),
         may_have_changed: false,
     };
     package.globals.iter().for_each(|&global| _ = planner.declare(global));
@@ -60,9 +64,12 @@ pub(crate) fn plan<'a>(
         return Err(Diagnostic::new(global.pos(), message));
     }
     let variables = planner.variables.into_iter().map(|variable| (variable.data, variable.global.pos())).collect();
-    let (params, results, captures) = Default::default();
-    let remainder = Function { params, results, captures, block: planner.remainder, has_defer: false, pos, end };
-    Ok(Plan { variables, literals: planner.literals, remainder })
+    let function = |block| {
+        let (params, results, captures) = Default::default();
+        Function { params, results, captures, block, has_defer: false, pos, end }
+    };
+    let map_fillers = planner.map_fillers.into_iter().map(|(sym, stmt)| (sym, function(vec![stmt]))).collect();
+    Ok(Plan { variables, literals: planner.literals, remainder: function(planner.remainder), map_fillers })
 }
 
 struct Variable {
@@ -92,6 +99,7 @@ struct Planner<'a, 's> {
     indices: FxHashMap<Sym, usize>,
     literals: Vec<(Sym, &'a Function, Type)>,
     remainder: Vec<Stmt>,
+    map_fillers: Vec<(Sym, Stmt)>,
     /// Whether `remainder` may assign to variables that are already initialised.
     may_have_changed: bool,
 }
@@ -134,6 +142,9 @@ impl<'a> Planner<'a, '_> {
                 ([Place::Blank], [value]) => return self.discard(value),
                 ([Place::Expr(Expr { kind: ExprKind::Global(global), .. })], [value]) => {
                     let spot = self.declare(*global);
+                    if maps::is_separable(value) {
+                        return self.fill_if_used(spot, stmt);
+                    }
                     self.variables[spot.variable].is_complete = true;
                     return self.assign(spot, value);
                 }
@@ -142,6 +153,14 @@ impl<'a> Planner<'a, '_> {
         }
         self.may_have_changed = true;
         self.remainder.push(stmt.clone());
+    }
+
+    fn fill_if_used(&mut self, map: Spot, assignment: &Stmt) {
+        let (filler, call) = maps::declare(self.package.package, self.map_fillers.len(), assignment);
+        let sym = self.constants.symbols.func(&filler.into());
+        self.data(map).mark(RelocKind::Keep, sym, 0);
+        self.map_fillers.push((sym, assignment.clone()));
+        self.remainder.push(call);
     }
 
     fn assign(&mut self, spot: Spot, value: &'a Expr) {
@@ -274,7 +293,7 @@ fn is_composite_literal(expr: &Expr) -> bool {
 }
 
 /// Recognises declarations such as `var _ I = &T{}`, which are there only to be type-checked.
-fn has_no_effect(expr: &Expr) -> bool {
+pub(super) fn has_no_effect(expr: &Expr) -> bool {
     match &expr.kind {
         ExprKind::Const(_) | ExprKind::Zero | ExprKind::Global(_) | ExprKind::Func(_) => true,
         ExprKind::FuncLit(_) | ExprKind::MethodExpr { .. } => true,

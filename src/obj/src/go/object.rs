@@ -38,7 +38,9 @@ impl Object {
     pub fn write(&self) -> Vec<u8> {
         const STD: u32 = 16;
         let (linknamed, dialect) = (self.linknamed.iter().copied().collect(), Dialect::of_header(&self.header));
-        let mut writer = Writer { linknamed, dialect, ..Writer::default() };
+        let keeps = self.data.iter().flat_map(|data| &data.relocs).filter(|reloc| reloc.kind == RelocKind::Keep);
+        let kept_by_data = keeps.map(|reloc| reloc.target).collect();
+        let mut writer = Writer { linknamed, kept_by_data, dialect, ..Writer::default() };
         let unit_symbols = debug::unit_symbols(self);
         self.imports.iter().for_each(|&path| writer.tables.add_import(path));
         let functions = self.functions.iter().map(|function| (function.sym, function.flags));
@@ -82,6 +84,8 @@ pub(super) struct Writer {
     /// For each function that is inlined, the debugging entry that its copies share.
     pub origins: FxHashMap<Sym, SymRef>,
     linknamed: FxHashSet<Sym>,
+    /// A call does not keep one of these in the program: the linker makes it do nothing if the data is unused.
+    kept_by_data: FxHashSet<Sym>,
     numbers: FxHashMap<Sym, SymRef>,
     /// How many of this package's own symbols have names, and how many symbols are numbered in [`Space::Named`].
     own_count: u32,
@@ -225,6 +229,10 @@ impl Writer {
                 RelocTarget::JumpTable(index) => Some(tables[index as usize]),
             };
             let (kind, size) = code_reloc_kind(reloc.kind);
+            let is_weak = function.flags.contains(Flags::PACKAGE_INIT)
+                && matches!(reloc.kind, codegen::RelocKind::Call32 | codegen::RelocKind::Call26)
+                && matches!(reloc.target, RelocTarget::Sym(sym) if self.kept_by_data.contains(&sym));
+            let kind = if is_weak { kind | WEAK } else { kind };
             relocs.push(RawReloc { offset: reloc.offset, size, kind, addend: reloc.addend, target });
         }
 
@@ -303,8 +311,10 @@ fn alignment(data: &Data) -> u32 {
     if data.align != 0 && codegen::runtime::is_aligned_to_size(data.sym) { data.align.max(by_size) } else { data.align }
 }
 
+/// Added to the number of a relocation that does not keep its target in the program.
+const WEAK: u16 = 0x8000;
+
 fn data_reloc(offset: u32, kind: RelocKind, target: SymRef, addend: i64) -> RawReloc {
-    const WEAK: u16 = 0x8000;
     let number = match kind {
         RelocKind::Address => 1,
         RelocKind::WeakAddress => 1 | WEAK,
