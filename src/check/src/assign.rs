@@ -3,8 +3,8 @@
 use ingot_base::Pos;
 use ingot_syntax::BinaryOp;
 use ingot_syntax::ast::{self, ExprId, Ident};
-use ingot_types::tree::{ExprKind, Place, StmtKind, Values};
-use ingot_types::{Basic, Type, Value};
+use ingot_types::tree::{Expr, ExprKind, Place, StmtKind, Values};
+use ingot_types::{Basic, Kind, Type, Value};
 use rustc_hash::FxHashSet;
 
 use crate::checker::{Checked, Checker, Reported, invalid};
@@ -78,13 +78,11 @@ impl Checker<'_> {
     }
 
     fn check_assignable(&mut self, operand: &Operand) -> Checked<()> {
-        if !matches!(operand.mode, Mode::Variable | Mode::MapElement) {
-            let message =
-                format!("cannot assign to {}: it is neither addressable nor a map element", self.describe(operand));
-            return self.fail(operand.source, message);
+        if matches!(operand.mode, Mode::Variable | Mode::MapElement) {
+            return Ok(());
         }
-
-        Ok(())
+        let reason = why_unassignable(&operand.expr);
+        self.fail(operand.source, format!("cannot assign to {}: {reason}", self.describe(operand)))
     }
 
     /// The left side of `=`, or of `:=` if `define`, whose position is `pos`.
@@ -193,4 +191,15 @@ impl Checker<'_> {
         self.insist();
         self.fail(at, format!("{amount} return values: have {have}, want ({})", want.join(", ")))
     }
+}
+
+fn why_unassignable(mut place: &Expr) -> &'static str {
+    while let ExprKind::Field { base, .. } | ExprKind::Index { base, .. } = &place.kind {
+        match base.ty.shape() {
+            Kind::Map(..) => return "an element of a map can only be replaced whole",
+            Kind::Basic(_) => return "a string cannot be changed",
+            _ => place = base,
+        }
+    }
+    "it is neither a variable nor an element of a map"
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use crate::checker::{Checked, Checker, Reported, invalid};
 use crate::index::constant_index;
 use crate::operand::{Mode, Operand, wrap};
-use crate::scope::Meaning;
+use crate::scope::{Meaning, case_hint};
 use crate::type_set;
 
 /// A constant with its type, seen through a conversion to an interface: what makes two keys or cases duplicates.
@@ -143,7 +143,10 @@ impl Checker<'_> {
         };
         let member = self.member(name);
         let index = type_set::core(ty).member_index(member).filter(|_| !member.is_blank());
-        index.ok_or_else(|| self.error(key, format!("unknown field {name} in literal of type {}", self.show(ty))))
+        index.ok_or_else(|| {
+            let hint = case_hint(name, type_set::core(ty).fields().iter().map(|field| field.member.name));
+            self.error(key, format!("unknown field {name} in literal of type {}{hint}", self.show(ty)))
+        })
     }
 
     /// The length that the elements imply, and each of them with its index.

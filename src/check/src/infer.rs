@@ -117,7 +117,13 @@ impl Checker<'_> {
             let informative = arg.mode == Mode::Generic || !arg.is_untyped() && problem.unifier.mentions_unknown(param);
             if informative && !problem.unifier.unify(param, ty, Matching::Assignable) {
                 let (ty, param) = (self.show(problem.readable(ty)), self.show(problem.readable(param)));
-                return self.fail(arg.source, format!("type {ty} of {} does not match {param}", self.text(arg.source)));
+                return self.fail(
+                    arg.source,
+                    format!(
+                        "type {ty} of {} does not match {param}, the type inferred for its parameter",
+                        self.text(arg.source)
+                    ),
+                );
             }
         }
         self.apply_constraints(&mut problem, at)?;

@@ -119,7 +119,13 @@ impl Checker<'_> {
             _ => None,
         });
         let action = if used == ChanDir::Send { "send to" } else { "receive from" };
-        elem.ok_or_else(|| self.error(channel.source, format!("cannot {action} {}", self.describe(channel))))
+        let reason = match channel.ty().shape() {
+            Kind::Chan(ChanDir::Send, _) => "the channel is send-only",
+            Kind::Chan(..) => "the channel is receive-only",
+            Kind::Param(_) => "its types must be channels of one element type that allow this",
+            _ => "it is not a channel",
+        };
+        elem.ok_or_else(|| self.error(channel.source, format!("cannot {action} {}: {reason}", self.describe(channel))))
     }
 
     pub fn binary(
@@ -220,8 +226,17 @@ impl Checker<'_> {
                 _ => type_set::all_basic(operand.ty(), Basic::is_ordered),
             };
             if !is_defined {
+                let hint = match (tree_op, operand.ty().shape()) {
+                    (BinaryOp::Eq | BinaryOp::Ne, Kind::Slice(_) | Kind::Map(..) | Kind::Func(_)) => {
+                        ": it can only be compared with nil"
+                    }
+                    (BinaryOp::Eq | BinaryOp::Ne, Kind::Struct(_) | Kind::Array(..)) => {
+                        ": it holds something that is not comparable"
+                    }
+                    _ => "",
+                };
                 return self
-                    .fail(operand.source, format!("operator {op} is not defined on {}", self.describe(operand)));
+                    .fail(operand.source, format!("operator {op} is not defined on {}{hint}", self.describe(operand)));
             }
         }
         let untyped_bool = Basic::UntypedBool.ty();

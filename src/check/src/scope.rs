@@ -181,11 +181,14 @@ impl Checker<'_> {
             Imported::Unsafe => unsafe_members().find(|(name, _)| *name == field.name.as_str()).map(|member| member.1),
             Imported::Package(package) => package.lookup(field.name).map(Meaning::Object),
         };
-        match found {
-            Some(meaning) if is_exported(field.name) => Ok(meaning),
-            Some(_) => self.fail(field.pos, format!("name {} not exported by package {qualifier}", field.name)),
-            None => self.fail(field.pos, format!("undefined: {qualifier}.{}", field.name)),
-        }
+        let message = match found {
+            Some(meaning) if is_exported(field.name) => return Ok(meaning),
+            Some(_) => format!("name {} not exported by package {qualifier}", field.name),
+            None => format!("undefined: {qualifier}.{}", field.name),
+        };
+        let scope = if let Imported::Package(package) = imported { package.scope() } else { &[] };
+        let exported = scope.iter().map(|object| object.name()).filter(|&name| is_exported(name));
+        self.fail(field.pos, message + &case_hint(field.name, exported))
     }
 
     pub fn report_unused_imports(&mut self) {
@@ -198,4 +201,10 @@ impl Checker<'_> {
             }
         }
     }
+}
+
+/// Points to a name that differs from `wanted` only in case, if there is one.
+pub fn case_hint(wanted: Name, mut names: impl Iterator<Item = Name>) -> String {
+    let similar = names.find(|&name| name != wanted && name.eq_ignore_ascii_case(&wanted));
+    similar.map_or_else(String::new, |name| format!(" (but there is {name})"))
 }

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{ChanDir, Interface, Kind, Package, Signature, Term, Type, TypeRole};
+use crate::{Basic, ChanDir, Interface, Kind, Package, Signature, Term, Type, TypeRole};
 
 /// A type that takes more than this many types to spell is abbreviated.
 const MAX_WEIGHT: u32 = 200;
@@ -101,6 +101,8 @@ impl Display for Relative {
         match self.ty.kind() {
             Kind::Basic(basic) => f.write_str(basic.name()),
             Kind::Pointer(elem) => write!(f, "*{}", self.part(*elem)),
+            // A type does not remember its alias, and this is how nearly everyone writes it.
+            Kind::Slice(elem) if *elem == Basic::Uint8.ty() => f.write_str("[]byte"),
             Kind::Slice(elem) => write!(f, "[]{}", self.part(*elem)),
             Kind::Array(len, elem) => write!(f, "[{len}]{}", self.part(*elem)),
             Kind::Map(key, elem) => write!(f, "map[{}]{}", self.part(*key), self.part(*elem)),

@@ -1,0 +1,22 @@
+package p
+
+import "unicode/utf8"
+
+type person struct {
+	Name string
+	tags []string
+}
+
+func pair[T any](a, b T) {}
+
+func mistakes(people map[int]person, text string, out chan<- int, p person) {
+	people[0].Name = ""       // ERROR an element of a map can only be replaced whole
+	text[0] = 'x'             // ERROR a string cannot be changed
+	_ = person{name: ""}      // ERROR unknown field name in literal of type person (but there is Name)
+	_ = utf8.runeLen('a')     // ERROR undefined: utf8.runeLen (but there is RuneLen)
+	_ = <-out                 // ERROR the channel is send-only
+	_ = p.tags == p.tags      // ERROR it can only be compared with nil
+	_ = p == p                // ERROR it holds something that is not comparable
+	var _ []byte = text       // ERROR as []byte value
+	pair(len(text), text[:1]) // ERROR does not match int, the type inferred for its parameter
+}
