@@ -65,8 +65,8 @@ pub fn test(env: Env, args: &TestArgs) -> Outcome {
 impl TestArgs {
     /// The value of one of the flags of package `testing`.
     fn test_flag(&self, name: &str) -> Option<&str> {
-        let values = self.for_binary.iter().filter_map(|word| word.strip_prefix("-test.")?.split_once('='));
-        values.filter(|&(flag, _)| flag == name).next_back().map(|(_, value)| value).filter(|value| !value.is_empty())
+        let mut values = self.for_binary.iter().filter_map(|word| word.strip_prefix("-test.")?.split_once('='));
+        values.rfind(|&(flag, _)| flag == name).map(|(_, value)| value).filter(|value| !value.is_empty())
     }
 
     /// Benchmarks and fuzzing must have the machine to themselves.

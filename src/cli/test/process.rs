@@ -5,24 +5,34 @@ use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-/// How long the output may stay open after the binary has exited.
-pub const LINGER: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(200);
+
+pub struct Limits {
+    pub running: Duration,
+    /// For the output to stay open after the binary has exited.
+    pub lingering: Duration,
+}
+
+impl Limits {
+    pub const NONE: Limits = Limits { running: Duration::MAX, lingering: Duration::MAX };
+
+    /// A binary ends itself at its timeout, with a traceback, unless it hangs before or after its tests.
+    pub fn for_timeout(timeout: Duration) -> Limits {
+        let lingering = (timeout / 10).max(Duration::from_secs(5));
+        Limits { running: timeout.saturating_add(lingering.max(Duration::from_secs(60))), lingering }
+    }
+}
 
 pub enum End {
     Exited(ExitStatus),
     /// It was still running at the limit, and has been killed.
     Overran(Duration),
     /// It exited, but another process holds its output.
-    LeftOutputOpen,
+    LeftOutputOpen(Duration),
 }
 
 /// Hands what the command prints to `take` as it comes.
-pub fn watch(
-    mut command: Command,
-    limit: Option<Duration>,
-    mut take: impl FnMut(&[u8]) -> io::Result<()>,
-) -> io::Result<End> {
+pub fn watch(mut command: Command, limits: Limits, mut take: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<End> {
     let (reader, writer) = io::pipe()?;
     let mut child = command.stdout(writer.try_clone()?).stderr(writer).spawn()?;
     // It holds the pipe open.
@@ -38,11 +48,11 @@ pub fn watch(
         }
         if let Some(status) = child.try_wait()? {
             lingered += waited;
-            if lingered > LINGER {
-                return Ok(if status.success() { End::LeftOutputOpen } else { End::Exited(status) });
+            if lingered > limits.lingering {
+                return Ok(if status.success() { End::LeftOutputOpen(limits.lingering) } else { End::Exited(status) });
             }
-        } else if let Some(limit) = limit.filter(|&limit| start.elapsed() > limit) {
-            return child.kill().and_then(|()| child.wait()).map(|_| End::Overran(limit));
+        } else if start.elapsed() > limits.running {
+            return child.kill().and_then(|()| child.wait()).map(|_| End::Overran(limits.running));
         }
     }
 }
@@ -87,6 +97,6 @@ mod tests {
     fn a_process_is_killed_at_the_limit() {
         let mut command = Command::new("sleep");
         command.arg("600");
-        assert!(matches!(watch(command, Some(POLL), |_| Ok(())), Ok(End::Overran(POLL))));
+        assert!(matches!(watch(command, Limits { running: POLL, ..Limits::NONE }, |_| Ok(())), Ok(End::Overran(POLL))));
     }
 }

@@ -3,14 +3,14 @@
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ingot_driver::TestRun;
 use ingot_load::Package;
 
 use super::super::build::describe;
 use super::super::{Outcome, session};
-use super::process::{self, End};
+use super::process::{self, End, Limits};
 use super::{Tester, events};
 
 /// What `testing` warns of, and how the summary repeats it.
@@ -24,8 +24,6 @@ const LOG: &str = "log";
 const CACHEABLE: [&str; 10] =
     ["benchtime", "cpu", "failfast", "fullpath", "list", "parallel", "run", "short", "skip", "timeout"];
 const DEFAULT_TIMEOUT: &str = "10m0s";
-/// A binary ends itself at its timeout, with a traceback, unless it hangs before or after its tests.
-const GRACE: Duration = Duration::from_secs(60);
 
 impl Tester<'_> {
     /// Says whether the tests passed.
@@ -79,17 +77,23 @@ impl Tester<'_> {
             out.write_all(if self.shows_output { chunk } else { &[] }).and_then(|()| out.flush())
         };
         self.interrupt.leave_to_children()?;
-        let end =
-            process::watch(command, timeout.map(|it| it.saturating_add(GRACE)), |chunk| take(chunk, &mut output))?;
+        let end = process::watch(command, timeout.map_or(Limits::NONE, Limits::for_timeout), |chunk| {
+            take(chunk, &mut output)
+        })?;
         if output.last().is_some_and(|&last| last != b'\n') {
             take(b"\n", &mut output)?;
         }
         Ok((end, output))
     }
 
+    /// The go command then passes the output on without reading it, and its summary differs.
+    fn is_direct(&self) -> bool {
+        self.args.what.packages.is_empty() || self.args.runs_alone()
+    }
+
     /// What follows the time in the line of a package that has passed.
     fn remarks(&self, output: &[u8]) -> String {
-        let text = String::from_utf8_lossy(output);
+        let text = String::from_utf8_lossy(if self.is_direct() { &[] } else { output });
         let coverage = text.lines().rfind(|line| line.starts_with("coverage: ")).filter(|_| self.coverage.is_some());
         let warns = |warning| {
             text.lines().any(|it| it.strip_prefix("testing: warning: ").is_some_and(|it| it.starts_with(warning)))
@@ -102,10 +106,9 @@ impl Tester<'_> {
     fn cause(&self, end: End, output: &[u8]) -> String {
         match end {
             End::Overran(limit) => format!("*** Test killed: ran too long ({limit:?}).\n"),
-            End::LeftOutputOpen => format!("*** Test I/O incomplete {:?} after exiting.\n", process::LINGER),
+            End::LeftOutputOpen(limit) => format!("*** Test I/O incomplete {limit:?} after exiting.\n"),
             End::Exited(status) => {
-                let is_streamed = self.args.what.packages.is_empty() || self.args.runs_alone();
-                let is_needed = is_streamed || output.is_empty() || status.code().is_none();
+                let is_needed = self.is_direct() || output.is_empty() || status.code().is_none();
                 if is_needed { describe(status) + "\n" } else { String::new() }
             }
         }

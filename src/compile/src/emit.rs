@@ -35,7 +35,7 @@ pub(crate) fn emit(
     let enumerators = program.lowerer.enumerators();
     program.require(enumerators.iter().map(|enumerator| enumerator.descriptor).collect())?;
     while !program.funcs.is_empty() {
-        let watched = program.funcs.iter_mut().filter(|draft| program.race.watches(&draft.func));
+        let watched = program.funcs.iter_mut().filter(|draft| program.lowerer.is_watched(&draft.func));
         watched.for_each(|draft| run_pass(&mut draft.func, "race", ingot_goruntime::race::report_accesses));
         let drafts = std::mem::take(&mut program.funcs).into_par_iter();
         let results: Vec<_> =

@@ -15,7 +15,6 @@ mod imports;
 mod inlining;
 mod order;
 mod program;
-mod race;
 mod references;
 mod request;
 mod specialising;

@@ -12,7 +12,6 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::imports::Imports;
-use crate::race::RaceScope;
 use crate::{Failure, Options, Request, escapes, inlining, references, specialising};
 
 /// A few lines without any cycle can double the number of instances each.
@@ -66,7 +65,6 @@ pub(crate) struct Program<'a> {
     pub lowerer: &'a Lowerer<'a>,
     pub options: &'a Options,
     pub knowledge: Knowledge<'a>,
-    pub race: RaceScope,
     roots: FxHashSet<Sym>,
     /// The symbols that have been looked up, here or elsewhere.
     seen: FxHashSet<Sym>,
@@ -81,13 +79,12 @@ pub(crate) struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub fn new(lowerer: &'a Lowerer<'a>, imports: &'a Imports<'a>, request: &'a Request) -> Program<'a> {
-        let (options, race) = (&*request.options, RaceScope::new(request, lowerer));
+        let options = &*request.options;
         let knowledge = Knowledge { package: request.path, imports, own: FxHashMap::default() };
         let (seen, spare, funcs, data) = Default::default();
         Program {
             lowerer,
             options,
-            race,
             knowledge,
             roots: lowerer.roots().into_iter().collect(),
             seen,
@@ -188,7 +185,7 @@ impl<'a> Program<'a> {
             }
             Definition::Funcs(funcs) => {
                 for (index, mut func) in funcs.into_iter().enumerate() {
-                    self.race.keep_apart(&mut func);
+                    self.lowerer.keep_unwatched_apart(&mut func);
                     // Gives the verifier and dumps a look at what lowering made.
                     ingot_opt::run_pass(&mut func, "lower", |_| ());
                     inlining::simplify(&mut func);

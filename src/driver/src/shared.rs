@@ -8,10 +8,12 @@ use ingot_export::Export;
 use ingot_load::Error;
 use rustc_hash::FxHashMap;
 
+/// The hash of some export data, and the identities of the imports that the types in it belong to.
+type ExportKey = (Hash, Vec<usize>);
+
 #[derive(Default)]
 pub struct Shared {
-    /// By the hash of the bytes, and the identities of the imports that the types in it belong to.
-    decoded: Mutex<FxHashMap<(Hash, Vec<usize>), Arc<Export>>>,
+    decoded: Mutex<FxHashMap<ExportKey, Arc<Export>>>,
     claimed: Mutex<HashSet<Hash>>,
     released: Condvar,
 }

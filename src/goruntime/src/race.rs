@@ -103,10 +103,25 @@ fn report(editor: &mut Editor, value: ValueId) {
         Op::Zero => (args[0], None, editor.constant(Ty::I64, size)),
         _ if calls(Runtime::MemMove) => (args[0], Some(args[1]), args[2]),
         _ if calls(Runtime::ClearNoPointers) || calls(Runtime::ClearPointers) => (args[0], None, args[1]),
-        _ => return,
+        _ if calls(Runtime::MemEqual) => {
+            return args[..2].iter().for_each(|&read| access(editor, Runtime::RaceReadRange, &[read, args[2]]));
+        }
+        _ => return report_copied_arguments(editor, value, &args),
     };
     read.into_iter().for_each(|read| access(editor, Runtime::RaceReadRange, &[read, size]));
     access(editor, Runtime::RaceWriteRange, &[written, size]);
+}
+
+/// A large argument is given as the address to copy it from.
+fn report_copied_arguments(editor: &mut Editor, call: ValueId, args: &[ValueId]) {
+    let Some(sig) = editor.func[call].aux.sig().filter(|_| editor.func[call].ty == Ty::Mem) else { return };
+    let Some(first) = (args.len() - 1).checked_sub(sig.param_values().count()) else { return };
+    for (&address, (_, layout)) in args[first..].iter().zip(sig.param_values()) {
+        if let Some(layout) = layout {
+            let size = editor.constant(Ty::I64, layout.size as i64);
+            access(editor, Runtime::RaceReadRange, &[address, size]);
+        }
+    }
 }
 
 /// No other goroutine can see the frame, or the compiler's own tables.

@@ -9,6 +9,7 @@ mod assembly;
 mod body;
 mod generated;
 mod lowerer;
+mod race;
 mod statics;
 
 pub(crate) use lowerer::Unit;

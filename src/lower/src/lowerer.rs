@@ -9,7 +9,7 @@ use ingot_processor::Processor;
 use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, WORD};
 use ingot_types::tree::{Body, Function, Local, LocalInfo};
 use ingot_types::{CheckedPackage, Func, FuncRef, Kind, Object, Package, Pragmas, Subst, Type};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembly::{self, Assembly};
 use crate::statics::{self, EmbedPattern};
@@ -72,6 +72,8 @@ pub struct Lowerer<'a> {
     pub(crate) package: &'a CheckedPackage,
     pub(crate) options: Options,
     pub(crate) symbols: Symbols,
+    /// The functions that `//go:norace` hides from the race detector.
+    pub(crate) no_race: FxHashSet<Sym>,
     own: FxHashMap<Sym, Own<'a>>,
     roots: Vec<Sym>,
 }
@@ -80,7 +82,10 @@ impl<'a> Lowerer<'a> {
     pub fn new(package: &'a CheckedPackage, options: Options) -> Result<Lowerer<'a>, Diagnostic> {
         let assembly = Assembly::read(&options.symabis);
         let symbols = Symbols::new(assembly.stack_abi_funcs(package)?);
-        let mut lowerer = Lowerer { package, options, symbols, own: FxHashMap::default(), roots: Vec::new() };
+        let (no_race, own, roots) = Default::default();
+        let mut lowerer = Lowerer { package, options, symbols, no_race, own, roots };
+        let hidden = package.funcs.iter().filter(|(func, _)| func.pragmas().contains(Pragmas::NORACE));
+        lowerer.no_race = hidden.flat_map(|&(func, _)| lowerer.with_both_abis(func)).collect();
         lowerer.add_funcs(&assembly)?;
         lowerer.add_variables_and_init()?;
         lowerer.roots.extend(lowerer.symbols.required_descriptors(package.package, &package.types));
@@ -135,12 +140,6 @@ impl<'a> Lowerer<'a> {
                 }
             },
         }
-    }
-
-    /// The functions that `//go:norace` hides from the race detector.
-    pub fn no_race_funcs(&self) -> Vec<Sym> {
-        let hidden = self.package.funcs.iter().filter(|(func, _)| func.pragmas().contains(Pragmas::NORACE));
-        hidden.flat_map(|&(func, _)| self.with_both_abis(func)).collect()
     }
 
     /// The functions without a body that `//go:noescape` vouches for, under both ABIs.

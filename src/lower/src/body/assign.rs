@@ -127,7 +127,7 @@ impl<'a> Lowering<'a> {
         }
         for (place, result) in places.iter().zip(results) {
             match place {
-                Place::Blank => {}
+                Place::Blank => self.discard(&result),
                 Place::Define(local) => self.define(*local, result),
                 Place::Expr(place) => self.assign_to(place, &result, pos),
             }

@@ -130,7 +130,7 @@ impl<'a> Lowering<'a> {
     /// The count is the first word of a map's header.
     pub(super) fn map_len(&mut self, map: ValueId) -> ValueId {
         let (exists, zero) = (self.is_non_nil(map), self.word(0));
-        self.replace_when(exists, Likely::First, [zero], |this| [this.ssa.load(Ty::I64, map, 0)])[0]
+        self.replace_when(exists, Likely::First, [zero], |this| [this.load_shared(Ty::I64, map, 0)])[0]
     }
 
     pub(super) fn make_map(&mut self, ty: Type, hint: ValueId) -> Operand {

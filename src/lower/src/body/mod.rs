@@ -27,6 +27,7 @@ mod map;
 mod operand;
 mod order;
 mod print;
+mod race;
 mod range_func;
 mod slice;
 mod stmt;

@@ -157,6 +157,9 @@ impl Lowering<'_> {
     pub(super) fn load_parts(&mut self, value: &Operand, parts: &[Part]) -> Args {
         match &value.home {
             Home::Parts(values) => values.clone(),
+            Home::Memory(address, Access::Shared) => {
+                parts.iter().map(|part| self.load_shared(part.ty, *address, part.offset.into())).collect()
+            }
             Home::Memory(address, _) => {
                 parts.iter().map(|part| self.ssa.load(part.ty, *address, part.offset.into())).collect()
             }

@@ -56,7 +56,11 @@ impl<'a> Lowering<'a> {
                 if !is_byte_slice(from) && !is_string(from) {
                     return self.value(expr);
                 }
-                Operand::of(self.ty(expr), &self.borrowed(operand).parts()[..2])
+                let [start, len] = self.borrowed(operand).split();
+                if is_byte_slice(from) {
+                    self.report_read(start, len);
+                }
+                Operand::of(self.ty(expr), &[start, len])
             }
             _ => self.value(expr),
         }

@@ -13,12 +13,14 @@ use table::Intrinsic;
 
 /// Gives the values of the results, unless the call must be an ordinary one. `callee` has its final type arguments.
 pub(crate) fn lower(lowerer: &Lowerer, builder: &mut Builder, callee: &FuncRef, args: &[ValueId]) -> Option<Args> {
-    let intrinsic = table::find(match callee.type_args.is_empty() {
+    let name = match callee.type_args.is_empty() {
         true => lowerer.symbols.callee(callee).0.name,
         false if callee.func.receiver().is_some() => return None,
         false => declared_name(callee.func.package(), &callee.func.name()),
-    })?;
-    if lowerer.options.race && callee.func.package().path().as_str() == "sync/atomic" {
+    };
+    let intrinsic = table::find(name)?;
+    // The runtime calls these too, through `//go:linkname`.
+    if lowerer.options.race && name.starts_with("sync/atomic.") {
         return None;
     }
     let sig = lowerer.symbols.sig(callee.ty());
