@@ -32,7 +32,7 @@ pub struct RuleArgs {
     /// Whose ops the rules name [default: from each file's name, or else generic]
     #[arg(long, value_parser = ["generic", "amd64", "arm64"])]
     arch: Option<String>,
-    /// Whose meanings the ops have [default: ingot's in a file with a `for` or a `def`, else Go's]
+    /// Whose meanings the ops have [default: Go's, unless a file has a `for` or a `def` or fits ingot's better]
     #[arg(long)]
     dialect: Option<DialectName>,
     /// A table that gives more ops and helpers a meaning
@@ -111,12 +111,13 @@ impl RuleArgs {
             let (file, text) = read(path)?;
             let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
             let by_name = ["amd64", "arm64"].into_iter().find(|arch| name.starts_with(arch));
+            let arch = self.arch.as_deref().or(by_name).unwrap_or("generic");
             let dialect = match self.dialect {
                 Some(DialectName::Ingot) => Dialect::Ingot,
                 Some(DialectName::Go) => Dialect::Go,
-                None => Dialect::of_text(&text),
+                None => Dialect::of_text(arch, &file, &text)?,
             };
-            suite.add(self.arch.as_deref().or(by_name).unwrap_or("generic"), dialect, &file, &text)?;
+            suite.add(arch, dialect, &file, &text)?;
         }
         for path in &self.ops {
             let (file, text) = read(path)?;

@@ -174,7 +174,7 @@ impl Prover<'_> {
             }
         }
         for case in &cases {
-            if self.ask(case, Theory::Bits, Effort::Brief)? != Answer::Unsat {
+            if self.ask(case, Theory::Bits, Effort::Full)? != Answer::Unsat {
                 return Ok(None);
             }
         }

@@ -5,6 +5,11 @@ use ingot_rulegen::meaning::Language;
 use ingot_rulegen::syntax::RuleFile;
 use ingot_rulegen::table::{GENERIC, Table};
 
+use crate::statement::state;
+
+/// How many rules of a file decide its dialect.
+const ENOUGH_TO_TELL: usize = 200;
+
 /// Whose ops a rule names. The two compilers share most, but not all, of their names and meanings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
@@ -13,8 +18,17 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    pub fn of_text(text: &str) -> Dialect {
-        if RuleFile::is_extended(text) { Dialect::Ingot } else { Dialect::Go }
+    /// Go's, unless the text uses ingot's additions to the syntax, or more of its rules make sense as ingot's.
+    pub fn of_text(arch: &str, file: &str, text: &str) -> Result<Dialect, Error> {
+        if RuleFile::is_extended(text) {
+            return Ok(Dialect::Ingot);
+        }
+        let rules = RuleFile::parse(file, text)?.rules;
+        let stated = |dialect| {
+            let model = Model::new(arch, dialect)?;
+            Ok(rules.iter().flatten().take(ENOUGH_TO_TELL).filter(|rule| state(&model, rule).is_ok()).count())
+        };
+        Ok(if stated(Dialect::Ingot)? > stated(Dialect::Go)? { Dialect::Ingot } else { Dialect::Go })
     }
 }
 

@@ -119,3 +119,10 @@ fn running_out_of_time_proves_nothing() {
     let found = suite.judge(1, |model, rule| ingot_prove::prove(model, rule, &solver)).unwrap();
     assert_eq!(found[0].verdict.status, Status::Tested);
 }
+
+#[test]
+fn the_dialect_follows_from_the_ops() {
+    let texts = ["(NEG (NEG x)) => x", "(SLLWconst [0] x) => (MOVWUreg x)", "(MVN (MVN x)) => x\ndef one() = 1"];
+    let dialects = texts.map(|text| Dialect::of_text("arm64", "test.rules", text).unwrap());
+    assert_eq!(dialects, [Dialect::Go, Dialect::Ingot, Dialect::Ingot]);
+}
