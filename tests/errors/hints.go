@@ -9,6 +9,18 @@ type person struct {
 
 func pair[T any](a, b T) {}
 
+func (person) close() error { return nil }
+
+func two() (int, error) { return 0, nil }
+
+func methods(p person, e *error) {
+	_ = two()                         // ERROR 1 variable but two returns 2 values
+	_ = utf8.RuneLen("a")             // ERROR in argument to utf8.RuneLen
+	_ = interface{ Close() error }(p) // ERROR person has no method Close, but does have close
+	e.Error()                         // ERROR is a pointer to an interface
+	(*e).error()                      // ERROR but does have Error
+}
+
 func mistakes(people map[int]person, text string, out chan<- int, p person) {
 	people[0].Name = ""       // ERROR an element of a map can only be replaced whole
 	text[0] = 'x'             // ERROR a string cannot be changed
@@ -16,7 +28,7 @@ func mistakes(people map[int]person, text string, out chan<- int, p person) {
 	_ = utf8.runeLen('a')     // ERROR undefined: utf8.runeLen (but there is RuneLen)
 	_ = <-out                 // ERROR the channel is send-only
 	_ = p.tags == p.tags      // ERROR it can only be compared with nil
-	_ = p == p                // ERROR it holds something that is not comparable
+	_ = p == p                // ERROR field tags of type []string is not comparable
 	var _ []byte = text       // ERROR as []byte value
 	pair(len(text), text[:1]) // ERROR does not match int, the type inferred for its parameter
 }

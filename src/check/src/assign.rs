@@ -1,5 +1,7 @@
 //! Assignments, short variable declarations and returns.
 
+use std::fmt::Display;
+
 use ingot_base::Pos;
 use ingot_syntax::BinaryOp;
 use ingot_syntax::ast::{self, ExprId, Ident};
@@ -41,7 +43,7 @@ impl Checker<'_> {
         &mut self,
         operands: Operands,
         ty: impl Fn(usize) -> Option<Type>,
-        context: &str,
+        context: impl Display + Copy,
     ) -> Checked<Values> {
         let count = operands.items.len();
         let mut exprs = Vec::with_capacity(count);
@@ -61,7 +63,13 @@ impl Checker<'_> {
             return Ok(operands);
         }
         let (variables, values) = (counted(count, "variable"), counted(operands.items.len(), "value"));
-        self.fail(pos, format!("assignment mismatch: {variables} but {values}"))
+        let subject = match sources {
+            &[only] if let ast::ExprKind::Call { callee, .. } = self.file[only].kind => {
+                format!("{} returns ", self.text(callee))
+            }
+            _ => String::new(),
+        };
+        self.fail(pos, format!("assignment mismatch: {variables} but {subject}{values}"))
     }
 
     fn place(&mut self, source: ExprId) -> Checked<Place> {

@@ -37,7 +37,9 @@ impl Checker<'_> {
             signature = type_set::core(callee.ty()).signature().ok_or(Reported)?;
         }
         let param_type = param_types(signature, packed);
-        let mut args = self.assign_all(operands, |index| Some(param_type(index)), "argument")?;
+        let name = self.file.show(callee.source);
+        let mut args =
+            self.assign_all(operands, |index| Some(param_type(index)), format_args!("argument to {name}"))?;
         if packed {
             self.pack(&mut args, signature, source);
         }

@@ -1,5 +1,7 @@
 //! Giving untyped expressions a type, and implicit and explicit conversions.
 
+use std::fmt::Display;
+
 use ingot_syntax::ast::ExprId;
 use ingot_types::tree::{Expr, ExprKind};
 use ingot_types::{Basic, Kind, Type, Value};
@@ -159,14 +161,14 @@ impl Checker<'_> {
 
     /// The operand as a value of type `to`. `context` says, for an error, what it is used in.
     #[inline]
-    pub fn assign(&mut self, operand: Operand, to: Type, context: &str) -> Checked<Expr> {
+    pub fn assign(&mut self, operand: Operand, to: Type, context: impl Display) -> Checked<Expr> {
         if operand.ty() == to && operand.mode != Mode::Generic {
             return Ok(operand.expr);
         }
-        self.assign_other(operand, to, context)
+        self.assign_other(operand, to, &context)
     }
 
-    fn assign_other(&mut self, mut operand: Operand, to: Type, context: &str) -> Checked<Expr> {
+    fn assign_other(&mut self, mut operand: Operand, to: Type, context: &dyn Display) -> Checked<Expr> {
         if to.underlying() == invalid() {
             return Err(Reported);
         }
@@ -204,7 +206,7 @@ impl Checker<'_> {
     }
 
     /// The operand with its own type, or the default one if it is untyped.
-    pub fn assign_default(&mut self, mut operand: Operand, context: &str) -> Checked<Expr> {
+    pub fn assign_default(&mut self, mut operand: Operand, context: impl Display) -> Checked<Expr> {
         if operand.mode == Mode::Generic {
             self.instantiate_alone(&mut operand, &[])?;
         }

@@ -19,6 +19,7 @@ mod decl;
 mod expr;
 mod function;
 mod graph;
+mod hints;
 mod index;
 mod infer;
 mod init_order;

@@ -226,15 +226,8 @@ impl Checker<'_> {
                 _ => type_set::all_basic(operand.ty(), Basic::is_ordered),
             };
             if !is_defined {
-                let hint = match (tree_op, operand.ty().shape()) {
-                    (BinaryOp::Eq | BinaryOp::Ne, Kind::Slice(_) | Kind::Map(..) | Kind::Func(_)) => {
-                        ": it can only be compared with nil"
-                    }
-                    (BinaryOp::Eq | BinaryOp::Ne, Kind::Struct(_) | Kind::Array(..)) => {
-                        ": it holds something that is not comparable"
-                    }
-                    _ => "",
-                };
+                let is_equality = matches!(tree_op, BinaryOp::Eq | BinaryOp::Ne);
+let hint = if is_equality { self.explain_incomparable(operand.ty()) } else { String::new() };
                 return self
                     .fail(operand.source, format!("operator {op} is not defined on {}{hint}", self.describe(operand)));
             }

@@ -1,6 +1,6 @@
 //! Assignability, convertibility and implementing an interface.
 
-use ingot_types::{Basic, ChanDir, Field, Interface, Kind, Lookup, Method, Type};
+use ingot_types::{Basic, ChanDir, Field, Interface, Kind, Method, Type};
 
 use crate::checker::{Checker, Source, invalid};
 use crate::type_set;
@@ -46,22 +46,6 @@ impl Checker<'_> {
         let missing = ty.missing_method(interface)?;
         let is_broken = ty.method(missing.member).is_some_and(|found| found.signature.has_invalid());
         (!is_broken && !missing.signature.has_invalid()).then_some(missing)
-    }
-
-    pub fn explain_missing(&self, ty: Type, wanted: Method) -> String {
-        let name = wanted.member.name;
-        match ty.lookup(wanted.member) {
-            Lookup::Method(found) if found.signature == wanted.signature => {
-                format!("method {name} has a pointer receiver")
-            }
-            Lookup::Method(found) => {
-                format!("method {name} has type {}, not {}", self.show(found.signature), self.show(wanted.signature))
-            }
-            Lookup::Field(_) => format!("{name} is a field, not a method"),
-            Lookup::Ambiguous => format!("method {name} is ambiguous"),
-            Lookup::Missing if ty.pointee().is_some_and(Type::is_interface) => "it is a pointer to an interface".into(),
-            Lookup::Missing => format!("missing method {name}"),
-        }
     }
 
     /// Whether a typed value can be assigned to a variable of type `to`.

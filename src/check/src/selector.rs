@@ -2,7 +2,7 @@
 
 use ingot_syntax::ast::{ExprId, Ident};
 use ingot_types::tree::{BoundMethod, Expr, ExprKind, LocalFlags, MethodTarget};
-use ingot_types::{Kind, Lookup, MethodSelection, Object, Type};
+use ingot_types::{Lookup, MethodSelection, Object, Type};
 
 use crate::checker::{Checked, Checker, Reported, invalid};
 use crate::operand::{Mode, Operand};
@@ -41,31 +41,13 @@ impl Checker<'_> {
             Lookup::Ambiguous => self.fail(field.pos, format!("ambiguous selector {}", self.text(source))),
             Lookup::Missing if has_broken_embedding(ty) => Err(Reported),
             Lookup::Missing => {
-                let reason = self.explain_missing_member(ty, field);
+                let reason = self.explain_missing_member(ty, field.name, "field or method");
                 let message = format!("{} undefined (type {} {reason})", self.text(source), self.show(ty));
                 if !ty.pointee().unwrap_or(ty).fields().is_empty() {
                     self.insist();
                 }
                 self.fail(field.pos, message)
             }
-        }
-    }
-
-    fn explain_missing_member(&self, ty: Type, field: Ident) -> String {
-        let base = ty.pointee().unwrap_or(ty);
-        if base != ty && matches!(base.shape(), Kind::Interface(_) | Kind::Param(_)) {
-            return "is a pointer to an interface or type parameter".into();
-        }
-        let methods = base.named().into_iter().flat_map(|(decl, _)| decl.methods()).map(|method| method.member());
-        let mut members = base.fields().iter().map(|field| field.member).chain(methods);
-        match members.find(|member| member.name.eq_ignore_ascii_case(&field.name)) {
-            Some(similar) if similar.name != field.name => {
-                format!("has no field or method {}, but does have {}", field.name, similar.name)
-            }
-            Some(same) if same.package.is_some_and(|package| package != self.package) => {
-                format!("does not export {}", field.name)
-            }
-            _ => format!("has no field or method {}", field.name),
         }
     }
 
