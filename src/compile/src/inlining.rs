@@ -12,7 +12,7 @@ use crate::program::{Draft, Knowledge, call_graph};
 use crate::{Options, explain, order, references};
 
 /// Each round may make calls direct for the next. An iterator built from a few adapters needs two rounds for each.
-const MAX_ROUNDS: usize = 12;
+const MAX_ROUNDS: usize = 24;
 
 /// Where a cycle is cut, the caller gets the body that its callee had before anything was inlined into it.
 /// Gives the specialised copies that calls have been pointed at.

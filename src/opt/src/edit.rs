@@ -39,6 +39,21 @@ impl<'a> Cursor<'a> {
         self.op_with(Op::Store, Ty::Mem, self.func[value].ty.size() as i64, &[address, value, memory])
     }
 
+    /// The narrower integer that starts at this bit of `wide`. Every target is little-endian.
+    pub fn extract(&mut self, wide: ValueId, bit: i64, to: Ty) -> ValueId {
+        let (from, count) = (self.func[wide].ty, self.constant(Ty::I64, bit));
+        let (shift, truncation) = match (from, to) {
+            (Ty::I16, _) => (Op::Rsh16Ux64, Op::Trunc16to8),
+            (Ty::I32, Ty::I8) => (Op::Rsh32Ux64, Op::Trunc32to8),
+            (Ty::I32, _) => (Op::Rsh32Ux64, Op::Trunc32to16),
+            (_, Ty::I8) => (Op::Rsh64Ux64, Op::Trunc64to8),
+            (_, Ty::I16) => (Op::Rsh64Ux64, Op::Trunc64to16),
+            _ => (Op::Rsh64Ux64, Op::Trunc64to32),
+        };
+        let shifted = self.op(shift, from, &[wide, count]);
+        self.op(truncation, to, &[shifted])
+    }
+
     /// What a load of type `to` reads where `value` was stored. [`reinterpretation`] must allow it.
     pub fn reinterpret(&mut self, value: ValueId, from: Ty, to: Ty, memory: ValueId) -> ValueId {
         match reinterpretation(from, to).expect("the types were checked") {

@@ -78,6 +78,13 @@ impl Forwarder<'_> {
                     func.replace(load, loaded);
                     return None;
                 }
+                Op::Store if ty.is_int() && func[func.arg(change, 1)].ty.is_int() => {
+                    let skipped = region.offset - Region::written_by(func, &func[change]).offset;
+                    let stored = func.arg(change, 1);
+                    let loaded = Cursor::for_value(func, load).extract(stored, 8 * skipped, ty);
+                    func.replace(load, loaded);
+                    return None;
+                }
                 Op::Move if let Some(source) = self.original(func, region, change, memory) => {
                     func[load].args[0] = Cursor::for_value(func, load).offset(source.base, source.offset);
                     continue;

@@ -42,10 +42,14 @@ fn check(path: &Path) -> Result<(), Failed> {
 }
 
 fn run(name: &str, func: &mut Func, callees: &[Func]) -> Result<(), Failed> {
+    let bodies = |sym| crate::bodies(callees, sym);
     match name {
         "early" => ingot_opt::early(func),
         "late" => ingot_opt::late(func),
-        "inline" => _ = crate::inline_from(func, callees),
+        "inline" => _ = ingot_opt::inline(func, &bodies),
+        "recursion" => _ = ingot_opt::inline_recursion(func),
+        // The case goes on with the copy.
+        "specialise" => *func = ingot_opt::specialise(func, "p".into(), &bodies).first().ok_or("no copy")?.build(),
         _ => _ = (ingot_opt::passes().iter().find(|pass| pass.name == name).ok_or("no such pass")?.run)(func),
     }
     Ok(())

@@ -12,8 +12,8 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), files::trials()).exit();
 }
 
-/// One round of inlining from `callees`.
-fn inline_from(func: &mut Func, callees: &[Func]) -> bool {
-    let body = |sym: Sym| callees.iter().find(|callee| callee.sym == sym).and_then(InlineBody::new).map(Arc::new);
-    ingot_opt::inline(func, &body)
+/// The bodies of `callees`, each of which may call those before it.
+fn bodies(callees: &[Func], sym: Sym) -> Option<Arc<InlineBody>> {
+    let position = callees.iter().position(|callee| callee.sym == sym)?;
+    InlineBody::among(&callees[position], false, &|sym| bodies(&callees[..position], sym)).map(Arc::new)
 }

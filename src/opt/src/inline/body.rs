@@ -106,6 +106,12 @@ impl InlineBody {
         &self.func
     }
 
+    /// The `called_params` that are called in a loop, and put to no other use.
+    pub(super) fn repeated_params(&self) -> u64 {
+        let repeated = self.callbacks.iter().filter(|callback| callback.repeats);
+        self.called_params & repeated.filter_map(|callback| 1u64.checked_shl(callback.param as u32)).sum::<u64>()
+    }
+
     /// Otherwise it is kept only to be specialised.
     pub fn is_inlinable(&self) -> bool {
         self.is_inlinable

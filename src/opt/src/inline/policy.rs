@@ -19,7 +19,7 @@ const TINY_SIZE: u32 = 10;
 pub(super) const IN_LOOP_SIZE: u32 = 70;
 pub(super) const IN_LOOP_WHOLE_SIZE: u32 = 110;
 const CONSTANT_ARGUMENT_SIZE: u32 = 60;
-/// For a closure called in several places.
+/// For a closure called in several places, and for a loop that calls through an itab which is known at this call.
 const CLOSURE_SIZE: u32 = 100;
 /// For a function that calls an argument which is known at this call.
 const KNOWN_CALLEE_SIZE: u32 = 200;
@@ -34,6 +34,9 @@ pub(super) const MAX_COPIED_BYTES: u64 = 1 << 16;
 
 /// More calls of one function than this share the size that each has earned.
 const MAX_COPIES: u32 = 2;
+
+/// A pipeline of iterators may have one adapter's closure several times, each inside the last.
+const MAX_NESTING: usize = 4;
 
 /// A caller of this many values takes only trivial functions, and one of `HUGE_CALLER` only tiny ones.
 const LARGE_CALLER: usize = 4_000;
@@ -88,8 +91,9 @@ impl<'a> Policy<'a> {
     fn is_allowed(&self, call: &Call) -> bool {
         let (caller, callee) = (self.caller, &call.body.func);
         let parent = |site| caller.sites[site].inline.map(|inline| &caller.inlines[inline]);
-        let mut chain = std::iter::successors(parent(caller[call.value].loc.site), |inline| parent(inline.call.site));
-        let is_recursive = callee.sym == caller.sym || chain.any(|inline| inline.callee == callee.sym);
+        let chain = std::iter::successors(parent(caller[call.value].loc.site), |inline| parent(inline.call.site));
+        let nesting = chain.filter(|inline| inline.callee == callee.sym).count();
+        let is_recursive = callee.sym == caller.sym || nesting >= if call.closure.is_some() { MAX_NESTING } else { 1 };
         let forbids_barriers = callee.attrs.intersects(Attrs::NO_WRITE_BARRIER | Attrs::NO_WRITE_BARRIER_REC);
         !is_recursive && (!forbids_barriers || caller.attrs.contains(Attrs::RUNTIME))
     }
@@ -119,6 +123,8 @@ impl<'a> Policy<'a> {
             || repeats && any_argument(body.called_params, is_known_itab)
         {
             KNOWN_CALLEE_SIZE
+        } else if any_argument(body.repeated_params(), is_known_itab) && body.weight.size <= CLOSURE_SIZE {
+            CLOSURE_SIZE
         } else if repeats {
             if body.warm_size <= IN_LOOP_SIZE { IN_LOOP_WHOLE_SIZE } else { 0 }
         } else if profile.is_trivial {

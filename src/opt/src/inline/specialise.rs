@@ -99,7 +99,7 @@ fn redirect(func: &mut Func, Call { value: call, body, .. }: Call, params: &[usi
         bindings.push(Binding { param, op, aux, captures: types });
     }
     args.extend(memory);
-    let (sym, sig) = (Symbol::func(format!("{package}.{}[{}]", body.func.sym, labels.join(","))), Sig::new(signature));
+    let (sym, sig) = (Symbol::func(format!("{}[{package}:{}]", body.func.sym, labels.join(","))), Sig::new(signature));
     (func[call].args, func[call].aux) = (args, Aux::Call(sym, sig));
     Specialisation { sym, sig, body, bindings }
 }

@@ -57,16 +57,18 @@ fn accessed(func: &Func, value: &Value) -> Option<Region> {
     }
 }
 
-/// The places of numbers that the loop both loads and stores, at an address that it does not change.
+/// The places of numbers that the loop stores to and each iteration loads, at an address that it does not change.
 fn updated_places(func: &Func, loops: &Loops, body: &Loop) -> Vec<Region> {
-    let places = |op: Op| {
-        let accesses = body.values(func).map(|value| &func[value]).filter(move |value| value.op == op);
-        accesses.filter_map(|value| accessed(func, value))
+    let is_loaded = |place: Region| {
+        let mut values = loops.spine(func, body).flat_map(|block| &func[block].values).map(|&value| &func[value]);
+        values.any(|value| value.op == Op::Load && Region::read_by_load(func, value) == place)
     };
     let mut updated = Vec::new();
-    for place in places(Op::Store).filter(|place| !loops.is_inside(body, func[place.base].block)) {
+    for store in body.values(func).map(|value| &func[value]).filter(|value| value.op == Op::Store) {
+        let place = Region::written_by(func, store);
         let is_number = place.ty.is_some_and(|ty| !ty.is_address());
-        if is_number && !updated.contains(&place) && places(Op::Load).any(|loaded| loaded == place) {
+        if is_number && !loops.is_inside(body, func[place.base].block) && !updated.contains(&place) && is_loaded(place)
+        {
             updated.push(place);
         }
     }
