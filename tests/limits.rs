@@ -55,6 +55,8 @@ fn doubling_strings() {
 }
 
 fn doubling_instances() {
+    let types = lines(60, "type T@[P any] struct { a T#[*P]; b T#[[]P] }");
+    is_refused(&(types + "type T60[P any] struct{}\nvar x T0[int]"), "is made of more than 100000 generic instances");
     let functions = lines(60, "func f@[P any]() { f#[*P](); f#[[]P]() }");
     is_refused(&(functions + "func f60[P any]() {}\nvar x = f0[int]"), "more than 100000 generic instances");
 }

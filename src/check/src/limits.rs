@@ -2,7 +2,7 @@
 
 use ingot_base::Pos;
 use ingot_syntax::{MAX_CHAIN, MAX_NESTING};
-use ingot_types::{Func, Object, Type};
+use ingot_types::{Func, Kind, Object, Type, TypeDecl};
 
 use crate::checker::{Checked, Checker};
 
@@ -11,6 +11,9 @@ const MAX_LOOP_NESTING: u32 = 100;
 
 /// A function's parameters and results are part of a stack frame, which cannot be this large.
 const MAX_ARGUMENT_BYTES: u64 = 1 << 30;
+
+/// The instances that one value is made of may all differ, and double with each line. Each needs a layout.
+const MAX_HELD_INSTANCES: u32 = 100_000;
 
 impl Checker<'_> {
     /// Runs `check` one level further down in an expression or a type.
@@ -29,6 +32,29 @@ impl Checker<'_> {
         }
         self.containment.in_cycle.insert(object);
         self.fail(object.pos(), format!("the declarations that lead to {} are nested too deeply", object.name()))
+    }
+
+    /// The types that `decl` holds must have been through this before it.
+    pub fn limit_held_instances(&mut self, decl: TypeDecl) -> Checked<()> {
+        if decl.params().is_empty() {
+            return Ok(());
+        }
+        let count = self.instances_in(decl.definition()).saturating_add(1);
+        if count > MAX_HELD_INSTANCES {
+            let message = format!("{} is made of more than {MAX_HELD_INSTANCES} generic instances", decl.name());
+            return self.fail(decl.pos(), message);
+        }
+        self.containment.held_instances.insert(decl, count);
+        Ok(())
+    }
+
+    fn instances_in(&self, ty: Type) -> u32 {
+        match ty.kind() {
+            Kind::Array(_, elem) => self.instances_in(*elem),
+            Kind::Struct(fields) => fields.iter().map(|field| self.instances_in(field.ty)).fold(0, u32::saturating_add),
+            Kind::Named(decl, _) => self.containment.held_instances.get(decl).copied().unwrap_or(0),
+            _ => 0,
+        }
     }
 
     /// Runs `check` on the inside of a loop.

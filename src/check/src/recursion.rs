@@ -12,6 +12,8 @@ use crate::checker::{Checked, Checker, Reported, State};
 pub struct Containment {
     /// The type parameters that a value of each generic type holds directly, not behind a pointer or the like.
     held_params: FxHashMap<TypeDecl, Rc<[Type]>>,
+    /// How many instances of generic types a value of each generic type is made of, itself included.
+    pub held_instances: FxHashMap<TypeDecl, u32>,
     /// The types being searched, outermost first, and the same as a set.
     path: Vec<TypeDecl>,
     on_path: FxHashSet<TypeDecl>,
@@ -141,8 +143,9 @@ impl Checker<'_> {
         self.containment.path.pop();
         self.containment.on_path.remove(&decl);
         outcome?;
+        let is_sound = self.limit_held_instances(decl).is_ok();
         if !decl.is_settled() {
-            decl.settle(true);
+            decl.settle(is_sound);
         }
         Ok(self.containment.held_params.entry(decl).or_insert(held.into()).clone())
     }
