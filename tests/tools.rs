@@ -12,6 +12,7 @@ crate::tests![
     coverpkg_counts_packages_that_no_test_imports,
     covered_program_writes_its_counters,
     race_is_reported_with_both_lines,
+    race_detector_sees_what_the_source_says,
     go_command_drives_the_compiler,
     executable_may_be_position_independent,
 ];
@@ -122,6 +123,18 @@ fn race_is_reported_with_both_lines() {
         .fails(1, &["DATA RACE", "main.go:16", "main.go:19", "Found 1 data race"]);
     project.write("main.go", &RACY.replace("shared = 1", "safe.Add(0)"));
     assert_eq!(with_cgo(&project, &["run", "-race", "."]).succeeds().stderr, "1 true\n");
+}
+
+fn race_detector_sees_what_the_source_says() {
+    if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
+        return;
+    }
+    let project = Project::new(&[GO_MOD, ("main.go", include_str!("fixtures/races.go"))]);
+    with_cgo(&project, &["build", "-race"]).succeeds();
+    for case in project.execute("m").succeeds().stderr.lines() {
+        let ran = Ran::of(Command::new(project.path("m")).arg(case).env("GORACE", "atexit_sleep_ms=0"));
+        assert_eq!(ran.status, Some(if case.starts_with("safe") { 0 } else { 66 }), "{case}: {}", ran.stderr);
+    }
 }
 
 fn go_command_drives_the_compiler() {

@@ -85,7 +85,9 @@ pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowe
     let assertions = |site, descriptor| lowerer.asserted(site, descriptor, |path| knowledge.imports.package(path));
     for round in 0..MAX_ROUNDS {
         let made_direct = run_optional_pass(func, "devirtualise", |func| devirtualise(func, &assertions)) == Some(true);
-        let opened = run_optional_pass(func, "short-memory", ingot_goruntime::open_short_calls) == Some(true);
+        // The race detector sees only the first byte of a load or a store.
+        let opened = !lowerer.is_watched(func)
+            && run_optional_pass(func, "short-memory", ingot_goruntime::open_short_calls) == Some(true);
         let inlined = run_optional_pass(func, "inline", |func| ingot_opt::inline(func, &bodies)) == Some(true);
         if !made_direct && !opened && !inlined {
             return round > 0;

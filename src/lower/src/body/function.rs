@@ -2,7 +2,7 @@
 
 use ingot_base::name;
 use ingot_ssa::{Args, Attrs};
-use ingot_types::tree::{Function, Values};
+use ingot_types::tree::{ExprKind, Function, Values};
 use ingot_types::{Basic, Field, Kind, Member, Type};
 
 use super::Lowering;
@@ -68,7 +68,8 @@ impl<'a> Lowering<'a> {
     pub(super) fn return_values(&mut self, values: &'a Values) {
         let here = self.ssa.loc;
         self.hoist_all(values);
-        let mut values: Operands = values.exprs.iter().map(|expr| self.value(expr)).collect();
+        let exprs = &values.exprs;
+        let mut values: Operands = exprs.iter().map(|expr| self.value(expr)).collect();
         self.ssa.loc = here;
         if !values.is_empty() && !self.are_results_seen() {
             return self.leave_with(&values);
@@ -76,8 +77,11 @@ impl<'a> Lowering<'a> {
         if values.len() > 1 {
             values = values.into_iter().map(|value| self.snapshot(value)).collect();
         }
-        for (&result, value) in self.results.iter().zip(values) {
-            self.write(&self.variables[&result].clone(), &value);
+        for ((&result, value), expr) in self.results.iter().zip(values).zip(exprs) {
+            // Another goroutine may be reading a result that is returned as it is.
+            if !matches!(expr.kind, ExprKind::Local(local) if local == result) || self.is_ready(expr) {
+                self.write(&self.variables[&result].clone(), &value);
+            }
         }
         self.return_results();
     }

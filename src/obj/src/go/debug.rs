@@ -9,6 +9,7 @@ use super::table::{Aux, AuxKind, Header, Kind, RawReloc, Space, SymRef};
 use super::{Flags, Function, Object};
 
 const ADDRESS: u16 = 1;
+const USES_TYPE: u16 = 22;
 const SECTION_OFFSET: u16 = 31;
 const UNIT_OFFSET: u16 = 95;
 const ADDRESS_INDEX: u16 = 102;
@@ -74,6 +75,7 @@ impl Writer {
                 Link::AddressIndex(sym) => (ADDRESS_INDEX, Some(self.refer(sym)), 0),
                 Link::Type(descriptor) => (SECTION_OFFSET, Some(self.type_entry(descriptor)), 0),
                 Link::Origin(inline) => (SECTION_OFFSET, Some(self.origin(inline)), 0),
+                Link::Wanted(descriptor) => (USES_TYPE, Some(self.refer(descriptor)), 0),
                 Link::Ranges(within) => (SECTION_OFFSET, ranges, within),
             };
             RawReloc { offset, size: link.size(), kind, addend: addend.into(), target }

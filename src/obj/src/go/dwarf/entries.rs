@@ -6,7 +6,7 @@ use ingot_codegen::FramedVariable;
 use ingot_ssa::{Inline, Sym, VariableRole};
 
 use super::{Dialect, Link, Piece};
-use crate::go::{Enumerator, Function};
+use crate::go::{Enumerator, Function, RelocKind};
 
 /// Rows of the linker's table of abbreviations.
 #[derive(Clone, Copy)]
@@ -79,6 +79,10 @@ pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], diale
     writer.variables();
     writer.inlined_calls(call_files);
     writer.info.entry(Entry::End);
+    // A debugger needs these to print an interface.
+    for mark in function.marks.iter().filter(|mark| mark.kind == RelocKind::UsesInInterface) {
+        writer.info.link(Link::Wanted(mark.target));
+    }
     (writer.info, writer.ranges)
 }
 

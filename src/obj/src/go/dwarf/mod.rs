@@ -49,6 +49,8 @@ pub(super) enum Link {
     Origin(Inline),
     /// Of this place in the function's lists of ranges.
     Ranges(u32),
+    /// No bytes: the linker is to describe the type that has this descriptor, though no entry refers to it.
+    Wanted(Sym),
 }
 
 impl Link {
@@ -56,6 +58,7 @@ impl Link {
         match self {
             Link::Address(..) | Link::UnitOffset(..) => 8,
             Link::AddressIndex(_) => 3,
+            Link::Wanted(_) => 0,
             Link::Type(_) | Link::Origin(_) | Link::Ranges(_) => 4,
         }
     }
