@@ -227,7 +227,7 @@ impl Checker<'_> {
             };
             if !is_defined {
                 let is_equality = matches!(tree_op, BinaryOp::Eq | BinaryOp::Ne);
-let hint = if is_equality { self.explain_incomparable(operand.ty()) } else { String::new() };
+                let hint = if is_equality { self.explain_incomparable(operand.ty()) } else { String::new() };
                 return self
                     .fail(operand.source, format!("operator {op} is not defined on {}{hint}", self.describe(operand)));
             }

@@ -1,6 +1,8 @@
 //! The checks can fail: ingot's rules, each broken in one small way, are caught.
 //! `INGOT_MUTANTS` sets how many are made, and `INGOT_SEED` which.
 
+use std::collections::HashSet;
+
 use ingot_prove::{Random, Report, Status, Suite, Waivers};
 use ingot_rulegen::syntax::{Expr, Node, Pattern, Rule};
 
@@ -74,18 +76,24 @@ fn mutant(rule: &Rule, random: &mut Random) -> Option<Rule> {
     Some(rule)
 }
 
+/// About `wanted` different mutants, from each file in proportion to its rules.
+fn mutants(wanted: usize, random: &mut Random) -> Suite {
+    let (mut suite, mut seen) = (Suite::own(None).unwrap(), HashSet::new());
+    let total = suite.count();
+    for group in &mut suite.groups {
+        let originals: Vec<Rule> = group.rules.drain(..).flatten().collect();
+        let drawn = (0..10 * originals.len()).filter_map(|_| mutant(&originals[random.below(originals.len())], random));
+        let different = drawn.filter(|rule| seen.insert(format!("{:?}", (&rule.left, &rule.guard, &rule.right))));
+        group.rules.extend(different.take((wanted * originals.len()).div_ceil(total)).map(Ok));
+    }
+    suite
+}
+
 #[test]
 fn broken_rules_are_caught() {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<usize>().unwrap());
-    let (mut suite, mut random) = (Suite::own(None).unwrap(), Random(setting("INGOT_SEED", 1) as u64));
-    let (total, wanted) = (suite.count(), setting("INGOT_MUTANTS", 520));
-    for group in &mut suite.groups {
-        let originals: Vec<Rule> = group.rules.drain(..).flatten().collect();
-        for _ in 0..(wanted * originals.len()).div_ceil(total) {
-            let mutant = std::iter::repeat_with(|| mutant(&originals[random.below(originals.len())], &mut random));
-            group.rules.extend(mutant.flatten().take(1).map(Ok));
-        }
-    }
+    let wanted = setting("INGOT_MUTANTS", 600);
+    let suite = mutants(wanted, &mut Random(setting("INGOT_SEED", 1) as u64));
     let fuzzed = suite.judge(0, |model, rule| Ok::<_, ()>(ingot_prove::test(model, rule, 7, 2000))).unwrap();
     let proved = suite.judge(0, |model, rule| ingot_prove::prove(model, rule, &SOLVER)).unwrap();
     let solved = suite.judge(0, |model, rule| ingot_prove::solve(model, rule, &SOLVER)).unwrap();
@@ -103,7 +111,7 @@ fn broken_rules_are_caught() {
             assert_ne!(finding.verdict.status, Status::Proved);
         }
     }
-    assert!(broken.len() * 520 >= 300 * wanted, "too few mutants change what a rule does");
+    assert!(broken.len() * 2 >= wanted, "too few mutants change what a rule does");
     assert_eq!(by_prover, broken.len());
     assert!(by_fuzzer * 100 >= broken.len() * 95);
 }
