@@ -16,6 +16,7 @@ impl Condition {
     pub const NOT_EQUAL: Condition = Condition(5);
     pub const BELOW_OR_EQUAL: Condition = Condition(6);
     pub const ABOVE: Condition = Condition(7);
+    pub const SIGN: Condition = Condition(8);
     pub const PARITY: Condition = Condition(10);
 
     pub const fn negated(self) -> Condition {

@@ -1,13 +1,13 @@
 //! Encodes an op: from its row of the table if it is one instruction, else by hand.
 
 use ingot_codegen::{Emitter, Inst, RelocTarget};
-use ingot_ssa::{Aux, Op};
+use ingot_ssa::{Aux, Op, Ty};
 
 use crate::asm::{Alu, Asm, Condition};
-use crate::bulk;
 use crate::encode::{Address, Bytes, Opcode, Rm};
 use crate::form::{Code, Field, Form, Immediate};
 use crate::regs::{RAX, RDX, RSP};
+use crate::{bulk, unsigned};
 
 pub fn emit(emitter: &mut Emitter, inst: &Inst) {
     let form = Form::of(inst.value.op);
@@ -89,6 +89,10 @@ fn sequence(asm: &mut Asm, form: &Form, inst: &Inst, address: Option<Address>) {
             // RCR shifts the carry back in.
             asm.modrm(Opcode::new(0xd1).wide(), 3, out());
         }
+        Op::Amd64CVTUQ2SS => unsigned::to_float(asm, Ty::F32, inst),
+        Op::Amd64CVTUQ2SD => unsigned::to_float(asm, Ty::F64, inst),
+        Op::Amd64CVTTSS2UQ => unsigned::from_float(asm, Ty::F32, inst),
+        Op::Amd64CVTTSD2UQ => unsigned::from_float(asm, Ty::F64, inst),
         Op::Amd64SETEQF => set_two(asm, inst, Condition::EQUAL, Alu::And, Condition::PARITY.negated()),
         Op::Amd64SETNEF => set_two(asm, inst, Condition::NOT_EQUAL, Alu::Or, Condition::PARITY),
         Op::Amd64AddFetchQlock => add_and_fetch(asm, 8, out(), address(), arg(0)),

@@ -12,6 +12,7 @@ mod frame;
 mod instruction;
 mod regs;
 mod runtime;
+mod unsigned;
 
 use ingot_codegen::runtime::NIL_PAGE;
 use ingot_codegen::{

@@ -285,7 +285,9 @@ impl<'a> Walker<'a> {
         if Some(to) == next {
             return;
         }
-        if is_worth_copying(self.program, block, destination) {
+        let falls_on = || func[destination].succs.iter().any(|edge| Some(self.label(edge.block)) == next);
+        let saves_a_branch = || falls_on() || self.layout.usually_branches(self.program, destination);
+        if is_worth_copying(self.program, block, destination) && saves_a_branch() {
             return self.block(destination, next);
         }
         self.note(|| Item::Exit { block, ins: Vec::new(), to: vec![destination] });

@@ -13,6 +13,7 @@ use crate::shortcuts;
 pub(crate) struct BlockLayout {
     /// The blocks that have code. Cold ones are last.
     pub order: Vec<BlockId>,
+    links: SecondaryMap<BlockId, Links>,
     /// Where a branch to each block really goes.
     pub destinations: SecondaryMap<BlockId, Option<BlockId>>,
     /// The positions in `order` of the blocks of each tight loop, rising.
@@ -27,7 +28,8 @@ impl BlockLayout {
     pub fn new(program: Program) -> BlockLayout {
         let Program { func, flow, frequencies, .. } = program;
         let destinations = shortcuts::destinations(program);
-        let mut layout = BlockLayout { order: Vec::new(), destinations, tight_loops: Vec::new() };
+        let mut layout =
+            BlockLayout { order: Vec::new(), links: SecondaryMap::new(), destinations, tight_loops: Vec::new() };
         let kept: Vec<BlockId> =
             flow.order.iter().copied().filter(|&block| layout.destination(block) == block).collect();
         let links = layout.link(func, flow, frequencies, &kept);
@@ -41,6 +43,7 @@ impl BlockLayout {
                 }
             }
         }
+        layout.links = links;
         if !flow.loops.loops.is_empty() {
             layout.tight_loops = layout.find_tight_loops(program);
         }
@@ -49,6 +52,14 @@ impl BlockLayout {
 
     pub fn destination(&self, block: BlockId) -> BlockId {
         self.destinations[block].unwrap_or(block)
+    }
+
+    /// Whether the likelier way out of a block that branches is a branch taken.
+    pub fn usually_branches(&self, Program { func, frequencies, .. }: Program, block: BlockId) -> bool {
+        let frequency = |succ| frequencies.of_edge(func, block, succ);
+        let succs = || func[block].succs.iter().map(|edge| edge.block);
+        let falling = succs().find(|&succ| self.links[block].next == Some(self.destination(succ)));
+        falling.is_none_or(|falling| succs().any(|succ| frequency(succ) > frequency(falling)))
     }
 
     /// Joins blocks into chains that fall through, along the edges that save most. A loop that tests at its top thereby

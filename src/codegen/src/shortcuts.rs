@@ -112,7 +112,7 @@ fn is_off_the_way(Program { func, frequencies, .. }: Program, block: BlockId) ->
     func[block].preds.iter().all(|edge| is_aside(edge.block))
 }
 
-/// Whether a jump from `from` is better replaced by the code of `to`. A loop's entry thereby gets a test of its own.
+/// Whether `to` is a short test, which a frequent jump from `from` might be replaced by.
 pub(crate) fn is_worth_copying(program: Program, from: BlockId, to: BlockId) -> bool {
     let Program { func, lir, frequencies, allocation, .. } = program;
     let mut steps = allocation.steps_of(to).iter().filter(|step| !is_silent(lir, step));

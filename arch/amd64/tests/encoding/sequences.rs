@@ -33,6 +33,18 @@ const ROWS: &[Row] = &[
     (Op::Amd64DIVQU, 0, &[AX, R9], AX, &[], "xor edx,edx; div r9"),
     (Op::Amd64DIVLU, 0, &[AX, R9], AX, &[], "xor edx,edx; div r9d"),
     (Op::Amd64AVGQU, 0, &[SI, R9], SI, &[], "add rsi,r9; rcr rsi,1"),
+    (Op::Amd64CVTUQ2SD, 0, &[SI], X2, &[BX],
+        "xorps xmm2,xmm2; cvtsi2sd xmm2,rsi; test rsi,rsi; jns 34; \
+        mov rbx,rsi; shr rbx,1; jae 25; or rbx,1; cvtsi2sd xmm2,rbx; addsd xmm2,xmm2"),
+    (Op::Amd64CVTUQ2SS, 0, &[SI], X2, &[BX],
+        "xorps xmm2,xmm2; cvtsi2ss xmm2,rsi; test rsi,rsi; jns 34; \
+        mov rbx,rsi; shr rbx,1; jae 25; or rbx,1; cvtsi2ss xmm2,rbx; addss xmm2,xmm2"),
+    (Op::Amd64CVTTSD2UQ, 0, &[X2], SI, &[BX, Reg::float(3)],
+        "cvttsd2si rsi,xmm2; test rsi,rsi; jns 37; \
+        mov rbx,-4332462841530417152; movq xmm3,rbx; addsd xmm3,xmm2; cvttsd2si rbx,xmm3; or rsi,rbx"),
+    (Op::Amd64CVTTSS2UQ, 0, &[X2], SI, &[BX, Reg::float(3)],
+        "cvttss2si rsi,xmm2; test rsi,rsi; jns 32; \
+        mov ebx,-553648128; movq xmm3,rbx; addss xmm3,xmm2; cvttss2si rbx,xmm3; or rsi,rbx"),
     (Op::Amd64SETEQF, 0, &[], SI, &[BX], "sete sil; setnp bl; and sil,bl"),
     (Op::Amd64SETNEF, 0, &[], BX, &[SI], "setne bl; setp sil; or bl,sil"),
     (Op::Amd64AddFetchQlock, 8, &[SI, R9], BX, &[], "mov rbx,rsi; lock xadd qword[r9+8],rbx; add rbx,rsi"),
