@@ -1,7 +1,7 @@
 //! Statements, and the jumps between them.
 
 use ingot_goruntime::Runtime;
-use ingot_ssa::BlockId;
+use ingot_ssa::{Attrs, BlockId};
 use ingot_types::tree::{Expr, Label, Stmt, StmtKind, Target};
 
 use super::Lowering;
@@ -39,6 +39,8 @@ impl<'a> Lowering<'a> {
             StmtKind::Update { place, op, value } => self.update(place, *op, value, stmt.pos),
             StmtKind::Send { channel, value } => self.send(channel, value, stmt.pos),
             StmtKind::Go(call) => {
+                // A traceback's "created by" names the function that has the frame.
+                self.ssa.func.attrs |= Attrs::NO_INLINE;
                 let closure = self.postponed_call(call, "gowrap", stmt.pos);
                 self.runtime(Runtime::NewProc, &[closure]);
             }

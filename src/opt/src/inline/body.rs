@@ -26,19 +26,26 @@ pub struct InlineBody {
     pub(super) weight: Weight,
     /// Its size without the paths that rarely run, where that may decide.
     pub(super) warm_size: u32,
-    /// A bit for each of the first 64 parameter values that it calls, or hands to a closure.
-    pub(super) called_params: u64,
-    /// A bit for each that would let code fold if it were constant.
-    pub(super) steering_params: u64,
+    pub(super) roles: Roles,
     pub(super) callbacks: Vec<Callback>,
+}
+
+/// Sets of the first 64 parameter values, with a bit for each.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(super) struct Roles {
+    /// Those that it calls, or hands to a closure.
+    pub called: u64,
+    /// Those that would let code fold if they were constant.
+    pub steering: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Weight {
     /// Roughly its instructions.
     pub size: u32,
-    /// How little there is to gain: calls and loops count heavily, and paths that panic lightly. What has been inlined into it
-    /// counts no more than the call did, so that inlining never keeps a function from being inlined in turn.
+    /// How little there is to gain: calls and loops count heavily, and paths that panic lightly. What has been
+    /// inlined into it counts no more than the call did, so that inlining never keeps a function from being inlined in
+    /// turn.
     pub cost: u32,
 }
 
@@ -56,17 +63,20 @@ impl InlineBody {
         if weight.size > if is_literal { policy::ONLY_CALL_SIZE } else { policy::SPECIALISED_SIZE } {
             return None;
         }
-        let (called_params, steering_params) = parameter_roles(func);
-        let calls_itself = |value: ValueId| func[value].op == Op::StaticCall && func[value].aux.sym() == Some(func.sym);
+        let roles = parameter_roles(func);
         let is_doubtful = (policy::IN_LOOP_SIZE + 1..=policy::IN_LOOP_WHOLE_SIZE).contains(&weight.size);
         let warm_size = if is_doubtful { warm_size(func) } else { weight.size };
-        let is_inlinable = (is_literal || policy::is_worth_keeping(weight, warm_size, called_params != 0))
+        let calls_itself = |value: ValueId| func[value].op == Op::StaticCall && func[value].aux.sym() == Some(func.sym);
+        let is_inlinable = (is_literal || policy::is_worth_keeping(weight, warm_size, roles.called != 0))
             && !func.live_values().any(calls_itself);
         let callbacks = if is_literal { Vec::new() } else { callbacks::find(func, bodies) };
-        (is_inlinable || !callbacks.is_empty()).then(|| {
-            let mut func = func.clone();
-            func.compact();
-            InlineBody { func, is_inlinable, is_literal, weight, warm_size, called_params, steering_params, callbacks }
+        (is_inlinable || !callbacks.is_empty()).then(|| InlineBody {
+            is_inlinable,
+            is_literal,
+            warm_size,
+            roles,
+            callbacks,
+            ..Self::plain(func, weight)
         })
     }
 
@@ -75,21 +85,14 @@ impl InlineBody {
         let is_free = keeps_meaning_when_inlined(func) && !func.attrs.intersects(Attrs::RUNTIME | Attrs::NO_SPLIT);
         // Objects would make each frame larger than the two that it replaces.
         let has_objects = func.live_values().any(|value| func[value].op == Op::Alloc);
-        (is_free && !has_objects && weigh(func).size <= policy::RECURSIVE_SIZE).then(|| {
-            let mut func = func.clone();
-            func.compact();
-            let (is_literal, weight, warm_size, called_params, steering_params, callbacks) = Default::default();
-            InlineBody {
-                func,
-                is_inlinable: true,
-                is_literal,
-                weight,
-                warm_size,
-                called_params,
-                steering_params,
-                callbacks,
-            }
-        })
+        let weight = (is_free && !has_objects).then(|| weigh(func))?;
+        (weight.size <= policy::RECURSIVE_SIZE).then(|| Self::plain(func, weight))
+    }
+
+    fn plain(func: &Func, weight: Weight) -> InlineBody {
+        let (mut func, roles, callbacks) = (func.clone(), Roles::default(), Vec::new());
+        func.compact();
+        InlineBody { func, is_inlinable: true, is_literal: false, weight, warm_size: weight.size, roles, callbacks }
     }
 
     /// Whether `func` hands a parameter to a callee that only calls through it, so that its own body depends on theirs.
@@ -106,10 +109,10 @@ impl InlineBody {
         &self.func
     }
 
-    /// The `called_params` that are called in a loop, and put to no other use.
+    /// The parameters that are called in a loop, and put to no other use.
     pub(super) fn repeated_params(&self) -> u64 {
         let repeated = self.callbacks.iter().filter(|callback| callback.repeats);
-        self.called_params & repeated.filter_map(|callback| 1u64.checked_shl(callback.param as u32)).sum::<u64>()
+        self.roles.called & repeated.filter_map(|callback| 1u64.checked_shl(callback.param as u32)).sum::<u64>()
     }
 
     /// Otherwise it is kept only to be specialised.
@@ -213,7 +216,7 @@ fn weigh_value(func: &Func, value: &Value) -> Weight {
 
 /// The parameter values that are called, and those that are compared with a constant, branched on, or used as a
 /// divisor or a shift count.
-fn parameter_roles(func: &Func) -> (u64, u64) {
+fn parameter_roles(func: &Func) -> Roles {
     use Op::*;
     let bit = |value: ValueId| match &func[value] {
         Value { op: Arg, aux_int: index @ 0..64, .. } => 1 << index,
@@ -238,5 +241,5 @@ fn parameter_roles(func: &Func) -> (u64, u64) {
             };
         }
     }
-    (called, steering)
+    Roles { called, steering }
 }

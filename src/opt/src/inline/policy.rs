@@ -117,11 +117,10 @@ impl<'a> Policy<'a> {
         };
         let repeats = profile.repeats(caller, call.value);
         let is_known_itab = |func: &Func, arg: ValueId| func[arg].op == Op::Itab;
+        let calls_known_itab = any_argument(body.roles.called, is_known_itab);
         if profile.cold.contains(block) {
             0
-        } else if any_argument(body.called_params, is_known_func)
-            || repeats && any_argument(body.called_params, is_known_itab)
-        {
+        } else if any_argument(body.roles.called, is_known_func) || repeats && calls_known_itab {
             KNOWN_CALLEE_SIZE
         } else if any_argument(body.repeated_params(), is_known_itab) && body.weight.size <= CLOSURE_SIZE {
             CLOSURE_SIZE
@@ -130,9 +129,7 @@ impl<'a> Policy<'a> {
         } else if profile.is_trivial {
             // Its author has most likely kept the slow path apart, so that the rest can be inlined.
             0
-        } else if any_argument(body.steering_params, |func, arg| func[arg].as_const().is_some())
-            || any_argument(body.called_params, is_known_itab)
-        {
+        } else if calls_known_itab || any_argument(body.roles.steering, |func, arg| func[arg].as_const().is_some()) {
             CONSTANT_ARGUMENT_SIZE
         } else {
             0

@@ -21,7 +21,7 @@ pub(crate) const PASS: Pass = Pass {
 const MAX_CARRIED: usize = 2;
 /// How many values a loop may have, and how many blocks before it are searched.
 const MAX_VALUES: usize = 300;
-const MAX_LOOKBACK: usize = 8;
+const MAX_LOOKBACK: usize = 16;
 
 fn run(func: &mut Func) -> bool {
     // A loop in the runtime may wait for another thread with plain loads.
@@ -75,13 +75,16 @@ fn updated_places(func: &Func, loops: &Loops, body: &Loop) -> Vec<Region> {
     updated
 }
 
+/// Unless the place is in a variable, it must have been accessed on the way, with no call since that could unmap it.
 fn may_load_before(func: &Func, loops: &Loops, body: &Loop, place: Region) -> bool {
-    let earlier = std::iter::successors(loops.dom.parent(body.header()), |&block| loops.dom.parent(block));
-    let mut values = earlier.take(MAX_LOOKBACK).flat_map(|block| func[block].values.iter().rev()).take(MAX_VALUES);
-    // A call may unmap memory that is not a variable.
-    let settles = |value: &&ValueId| func[**value].op.info().is_call || accessed(func, &func[**value]) == Some(place);
+    let earlier = loops.dom.reverse_postorder()[..loops.dom.rank(body.header()) as usize].iter().rev();
+    // Without a loop among them, these blocks have every path from one of them to the header.
+    let blocks = earlier.take(MAX_LOOKBACK).take_while(|&&block| !loops.nest.is_header(block));
+    let values = blocks.flat_map(|&block| func[block].values.iter().rev()).map(|&value| &func[value]);
+    let is_access =
+        |value: &Value| accessed(func, value) == Some(place) && loops.dom.dominates(value.block, body.header());
     is_in_variable(func, place)
-        || !body.has_call(func) && values.find(settles).is_some_and(|&value| !func[value].op.info().is_call)
+        || !body.has_call(func) && values.take(MAX_VALUES).take_while(|value| !value.op.info().is_call).any(is_access)
 }
 
 fn is_in_variable(func: &Func, place: Region) -> bool {
