@@ -43,6 +43,8 @@
 //! Nothing here panics on bad input: each mistake comes back as an [`Error`]. `docs/ssa.md` describes the text form and
 //! what each op means, and `examples/calc` compiles a small language from end to end.
 //!
+//! Turn the default feature `command` off to leave out the Go compiler. The feature `cranelift` adds the riscv64 target.
+//!
 //! What this crate exports keeps working in every later release. The `ingot-*` crates behind it promise nothing.
 
 #![warn(missing_docs)]

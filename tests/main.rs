@@ -1,5 +1,6 @@
 //! Tests of the `ingot` command, run from outside against the installed Go.
 
+mod back_end;
 mod building;
 mod debugging;
 mod errors;
@@ -17,6 +18,7 @@ use libtest_mimic::{Arguments, Trial};
 
 fn main() -> std::process::ExitCode {
     let groups = [
+        ("back_end", back_end::TESTS),
         ("building", building::TESTS),
         ("debugging", debugging::TESTS),
         ("go_test", go_test::TESTS),

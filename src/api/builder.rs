@@ -129,6 +129,7 @@ impl Builder {
         if is_first {
             inner.func.loc = inner.loc;
             inner.func.values.values_mut().for_each(|value| value.loc = inner.loc);
+            inner.func.blocks.values_mut().for_each(|block| block.loc = inner.loc);
         }
     }
 

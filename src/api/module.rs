@@ -1,7 +1,7 @@
 use std::fmt;
 
 use ingot_backend::{Image, Options, Platform};
-use ingot_ssa::{Declaration, Declared, Func, RecordData, Sig, Sym};
+use ingot_ssa::{CType, Declaration, Declared, Func, Prototype, RecordData, Sig, Sym};
 use rustc_hash::FxHashMap;
 
 use super::nowhere;
@@ -15,6 +15,7 @@ pub struct Module {
     inner: ingot_ssa::Module,
     /// The index of each function's body.
     bodies: FxHashMap<Sym, usize>,
+    records: FxHashMap<&'static str, ingot_ssa::Record>,
 }
 
 /// Who can see a symbol, and who defines it.
@@ -90,7 +91,9 @@ impl Module {
     /// ```
     pub fn parse(file: &str, text: &str) -> Result<Module, Error> {
         let inner = ingot_backend::parse(file, text).map_err(Error::wrap)?;
-        Ok(Module { bodies: inner.funcs.iter().enumerate().map(|(index, func)| (func.sym, index)).collect(), inner })
+        let bodies = inner.funcs.iter().enumerate().map(|(index, func)| (func.sym, index)).collect();
+        let records = inner.records.iter().map(|&record| (record.name.as_str(), record)).collect();
+        Ok(Module { inner, bodies, records })
     }
 
     /// Lays out a struct. Each field is a type and a count, which is above 1 for an array.
@@ -104,17 +107,30 @@ impl Module {
     }
 
     fn define_record(&mut self, name: &str, is_union: bool, fields: &[(Type, u64)]) -> Result<Record, Error> {
-        if !ingot_ssa::is_record_name(name) || self.inner.records.iter().any(|known| known.name.as_str() == name) {
+        if !ingot_ssa::is_record_name(name) || self.records.contains_key(name) {
             return Err(Error::new(format_args!("{name:?} is not a word, or already has a meaning as a type")));
         }
         let members: Vec<_> = fields.iter().map(|&(ty, count)| (ty.c_type(), count)).collect();
+        self.check_records(members.iter().map(|(ty, _)| ty))?;
         let record = RecordData::lay_out(name.into(), is_union, &members).map_err(Error::new)?;
         self.inner.records.push(record);
+        self.records.insert(record.name.as_str(), record);
         Ok(Record(record))
+    }
+
+    /// The text form can name only the module's own records.
+    fn check_records<'a>(&self, mut types: impl Iterator<Item = &'a CType>) -> Result<(), Error> {
+        types.try_for_each(|ty| match ty {
+            CType::Record(record) if self.records.get(record.name.as_str()) != Some(record) => {
+                Err(Error::new(format_args!("the record `{}` is another module's", record.name)))
+            }
+            _ => Ok(()),
+        })
     }
 
     /// Declares a function. Unless it is imported, [`Module::define`] must give it a body.
     pub fn declare_function(&mut self, name: &str, signature: &Signature, linkage: Linkage) -> Result<Symbol, Error> {
+        self.check_records(signature.0.params.iter().chain(&signature.0.results))?;
         self.declare(name, Declared::Function(signature.0.clone().signature()), linkage)
     }
 
@@ -152,6 +168,9 @@ impl Module {
         let is_ours = self.inner.find(func.sym).is_some_and(|it| it.linkage != ingot_ssa::Linkage::Import);
         if !is_ours || self.inner.signature(func.sym) != Some(func.sig) || self.bodies.contains_key(&func.sym) {
             return Err(Error::new(format_args!("`{}` is imported, already defined, or another module's", func.sym)));
+        }
+        for callee in func.live_values().filter_map(|value| Prototype::of(func[value].aux.sig()?)) {
+            self.check_records(callee.params.iter().chain(&callee.results))?;
         }
         self.bodies.insert(func.sym, self.inner.funcs.len());
         self.inner.funcs.push(func);

@@ -129,9 +129,9 @@ impl Rewriter {
 
     /// The values of a block in running order, stores and calls included.
     pub fn values(&self, block: Block) -> Vec<Value> {
-        let is_shown = |&id: &ValueId| match (self.func[id].op, self.func[id].ty) {
-            (Row::Copy | Row::InitMem | Row::MakeResult, _) | (Row::Phi, Ty::Mem) => false,
-            _ => true,
+        let is_shown = |&id: &ValueId| {
+            let value = &self.func[id];
+            !matches!((value.op, value.ty), (Row::Copy | Row::InitMem | Row::MakeResult, _) | (Row::Phi, Ty::Mem))
         };
         let listed = self.block(block).map(|_| self.listed(block.0)).unwrap_or_default();
         listed.into_iter().filter(is_shown).map(Value).collect()
@@ -256,11 +256,24 @@ impl Rewriter {
     /// Makes a block jump to its successor of this index, whatever its condition. What is then unreachable goes.
     pub fn keep_successor(&mut self, block: Block, index: usize) {
         self.attempt(|r| {
-            let exists = index < r.block(block)?.succs.len();
-            exists
-                .then(|| r.func.keep_only_succ(block.0, index))
-                .ok_or_else(|| format!("{} has no successor {index}", block.0))
+            if index >= r.block(block)?.succs.len() {
+                return Err(format!("{} has no successor {index}", block.0));
+            }
+            let targets = r.successors(block);
+            r.func.keep_only_succ(block.0, index);
+            r.cut_off(targets);
+            Ok(())
         });
+    }
+
+    /// Takes the edges from those of these blocks, and of the ones behind them, to which nothing leads any more.
+    fn cut_off(&mut self, mut pending: Vec<Block>) {
+        while let Some(block) = pending.pop() {
+            if self.func[block.0].preds.is_empty() {
+                pending.extend(self.successors(block));
+                (0..self.func[block.0].succs.len()).rev().for_each(|index| self.func.remove_edge(block.0, index));
+            }
+        }
     }
 
     /// Moves a block's values and branch to the end of its only predecessor, which must have no other successor.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use ingot_backend::{DEFAULT_FUEL, Options, Platform};
+use ingot_base::Pos;
 use ingot_load::{Env, Error};
 use ingot_ssa::{Module, Ty};
 
@@ -121,8 +122,13 @@ impl TargetArg {
 }
 
 fn read(path: &Path) -> Outcome<Module> {
-    let text = std::fs::read_to_string(path).map_err(Error::io(path))?;
-    Ok(ingot_backend::parse(&path.to_string_lossy(), &text)?)
+    let (bytes, file) = (std::fs::read(path).map_err(Error::io(path))?, path.to_string_lossy());
+    let text = str::from_utf8(&bytes).map_err(|error| {
+        let lines = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n');
+        let (line, col) = lines.fold((0, 0), |(count, _), line| (count + 1, line.len() as u32 + 1));
+        ingot_backend::Error::at(Pos { file: (&*file).into(), line, col }, "invalid UTF-8 encoding")
+    })?;
+    Ok(ingot_backend::parse(&file, text)?)
 }
 
 fn write(path: &Path, contents: &[u8]) -> Outcome {
@@ -149,7 +155,7 @@ fn interpret(module: &Module, name: &str, arguments: &[String], fuel: u64) -> Ou
     let sig = module.func(name).map(|func| func.sig.get());
     let params = sig.iter().flat_map(|sig| sig.param_values()).map(|(ty, _)| ty).chain(std::iter::repeat(Ty::I64));
     let bits = |(text, ty): (&String, Ty)| {
-        let constant = ingot_ssa::constant_bits((text, ingot_base::Pos::generated()), ty);
+        let constant = ingot_ssa::constant_bits((text, Pos::generated()), ty);
         let bits = constant.map_err(|problem| Error::new(problem.message))? as u64;
         Ok(if ty == Ty::F32 { (f64::from_bits(bits) as f32).to_bits().into() } else { bits })
     };
@@ -176,6 +182,9 @@ fn view(env: Env, ViewArgs { output, target, function, what }: ViewArgs) -> Outc
     match &what.packages[..] {
         [path] if path.ends_with(".ssa") => {
             _ = ingot_backend::compile_object(&read(path.as_ref())?, target.options()?)?
+        }
+        [path, ..] if path.ends_with(".ssa") => {
+            return Err(Error::new("name one .ssa file, after the flags and the function").into());
         }
         _ if target.target.is_some() => return Err(Error::new("GOOS and GOARCH choose the target of Go code").into()),
         packages => {

@@ -1,11 +1,8 @@
 //! The way from a module to machine code.
 
-use ingot_amd64::{Amd64, System};
-use ingot_arm64::Arm64C;
-use ingot_codegen::CConvention;
-use ingot_native::{Format, Image, Platform, Processor, Program};
+use ingot_native::{Image, Platform, Program};
 use ingot_opt::run_pass;
-use ingot_ssa::{Attrs, Declared, Func, Linkage, Module, Op, Sym};
+use ingot_ssa::{Attrs, Declared, Func, Linkage, Module, Sym, Value};
 use rustc_hash::FxHashMap;
 
 use crate::addresses::{self, Destination};
@@ -13,9 +10,6 @@ use crate::editor::POINTER;
 use crate::error::guarded;
 use crate::output::Output;
 use crate::{Error, Outcome, check, convention, objects, optimise};
-
-/// x86-64-v2, which has the instructions that count bits and round floats.
-const AMD64_LEVEL: u8 = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
@@ -27,15 +21,15 @@ pub struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Generator {
-    Ingot,
+    /// ingot's own, unless it has none for the platform.
+    Usual,
     /// At `opt_level=speed`.
     Cranelift,
 }
 
 impl Options {
     pub fn new(platform: Platform) -> Options {
-        let generator = if platform.processor == Processor::Riscv64 { Generator::Cranelift } else { Generator::Ingot };
-        Options { platform, optimise: true, generator }
+        Options { platform, optimise: true, generator: Generator::Usual }
     }
 }
 
@@ -84,12 +78,12 @@ fn compile(module: &Module, options: Options, destination: Destination) -> Outco
 }
 
 fn check_instructions(func: &Func, platform: Platform) -> Outcome {
-    match func.live_values().find(|&value| func[value].op == Op::FMA && platform.processor == Processor::Amd64) {
-        Some(value) => {
-            Err(Error::at(func.pos(func[value].loc), "FMA: x86-64-v2 has no such instruction; call C's `fma`"))
+    for &Value { op, loc, .. } in func.live_values().map(|id| &func[id]) {
+        if let Some(set) = ingot_c::set_that_lacks(platform, op) {
+            return Err(Error::at(func.pos(loc), format_args!("{op}: {set} has no instruction for this")));
         }
-        None => Ok(()),
     }
+    Ok(())
 }
 
 /// Leaves out the local functions that nothing names any more.
@@ -115,16 +109,8 @@ fn reached(module: &Module, funcs: Vec<Func>) -> Vec<Func> {
 type Generate = Box<dyn Fn(Func, &mut Output) -> Outcome>;
 
 fn generator(options: Options) -> Outcome<Generate> {
-    let Platform { processor, format } = options.platform;
-    let system = match format {
-        Format::Elf => System::Linux,
-        Format::MachO => System::Darwin,
-        Format::Coff => System::Windows,
-    };
-    let convention: Box<dyn CConvention> = match (options.generator, processor) {
-        (Generator::Ingot, Processor::Amd64) => Box::new(Amd64 { system, level: AMD64_LEVEL }),
-        (Generator::Ingot, Processor::Arm64) => Box::new(Arm64C { is_apple: format == Format::MachO }),
-        _ => return cranelift(options.platform),
+    let (Generator::Usual, Some(convention)) = (options.generator, ingot_c::generator(options.platform)) else {
+        return cranelift(options.platform);
     };
     Ok(Box::new(move |mut func, output| {
         func.attrs |= Attrs::NO_SPLIT;
@@ -133,6 +119,13 @@ fn generator(options: Options) -> Outcome<Generate> {
     }))
 }
 
+#[cfg(feature = "cranelift")]
+fn cranelift(platform: Platform) -> Outcome<Generate> {
+    let generator = ingot_cranelift::Generator::new(platform).map_err(Error::new)?;
+    Ok(Box::new(move |func, output| Ok(generator.compile(&func, output)?)))
+}
+
+#[cfg(not(feature = "cranelift"))]
 fn cranelift(_: Platform) -> Outcome<Generate> {
     Err(Error::new("this target needs Cranelift: build ingot with `--features cranelift`"))
 }

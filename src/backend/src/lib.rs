@@ -18,7 +18,7 @@ mod view;
 pub use check::{check, portable_op};
 pub use compile::{Generator, Options, compile_object, compile_to_memory};
 pub use error::{Error, Outcome, guarded};
-pub use ingot_native::{Format, Image, Platform, Processor};
+pub use ingot_native::{Image, Platform};
 pub use interpret::{DEFAULT_FUEL, interpret};
 pub use passes::{ModulePass, passes, run_passes};
 pub use view::render_view;

@@ -1,9 +1,9 @@
 //! Gathers a module's code and data into a program that has symbols in the place of names.
 
 use ingot_base::Name;
-use ingot_codegen::{Code, Compiled, Fact, RegClass, RelocKind as Kind, RelocTarget};
+use ingot_codegen::{Code, Compiled, Fact, RegClass, RelocTarget};
 use ingot_native as native;
-use ingot_native::{Linkage, Platform, Processor, Program, RelocKind, SymbolId, SymbolKind};
+use ingot_native::{Linkage, Platform, Program, SymbolId, SymbolKind};
 use ingot_ssa::{Declared, Module, Storage, Sym, WORD};
 use rustc_hash::FxHashMap;
 
@@ -42,7 +42,7 @@ impl<'a> Output<'a> {
     }
 
     fn describe(&self, sym: Sym) -> (SymbolKind, Linkage) {
-        // Code generation names one variable of the system's own, on Windows.
+        // Code generation names a few of the system's own symbols, to find thread-local data.
         let Some(declaration) = self.module.find(sym) else { return (SymbolKind::Variable, Linkage::Import) };
         let kind = match &declaration.kind {
             Declared::Function(_) => SymbolKind::Function,
@@ -97,7 +97,7 @@ impl<'a> Output<'a> {
                 RelocTarget::Constant(index) => constants[index as usize],
                 RelocTarget::JumpTable(index) => tables[index as usize],
             };
-            let (first, second, bias) = fields(reloc.kind, self.platform.processor);
+            let (first, second, bias) = ingot_c::relocation_fields(reloc.kind, self.platform);
             let field = |(offset, kind)| native::Reloc { offset, kind, target, addend: reloc.addend + bias };
             relocs.extend(
                 [(reloc.offset, first)].into_iter().chain(second.map(|kind| (reloc.offset + 4, kind))).map(field),
@@ -136,19 +136,18 @@ impl<'a> Output<'a> {
     }
 }
 
-/// The relocation of the first field, that of the instruction after it, and what to add to the addend.
-fn fields(kind: Kind, processor: Processor) -> (RelocKind, Option<RelocKind>, i64) {
-    use RelocKind::*;
-    match kind {
-        Kind::Call32 => (Amd64Call, None, -4),
-        Kind::Relative32 => (Amd64Relative, None, -4),
-        Kind::TlsInitialExec if processor == Processor::Amd64 => (Amd64ThreadWord, None, -4),
-        Kind::TlsInitialExec => (Arm64ThreadPage, Some(Arm64ThreadPageOffset), 0),
-        Kind::TlsLocalExec => (Amd64ThreadOffset, None, 0),
-        Kind::Call26 => (Arm64Call, None, 0),
-        Kind::PageAdd => (Arm64Page, Some(Arm64PageAdd), 0),
-        Kind::PageAccess(scale) => (Arm64Page, Some(Arm64PageOffset(scale)), 0),
-        Kind::IndirectCall => unreachable!("it has no target"),
+#[cfg(feature = "cranelift")]
+impl ingot_cranelift::Sink for Output<'_> {
+    fn symbol(&mut self, sym: Sym) -> SymbolId {
+        Output::symbol(self, sym)
+    }
+
+    fn file(&mut self, name: Name) -> usize {
+        Output::file(self, name)
+    }
+
+    fn program(&mut self) -> &mut Program {
+        &mut self.program
     }
 }
 

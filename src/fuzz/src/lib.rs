@@ -7,11 +7,14 @@
 
 mod campaign;
 mod case;
+mod choices;
 mod instance;
+pub mod portable;
 mod program;
 mod shrink;
 mod step;
 
 pub use campaign::{Campaign, Silence, check_program};
 pub use case::{Case, Failure};
+pub use choices::Choices;
 pub use step::Step;

@@ -2,7 +2,7 @@
 //! `INGOT_BLESS=1` rewrites the expectations, so that the difference can be reviewed.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ingot_ops::Arch;
 use ingot_ssa::{Func, parse, verify};
@@ -16,7 +16,20 @@ pub fn trials() -> Vec<Trial> {
     let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     let name = |path: &Path| path.file_stem().unwrap().to_string_lossy().into_owned();
-    paths.into_iter().map(|path| Trial::test(name(&path), move || check(&path))).collect()
+    let trials = paths.clone().into_iter().map(|path| Trial::test(name(&path), move || check(&path)));
+    trials.chain([Trial::test("every_pass_has_a_case", move || check_coverage(&paths))]).collect()
+}
+
+fn named_passes(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().filter_map(|line| line.strip_prefix(PASSES)).flat_map(str::split_whitespace)
+}
+
+fn check_coverage(paths: &[PathBuf]) -> Result<(), Failed> {
+    let texts = paths.iter().map(fs::read_to_string).collect::<Result<String, _>>()?;
+    match ingot_opt::passes().iter().find(|pass| named_passes(&texts).all(|name| name != pass.name)) {
+        Some(pass) => Err(format!("no case names {}", pass.name).into()),
+        None => Ok(()),
+    }
 }
 
 fn check(path: &Path) -> Result<(), Failed> {
@@ -24,7 +37,7 @@ fn check(path: &Path) -> Result<(), Failed> {
     let (source, expected) = text.split_once(EXPECT).unwrap_or((&text, ""));
     let mut funcs = parse(path.to_string_lossy().as_ref().into(), source, Arch::Generic).map_err(|e| e.to_string())?;
     let mut func = funcs.pop().ok_or("no function")?;
-    for name in source.lines().find_map(|line| line.strip_prefix(PASSES)).ok_or("no passes")?.split_whitespace() {
+    for name in named_passes(source) {
         run(name, &mut func, &funcs)?;
         verify(&func).map_err(|fault| format!("after {name}: {fault}"))?;
     }

@@ -136,7 +136,10 @@ impl Module {
         let Declaration { sym, pos, .. } = declaration;
         let problem = match &declaration.kind {
             _ if sym.name.is_empty() || sym.name.contains('\0') => Some("is empty or holds a zero byte".into()),
-            _ if let Some(first) = self.find(sym) => Some(format!("is declared twice, first at {}", first.pos)),
+            _ if let Some(first) = self.find(sym) => Some(match first.pos.line {
+                0 => "is declared twice".into(),
+                line => format!("is declared twice, first on line {line}"),
+            }),
             Declared::Data(data) => data.problem(),
             Declared::Function(_) => None,
         };

@@ -28,7 +28,8 @@ pub fn interpret(
     if func.sig.param_values().chain(func.sig.result_values()).any(|(_, layout)| layout.is_some()) {
         return Err(Error::at(pos, format_args!("`{name}` takes or returns a record, so only a function can call it")));
     } else if args.len() != count {
-        return Err(Error::at(pos, format_args!("`{name}` takes {count} arguments, not {}", args.len())));
+        let noun = if count == 1 { "argument" } else { "arguments" };
+        return Err(Error::at(pos, format_args!("`{name}` takes {count} {noun}, not {}", args.len())));
     }
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_SIZE);

@@ -5,7 +5,8 @@ use std::fmt::{self, Display, Formatter};
 
 use ingot_opt::{History, Snapshot};
 use ingot_rules::Origin;
-use ingot_ssa::{Func, SiteId};
+use ingot_ssa::{Attrs, Func, Loc, SiteId};
+use rustc_hash::FxHashSet;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = include_str!("page.js");
@@ -22,10 +23,10 @@ pub fn render_view(history: &History, read: &dyn Fn(&str) -> Option<String>) -> 
             "<p>Click a value, a block or a source line to mark it everywhere, and a heading to fold it.</p></header>"
         )?;
         writeln!(f, "<main>")?;
-        column(f, "source", "", true, |f| source(f, first, read))?;
+        column(f, "source", &escaped(base_name(&first.pos(first.loc).file)), true, |f| source(f, first, read))?;
         passes(f, &history.snapshots)?;
         if let Some(listing) = &history.listing {
-            column(f, "machine code", "", true, |f| listing.lines().try_for_each(|text| instruction(f, first, text)))?;
+            column(f, "machine code", "", true, |f| machine_code(f, first, listing))?;
         }
         writeln!(f, "</main>\n<script>\n{SCRIPT}</script>\n</html>")
     });
@@ -36,6 +37,10 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
+fn base_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
 fn column(
     f: &mut Formatter,
     title: &str,
@@ -43,8 +48,8 @@ fn column(
     is_open: bool,
     body: impl Fn(&mut Formatter) -> fmt::Result,
 ) -> fmt::Result {
-    let (open, class) = (if is_open { " open" } else { "" }, if note == UNCHANGED { " class=\"idle\"" } else { "" });
-    write!(f, "<details{open}{class}><summary>{title} <small>{note}</small></summary><div class=\"text\">")?;
+    let open = if is_open { " open" } else { "" };
+    write!(f, "<details{open}><summary>{title} <small>{note}</small></summary><div class=\"text\">")?;
     body(f)?;
     writeln!(f, "</div></details>")
 }
@@ -67,7 +72,7 @@ fn linked(text: &str) -> impl Display + '_ {
 }
 
 /// The line of the function's own source that a place is on, or that inlined it.
-fn own_line(func: &Func, mut loc: ingot_ssa::Loc) -> u32 {
+fn own_line(func: &Func, mut loc: Loc) -> u32 {
     while let Some(inline) = func.sites[loc.site].inline {
         loc = func.inlines[inline].call;
     }
@@ -76,7 +81,6 @@ fn own_line(func: &Func, mut loc: ingot_ssa::Loc) -> u32 {
 
 fn source(f: &mut Formatter, func: &Func, read: &dyn Fn(&str) -> Option<String>) -> fmt::Result {
     let file = func.pos(func.loc).file;
-    row(f, 0, "note", escaped(&file))?;
     let Some(text) = read(&file) else { return row(f, 0, "note", "The file cannot be read.") };
     let locs = func.live_values().map(|value| func[value].loc).chain(func.order.iter().map(|&block| func[block].loc));
     let last = locs.map(|loc| own_line(func, loc)).max().unwrap_or(0);
@@ -88,8 +92,6 @@ fn source(f: &mut Formatter, func: &Func, read: &dyn Fn(&str) -> Option<String>)
     }
     Ok(())
 }
-
-const UNCHANGED: &str = "no change";
 
 /// Each line of a function's text, with the line of source that it comes from.
 fn rows(func: &Func) -> Vec<(u32, String)> {
@@ -113,17 +115,20 @@ fn rows(func: &Func) -> Vec<(u32, String)> {
 }
 
 fn passes(f: &mut Formatter, snapshots: &[Snapshot]) -> fmt::Result {
-    let mut before: Vec<(u32, String)> = Vec::new();
+    let selection = snapshots.iter().position(|snapshot| snapshot.func.attrs.contains(Attrs::SELECTED));
+    let (mut before, mut idle) = (Vec::<(u32, String)>::new(), Vec::new());
     for (index, snapshot) in snapshots.iter().enumerate() {
         let after = rows(&snapshot.func);
         if after == before {
-            column(f, snapshot.pass, UNCHANGED, false, |f| row(f, 0, "note", "The same as before."))?;
+            idle.push(snapshot.pass);
             continue;
         }
-        let old: rustc_hash::FxHashSet<&String> = before.iter().map(|(_, text)| text).collect();
-        let is_open = index == 0 || is_selection(snapshots, index);
+        idle_passes(f, &std::mem::take(&mut idle))?;
+        let old: FxHashSet<&String> = before.iter().map(|(_, text)| text).collect();
+        let is_selection = Some(index) == selection;
+        let title = if is_selection { "instruction selection" } else { snapshot.pass };
         let note = format!("{} values", snapshot.func.live_values().count());
-        column(f, snapshot.pass, &note, is_open, |f| {
+        column(f, title, &note, index == 0 || is_selection, |f| {
             for (line, text) in &after {
                 row(f, *line, if index == 0 || old.contains(text) { "" } else { "new" }, linked(text))?;
             }
@@ -131,11 +136,12 @@ fn passes(f: &mut Formatter, snapshots: &[Snapshot]) -> fmt::Result {
         })?;
         before = after;
     }
-    Ok(())
+    idle_passes(f, &idle)
 }
 
-fn is_selection(snapshots: &[Snapshot], index: usize) -> bool {
-    snapshots.iter().position(|snapshot| snapshot.func.attrs.contains(ingot_ssa::Attrs::SELECTED)) == Some(index)
+/// One narrow strip for a run of passes that changed nothing.
+fn idle_passes(f: &mut Formatter, names: &[&str]) -> fmt::Result {
+    if names.is_empty() { Ok(()) } else { writeln!(f, "<p class=\"idle\">no change: {}</p>", names.join(", ")) }
 }
 
 fn rules(f: &mut Formatter, fired: &[Origin]) -> fmt::Result {
@@ -152,12 +158,21 @@ fn rules(f: &mut Formatter, fired: &[Origin]) -> fmt::Result {
     Ok(())
 }
 
-/// A line of the listing: an offset, a file and a line, the op with its registers, and its bytes.
-fn instruction(f: &mut Formatter, func: &Func, text: &str) -> fmt::Result {
-    let file = func.pos(func.loc).file;
-    let place = text.split_whitespace().nth(1).and_then(|place| place.rsplit_once(':'));
-    let line = place.filter(|(name, _)| file.ends_with(name)).and_then(|(_, line)| line.parse().ok());
-    // The bytes could pass for a block's name.
-    let (op, bytes) = text.rsplit_once(' ').filter(|_| text.starts_with(' ')).unwrap_or((text, ""));
-    row(f, line.unwrap_or(0), "", format_args!("{} <span class=\"note\">{bytes}</span>", linked(op)))
+fn machine_code(f: &mut Formatter, func: &Func, listing: &str) -> fmt::Result {
+    let own_file = format!("{}:", base_name(&func.pos(func.loc).file));
+    for text in listing.lines().skip(1) {
+        // An offset, a file and a line, the op with its registers, and its bytes; or else a label.
+        let fields = text.strip_prefix("  ").and_then(|text| text.split_once(' '));
+        let Some((offset, (middle, bytes))) = fields.and_then(|(offset, rest)| Some((offset, rest.rsplit_once(' ')?)))
+        else {
+            row(f, 0, "", linked(text))?;
+            continue;
+        };
+        let own = middle.strip_prefix(&own_file);
+        let (place, op) = own.unwrap_or(middle).split_once(' ').unwrap_or(("", middle));
+        let line = own.and_then(|_| place.parse().ok()).unwrap_or(0);
+        let [offset, bytes] = [offset, bytes].map(|text| format!("<span class=\"note\">{text}</span>"));
+        row(f, line, "", format_args!("  {offset} {} {bytes}", linked(op.trim())))?;
+    }
+    Ok(())
 }

@@ -1,10 +1,14 @@
 //! Runs one op by evaluating the meaning in its row.
 
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::LazyLock;
 
 use ingot_ops::{OpInfo, TABLES};
 use ingot_rulegen::meaning::{Datum, Elaborator, Evaluator, Item, Language, NoHost, Sort, Term, Terms, World};
 use ingot_rulegen::table::Table;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{Memory, Stop};
 use crate::Ty;
@@ -15,6 +19,14 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
     let tables: Vec<Table> = TABLES.iter().map(|(arch, text)| Table::parse(arch, arch, text).expect(checked)).collect();
     tables.iter().map(|table| Language::new(&tables, &table.arch).expect(checked)).collect()
 });
+
+/// The address of a row, and the types of its arguments and of its result.
+type Key = (*const OpInfo, SmallVec<[Ty; 4]>, Ty);
+
+thread_local! {
+    /// Making a meaning takes far longer than running it.
+    static KNOWN: RefCell<FxHashMap<Key, Option<Rc<Meaning>>>> = RefCell::default();
+}
 
 /// The meaning of an op at certain types.
 pub struct Meaning {
@@ -35,7 +47,13 @@ fn sort_of(ty: Ty) -> Sort {
 }
 
 impl Meaning {
-    pub fn new(info: &OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Option<Meaning> {
+    pub fn of(info: &'static OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Result<Rc<Meaning>, Stop> {
+        let make = || Meaning::new(info, is_block, args, ty).map(Rc::new);
+        let key = (std::ptr::from_ref(info), SmallVec::from_slice(args), ty);
+        KNOWN.with_borrow_mut(|known| known.entry(key).or_insert_with(make).clone()).ok_or(Stop::Unsupported(info.name))
+    }
+
+    fn new(info: &OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Option<Meaning> {
         let language = &LANGUAGES[info.arch as usize];
         let row = if is_block { language.block(info.name) } else { language.op(info.name) }?;
         let (mut terms, mut host) = (Terms::default(), NoHost);

@@ -78,8 +78,6 @@ pub struct Interpreter<'a> {
     pub stopped_at: Option<ingot_base::Pos>,
     module: &'a [Func],
     addresses: FxHashMap<Sym, u64>,
-    /// By the op's number, whether it is a block kind, and the types of its arguments and of its result.
-    meanings: FxHashMap<(u16, bool, SmallVec<[Ty; 4]>, Ty), Option<Meaning>>,
     depth: usize,
 }
 
@@ -111,7 +109,7 @@ impl Frame<'_> {
 impl<'a> Interpreter<'a> {
     /// `module` holds the functions that may be called.
     pub fn new(module: &'a [Func]) -> Self {
-        let (memory, addresses, meanings) = Default::default();
+        let (memory, addresses) = Default::default();
         Interpreter {
             memory,
             fuel: DEFAULT_FUEL,
@@ -121,7 +119,6 @@ impl<'a> Interpreter<'a> {
             stopped_at: None,
             module,
             addresses,
-            meanings,
             depth: 0,
         }
     }
@@ -215,10 +212,8 @@ impl<'a> Interpreter<'a> {
             BlockKind::Plain | BlockKind::Defer => Ok(0),
             BlockKind::Exit => Err(Stop::Exit),
             BlockKind::JumpTable => Ok(controls[0] as usize),
-            kind => {
-                let key = (kind as u16, true, SmallVec::new(), Ty::Void);
-                let meaning = self.meanings.entry(key).or_insert_with(|| Meaning::new(info, true, &[], Ty::Void));
-                let meaning = meaning.as_ref().ok_or(Stop::Unsupported(info.name))?;
+            _ => {
+                let meaning = Meaning::of(info, true, &[], Ty::Void)?;
                 let [taken, _] = meaning.run(block.aux_int, 0, controls.into_iter(), &mut self.memory, self.junk)?;
                 Ok(usize::from(taken & 1 == 0))
             }
@@ -305,9 +300,7 @@ impl<'a> Interpreter<'a> {
             _ => 0,
         };
         let (info, types, args) = (value.op.info(), frame.types(&value.args), frame.all(&value.args));
-        let key = (value.op as u16, false, types.clone(), value.ty);
-        let meaning = self.meanings.entry(key).or_insert_with(|| Meaning::new(info, false, &types, value.ty));
-        let meaning = meaning.as_ref().ok_or(Stop::Unsupported(info.name))?;
+        let meaning = Meaning::of(info, false, &types, value.ty)?;
         let result = meaning.run(value.aux_int, address, args.iter().copied(), &mut self.memory, self.junk)?;
         match args[..] {
             _ if value.ty != Ty::Void || result[0] & 1 == 1 => Ok(result),

@@ -6,9 +6,11 @@ use ingot_ops::Operand as Kind;
 use rustc_hash::FxHashMap;
 
 use super::constant_bits;
+use super::explain::respell;
 use super::implied::{implied_type, operand_type};
 use super::lexer::Parsed;
 use super::parse::{BlockText, Branch, FuncText, Mention, Operand, Operation, Statement};
+use crate::verify::counted;
 use crate::{
     Args, Aux, BlockId, BlockKind, Builder, CType, Edge, Fault, Func, LayoutData, Loc, Module, Op, Prototype, Symbol,
     Ty, Value, ValueId, WORD, verify,
@@ -62,6 +64,14 @@ pub(super) fn assemble<'a>(text: FuncText<'a>, module: &'a Module) -> Parsed<Fun
 
 fn undefined((name, pos): Mention) -> Diagnostic {
     Diagnostic::new(pos, format!("`{name}` is not defined"))
+}
+
+/// The verifier would count the memory, which this text leaves out.
+fn wrong_count(&Operation { op, ref operands, pos, .. }: &Operation) -> Diagnostic {
+    let info = op.info();
+    let (bound, least) =
+        if info.variadic.is_some() { ("at least ", info.args.len() - 2) } else { ("", info.args.len() - 1) };
+    Diagnostic::new(pos, format!("{op}: expected {bound}{}, found {}", counted(least, "argument"), operands.len()))
 }
 
 fn define<'a, T>(table: &mut FxHashMap<&'a str, T>, (name, pos): Mention<'a>, meaning: T) -> Parsed<()> {
@@ -195,6 +205,9 @@ impl<'a> Assembler<'a> {
         let value = self.func.append(block, loc, op, ty.unwrap_or(Ty::Void), &args);
         self.complete_aux(value, operation)?;
         self.note_operands(Ok(value), &operation.operands);
+        if memory.is_some() && !info.accepts_count(args.len()) {
+            return Err(wrong_count(operation));
+        }
         self.places[value] = Some(operation.pos);
         if ty.is_none() {
             self.untyped.push((value, operation.pos));
@@ -300,22 +313,14 @@ impl<'a> Assembler<'a> {
 
     /// The verifier's complaint, at its place in the text and with the text's names.
     fn explain(&self, fault: &Fault, blocks: &[BlockText]) -> Diagnostic {
-        // Of several names for one value, the same is chosen every time.
-        let mut names: Vec<(&str, ValueId)> = self.names.iter().map(|(&name, &value)| (name, value)).collect();
-        names.sort_unstable();
-        let values = names.into_iter().map(|(name, value)| (value.to_string(), name));
-        let labels = blocks.iter().enumerate().map(|(index, block)| (BlockId::new(index).to_string(), block.label.0));
-        let spellings: FxHashMap<String, &str> = values.chain(labels).collect();
-        let respell = |word: &str| {
-            let (id, rest) = word.split_at(word.trim_end_matches([',', ':']).len());
-            format!("{}{rest}", spellings.get(id).copied().unwrap_or(id))
-        };
         let block = &blocks[fault.block.index()];
         let pos = match fault.value {
             Some(value) => self.places[value],
             None => block.branch.as_ref().map(|branch| branch.pos),
         };
-        Diagnostic::new(pos.unwrap_or(block.label.1), Vec::from_iter(fault.message().split(' ').map(respell)).join(" "))
+        let labels = blocks.iter().map(|block| block.label.0);
+        let message = respell(&fault.message(), &self.names, labels, self.memories.is_some());
+        Diagnostic::new(pos.unwrap_or(block.label.1), message)
     }
 
     fn finish(mut self, blocks: &[BlockText], pos: Pos) -> Parsed<Func> {
@@ -334,8 +339,9 @@ impl<'a> Assembler<'a> {
         }
         verify(&self.func).map_err(|fault| self.explain(&fault, blocks))?;
         let mut func = self.func;
+        // The verifier does not vouch for these blocks.
+        func.remove_unreachable();
         if self.memories.is_some() {
-            func.remove_unreachable();
             func.remove_trivial_phis();
             func.remove_copies();
         }

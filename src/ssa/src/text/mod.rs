@@ -12,6 +12,7 @@
 
 mod assemble;
 mod declarations;
+mod explain;
 mod implied;
 mod lexer;
 mod numbers;

@@ -70,6 +70,10 @@ fn block_fault(func: &Func, block: BlockId, expected: impl fmt::Display, found: 
     Err(Fault { pos, block, value: None, subject, expected: expected.to_string(), found: found.to_string() })
 }
 
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 fn describe(func: &Func, value: ValueId) -> String {
     format!("{value} = {} <{}>", func[value].op, crate::text::type_name(func[value].ty))
 }

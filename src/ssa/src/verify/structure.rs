@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 
-use super::{Verdict, block_fault, describe, value_fault};
+use super::{Verdict, block_fault, counted, describe, value_fault};
 use crate::{BlockId, DomTree, Edge, Func, Op, Ty, ValueId};
 
 pub(super) fn check_blocks(func: &Func) -> Verdict {
@@ -17,7 +17,7 @@ pub(super) fn check_blocks(func: &Func) -> Verdict {
         let block = &func[id];
         match block.kind.info().succs() {
             Some(count) if count != block.succs.len() => {
-                return block_fault(func, id, format!("{count} successors"), block.succs.len());
+                return block_fault(func, id, counted(count, "successor"), block.succs.len());
             }
             None if block.succs.is_empty() => return block_fault(func, id, "a successor", "none"),
             _ => {}
@@ -66,7 +66,7 @@ fn check_order(func: &Func, block: BlockId) -> Verdict {
         match value.op {
             Op::Copy if value.args.len() != 1 => return value_fault(func, id, "1 argument", value.args.len()),
             Op::Phi if value.args.len() != func[block].preds.len() => {
-                let expected = format!("an argument for each of {} predecessors", func[block].preds.len());
+                let expected = format!("{}, one for each predecessor", counted(func[block].preds.len(), "argument"));
                 return value_fault(func, id, expected, value.args.len());
             }
             Op::Phi if let Some(other) = previous => {

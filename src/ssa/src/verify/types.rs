@@ -2,7 +2,7 @@
 
 use ingot_ops::{AuxIntKind, AuxKind, OpInfo};
 
-use super::{Verdict, block_fault, describe, value_fault};
+use super::{Verdict, block_fault, counted, describe, value_fault};
 use crate::text::type_name;
 use crate::{Attrs, Aux, BlockKind, DomTree, Func, Op, Ty, ValueId};
 
@@ -22,7 +22,7 @@ pub(super) fn check(func: &Func, dom: &DomTree) -> Verdict {
                 return value_fault(
                     func,
                     value,
-                    format!("a result of type {:?}", info.result),
+                    format!("a result of type {:?}", info.result).to_lowercase(),
                     type_name(func[value].ty),
                 );
             }
@@ -45,15 +45,15 @@ pub(super) fn check(func: &Func, dom: &DomTree) -> Verdict {
 /// What was expected and what was found, if `args` do not fit the table's row.
 fn operand_problem(func: &Func, info: &OpInfo, args: &[ValueId]) -> Option<(String, String)> {
     if !info.accepts_count(args.len()) {
-        let expected = info.arity().map_or(format!("at least {}", info.args.len() - 1), |arity| arity.to_string());
-        return Some((format!("{expected} arguments"), args.len().to_string()));
+        let at_least = || format!("at least {}", counted(info.args.len() - 1, "argument"));
+        return Some((info.arity().map_or_else(at_least, |arity| counted(arity, "argument")), args.len().to_string()));
     }
     args.iter().enumerate().find_map(|(index, &arg)| {
         let operand = info.arg(index, args.len());
         let expected = if !info.admits(operand, func[arg].ty)
             && !operand.ty().is_some_and(|ty| ty.size() != 0 && fits(func, arg, ty))
         {
-            format!("argument {index} of type {operand:?}")
+            format!("argument {index} of type {operand:?}").to_lowercase()
         } else if func[arg].ty == Ty::Flags && func[arg].op.name() == "InvertFlags" && info.has(READS_RAW_FLAGS) {
             format!("argument {index} to be real flags")
         } else {
@@ -66,20 +66,12 @@ fn operand_problem(func: &Func, info: &OpInfo, args: &[ValueId]) -> Option<(Stri
 fn check_aux(func: &Func, id: ValueId) -> Verdict {
     let (value, info) = (&func[id], func[id].op.info());
     let aux_fits = match (info.aux, value.aux) {
-        (AuxKind::Slot, Aux::Slot(slot)) => func.slots.is_valid(slot),
-        (AuxKind::Sym, Aux::Slot(slot)) => !info.is_generic() && func.slots.is_valid(slot),
-        (AuxKind::Sym, Aux::None) => !info.is_generic(),
-        (AuxKind::None, Aux::None)
-        | (AuxKind::Sym, Aux::Sym(_))
-        | (AuxKind::Layout, Aux::Layout(_))
-        | (AuxKind::Call, Aux::Call(..))
-        | (AuxKind::Sig, Aux::Sig(_))
-        | (AuxKind::Closure, Aux::Closure(..))
-        | (AuxKind::Itab, Aux::Itab(_)) => true,
-        _ => false,
+        (_, Aux::Slot(slot)) if !func.slots.is_valid(slot) => return value_fault(func, id, "a declared slot", slot),
+        (AuxKind::Sym, Aux::Slot(_) | Aux::None) => !info.is_generic(),
+        (kind, aux) => kind == aux_kind(aux),
     };
     if !aux_fits {
-        return value_fault(func, id, format!("an aux of kind {:?}", info.aux), format!("{:?}", value.aux));
+        return value_fault(func, id, aux_name(info.aux), aux_name(aux_kind(value.aux)));
     }
     let number = value.aux_int;
     let number_fits = match info.aux_int {
@@ -91,7 +83,37 @@ fn check_aux(func: &Func, id: ValueId) -> Verdict {
         AuxIntKind::Uint8 => u8::try_from(number).is_ok(),
         _ => true,
     };
-    if number_fits { Ok(()) } else { value_fault(func, id, format!("an aux_int of kind {:?}", info.aux_int), number) }
+    match info.aux_int {
+        _ if number_fits => Ok(()),
+        AuxIntKind::None => value_fault(func, id, "no number in brackets", number),
+        kind => value_fault(func, id, format!("a number of type {kind:?} in brackets").to_lowercase(), number),
+    }
+}
+
+fn aux_kind(aux: Aux) -> AuxKind {
+    match aux {
+        Aux::None => AuxKind::None,
+        Aux::Sym(_) => AuxKind::Sym,
+        Aux::Slot(_) => AuxKind::Slot,
+        Aux::Layout(_) => AuxKind::Layout,
+        Aux::Call(..) => AuxKind::Call,
+        Aux::Sig(_) => AuxKind::Sig,
+        Aux::Closure(..) => AuxKind::Closure,
+        Aux::Itab(_) => AuxKind::Itab,
+    }
+}
+
+fn aux_name(kind: AuxKind) -> &'static str {
+    match kind {
+        AuxKind::None => "nothing in braces",
+        AuxKind::Sym => "a {symbol}",
+        AuxKind::Slot => "a {slot}",
+        AuxKind::Layout => "a [size] or a {layout}",
+        AuxKind::Call => "a {function}",
+        AuxKind::Sig => "a {sig}",
+        AuxKind::Closure => "a {closure}",
+        AuxKind::Itab => "an {itab}",
+    }
 }
 
 /// The two kinds of address may stand for each other.
@@ -151,7 +173,7 @@ fn check_merged(func: &Func, id: ValueId, inputs: &[ValueId]) -> Verdict {
 
 fn check_list(func: &Func, id: ValueId, args: &[ValueId], types: Vec<Ty>) -> Verdict {
     if args.len() != types.len() {
-        return value_fault(func, id, format!("the signature's {} values", types.len()), args.len());
+        return value_fault(func, id, format!("the signature's {}", counted(types.len(), "value")), args.len());
     }
     match args.iter().zip(types).enumerate().find(|&(_, (&arg, ty))| !fits(func, arg, ty)) {
         Some((index, (&arg, ty))) => {

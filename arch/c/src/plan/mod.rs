@@ -1,7 +1,6 @@
 //! The C calling conventions: where each argument and result goes on a platform.
 
 mod aapcs;
-mod lower;
 mod riscv;
 mod system_v;
 mod windows;
@@ -10,12 +9,8 @@ use ingot_native::{Format, Platform, Processor};
 use ingot_ssa::{CType, Prototype, Record, RecordData, Ty, WORD};
 use rustc_hash::FxHashSet;
 
-pub(crate) use lower::lower;
-
-use crate::editor::POINTER;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Spot {
+pub enum Spot {
     /// By the hardware's number, in the class of the piece's type.
     Register(u8),
     /// The next free place that has this alignment.
@@ -26,15 +21,15 @@ const STACK_WORD: Spot = Spot::Stack { align: WORD };
 
 /// A scalar that carries an argument, or the bytes at an offset in one.
 #[derive(Clone, Copy, Debug)]
-struct Piece {
-    offset: u64,
+pub struct Piece {
+    pub offset: u64,
     /// For a scalar argument: its own type, a wider integer, or an integer that holds a float's bits.
-    ty: Ty,
-    spot: Spot,
+    pub ty: Ty,
+    pub spot: Spot,
 }
 
 #[derive(Clone, Debug)]
-enum Passed {
+pub enum Passed {
     Pieces(Vec<Piece>),
     /// As the address of a copy. For a result, the caller passes the address at which it wants it.
     ByAddress(Spot),
@@ -43,19 +38,19 @@ enum Passed {
 }
 
 #[derive(Debug, Default)]
-struct Plan {
-    params: Vec<Passed>,
-    result: Option<Passed>,
+pub struct Plan {
+    pub params: Vec<Passed>,
+    pub result: Option<Passed>,
     /// Where a function hands back the address of its result.
-    returns_address_in: Option<u8>,
+    pub returns_address_in: Option<u8>,
     /// What the caller leaves free on the stack, below the arguments.
-    home_size: u64,
+    pub home_size: u64,
     /// A register, and the number of vector registers that it reports to a variadic function.
-    vector_count: Option<(u8, u8)>,
+    pub vector_count: Option<(u8, u8)>,
 }
 
 impl Plan {
-    fn new(prototype: &Prototype, platform: Platform) -> Plan {
+    pub fn new(prototype: &Prototype, platform: Platform) -> Plan {
         let fixed = prototype.fixed.unwrap_or(usize::MAX);
         let params =
             prototype.params.iter().enumerate().map(|(index, &ty)| Argument { ty, is_variadic: index >= fixed });
@@ -76,7 +71,7 @@ struct Argument {
 }
 
 /// Several results are one struct.
-fn result_type(prototype: &Prototype) -> Option<CType> {
+pub fn result_type(prototype: &Prototype) -> Option<CType> {
     if prototype.results.len() < 2 {
         return prototype.results.first().copied();
     }
@@ -109,7 +104,7 @@ fn whole(ty: Ty, spot: Spot) -> Passed {
 /// The type that carries a scalar, if integers are extended to at least `least`.
 fn extended(ty: Ty, least: Ty) -> Ty {
     match ty {
-        _ if ty.is_address() => POINTER,
+        _ if ty.is_address() => Ty::RawPtr,
         _ if ty.is_float() || ty.size() >= least.size() => ty,
         _ => least,
     }

@@ -94,7 +94,6 @@ pub enum RelocKind {
     Arm64ThreadPageOffset,
     RiscvCall,
     RiscvHigh,
-    RiscvGotHigh,
     RiscvThreadHigh,
     /// Its target is a label on the instruction that has the high half.
     RiscvLow,

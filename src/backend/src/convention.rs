@@ -1,13 +1,13 @@
 //! Rewrites a function's entry, calls and returns into the scalars that a platform's convention passes.
 
 use ingot_base::Interned;
+use ingot_c::{Passed, Piece, Plan, Spot, result_type};
 use ingot_native::Platform;
 use ingot_ssa::{
     Abi, Aux, CType, Func, Layout, LayoutData, Op, Param, Passing, Placement, Prototype, Record, Sig, Signature, Ty,
     ValueId, WORD,
 };
 
-use super::{Passed, Piece, Plan, Spot, result_type};
 use crate::editor::{Editor, POINTER};
 
 /// Afterwards every signature is [`Abi::Placed`].

@@ -36,7 +36,6 @@ fn for_elf(kind: RelocKind) -> Option<u32> {
         RelocKind::Arm64ThreadPageOffset => elf::R_AARCH64_TLSIE_LD64_GOTTPREL_LO12_NC,
         RelocKind::RiscvCall => elf::R_RISCV_CALL_PLT,
         RelocKind::RiscvHigh => elf::R_RISCV_PCREL_HI20,
-        RelocKind::RiscvGotHigh => elf::R_RISCV_GOT_HI20,
         RelocKind::RiscvThreadHigh => elf::R_RISCV_TLS_GD_HI20,
         RelocKind::RiscvLow => elf::R_RISCV_PCREL_LO12_I,
         RelocKind::Amd64ThreadOffset | RelocKind::Arm64PageOffset(_) => return None,

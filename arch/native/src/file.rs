@@ -27,7 +27,8 @@ pub(crate) struct File<'a> {
 pub fn write_object(program: &Program, platform: Platform) -> Result<Vec<u8>, Error> {
     let mut object = empty_object(platform);
     let text = object.section_id(StandardSection::Text);
-    let symbols = program.symbols.iter().map(|symbol| object.add_symbol(declaration(symbol))).collect();
+    let symbols =
+        program.symbols.iter().map(|symbol| object.add_symbol(declaration(symbol, platform.format))).collect();
     let mut file = File { program, platform, object, text, starts: Vec::new(), symbols };
     file.add_functions()?;
     program.data.iter().try_for_each(|data| file.add_data(data))?;
@@ -66,10 +67,10 @@ fn empty_object<'a>(platform: Platform) -> Object<'a> {
     object
 }
 
-fn declaration(symbol: &Symbol) -> write::Symbol {
+fn declaration(symbol: &Symbol, format: Format) -> write::Symbol {
     let kind = match symbol.kind {
-        SymbolKind::Function => object::SymbolKind::Text,
-        SymbolKind::Label => object::SymbolKind::Label,
+        SymbolKind::Label if format != Format::MachO => object::SymbolKind::Label,
+        SymbolKind::Function | SymbolKind::Label => object::SymbolKind::Text,
         SymbolKind::Constant | SymbolKind::Variable => object::SymbolKind::Data,
         SymbolKind::ThreadLocal => object::SymbolKind::Tls,
     };

@@ -1,0 +1,138 @@
+//! Compares ingot's back end with Cranelift at `opt_level=speed`, and measures how it scales.
+//!
+//! `cargo bench -p ingot-backend --features cranelift`, on x86_64 Linux.
+//!
+//! ingot's time is all that it does from a module to machine code in memory. Cranelift's is only `Context::compile`, on
+//! the same functions with none of ingot's passes run. Each figure is the least of several runs.
+
+#![allow(unsafe_code, reason = "it calls the code that it times, and counts allocations")]
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use ingot_backend::{Generator, Image, Options, Platform, compile_to_memory};
+use ingot_fuzz::{Choices, portable};
+use ingot_ssa::Module;
+
+const ROUNDS: usize = 15;
+
+struct Counting;
+
+static IN_USE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+// SAFETY: it hands every request to the system's allocator. The benchmark has one thread, so plain updates will do.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        IN_USE.store(IN_USE.load(Relaxed) + layout.size(), Relaxed);
+        PEAK.store(PEAK.load(Relaxed).max(IN_USE.load(Relaxed)), Relaxed);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
+        IN_USE.store(IN_USE.load(Relaxed) - layout.size(), Relaxed);
+        unsafe { System.dealloc(address, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn ingot() -> Options {
+    Options::new(Platform::host().unwrap())
+}
+
+fn compile(module: &Module, options: Options) -> Image {
+    compile_to_memory(module, options, &mut |_| None).unwrap()
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (Duration, T) {
+    let start = Instant::now();
+    let result = work();
+    (start.elapsed(), result)
+}
+
+fn time_in_cranelift() -> Duration {
+    ingot_opt::timings().into_iter().find(|&(name, _)| name == "cranelift").map_or(Duration::ZERO, |(_, time)| time)
+}
+
+fn with_cranelift(module: &Module) -> (Duration, Image) {
+    let before = time_in_cranelift();
+    let image = compile(module, Options { optimise: false, generator: Generator::Cranelift, ..ingot() });
+    (time_in_cranelift() - before, image)
+}
+
+/// The least of each of two times, which are taken in turns.
+fn least(mut measure: impl FnMut() -> [Duration; 2]) -> [Duration; 2] {
+    (0..ROUNDS).map(|_| measure()).reduce(|best, next| [0, 1].map(|side| best[side].min(next[side]))).unwrap()
+}
+
+fn run(image: &Image) -> (Duration, i64) {
+    // SAFETY: every kernel exports this function.
+    let run: extern "C" fn() -> i64 = unsafe { std::mem::transmute(image.export("run").unwrap()) };
+    timed(|| run())
+}
+
+fn random_module(functions: usize, statements: usize) -> Module {
+    let (mut module, mut choices) = (Module::default(), Choices::seeded(1));
+    (0..functions)
+        .for_each(|index| portable::add_function(&mut module, &format!("f{index}"), statements, &mut choices));
+    module
+}
+
+fn kernels() -> Vec<(String, Module)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/kernels");
+    let mut paths: Vec<_> = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    let read =
+        |path: &Path| ingot_backend::parse(&path.to_string_lossy(), &std::fs::read_to_string(path).unwrap()).unwrap();
+    paths.iter().map(|path| (path.file_stem().unwrap().to_string_lossy().into(), read(path))).collect()
+}
+
+fn report(title: &str, rows: &[(String, [Duration; 2])]) {
+    println!("{title:<16} {:>10} {:>10} {:>6}", "ingot", "Cranelift", "ratio");
+    let ratio = |[ours, theirs]: [Duration; 2]| ours.div_duration_f64(theirs);
+    for (name, times) in rows {
+        println!("{name:<16} {:>10.2?} {:>10.2?} {:>6.2}", times[0], times[1], ratio(*times));
+    }
+    let mean = (rows.iter().map(|(_, times)| ratio(*times).ln()).sum::<f64>() / rows.len() as f64).exp();
+    println!("{:<38} {mean:>6.2}\n", "geometric mean");
+}
+
+/// The time and the peak memory of compiling one function, on a thread that has no buffers from earlier work.
+fn cost(statements: usize) -> (Duration, usize) {
+    let module = random_module(1, statements);
+    let once = || {
+        let before = IN_USE.load(Relaxed);
+        PEAK.store(before, Relaxed);
+        (timed(|| compile(&module, ingot())).0, PEAK.load(Relaxed) - before)
+    };
+    (0..3).map(|_| std::thread::scope(|scope| scope.spawn(once).join().unwrap())).min().unwrap()
+}
+
+fn main() {
+    ingot_opt::start_timing();
+    let (kernels, random) =
+        (kernels(), [("random, small".into(), random_module(20, 12)), ("random, large".into(), random_module(2, 300))]);
+    let compile_times = |(name, module): &(String, Module)| {
+        (name.clone(), least(|| [timed(|| compile(module, ingot())).0, with_cranelift(module).0]))
+    };
+    report("compile time", &kernels.iter().chain(&random).map(compile_times).collect::<Vec<_>>());
+    let run_times = |(name, module): &(String, Module)| {
+        let images = [compile(module, ingot()), with_cranelift(module).1];
+        let times = least(|| {
+            let [ours, theirs] = images.each_ref().map(run);
+            assert_eq!(ours.1, theirs.1, "the results of {name} differ");
+            [ours.0, theirs.0]
+        });
+        (name.clone(), times)
+    };
+    report("run time", &kernels.iter().map(run_times).collect::<Vec<_>>());
+    let costs = [100, 1000, 10_000].map(|statements| (statements, cost(statements)));
+    for [(small, (time, memory)), (large, (more_time, more_memory))] in costs.array_windows() {
+        let (time, memory) = (more_time.div_duration_f64(*time), *more_memory as f64 / *memory as f64);
+        println!("from {small} statements to {large}: {time:.1} times the time, {memory:.1} times the memory");
+    }
+}
