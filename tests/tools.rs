@@ -14,6 +14,7 @@ crate::tests![
     race_is_reported_with_both_lines,
     race_detector_sees_what_the_source_says,
     go_command_drives_the_compiler,
+    tested_package_is_not_taken_for_the_plain_one,
     executable_may_be_position_independent,
 ];
 
@@ -160,6 +161,23 @@ fn go_command_drives_the_compiler() {
     go("vet", "-v=false").fails(1, &["-vet=off"]);
     project.write("main.go", &main.replace("-5", "five"));
     go("build", "-v=false").fails(1, &["main.go:5:", "undefined: five"]);
+}
+
+fn tested_package_is_not_taken_for_the_plain_one() {
+    let project = Project::new(&[
+        ("compile", ""),
+        ("a.go", "package a\n"),
+        ("export_test.go", "package a\n\nconst Exported = 1\n"),
+        ("b.go", "package b\n\nimport \"a\"\n\nconst C = a.Exported\n"),
+    ]);
+    let compile = |imports: &str, line: &str| {
+        project.write("imports", imports);
+        let mut command = project.command(&[project.path("compile").to_str().unwrap(), "-goversion=go1.26.0"]);
+        Ran::of(command.arg("-importcfg=imports").args(line.split(' '))).succeeds();
+    };
+    compile("", "-p a -o plain.a a.go");
+    compile("packagefile a=plain.a", "-p a -o tested.a a.go export_test.go");
+    compile("packagefile a=tested.a", "-p b -o b.a b.go");
 }
 
 fn executable_may_be_position_independent() {

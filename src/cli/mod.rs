@@ -61,19 +61,26 @@ impl Failure {
     }
 }
 
-/// The lines of each error, with its path as short as it can be.
+/// The lines of each error.
 fn describe_errors(errors: &[Error]) -> Vec<String> {
-    let here = session::current_folder().ok().filter(|dir| dir.parent().is_some());
-    let here = here.map(|dir| format!("{}{MAIN_SEPARATOR}", dir.display()));
-    let describe = |error: &Error| {
-        let text = error.to_string();
-        match here.as_ref().and_then(|here| text.strip_prefix(here)) {
-            _ if error.pos.is_none() => format!("ingot: {text}\n"),
-            Some(rest) => format!(".{MAIN_SEPARATOR}{rest}\n"),
-            None => format!("{text}\n"),
-        }
+    let describe = |error: &Error| match error.pos {
+        Some(_) => with_short_paths(&format!("{error}\n")),
+        None => format!("ingot: {error}\n"),
     };
     errors.iter().map(describe).collect()
+}
+
+/// Writes `./` for the current folder where it begins a word.
+fn with_short_paths(text: &str) -> String {
+    let Some(here) = session::current_folder().ok().filter(|dir| dir.parent().is_some()) else { return text.into() };
+    let here = format!("{}{MAIN_SEPARATOR}", here.display());
+    let mut pieces = text.split(&here);
+    let mut short = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let begins_word = short.chars().next_back().is_none_or(char::is_whitespace);
+        short += &if begins_word { format!(".{MAIN_SEPARATOR}{piece}") } else { format!("{here}{piece}") };
+    }
+    short
 }
 
 pub fn main() -> ExitCode {

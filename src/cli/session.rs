@@ -185,7 +185,7 @@ impl Progress {
             Event::Done => bar.finish_and_clear(),
             Event::Command(command) if self.trace => bar.suspend(|| eprintln!("{command:?}")),
             Event::Command(_) => {}
-            Event::Report(text) => bar.suspend(|| eprint!("{text}")),
+            Event::Report(text) => bar.suspend(|| eprint!("{}", super::with_short_paths(text))),
         }
     }
 }

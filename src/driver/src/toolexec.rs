@@ -153,7 +153,8 @@ impl<'a> Arguments<'a> {
         let config = read_text(self.require("importcfg")?)?;
         let pairs = |verb| config.lines().filter_map(move |line: &str| line.strip_prefix(verb)?.split_once('='));
         let mut imports = FxHashMap::default();
-        for (path, archive) in pairs("packagefile ") {
+        // With a package's tests the go command may name the archive of the same package without them.
+        for (path, archive) in pairs("packagefile ").filter(|&(path, _)| Some(path) != self.get("p")) {
             let written = pairs("importmap ").find(|&(_, actual)| actual == path).map_or(path, |(written, _)| written);
             imports.insert(written.to_owned(), bundle.read(Path::new(archive))?);
         }
