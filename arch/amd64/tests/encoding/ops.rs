@@ -133,7 +133,7 @@ impl Case {
     fn expected(&self, spelling: &str, scale: Option<char>) -> String {
         let name = self.op.name();
         let value_first = ["RCMP", "XCHG"].iter().any(|start| name.starts_with(start))
-            || name.contains("load") && !name.starts_with("MOV") && !name.starts_with("CMP");
+            || name.contains("load") && !["MOV", "CMP", "TEST"].iter().any(|start| name.starts_with(start));
         let base = usize::from(value_first);
         let mut address = register(self.ins.get(base).copied().unwrap_or(Reg::NONE), 'Q');
         if let Some(scale) = scale {
