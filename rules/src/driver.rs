@@ -12,6 +12,8 @@ use crate::{Origin, Phase, RuleSet};
 
 /// More rewrites than this from one value mean that some rules undo each other.
 const MAX_STEPS: u32 = 10_000;
+/// Each sweep follows constants through one more dead loop, and a large function could have a long chain of those.
+const MAX_OPTIONAL_SWEEPS: u32 = 3;
 
 struct Driver<'a> {
     cx: Rewriter<'a>,
@@ -29,19 +31,22 @@ pub fn rewrite(func: &mut Func, phase: Phase, sets: &[&RuleSet], fired: &mut dyn
     let cx = Rewriter::new(func, phase);
     let mut driver =
         Driver { cx, sets, fired, steps: 0, stack: Vec::new(), finished: Vec::new(), removed_an_edge: false };
-    while driver.sweep() {}
+    let mut sweeps = 1;
+    while driver.sweep(sweeps < MAX_OPTIONAL_SWEEPS) {
+        sweeps += 1;
+    }
 }
 
 impl Driver<'_> {
-    /// Says whether another sweep may find more.
-    fn sweep(&mut self) -> bool {
+    /// Says whether another sweep is needed, or else `may_repeat` and may find more.
+    fn sweep(&mut self, may_repeat: bool) -> bool {
         let order = self.cx.func.reverse_postorder();
         if order.len() != self.cx.func.order.len() {
             self.cx.func.remove_unreachable();
         }
         self.count_uses();
         let mut reached = EntitySet::with_capacity(self.cx.func.blocks.len());
-        let mut skipped_a_block = false;
+        let mut skipped = EntitySet::new();
         for block in order {
             let preds = &self.cx.func[block].preds;
             if block == self.cx.func.entry() || preds.iter().any(|edge| reached.contains(edge.block)) {
@@ -51,7 +56,7 @@ impl Driver<'_> {
                 (0..self.cx.func[block].succs.len()).rev().for_each(|index| self.remove_edge(block, index));
             } else {
                 // It is in a loop that nothing enters any more, or that is entered further on.
-                skipped_a_block = true;
+                skipped.insert(block);
             }
         }
         self.drop_removed_values();
@@ -59,7 +64,8 @@ impl Driver<'_> {
             return false;
         }
         self.cx.func.remove_unreachable();
-        let again = self.cx.func.remove_trivial_phis() || skipped_a_block;
+        let missed_a_block = self.cx.func.order.iter().any(|&block| skipped.contains(block));
+        let again = self.cx.func.remove_trivial_phis() && may_repeat || missed_a_block;
         if !again {
             // Some values were used only by the blocks that are gone.
             self.count_uses();
@@ -71,16 +77,9 @@ impl Driver<'_> {
     /// Counts uses afresh, and removes the values that have none.
     fn count_uses(&mut self) {
         let cx = &mut self.cx;
-        cx.func.remove_copies();
         cx.usage.clear();
         cx.usage.resize(cx.func.values.len(), Usage::default());
-        let func = &*cx.func;
-        for &block in &func.order {
-            let args = func[block].values.iter().flat_map(|&value| &func[value].args);
-            for used in args.chain(&func[block].controls) {
-                cx.usage[used.as_u32() as usize].uses += 1;
-            }
-        }
+        cx.func.remove_copies_and_visit_uses(|used| cx.usage[used.as_u32() as usize].uses += 1);
         self.stack.extend(cx.func.live_values().filter(|&value| cx.uses(value) == 0 && cx.is_removable(value)));
         for value in self.stack.drain(..) {
             cx.remove(value);
@@ -95,7 +94,9 @@ impl Driver<'_> {
         for &block in &func.order {
             func.blocks[block].values.retain(|&value| func.values[value].op != Op::Invalid);
         }
-        func.remove_copies();
+        if std::mem::take(&mut self.cx.has_made_copies) {
+            func.remove_copies();
+        }
     }
 
     fn block(&mut self, block: BlockId) {

@@ -30,6 +30,7 @@ pub struct Rewriter<'a> {
     pub made: Vec<ValueId>,
     /// The remainder op, dividend and constant divisor of each division.
     pub quotients: FxHashSet<(Op, ValueId, i64)>,
+    pub has_made_copies: bool,
     /// Values that have lost a use.
     released: Vec<ValueId>,
 }
@@ -37,8 +38,8 @@ pub struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     pub fn new(func: &'a mut Func, phase: Phase) -> Self {
         let (block, loc) = (func.entry(), func.loc);
-        let (usage, merged_load, made, quotients, released) = Default::default();
-        Rewriter { func, phase, usage, epoch: 0, block, loc, merged_load, made, quotients, released }
+        let (usage, merged_load, made, quotients, has_made_copies, released) = Default::default();
+        Rewriter { func, phase, usage, epoch: 0, block, loc, merged_load, made, quotients, has_made_copies, released }
     }
 
     #[inline]
@@ -156,6 +157,7 @@ impl<'a> Rewriter<'a> {
         self.usage_mut(by).uses += uses + 1;
         let args = std::mem::take(&mut self.func[value].args);
         self.func.replace(value, by);
+        self.has_made_copies = true;
         self.release(&args, self.ty(value) == Ty::Mem);
         self.release(&[by], false);
     }

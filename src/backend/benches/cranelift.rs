@@ -2,8 +2,8 @@
 //!
 //! `cargo bench -p ingot-backend --features cranelift`, on x86_64 Linux.
 //!
-//! ingot's time is all that it does from a module to machine code in memory. Cranelift's is only `Context::compile`, on
-//! the same functions with none of ingot's passes run. Each figure is the least of several runs.
+//! ingot's time is all that it does from a module to machine code. Cranelift's is only `Context::compile`, on the same
+//! functions with none of ingot's passes run. Neither includes loading. Each figure is the least of several runs.
 
 #![allow(unsafe_code, reason = "it calls the code that it times, and counts allocations")]
 
@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use ingot_backend::{Generator, Image, Options, Platform, compile_to_memory};
+use ingot_backend::{Generator, Image, Options, Platform, compile_for_memory, compile_to_memory};
 use ingot_fuzz::{Choices, portable};
 use ingot_ssa::Module;
 
@@ -29,6 +29,12 @@ unsafe impl GlobalAlloc for Counting {
         IN_USE.store(IN_USE.load(Relaxed) + layout.size(), Relaxed);
         PEAK.store(PEAK.load(Relaxed).max(IN_USE.load(Relaxed)), Relaxed);
         unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn realloc(&self, address: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        IN_USE.store(IN_USE.load(Relaxed) - layout.size() + size, Relaxed);
+        PEAK.store(PEAK.load(Relaxed).max(IN_USE.load(Relaxed)), Relaxed);
+        unsafe { System.realloc(address, layout, size) }
     }
 
     unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
@@ -54,19 +60,23 @@ fn timed<T>(work: impl FnOnce() -> T) -> (Duration, T) {
     (start.elapsed(), result)
 }
 
-fn time_in_cranelift() -> Duration {
-    ingot_opt::timings().into_iter().find(|&(name, _)| name == "cranelift").map_or(Duration::ZERO, |(_, time)| time)
+fn cranelift() -> Options {
+    Options { optimise: false, generator: Generator::Cranelift, ..ingot() }
 }
 
-fn with_cranelift(module: &Module) -> (Duration, Image) {
-    let before = time_in_cranelift();
-    let image = compile(module, Options { optimise: false, generator: Generator::Cranelift, ..ingot() });
-    (time_in_cranelift() - before, image)
+fn time_in_ingot(module: &Module) -> Duration {
+    timed(|| compile_for_memory(module, ingot()).unwrap()).0
 }
 
-/// The least of each of two times, which are taken in turns.
-fn least(mut measure: impl FnMut() -> [Duration; 2]) -> [Duration; 2] {
-    (0..ROUNDS).map(|_| measure()).reduce(|best, next| [0, 1].map(|side| best[side].min(next[side]))).unwrap()
+fn time_in_cranelift(module: &Module) -> Duration {
+    let so_far = || ingot_opt::timings().into_iter().find(|it| it.0 == "cranelift").map_or(Duration::ZERO, |it| it.1);
+    let before = so_far();
+    compile_for_memory(module, cranelift()).unwrap();
+    so_far() - before
+}
+
+fn least(mut measure: impl FnMut() -> Duration) -> Duration {
+    (0..ROUNDS).map(|_| measure()).min().unwrap()
 }
 
 fn run(image: &Image) -> (Duration, i64) {
@@ -107,32 +117,42 @@ fn cost(statements: usize) -> (Duration, usize) {
     let once = || {
         let before = IN_USE.load(Relaxed);
         PEAK.store(before, Relaxed);
-        (timed(|| compile(&module, ingot())).0, PEAK.load(Relaxed) - before)
+        (time_in_ingot(&module), PEAK.load(Relaxed) - before)
     };
     (0..3).map(|_| std::thread::scope(|scope| scope.spawn(once).join().unwrap())).min().unwrap()
 }
 
-fn main() {
-    ingot_opt::start_timing();
-    let (kernels, random) =
-        (kernels(), [("random, small".into(), random_module(20, 12)), ("random, large".into(), random_module(2, 300))]);
-    let compile_times = |(name, module): &(String, Module)| {
-        (name.clone(), least(|| [timed(|| compile(module, ingot())).0, with_cranelift(module).0]))
-    };
-    report("compile time", &kernels.iter().chain(&random).map(compile_times).collect::<Vec<_>>());
+fn compare_run_times(kernels: &[(String, Module)]) {
     let run_times = |(name, module): &(String, Module)| {
-        let images = [compile(module, ingot()), with_cranelift(module).1];
-        let times = least(|| {
-            let [ours, theirs] = images.each_ref().map(run);
-            assert_eq!(ours.1, theirs.1, "the results of {name} differ");
-            [ours.0, theirs.0]
-        });
-        (name.clone(), times)
+        let images = [ingot(), cranelift()].map(|options| compile(module, options));
+        assert_eq!(run(&images[0]).1, run(&images[1]).1, "the results of {name} differ");
+        (name.clone(), images.each_ref().map(|image| least(|| run(image).0)))
     };
     report("run time", &kernels.iter().map(run_times).collect::<Vec<_>>());
+}
+
+fn measure_growth() {
     let costs = [100, 1000, 10_000].map(|statements| (statements, cost(statements)));
     for [(small, (time, memory)), (large, (more_time, more_memory))] in costs.array_windows() {
         let (time, memory) = (more_time.div_duration_f64(*time), *more_memory as f64 / *memory as f64);
         println!("from {small} statements to {large}: {time:.1} times the time, {memory:.1} times the memory");
     }
+    println!();
+}
+
+/// This comes last, since the timers that find Cranelift's share slow ingot's passes down.
+fn compare_compile_times(modules: &[(String, Module)]) {
+    let ours: Vec<Duration> = modules.iter().map(|(_, module)| least(|| time_in_ingot(module))).collect();
+    ingot_opt::start_timing();
+    let row =
+        |((name, module), ours): (&(String, Module), _)| (name.clone(), [ours, least(|| time_in_cranelift(module))]);
+    report("compile time", &modules.iter().zip(ours).map(row).collect::<Vec<_>>());
+}
+
+fn main() {
+    let mut modules = kernels();
+    compare_run_times(&modules);
+    measure_growth();
+    modules.extend([("random, small".into(), random_module(20, 12)), ("random, large".into(), random_module(2, 300))]);
+    compare_compile_times(&modules);
 }

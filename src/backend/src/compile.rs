@@ -46,7 +46,12 @@ pub fn compile_to_memory(
     options: Options,
     import: &mut dyn FnMut(&str) -> Option<usize>,
 ) -> Outcome<Image> {
-    Ok(Image::load(&guarded(|| compile(module, options, Destination::Memory))?, import)?)
+    Ok(Image::load(&compile_for_memory(module, options)?, import)?)
+}
+
+/// The code and data that [`compile_to_memory`] loads.
+pub fn compile_for_memory(module: &Module, options: Options) -> Outcome<Program> {
+    guarded(|| compile(module, options, Destination::Memory))
 }
 
 fn compile(module: &Module, options: Options, destination: Destination) -> Outcome<Program> {
@@ -71,7 +76,9 @@ fn compile(module: &Module, options: Options, destination: Destination) -> Outco
         }
         run_pass(&mut func, "slots", objects::allocs_to_slots);
         optimise::retype_pointers(&mut func, POINTER);
+        optimise::tidy(&mut func);
         ingot_opt::late(&mut func);
+        optimise::tidy(&mut func);
         generate(func, &mut output)?;
     }
     Ok(output.finish())

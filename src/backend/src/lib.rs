@@ -16,7 +16,7 @@ mod passes;
 mod view;
 
 pub use check::{check, portable_op};
-pub use compile::{Generator, Options, compile_object, compile_to_memory};
+pub use compile::{Generator, Options, compile_for_memory, compile_object, compile_to_memory};
 pub use error::{Error, Outcome, guarded};
 pub use ingot_native::{Image, Platform};
 pub use interpret::{DEFAULT_FUEL, interpret};

@@ -11,10 +11,22 @@ use crate::objects;
 
 /// Each round inlines the calls that the one before has uncovered.
 const INLINING_ROUNDS: usize = 3;
+/// About as many as fit in a processor's own cache.
+const MAX_SCATTERED_VALUES: usize = 10_000;
 
 /// Passes assume of `Ty::Ptr` what only Go's collector guarantees.
 pub(crate) fn retype_pointers(func: &mut Func, ty: Ty) {
     func.values.values_mut().filter(|value| value.ty.is_address()).for_each(|value| value.ty = ty);
+}
+
+/// Renumbers a large function, so that the passes to come read memory in order and step over no removed values.
+pub(crate) fn tidy(func: &mut Func) {
+    // The view of the pipeline follows a value by its number.
+    if func.values.len() > MAX_SCATTERED_VALUES && !ingot_opt::is_watched(func.sym) {
+        func.remove_unreachable();
+        func.order = func.reverse_postorder();
+        func.compact();
+    }
 }
 
 /// Runs the early passes, and inlines bottom-up.
@@ -27,6 +39,7 @@ pub(crate) fn simplify(funcs: &mut [Func]) {
             continue;
         }
         objects::slots_to_allocs(func);
+        tidy(func);
         ingot_opt::early(func);
         for _ in 0..INLINING_ROUNDS {
             let inline = |func: &mut Func| ingot_opt::inline(func, &|sym| bodies.get(&sym).cloned());
@@ -34,6 +47,7 @@ pub(crate) fn simplify(funcs: &mut [Func]) {
                 break;
             }
             retype_pointers(func, POINTER);
+            tidy(func);
             ingot_opt::early(func);
         }
         if is_called[index] {

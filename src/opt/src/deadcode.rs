@@ -14,6 +14,9 @@ pub(crate) const PASS: Pass = Pass {
     run: simplify,
 };
 
+/// A phi that becomes a constant may decide the next branch, and a large function could have a long chain of those.
+const MAX_ROUNDS: u32 = 4;
+
 pub fn run(func: &mut Func) {
     simplify(func);
 }
@@ -23,11 +26,11 @@ fn simplify(func: &mut Func) -> bool {
     let mut replaced_phi = false;
     if func.order.len() > 1 {
         fold_branches(func);
-        loop {
+        for round in 1.. {
             func.remove_unreachable();
             let replaced = phis::remove_needless(func);
             replaced_phi |= replaced;
-            if !(replaced && fold_branches(func)) {
+            if !(replaced && round < MAX_ROUNDS && fold_branches(func)) {
                 break;
             }
         }

@@ -14,14 +14,26 @@ pub(crate) fn remove_needless(func: &mut Func) -> bool {
         phis.extend(leading.filter(|&&value| func[value].op == Op::Phi));
     }
     let total = phis.len();
-    loop {
-        let before = phis.len();
-        phis.retain(|&phi| sole_input(func, phi).map(|input| func.replace(phi, input)).is_none());
-        if phis.len() == before {
-            return remove_webs(func, phis) || before != total;
+    sift(func, &mut phis, |func, phi| sole_input(func, phi).map(|input| func.replace(phi, input)).is_none());
+    let left = phis.len();
+    remove_webs(func, phis) || left != total
+}
+
+/// Drops phis from the list until `stays` holds of all. Whether one stays depends on its inputs, so in reverse postorder
+/// only a loop calls for another round. Most functions settle before that order is worth finding.
+fn sift(func: &mut Func, phis: &mut Vec<ValueId>, mut stays: impl FnMut(&mut Func, ValueId) -> bool) {
+    const UNORDERED_ROUNDS: usize = 2;
+    for round in 0.. {
+        if round == UNORDERED_ROUNDS {
+            let mut ranks = SecondaryMap::new();
+            func.reverse_postorder().into_iter().enumerate().for_each(|(rank, block)| ranks[block] = rank);
+            phis.sort_by_cached_key(|&phi| ranks[func[phi].block]);
         }
-        // Blocks are in no useful order, so a chain of phis may run either way.
-        phis.reverse();
+        let before = phis.len();
+        phis.retain(|&phi| stays(func, phi));
+        if phis.len() == before {
+            return;
+        }
     }
 }
 
@@ -59,18 +71,11 @@ fn remove_webs(func: &mut Func, mut phis: Vec<ValueId>) -> bool {
         }
         agree
     });
-    loop {
-        let before = phis.len();
-        phis.retain(|&phi| {
-            let own = &func[constants[phi].unwrap()];
-            let agrees = |arg: ValueId| same_constant(own, &func[constants[arg].expand().unwrap_or(arg)]);
-            func[phi].args.iter().all(|&arg| agrees(func.resolve(arg))) || constants[phi].take().is_none()
-        });
-        if phis.len() == before {
-            break;
-        }
-        phis.reverse();
-    }
+    sift(func, &mut phis, |func, phi| {
+        let own = &func[constants[phi].unwrap()];
+        let agrees = |arg: ValueId| same_constant(own, &func[constants[arg].expand().unwrap_or(arg)]);
+        func[phi].args.iter().all(|&arg| agrees(func.resolve(arg))) || constants[phi].take().is_none()
+    });
     for &phi in &phis {
         let constant = copy_to_entry(func, constants[phi].unwrap());
         func.replace(phi, constant);

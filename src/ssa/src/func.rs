@@ -163,19 +163,32 @@ impl Func {
 
     /// Points every use of a copy at its source, and drops the copies.
     pub fn remove_copies(&mut self) {
+        self.remove_copies_and_visit_uses(|_| {});
+    }
+
+    /// As `remove_copies`, and shows `visit` each argument and control that is left.
+    pub fn remove_copies_and_visit_uses(&mut self, mut visit: impl FnMut(ValueId)) {
         for position in 0..self.order.len() {
             let block = self.order[position];
             let mut values = std::mem::take(&mut self[block].values);
-            values.retain(|&value| {
-                for index in 0..self[value].args.len() {
-                    self[value].args[index] = self.resolve_and_shorten(self[value].args[index]);
-                }
-                self[value].op != Op::Copy
-            });
-            self[block].values = values;
-            for index in 0..self[block].controls.len() {
-                self[block].controls[index] = self.resolve_and_shorten(self[block].controls[index]);
+            values.retain(|&value| self[value].op != Op::Copy);
+            for &value in &values {
+                let mut args = std::mem::take(&mut self[value].args);
+                self.resolve_all(&mut args, &mut visit);
+                self[value].args = args;
             }
+            let mut controls = std::mem::take(&mut self[block].controls);
+            self.resolve_all(&mut controls, &mut visit);
+            let block = &mut self[block];
+            (block.values, block.controls) = (values, controls);
+        }
+    }
+
+    #[inline]
+    fn resolve_all(&mut self, uses: &mut [ValueId], visit: &mut impl FnMut(ValueId)) {
+        for used in uses {
+            *used = self.resolve_and_shorten(*used);
+            visit(*used);
         }
     }
 

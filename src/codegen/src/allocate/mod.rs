@@ -2,7 +2,8 @@
 //!
 //! regalloc2 serves code whose calls preserve registers, as C's do. A Go call preserves none, and regalloc2 then splits
 //! each range that crosses one by trial, slowly, and puts the stores on the fast paths. So Go code goes to a greedy
-//! allocator that is built round calls. `INGOT_SKIP=greedy` gives it to regalloc2 too.
+//! allocator that is built round calls, and so does a C function that makes none. `INGOT_SKIP=greedy` gives all to
+//! regalloc2.
 
 mod check;
 mod greedy;
@@ -69,7 +70,8 @@ pub(crate) fn allocate(
     frequencies: &Frequencies,
     target: &dyn Target,
 ) -> Allocation {
-    let (machine, preserves_registers) = (target.machine(), target.c_convention().is_some());
+    let makes_calls = || func.live_values().any(|value| func[value].op.info().is_call);
+    let (machine, preserves_registers) = (target.machine(), target.c_convention().is_some() && makes_calls());
     let allocation = if preserves_registers || ingot_opt::is_skipped("greedy") {
         ion::allocate(func, flow, lir, machine)
     } else {
