@@ -32,6 +32,14 @@ func storeThenCopy(p *row) {
 	*p = local
 }
 
+//go:noinline
+func copyAfterStore(rows []row, to *row, i int) {
+	p := &rows[i]
+	*p = row{}
+	*before(&p[0]) = 9
+	*to = *p
+}
+
 func main() {
 	rows := []row{{7: 7}, {}}
 	println("got", load(rows, 1), "want", 7)
@@ -39,4 +47,7 @@ func main() {
 	println("got", rows[0][7], "want", 5)
 	storeThenCopy(&rows[1])
 	println("got", rows[0][7], "want", 6)
+	others := make([]row, 2)
+	copyAfterStore(rows, &others[1], 1)
+	println("got", others[0][7], "want", 0)
 }
