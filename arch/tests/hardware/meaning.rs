@@ -83,8 +83,10 @@ pub fn draw(info: &OpInfo, flag_count: usize, random: &mut Random) -> Operands {
     let offset = if info.aux == AuxKind::Sym { aux_int as i32 } else { 0 };
     let mut args: Vec<(u64, bool)> = Vec::new();
     for (index, &operand) in info.args.iter().enumerate().filter(|(_, operand)| **operand != Operand::Mem) {
-        let role =
-            info.attribute("in").map_or(Some(b'b'), |roles| roles.bytes().nth(index)).filter(|_| info.takes_memory);
+        let role = info
+            .attribute("in")
+            .map_or(Some(b'b'), |roles| roles.as_bytes().get(index).copied())
+            .filter(|_| info.takes_memory);
         let above =
             |random: &mut Random, bits: u32| if random.one_in(2) { random.word().unbounded_shl(bits) } else { 0 };
         let value = match (operand, role) {
