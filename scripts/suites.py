@@ -134,9 +134,8 @@ class Runner:
             case "errorcheck":
                 return self.check_errors(path)
             case "compile" | "build" | "asmcheck":
-                text = path.read_text()
-                lacks_main = re.search(r"(?m)^package main\b", text) and not re.search(r"(?m)^func\s+main\b", text)
-                (scratch / "input.go").write_text(text + "\nfunc main() {}\n" * bool(lacks_main))
+                # Not all of them would link.
+                (scratch / "input.go").write_text(re.sub(r"(?m)^package main\b", "package p", path.read_text()))
                 (scratch / "go.mod").write_text("module test\ngo 1.26\n")
                 permit_missing_bodies(scratch)
                 return self.build(scratch, "-o", scratch / "output", ".")
