@@ -46,7 +46,7 @@ FOREIGN = re.compile(r'"os/exec"|import "C"|"runtime/cgo"|"internal/runtime/|//g
 FOREIGN_FLAG = re.compile(r"-(lang|std|\+|race|goexperiment|gomodversion|tags|ldflags|p=|e=|.*(checkptr|maymorestack|converthash))")
 
 # The standard library's tests open sockets, so they run where loopback is the only network.
-LOOPBACK_ONLY = ["unshare", "--map-root-user", "--net", sys.executable, "-c", """
+LOOPBACK_ONLY = ["unshare", *(["--map-root-user"] if os.geteuid() else []), "--net", sys.executable, "-c", """
 import fcntl, os, signal, socket, struct, sys
 SIOCSIFFLAGS, UP_AND_RUNNING = 0x8914, 0x41
 fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack('16sH22x', b'lo', UP_AND_RUNNING))
