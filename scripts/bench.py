@@ -109,7 +109,9 @@ def gofmt(bench: Bench, _: str) -> None:
 
 def compiler(bench: Bench, _: str) -> None:
     """The time that Go's compiler takes over std, when each compiler has built it."""
-    ours, stock = (bench.warm(tool, "build", "cmd/compile") for tool in (bench.ingot, "go"))
+    programs = (bench.warm(tool, "build", "cmd/compile") for tool in (bench.ingot, "go"))
+    # The go command checks the name that the compiler gives for itself.
+    ours, stock = (program.rename(program.with_name("compile")) for program in programs)
 
     def compile_std(program: Path) -> Cost:
         # The go command runs `sh -c SCRIPT TOOL ARGUMENTS`, and the script puts our program in the compiler's place.
