@@ -2,11 +2,8 @@
 
 use ingot_rulegen::meaning::{Binary, Evaluator, Node, Term};
 
-use crate::claim::{Claim, is_free, is_nonlinear};
+use crate::claim::{Claim, is_nonlinear};
 use crate::sample::Sample;
-
-/// A claim whose goals depend on no more bits than this is evaluated at all of them.
-const MAX_ENUMERATED: u32 = 10;
 
 /// The constants that a product of unknowns or a quotient depends on.
 pub fn factors(claim: &Claim) -> Vec<Term> {
@@ -63,28 +60,4 @@ pub fn completeness(claim: &Claim, constant: Term, values: &[u128]) -> Claim {
     let mut complete = Claim { terms, assumptions, goals: vec![(String::new(), listed)], ..Claim::default() };
     complete.simplify();
     complete
-}
-
-/// Whether the goals have few inputs, and hold at each value of those that the assumptions on them alone allow.
-pub fn holds_exhaustively(claim: &Claim) -> bool {
-    let goals: Vec<Term> = claim.goals.iter().map(|&(_, goal)| goal).collect();
-    let inputs: Vec<Term> =
-        claim.terms.reachable(&goals).into_iter().filter(|&term| is_free(&claim.terms[term])).collect();
-    // A memory has a full mask, and so counts as too large.
-    let width = |input: Term| claim.terms.sort(input).mask().count_ones();
-    let bits: u32 = inputs.iter().map(|&input| width(input)).sum();
-    let is_on_inputs = |assumption: &Term| claim.inputs_of(*assumption).iter().all(|input| inputs.contains(input));
-    let assumptions: Vec<Term> = claim.assumptions.iter().copied().filter(is_on_inputs).collect();
-    let mut sample = Sample::default();
-    let holds_at = |mut digits: u128| {
-        for &input in &inputs {
-            let Node::Input(index) = claim.terms[input] else { return false };
-            sample.inputs.insert(index, digits & claim.terms.sort(input).mask());
-            digits >>= width(input);
-        }
-        let mut evaluator = Evaluator::new(&claim.terms, &mut sample);
-        assumptions.iter().any(|&assumption| evaluator.bits(assumption) == Some(0))
-            || goals.iter().all(|&goal| evaluator.bits(goal) == Some(1))
-    };
-    bits <= MAX_ENUMERATED && (0..1 << bits).all(holds_at)
 }

@@ -4,6 +4,7 @@ use ingot_rulegen::meaning::{Problem, Sort, Term};
 use ingot_rulegen::syntax::Rule;
 
 use crate::claim::Claim;
+use crate::exhaustion::Exhaustion;
 use crate::sample::{Instance, Sample, Sampler};
 use crate::smt::{self, Answer, Effort, Theory};
 use crate::statement::{Statement, state};
@@ -16,6 +17,10 @@ const LAST_TRIES: usize = 10_000;
 const MAX_CASES: usize = 300;
 /// At how many values one with more is tried.
 const SAMPLED_CASES: usize = 16;
+/// Evaluating all values of this many bits is quicker than any query.
+const FEW_BITS: u32 = 18;
+/// This many take up to half a minute: two halfwords and two flags.
+const MAX_EXHAUSTED_BITS: u32 = 34;
 
 /// `Ok(None)` means that a method has decided nothing.
 type Attempt = Result<Option<Verdict>, SolverError>;
@@ -95,12 +100,14 @@ struct Prover<'a> {
 
 impl Prover<'_> {
     fn by_solver(&self) -> Result<Verdict, SolverError> {
-        let methods: [fn(&Self) -> Attempt; 8] = [
+        let methods: [fn(&Self) -> Attempt; 10] = [
             Self::by_folding,
             Self::by_congruence,
+            |prover| prover.by_exhaustion(FEW_BITS),
             Self::at_each_factor,
-            |prover| prover.by_lemmas(prover.flat),
+            Self::by_lemmas_if_wide,
             |prover| if prover.has_reciprocal() { Ok(None) } else { prover.briefly(prover.flat) },
+            |prover| prover.by_exhaustion(MAX_EXHAUSTED_BITS),
             |prover| prover.by_cases(cases::counts(prover.flat)),
             Self::at_length,
             Self::at_some_factors,
@@ -166,6 +173,27 @@ impl Prover<'_> {
         Ok(holds.then(|| Verdict::new(Status::Proved, "by congruence")))
     }
 
+    fn by_exhaustion(&self, limit: u32) -> Attempt {
+        let Some(exhaustion) = self.exhaustion(limit) else { return Ok(None) };
+        let mut counterexample = None;
+        let holds = self.solver.remember(&smt::query(self.flat, Theory::Bits), || {
+            counterexample = exhaustion.counterexample();
+            counterexample.is_none()
+        })?;
+        let refutation = counterexample.and_then(|mut sample| sample.refutation(self.flat));
+        Ok(if holds { Some(Verdict::new(Status::Proved, "at every input")) } else { refutation })
+    }
+
+    /// For divisions alone, since a solver is quicker at all else.
+    fn exhaustion(&self, limit: u32) -> Option<Exhaustion> {
+        if self.flat.division_width() == 0 { None } else { Exhaustion::new(self.flat, limit) }
+    }
+
+    /// Exhaustion is slower, but has no lemma to trust.
+    fn by_lemmas_if_wide(&self) -> Attempt {
+        if self.exhaustion(MAX_EXHAUSTED_BITS).is_some() { Ok(None) } else { self.by_lemmas(self.flat) }
+    }
+
     fn by_lemmas(&self, claim: &Claim) -> Attempt {
         let Some(cases) = division::with_lemmas(claim) else { return Ok(None) };
         for query in division::arithmetic() {
@@ -218,7 +246,7 @@ impl Prover<'_> {
     fn at_each(&self, constant: Term, values: &[u128], holds: Verdict) -> Attempt {
         for &value in values {
             let case = self.flat.at(constant, value);
-            if cases::holds_exhaustively(&case) {
+            if Exhaustion::new(&case, FEW_BITS).is_some_and(|all| all.counterexample().is_none()) {
                 continue;
             }
             let needs_lemmas =

@@ -8,10 +8,12 @@
 
 mod cases;
 mod claim;
+mod columns;
 mod conflict;
 mod congruence;
 mod decide;
 mod division;
+mod exhaustion;
 mod memory;
 mod model;
 mod random;

@@ -81,6 +81,19 @@ impl Solver {
         Ok(Solver { program, version: version.concat(), limit, idle: Mutex::new(vec![process]), cache })
     }
 
+    /// Caches the answer of a method other than z3, if it finds that nothing satisfies the query.
+    pub(crate) fn remember(&self, query: &str, is_unsat: impl FnOnce() -> bool) -> Result<bool, SolverError> {
+        let key = digest(&["evaluated", query]);
+        if locked(&self.cache).get(&key).is_some() {
+            return Ok(true);
+        }
+        let is_unsat = is_unsat();
+        if is_unsat {
+            locked(&self.cache).insert(key, "unsat".into())?;
+        }
+        Ok(is_unsat)
+    }
+
     pub(crate) fn check(&self, query: &str, wanted: &[Term], effort: Effort) -> Result<Answer, SolverError> {
         let limit = self.limit / if matches!(effort, Effort::Brief) { 10 } else { 1 };
         let evaluations: String = wanted.iter().map(|term| format!("(eval t{} :completion true)\n", term.0)).collect();
