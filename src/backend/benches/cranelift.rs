@@ -1,15 +1,13 @@
-//! Compares ingot's back end with Cranelift at `opt_level=speed`, and measures how it scales.
+//! Compares ingot's back end with Cranelift at `opt_level=speed`.
 //!
 //! `cargo bench -p ingot-backend --features cranelift`, on x86_64 Linux.
 //!
 //! ingot's time is all that it does from a module to machine code. Cranelift's is only `Context::compile`, on the same
 //! functions with none of ingot's passes run. Neither includes loading. Each figure is the least of several runs.
 
-#![allow(unsafe_code, reason = "it calls the code that it times, and counts allocations")]
+#![allow(unsafe_code, reason = "it calls the code that it times")]
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use ingot_backend::{Generator, Image, Options, Platform, compile_for_memory, compile_to_memory};
@@ -17,34 +15,6 @@ use ingot_fuzz::{Choices, portable};
 use ingot_ssa::Module;
 
 const ROUNDS: usize = 15;
-
-struct Counting;
-
-static IN_USE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-// SAFETY: it hands every request to the system's allocator. The benchmark has one thread, so plain updates will do.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        IN_USE.store(IN_USE.load(Relaxed) + layout.size(), Relaxed);
-        PEAK.store(PEAK.load(Relaxed).max(IN_USE.load(Relaxed)), Relaxed);
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn realloc(&self, address: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        IN_USE.store(IN_USE.load(Relaxed) - layout.size() + size, Relaxed);
-        PEAK.store(PEAK.load(Relaxed).max(IN_USE.load(Relaxed)), Relaxed);
-        unsafe { System.realloc(address, layout, size) }
-    }
-
-    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
-        IN_USE.store(IN_USE.load(Relaxed) - layout.size(), Relaxed);
-        unsafe { System.dealloc(address, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 fn ingot() -> Options {
     Options::new(Platform::host().unwrap())
@@ -111,17 +81,6 @@ fn report(title: &str, rows: &[(String, [Duration; 2])]) {
     println!("{:<38} {mean:>6.2}\n", "geometric mean");
 }
 
-/// The time and the peak memory of compiling one function, on a thread that has no buffers from earlier work.
-fn cost(statements: usize) -> (Duration, usize) {
-    let module = random_module(1, statements);
-    let once = || {
-        let before = IN_USE.load(Relaxed);
-        PEAK.store(before, Relaxed);
-        (time_in_ingot(&module), PEAK.load(Relaxed) - before)
-    };
-    (0..3).map(|_| std::thread::scope(|scope| scope.spawn(once).join().unwrap())).min().unwrap()
-}
-
 fn compare_run_times(kernels: &[(String, Module)]) {
     let run_times = |(name, module): &(String, Module)| {
         let images = [ingot(), cranelift()].map(|options| compile(module, options));
@@ -129,15 +88,6 @@ fn compare_run_times(kernels: &[(String, Module)]) {
         (name.clone(), images.each_ref().map(|image| least(|| run(image).0)))
     };
     report("run time", &kernels.iter().map(run_times).collect::<Vec<_>>());
-}
-
-fn measure_growth() {
-    let costs = [100, 1000, 10_000].map(|statements| (statements, cost(statements)));
-    for [(small, (time, memory)), (large, (more_time, more_memory))] in costs.array_windows() {
-        let (time, memory) = (more_time.div_duration_f64(*time), *more_memory as f64 / *memory as f64);
-        println!("from {small} statements to {large}: {time:.1} times the time, {memory:.1} times the memory");
-    }
-    println!();
 }
 
 /// This comes last, since the timers that find Cranelift's share slow ingot's passes down.
@@ -152,7 +102,6 @@ fn compare_compile_times(modules: &[(String, Module)]) {
 fn main() {
     let mut modules = kernels();
     compare_run_times(&modules);
-    measure_growth();
     modules.extend([("random, small".into(), random_module(20, 12)), ("random, large".into(), random_module(2, 300))]);
     compare_compile_times(&modules);
 }
