@@ -50,11 +50,11 @@ fn copy_return(func: &mut Func, shared: BlockId, index: usize, own: BlockId) {
     let copy_of = |copies: &[(ValueId, ValueId)], id| copies.iter().find(|copy| copy.0 == id).map_or(id, |copy| copy.1);
     for position in 0..func[shared].values.len() {
         let id = func[shared].values[position];
-        let mut value = func[id].clone();
-        if value.op == Op::Phi {
-            copies.push((id, value.args[index]));
+        if func[id].op == Op::Phi {
+            copies.push((id, func[id].args[index]));
             continue;
         }
+        let mut value = func[id].clone();
         (value.block, value.args) = (own, value.args.iter().map(|&arg| copy_of(&copies, arg)).collect::<Args>());
         let copy = func.values.push(value);
         func[own].values.push(copy);

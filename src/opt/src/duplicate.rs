@@ -1,18 +1,17 @@
 //! Gives one edge a private copy of the code that it leads to.
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Args, BlockId, BlockKind, Func, Op, Ty, Value, ValueId};
+use ingot_ssa::{Args, BlockId, BlockKind, Func, Op, Ty, Value, ValueId, Var, Variables};
 use rustc_hash::FxHashMap;
 
 use crate::edit::phis;
-use crate::variables::{Variable, Variables};
 
 /// Each value of a copied region becomes a variable, which is assigned there and in each copy. The function must have
 /// no `Copy`, and is not in SSA form again until `repair`.
 #[derive(Default)]
 pub(crate) struct Duplicator {
     variables: Variables,
-    of_values: SecondaryMap<ValueId, Option<Variable>>,
+    of_values: SecondaryMap<ValueId, Option<Var>>,
     /// For each block that has been copied, the head of its region.
     heads: SecondaryMap<BlockId, Option<BlockId>>,
 }

@@ -26,7 +26,6 @@ mod select;
 mod sroa;
 mod stores;
 mod thread;
-mod variables;
 mod watch;
 
 pub use cold::cold_blocks;

@@ -19,7 +19,7 @@ const MAX_CASES: usize = 300;
 const SAMPLED_CASES: usize = 16;
 /// Evaluating all values of this many bits is quicker than any query.
 const FEW_BITS: u32 = 18;
-/// This many take up to half a minute: two halfwords and two flags.
+/// This many take up to a minute or so: two halfwords and two flags.
 const MAX_EXHAUSTED_BITS: u32 = 34;
 
 /// `Ok(None)` means that a method has decided nothing.

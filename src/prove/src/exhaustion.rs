@@ -130,6 +130,13 @@ fn inputs(claim: &Claim, root: Term) -> Option<Vec<Input>> {
             Node::Binary(Add | Sub | Mul | And | Or | Xor, ..)
                 | Node::Unary(Unary::Neg | Unary::Not | Unary::Convert, _)
         );
+        if let Node::Binary(Binary::Shl, shifted, count) = *node
+            && let Some(count) = terms.as_const(count)
+        {
+            let needed = u128::from(bits).saturating_sub(count) as u32;
+            read[shifted.0 as usize] = needed.max(read[shifted.0 as usize]);
+            continue;
+        }
         for operand in node.operands() {
             let is_partly_read = carries_upward && terms.sort(term).is_int() && terms.sort(operand).is_int();
             let needed = if is_partly_read { bits.min(width(operand)) } else { width(operand) };

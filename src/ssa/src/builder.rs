@@ -1,19 +1,11 @@
 //! Builds a function in source order, threading memory and turning variables into SSA form.
 
-use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use ingot_base::Pos;
-use rustc_hash::FxHashMap;
 
 use crate::{
-    Args, Aux, BlockId, BlockKind, BoundsKind, Func, Layout, Likely, Loc, Op, Sig, Site, Slot, SlotId, Sym, Ty, ValueId,
+    Args, Aux, BlockId, BlockKind, BoundsKind, Func, Layout, Likely, Loc, Op, Sig, Site, Slot, SlotId, Sym, Ty,
+    ValueId, Var, Variables,
 };
-
-/// A scalar that may be assigned many times. Where no assignment reaches, it is zero.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Var(u32);
-entity_impl!(Var, "var");
-
-const MEMORY: Var = Var(0);
 
 /// After a block is ended, and until the next `switch_to`, code goes to a block that nothing reaches. So a front end
 /// need not care whether a statement is reachable.
@@ -24,29 +16,21 @@ pub struct Builder {
     current: Option<BlockId>,
     /// The memory at this point of `current`, once it is known.
     memory: Option<ValueId>,
-    vars: PrimaryMap<Var, Ty>,
-    /// A variable's latest value in a block.
-    definitions: FxHashMap<(BlockId, Var), ValueId>,
-    /// Blocks that may gain predecessors after they are started.
-    open: EntitySet<BlockId>,
-    phis: SecondaryMap<BlockId, Vec<ValueId>>,
-    phis_without_args: Vec<(ValueId, Var)>,
+    variables: Variables,
+    memory_var: Var,
     args: Vec<ValueId>,
 }
 
 impl Builder {
     pub fn new(sym: Sym, sig: Sig, pos: Pos) -> Builder {
-        let func = Func::new(sym, sig, pos);
+        let (func, mut variables) = (Func::new(sym, sig, pos), Variables::default());
         let mut builder = Builder {
             loc: func.loc,
             current: Some(func.entry()),
             func,
             memory: None,
-            vars: PrimaryMap::from_iter([Ty::Mem]),
-            definitions: FxHashMap::default(),
-            open: EntitySet::new(),
-            phis: SecondaryMap::new(),
-            phis_without_args: Vec::new(),
+            memory_var: variables.declare(Ty::Mem),
+            variables,
             args: Vec::new(),
         };
         builder.memory = Some(builder.op(Op::InitMem, Ty::Mem, &[]));
@@ -211,7 +195,7 @@ impl Builder {
     /// A block that later code may jump back to: the head of a loop, or a label.
     pub fn open_block(&mut self) -> BlockId {
         let block = self.block();
-        self.open.insert(block);
+        self.variables.keep_open(block);
         block
     }
 
@@ -260,78 +244,36 @@ impl Builder {
             self.func.add_edge(block, succ);
         }
         if let Some(memory) = self.memory.take() {
-            self.definitions.insert((block, MEMORY), memory);
+            self.variables.assign(block, self.memory_var, memory);
         }
         self.current = None;
         block
     }
 
     pub fn declare(&mut self, ty: Ty) -> Var {
-        self.vars.push(ty)
+        self.variables.declare(ty)
     }
 
     pub fn assign(&mut self, var: Var, value: ValueId) {
         let block = self.current();
-        self.definitions.insert((block, var), value);
+        self.variables.assign(block, var, value);
     }
 
     pub fn read(&mut self, var: Var) -> ValueId {
         let block = self.current();
-        self.latest(block, var)
+        self.variables.read(&mut self.func, block, var)
     }
 
     pub fn memory(&mut self) -> ValueId {
-        let memory = self.memory.unwrap_or_else(|| self.read(MEMORY));
+        let memory = self.memory.unwrap_or_else(|| self.read(self.memory_var));
         *self.memory.insert(memory)
-    }
-
-    /// The latest value of `var` in `start`. Where paths meet it is a phi, whose arguments `finish` supplies.
-    fn latest(&mut self, start: BlockId, var: Var) -> ValueId {
-        let mut block = start;
-        let value = loop {
-            if let Some(&value) = self.definitions.get(&(block, var)) {
-                break value;
-            }
-            match self.func[block].preds[..] {
-                [only] if !self.open.contains(block) => block = only.block,
-                _ => break self.add_phi(block, var),
-            }
-        };
-        let mut passed = start;
-        while passed != block {
-            self.definitions.insert((passed, var), value);
-            passed = self.func[passed].pred(0);
-        }
-        value
-    }
-
-    fn add_phi(&mut self, block: BlockId, var: Var) -> ValueId {
-        let phi = self.func.new_value(block, self.loc, Op::Phi, self.vars[var], &[]);
-        self.phis[block].push(phi);
-        self.phis_without_args.push((phi, var));
-        self.definitions.insert((block, var), phi);
-        phi
     }
 
     /// Gives the function, without unreachable blocks, copies or needless phis. Every reachable block must be ended.
     pub fn finish(mut self) -> Func {
         // Removing edges makes new chains of single predecessors, which are sound to follow now that all are known.
         self.func.remove_unreachable();
-        let entry = self.func.entry();
-        while let Some((phi, var)) = self.phis_without_args.pop() {
-            let block = self.func[phi].block;
-            if block == entry {
-                self.func[phi].op = Self::constant_op(self.vars[var]);
-            }
-            for index in 0..self.func[block].preds.len() {
-                let input = self.latest(self.func[block].pred(index), var);
-                self.func[phi].args.push(input);
-            }
-        }
-        for &block in &self.func.order {
-            let at = if block == entry { 1 + self.args.len() + self.func.captures.len() } else { 0 };
-            self.func.blocks[block].values.splice(at..at, self.phis[block].drain(..));
-        }
+        self.variables.finish(&mut self.func);
         self.func.remove_trivial_phis();
         self.func.remove_copies();
         self.func

@@ -1,5 +1,7 @@
 //! The dominator tree.
 
+use std::ops::Range;
+
 use cranelift_entity::SecondaryMap;
 
 use crate::{BlockId, Func};
@@ -92,6 +94,29 @@ impl DomTree {
     /// predecessors but those along back edges.
     pub fn preorder(&self) -> &[BlockId] {
         &self.preorder
+    }
+
+    /// The places in [`DomTree::preorder`] of `block` and all that it dominates.
+    pub fn subtree(&self, block: BlockId) -> Range<u32> {
+        let Node { start, size, .. } = self.nodes[block];
+        start..start + size
+    }
+
+    /// For each block, those where the paths from it first meet paths that have avoided it. All must be reachable.
+    pub fn frontiers(&self, func: &Func) -> SecondaryMap<BlockId, Vec<BlockId>> {
+        let mut frontiers = SecondaryMap::<BlockId, Vec<BlockId>>::new();
+        for &join in &self.reverse_postorder {
+            for edge in &func[join].preds {
+                let above = std::iter::successors(Some(edge.block), |&block| self.parent(block));
+                for block in above.take_while(|&block| Some(block) != self.parent(join)) {
+                    if frontiers[block].last() == Some(&join) {
+                        break;
+                    }
+                    frontiers[block].push(join);
+                }
+            }
+        }
+        frontiers
     }
 
     /// The deepest block that dominates both, which must be reachable.

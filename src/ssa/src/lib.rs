@@ -30,9 +30,10 @@ mod signature;
 mod symbol;
 mod text;
 mod value;
+mod variables;
 mod verify;
 
-pub use builder::{Builder, Var};
+pub use builder::Builder;
 pub use cfg::{Block, BlockId, Edge, Likely};
 pub use dominators::DomTree;
 pub use foreign::{CType, Field, MAX_OBJECT_SIZE, Placement, Prototype, Record, RecordData};
@@ -47,4 +48,5 @@ pub use signature::{Param, Part, Passing, Sig, Signature};
 pub use symbol::{Abi, Itab, ItabData, Sym, Symbol};
 pub use text::{Listing, constant_bits, is_record_name, parse, parse_module, type_name};
 pub use value::{Args, Aux, BoundsKind, Value, ValueId};
+pub use variables::{Var, Variables};
 pub use verify::{Fault, verify, verify_lowered};

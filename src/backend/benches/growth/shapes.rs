@@ -21,6 +21,7 @@ pub const SHAPES: &[Shape] = &[
     ("pressure", pressure),
     ("local slots", local_slots),
     ("lasting slots", lasting_slots),
+    ("lasting values", lasting_values),
 ];
 
 fn random(seed: u64, size: usize) -> Module {
@@ -102,6 +103,13 @@ fn pressure(size: usize) -> Module {
     let loads = each(size, |i| format!("y{i} = Mul64 x0 {}", load(i)));
     let stores = each(size, |i| format!("Store (OffPtr [{}] p) y{i}", 8 * (size - i)));
     function(format!("{loads}StaticCall {{g}} x0\n{stores}Ret x0"))
+}
+
+/// Many values are live through all the blocks.
+fn lasting_values(size: usize) -> Module {
+    let loads = each(size / 10, |i| format!("z{i} = Mul64 x0 {}", load(i)));
+    let stores = each(size / 10, |i| format!("Store (OffPtr [{}] p) z{i}", 8 * i + 8));
+    function(format!("{loads}{}{stores}Ret x{size}", steps(size, branch)))
 }
 
 /// A front end that makes no phis gives each variable a slot. Here each is used in a few blocks.

@@ -104,16 +104,27 @@ static void run(report_function *report, function *f, word a, word b, double c) 
 #[test]
 fn objects_for_every_target_agree_with_the_interpreter() {
     let count = setting("INGOT_CASES", 60) as usize;
-    let module = seeded_module(count);
+    check_objects(&seeded_module(count), count);
+}
+
+/// Its registers are allocated in another way.
+#[test]
+fn a_function_of_very_many_blocks_agrees_with_the_interpreter() {
+    let mut module = Module::default();
+    add_function(&mut module, "f0", 1500, &mut Choices::seeded(setting("INGOT_SEED", 1)));
+    check_objects(&module, 1);
+}
+
+fn check_objects(module: &Module, count: usize) {
     let hash =
         |buffer: Vec<u8>| buffer.iter().fold(0u64, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
     let expected: Vec<u64> =
-        interpreted(&module, count).into_iter().flat_map(|(result, buffer)| [result, hash(buffer)]).collect();
+        interpreted(module, count).into_iter().flat_map(|(result, buffer)| [result, hash(buffer)]).collect();
     let call = |(name, (a, b, c)): Run| format!("function {name}; run(report, {name}, {a:#x}, {b:#x}, {c:?});\n");
     let run = RUN.replace("BUFFER", &Vec::from_iter(buffer().iter().map(u8::to_string)).join(", "));
     let c = format!("{run}void test(report_function *report) {{ {} }}", runs(count).map(call).collect::<String>());
     for system in systems() {
-        for found in system.reports(&c, "", &module) {
+        for found in system.reports(&c, "", module) {
             let wrong = runs(count)
                 .zip(found.chunks(2).zip(expected.chunks(2)))
                 .find(|(_, (found, expected))| found != expected);

@@ -2,8 +2,8 @@
 //!
 //! regalloc2 serves code whose calls preserve registers, as C's do. A Go call preserves none, and regalloc2 then splits
 //! each range that crosses one by trial, slowly, and puts the stores on the fast paths. So Go code goes to a greedy
-//! allocator that is built round calls, and so does a C function that makes none. `INGOT_SKIP=greedy` gives all to
-//! regalloc2.
+//! allocator that is built round calls, and so does a C function that makes none or has very many blocks.
+//! `INGOT_SKIP=greedy` gives all to regalloc2.
 
 mod check;
 mod greedy;
@@ -20,6 +20,12 @@ use crate::flow::Flow;
 use crate::frequency::Frequencies;
 use crate::lir::{Lir, indices};
 use crate::{Reg, Target};
+
+/// regalloc2's work grows with the live values times the blocks, so it gets no more blocks than this.
+const MAX_ION_BLOCKS: usize = 1000;
+/// The greedy allocator follows this many values, summed over the blocks, but always `MIN_FOLLOWED` in each.
+const MAX_FOLLOWED: usize = 1 << 16;
+const MIN_FOLLOWED: usize = 48;
 
 /// Where a virtual register is at some point.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -72,10 +78,10 @@ pub(crate) fn allocate(
 ) -> Allocation {
     let makes_calls = || func.live_values().any(|value| func[value].op.info().is_call);
     let (machine, preserves_registers) = (target.machine(), target.c_convention().is_some() && makes_calls());
-    let allocation = if preserves_registers || ingot_opt::is_skipped("greedy") {
+    let allocation = if preserves_registers && lir.blocks.len() <= MAX_ION_BLOCKS || ingot_opt::is_skipped("greedy") {
         ion::allocate(func, flow, lir, machine)
     } else {
-        greedy::allocate(func, flow, lir, frequencies, machine)
+        greedy::allocate(func, flow, lir, frequencies, machine, (MAX_FOLLOWED / lir.blocks.len()).max(MIN_FOLLOWED))
     };
     if ingot_opt::verifying() {
         check::check(func, lir, &allocation);

@@ -109,6 +109,7 @@ impl Writer<'_> {
             1 => (call, &[Use, FixedUse(c), FixedUse(b), FixedUse(a)], &REGS),
             2 => (Action::Nothing, &[FixedUse(a), LateUse, FixedDef(a), FixedDef(c)], &[]),
             3 => (Action::Nothing, &[FixedUse(a), Use, FixedDef(c)], &REGS[..1]),
+            13 => (call, &[FixedUse(a), FixedDef(a)], &REGS[1..3]),
             4 => (Action::Nothing, &[Use, FixedUse(b), ReuseDef(0)], &[]),
             5 => (Action::Nothing, &[Use, Use, EarlyDef], &[]),
             6 => (Action::Nothing, &[AnyUse], &[]),
@@ -161,7 +162,9 @@ fn allocate_and_check(mut random: TestRng, size: usize) {
     let flow = &Flow::new(func);
     let lir = &instructions(random, func, flow);
     let frequencies = &Frequencies::new(func, flow, lir, &Hunches::default());
-    check::check(func, lir, &greedy::allocate(func, flow, lir, frequencies, &MACHINE));
+    for max_live in [usize::MAX, 6, 1] {
+        check::check(func, lir, &greedy::allocate(func, flow, lir, frequencies, &MACHINE, max_live));
+    }
     check::check(func, lir, &ion::allocate(func, flow, lir, &MACHINE));
 }
 

@@ -1,12 +1,11 @@
 //! Keeps in a register the number in memory that each iteration of a loop reads and updates, such as a reader's
 //! position. The stores stay, but no iteration waits for the last one's to come back from memory.
 
-use ingot_ssa::{Attrs, Func, Op, Ty, Value, ValueId};
+use ingot_ssa::{Attrs, Func, Op, Ty, Value, ValueId, Var, Variables};
 
 use super::{Loop, Loops};
 use crate::alias::{Aliases, Object, Region};
 use crate::edit::{Cursor, phis};
-use crate::variables::{Variable, Variables};
 use crate::{Pass, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
@@ -109,7 +108,7 @@ struct Carrier<'a> {
     aliases: &'a Aliases,
     place: Region,
     ty: Ty,
-    variable: Variable,
+    variable: Var,
     variables: &'a mut Variables,
 }
 

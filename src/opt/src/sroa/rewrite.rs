@@ -1,10 +1,9 @@
 //! Replaces the accesses to split objects by reads and assignments of variables.
 
-use ingot_ssa::{Args, BlockId, Builder, Func, Op, Ty, ValueId};
+use ingot_ssa::{Args, BlockId, Builder, Func, Op, Ty, ValueId, Var, Variables};
 
 use super::{Field, Object, ObjectId, Objects};
 use crate::edit::{Cursor, add_to_entry, drop_check, skip_effect};
-use crate::variables::{Variable, Variables};
 
 pub(super) fn split(func: &mut Func, order: &[BlockId], objects: &Objects) {
     let mut variables = Variables::default();
@@ -26,7 +25,7 @@ pub(super) fn split(func: &mut Func, order: &[BlockId], objects: &Objects) {
 struct Splitter<'a> {
     objects: &'a Objects,
     /// By object, then by field.
-    of_fields: Vec<Vec<Variable>>,
+    of_fields: Vec<Vec<Var>>,
     variables: Variables,
     /// The zero of each type that has been needed. They go in the entry.
     zeros: Vec<ValueId>,
@@ -34,7 +33,7 @@ struct Splitter<'a> {
 
 impl Splitter<'_> {
     /// The fields in a range of an object, with offsets from the start of the range.
-    fn fields(&self, (id, start): (ObjectId, u64), size: u64) -> Vec<(Field, Variable)> {
+    fn fields(&self, (id, start): (ObjectId, u64), size: u64) -> Vec<(Field, Var)> {
         let object = &self.objects.all[id];
         let describe = |index: usize| {
             let field = object.fields[index];
@@ -43,7 +42,7 @@ impl Splitter<'_> {
         object.fields_in(start, size).map(describe).collect()
     }
 
-    fn field_at(&self, (id, offset): (ObjectId, u64)) -> (Field, Variable) {
+    fn field_at(&self, (id, offset): (ObjectId, u64)) -> (Field, Var) {
         let index = self.objects.all[id].fields_in(offset, 1).start;
         (self.objects.all[id].fields[index], self.of_fields[id.as_u32() as usize][index])
     }
@@ -96,7 +95,7 @@ impl Splitter<'_> {
     fn copy_in(&mut self, at: &mut Cursor, copy: ValueId, to: (ObjectId, u64)) {
         let (from, memory) = (at.func[copy].args[1], at.func[copy].last_arg());
         let fields = self.fields(to, at.func[copy].aux_int as u64);
-        let fetch = |&(field, _): &(Field, Variable)| match self.objects.place(from) {
+        let fetch = |&(field, _): &(Field, Var)| match self.objects.place(from) {
             Some((source, start)) => self.read(at, (source, start + field.offset), field.ty, memory),
             None => {
                 let address = at.offset(from, field.offset as i64);

@@ -88,6 +88,24 @@ fn rules_in_the_dialect_of_go() {
 }
 
 #[test]
+fn a_narrow_division_is_tried_at_every_input() {
+    let verdict = |rule: &str| {
+        let mut suite = Suite::default();
+        suite.add("generic", Dialect::Ingot, "test.rules", rule).unwrap();
+        suite.judge(1, |model, rule| ingot_prove::solve(model, rule, &SOLVER)).unwrap().remove(0).verdict
+    };
+    let by_ten = |limit: u32| {
+        let quotient = "(Trunc32to16 (Rsh32Ux64 (Mul32 (ZeroExt16to32 x) (Const32 [52429])) (Const64 [19])))";
+        let is_over = format!("(CvtBoolToUint8 (Less32U (Const32 [{limit}]) (ZeroExt16to32 x)))");
+        verdict(&format!("(Div16u x (Const16 [10])) => (Add16 {quotient} (ZeroExt8to16 {is_over}))"))
+    };
+    assert_eq!((by_ten(0xffff).status, &*by_ten(0xffff).detail), (Status::Proved, "at every input"));
+    assert_eq!(by_ten(0xfffe).status, Status::Refuted);
+    let at_one_pair = "(CvtBoolToUint8 (Eq8 (Or8 (Xor8 x (Const8 [123])) (Xor8 y (Const8 [45]))) (Const8 [0])))";
+    assert_eq!(verdict(&format!("(Mod8u x y) => (Add8 (Mod8u x y) {at_one_pair})")).status, Status::Refuted);
+}
+
+#[test]
 fn a_refutation_shows_its_inputs_and_may_be_waived() {
     let found =
         findings("generic", Dialect::Go, "", "\u{feff}\r\n(Less8 x (Add8 x (Const8 [1])))\r\n => (ConstBool [true])");

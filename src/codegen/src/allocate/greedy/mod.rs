@@ -115,8 +115,9 @@ pub(super) fn allocate(
     lir: &Lir,
     frequencies: &Frequencies,
     machine: &Machine,
+    max_live: usize,
 ) -> Allocation {
-    let uses = &Uses::new(func, flow, lir);
+    let uses = &Uses::new(func, flow, lir, max_live);
     let unknown = ValueState {
         reg: Reg::NONE,
         usual: Reg::NONE,
@@ -257,8 +258,12 @@ impl Allocator<'_> {
 
     /// Gives a value its first register, in which it is before the step `at`.
     fn define(&mut self, vreg: VirtualReg, reg: Reg, at: usize) {
-        self.occupy(Holding { vreg, reg, saved: self.lir.info(vreg).shared().is_some() });
-        let block = self.block;
+        let (block, is_constant) = (self.block, self.lir.info(vreg).shared().is_some());
+        let is_exile = self.uses.exiles.contains(vreg);
+        self.occupy(Holding { vreg, reg, saved: is_constant || is_exile });
+        if is_exile && !is_constant {
+            self.saves.push(Save { vreg, reg, block, before: at as u32 });
+        }
         let value = self.value(vreg);
         (value.usual, value.birth, value.birthplace) = (reg, (reg, at as u32), block.into());
         let first_phi = self.later_phis(vreg).next();

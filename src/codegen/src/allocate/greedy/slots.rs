@@ -155,7 +155,12 @@ fn extents(allocator: &Allocator, wanted: impl Iterator<Item = VirtualReg>) -> F
     let Allocator { lir, uses, .. } = *allocator;
     let mut extents: FxHashMap<u32, Extent> = wanted.map(|vreg| (vreg.0, Extent::new())).collect();
     let mut is_wanted = vec![false; lir.vregs.len()];
-    extents.keys().for_each(|&vreg| is_wanted[vreg as usize] = true);
+    for (&vreg, extent) in &mut extents {
+        match uses.exiles.contains(VirtualReg(vreg)) {
+            true => extent.push((0, u32::MAX)),
+            false => is_wanted[vreg as usize] = true,
+        }
+    }
     for block in &lir.blocks {
         let (start, end) = (2 * block.insts.start, 2 * block.insts.end);
         // A span lasts to the end of the block, unless a last use cuts it short.

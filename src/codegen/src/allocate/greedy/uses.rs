@@ -1,8 +1,9 @@
 //! Which values are live, how soon each is needed again, and in which register.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
 use ingot_ssa::{BlockId, Func};
 
 use crate::flow::Flow;
@@ -52,18 +53,40 @@ pub(super) struct Uses {
     pub after: Vec<NextUse>,
     /// For each instruction, the registers that are asked for by name between it and the next call.
     pub named: Vec<RegSet>,
+    /// The values that are not followed from block to block. Each is stored where it is made, in a slot of its own.
+    pub exiles: EntitySet<VirtualReg>,
 }
 
 impl Uses {
-    pub fn new(func: &Func, flow: &Flow, lir: &Lir) -> Uses {
+    /// At most `max_live` values come into a block, besides its phis.
+    pub fn new(func: &Func, flow: &Flow, lir: &Lir, max_live: usize) -> Uses {
+        let mut exiles = EntitySet::new();
+        loop {
+            // What was found before a value was exiled is out of date.
+            match Uses::find(func, flow, lir, max_live, exiles) {
+                Scanner { uses, has_exiled: true, .. } => exiles = uses.exiles,
+                scanner => return scanner.uses,
+            }
+        }
+    }
+
+    fn find<'a>(
+        func: &'a Func,
+        flow: &'a Flow,
+        lir: &'a Lir,
+        max_live: usize,
+        exiles: EntitySet<VirtualReg>,
+    ) -> Scanner<'a> {
         let uses = Uses {
             blocks: SecondaryMap::with_capacity(func.blocks.len()),
             live: Vec::new(),
             after: vec![NextUse::NONE; lir.operands.len()],
             named: vec![RegSet::EMPTY; lir.insts.len()],
+            exiles,
         };
         let next = vec![NextUse::NONE; lir.vregs.len()];
-        let mut scanner = Scanner { func, flow, lir, uses, next, seen: Vec::new(), counts: [0; 2] };
+        let mut scanner =
+            Scanner { func, flow, lir, uses, next, seen: Vec::new(), counts: [0; 2], max_live, has_exiled: false };
         let mut stale = vec![true; lir.blocks.len()];
         while let Some(last) = stale.iter().rposition(|&is_stale| is_stale) {
             for (position, block) in lir.blocks[..=last].iter().enumerate().rev() {
@@ -72,7 +95,7 @@ impl Uses {
                 }
             }
         }
-        scanner.uses
+        scanner
     }
 
     pub fn live_in(&self, block: BlockId) -> &[Live] {
@@ -94,6 +117,8 @@ struct Scanner<'a> {
     /// Each that has been live in this block.
     seen: Vec<VirtualReg>,
     counts: [u32; 2],
+    max_live: usize,
+    has_exiled: bool,
 }
 
 impl Scanner<'_> {
@@ -113,6 +138,9 @@ impl Scanner<'_> {
             self.uses.named[index] = named;
             for (after, operand) in self.uses.after[first..].iter_mut().zip(operands) {
                 *after = seen_from_here(self.next[operand.vreg.index()], next_call);
+                if after.at == NEVER && self.uses.exiles.contains(operand.vreg) && !operand.role.is_use() {
+                    after.at = AFTER_CALL;
+                }
             }
             if let Action::Call(_) = inst.action {
                 (next_call, named) = (index as u32, RegSet::EMPTY);
@@ -148,6 +176,7 @@ impl Scanner<'_> {
             pressure = [0, 1].map(|class| pressure[class].max(self.counts[class]));
         }
 
+        self.drop_exiles(block, next_call);
         let start = self.uses.live.len();
         for vreg in self.seen.drain(..) {
             let mut next = seen_from_here(std::mem::replace(&mut self.next[vreg.index()], NextUse::NONE), next_call);
@@ -161,6 +190,37 @@ impl Scanner<'_> {
         self.counts = [0; 2];
         self.uses.blocks[block.id].pressure = pressure;
         self.replace_live_in(block.id, start)
+    }
+
+    /// Keeps exiles out of what is live at the start of the block, unless they are its phis.
+    fn drop_exiles(&mut self, block: &LirBlock, first_call: u32) {
+        let (lir, live_count) = (self.lir, self.counts.iter().sum::<u32>() as usize);
+        if live_count <= self.max_live && self.uses.exiles.is_empty() {
+            return;
+        }
+        let phis: Vec<NextUse> = lir.params(block).iter().map(|&phi| self.remove(phi)).collect();
+        let mut excess = self.counts.iter().sum::<u32>() as usize;
+        for index in 0..self.seen.len() {
+            if self.uses.exiles.contains(self.seen[index]) {
+                excess -= usize::from(self.remove(self.seen[index]).at != NEVER);
+            }
+        }
+        excess = excess.saturating_sub(self.max_live);
+        if excess > 0 {
+            let may_go = |vreg: &VirtualReg| self.next[vreg.index()].at != NEVER && lir.info(*vreg).handed().is_none();
+            let mut candidates: Vec<VirtualReg> = self.seen.iter().copied().filter(may_go).collect();
+            // The one that is needed last goes first, and of equals the oldest.
+            candidates.sort_unstable_by_key(|vreg| (Reverse(self.next[vreg.index()].at.min(first_call)), vreg.0));
+            candidates.dedup();
+            for vreg in candidates.into_iter().take(excess) {
+                self.remove(vreg);
+                self.has_exiled |= self.uses.exiles.insert(vreg);
+            }
+        }
+        for (&phi, next) in lir.params(block).iter().zip(phis) {
+            let is_kept = self.uses.exiles.contains(phi);
+            self.offer(phi, if is_kept { NextUse { at: next.at.min(AFTER_CALL), ..next } } else { next });
+        }
     }
 
     /// Takes the values at the end of `live` as the block's. Sets only grow and distances only shrink.

@@ -1,0 +1,67 @@
+//! Skips the blocks in which a variable cannot change: all but those that assign it, and their iterated dominance frontier.
+
+use cranelift_entity::SecondaryMap;
+use cranelift_entity::packed_option::PackedOption;
+
+use super::Var;
+use crate::{BlockId, DomTree, Func};
+
+pub(super) struct Shortcuts {
+    dom: DomTree,
+    frontiers: SecondaryMap<BlockId, Vec<BlockId>>,
+    /// The blocks that assign each variable, until it has runs.
+    assigning: SecondaryMap<Var, Vec<BlockId>>,
+    /// The dominator tree's preorder, cut into runs of blocks with one source: where each starts, and that source.
+    runs: SecondaryMap<Var, Vec<(u32, BlockId)>>,
+    /// The last variable that was found to change in each block.
+    changes: SecondaryMap<BlockId, PackedOption<Var>>,
+}
+
+impl Shortcuts {
+    pub fn new(func: &Func, assignments: impl Iterator<Item = (BlockId, Var)>) -> Shortcuts {
+        let dom = DomTree::new(func);
+        let mut assigning = SecondaryMap::<Var, Vec<BlockId>>::new();
+        assignments.filter(|&(block, _)| dom.is_reachable(block)).for_each(|(block, var)| assigning[var].push(block));
+        let frontiers = dom.frontiers(func);
+        Shortcuts { dom, frontiers, assigning, runs: SecondaryMap::new(), changes: SecondaryMap::new() }
+    }
+
+    /// The nearest dominator of `block` in which `var` may change. Both end with the same value of it.
+    pub fn source(&mut self, block: BlockId, var: Var) -> BlockId {
+        if self.runs[var].is_empty() {
+            let sources = self.sources(var);
+            self.runs[var] = self.cut_into_runs(sources);
+        }
+        let (runs, place) = (&self.runs[var], self.dom.subtree(block).start);
+        runs[runs.partition_point(|&(start, _)| start <= place) - 1].1
+    }
+
+    fn sources(&mut self, var: Var) -> Vec<BlockId> {
+        let (mut sources, mut pending) = (Vec::new(), std::mem::take(&mut self.assigning[var]));
+        pending.push(self.dom.preorder()[0]);
+        while let Some(block) = pending.pop() {
+            if std::mem::replace(&mut self.changes[block], var.into()) != var.into() {
+                sources.push(block);
+                pending.extend(&self.frontiers[block]);
+            }
+        }
+        sources
+    }
+
+    fn cut_into_runs(&self, mut sources: Vec<BlockId>) -> Vec<(u32, BlockId)> {
+        let dom = &self.dom;
+        sources.sort_unstable_by_key(|&block| dom.subtree(block).start);
+        let (mut runs, mut enclosing) = (Vec::new(), Vec::new());
+        for next in sources.into_iter().map(Some).chain([None]) {
+            while let [.., outer, inner] = enclosing[..]
+                && !next.is_some_and(|next| dom.dominates(inner, next))
+            {
+                runs.push((dom.subtree(inner).end, outer));
+                enclosing.pop();
+            }
+            runs.extend(next.map(|block| (dom.subtree(block).start, block)));
+            enclosing.extend(next);
+        }
+        runs
+    }
+}
