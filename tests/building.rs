@@ -9,6 +9,7 @@ crate::tests![
     only_what_changed_is_rebuilt,
     threads_and_cache_do_not_change_the_output,
     cached_export_data_gives_the_same_program,
+    callers_get_a_copy_of_an_instance_that_keeps_what_they_expect,
     run_passes_arguments_and_reports_failure,
     assembly_sees_go_declarations,
     embedded_files_are_inputs,
@@ -47,6 +48,51 @@ fn threads_and_cache_do_not_change_the_output() {
     Ran::of(project.command(&["build", "-p", "1", "-o", "one"]).env("INGOT_CACHE", project.path("cache"))).succeeds();
     assert!(fs::read(project.path("one")).unwrap() == fs::read(project.path("many")).unwrap());
     assert_eq!(project.execute("one").succeeds().stderr, "3\n");
+}
+
+/// `Apply` is small enough to inline into `Set` only once its calls of `nop` are gone. If it stays apart, `Set` puts
+/// `p` in a box on the heap, where a stack that moves would leave it behind.
+const CYCLE_OF_INSTANCES: &str = r#"package lib
+
+type Box[T any] struct{ P *T }
+
+func nop() {}
+
+func grow(n int) int {
+	var pad [256]int
+	if n == 0 {
+		return 0
+	}
+	return grow(n-1) + pad[n%256]
+}
+
+//go:noinline
+func Set[T any](p *T, v T, n int) {
+	Apply(&Box[T]{p}, n, func(b *Box[T]) { grow(200); *b.P = v })
+}
+
+func Apply[T any](b *Box[T], n int, f func(*Box[T])) {
+	if n > 0 {
+		Set(new(T), *b.P, n-1)
+	}
+	NOPS
+	f(b)
+}
+"#;
+
+fn callers_get_a_copy_of_an_instance_that_keeps_what_they_expect() {
+    let user = |name: &str, first: &str| {
+        let seven = "//go:noinline\nfunc Seven() int { x := 1; lib.Set(&x, 7, 0); return x }";
+        format!("package {name}\n\nimport \"example.com/m/lib\"\n\n{first}\n{seven}\n")
+    };
+    let main = "package main\n\nimport (\n\"example.com/m/a\"\n\"example.com/m/b\"\n)\n\n\
+        func main() { c := make(chan int)\n\
+        go func() { c <- a.Seven() }(); go func() { c <- b.Seven() }(); println(<-c, <-c) }";
+    let project = Project::new(&[GO_MOD, ("main.go", main)]);
+    project.write("lib/lib.go", &CYCLE_OF_INSTANCES.replace("NOPS", &"nop();".repeat(200)));
+    project.write("a/a.go", &user("a", ""));
+    project.write("b/b.go", &user("b", "func First(b *lib.Box[int], f func(*lib.Box[int])) { lib.Apply(b, 0, f) }"));
+    assert_eq!(project.ingot(&["run", "."]).succeeds().stderr, "7 7\n");
 }
 
 const EXPORTS_MUCH: &str = r#"package lib

@@ -69,6 +69,7 @@ pub(crate) fn emit(
         imports: package.imports.iter().map(|import| import.path()).collect(),
         cgo_directives: program.lowerer.cgo_directives(),
         linknamed: program.lowerer.linknamed_references(),
+        link_names: program.link_names(),
         enumerators,
         functions,
         data: program.data,

@@ -9,7 +9,7 @@ use ingot_ssa::{Attrs, Func, Sym};
 use rayon::prelude::*;
 
 use crate::program::{Draft, Knowledge, call_graph};
-use crate::{Options, explain, order, references};
+use crate::{Options, explain, link_names, order, references};
 
 /// Each round may make calls direct for the next. An iterator built from a few adapters needs two rounds for each.
 const MAX_ROUNDS: usize = 24;
@@ -81,7 +81,10 @@ pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowe
     // The race detector would watch the runtime's code as part of its caller.
     let barred = if options.race { Attrs::RUNTIME.difference(func.attrs) } else { Attrs::empty() };
     let is_allowed = |body: &&Arc<InlineBody>| !body.func().attrs.intersects(barred);
-    let bodies = |callee: Sym| knowledge.body(callee).filter(|_| callee != own).filter(is_allowed).cloned();
+    let may_absorb = link_names::may_absorb(func);
+    let bodies = |callee: Sym| {
+        knowledge.body(callee).filter(|body| callee != own && is_allowed(body) && may_absorb(body.func())).cloned()
+    };
     let assertions = |site, descriptor| lowerer.asserted(site, descriptor, |path| knowledge.imports.package(path));
     for round in 0..MAX_ROUNDS {
         let made_direct = run_optional_pass(func, "devirtualise", |func| devirtualise(func, &assertions)) == Some(true);

@@ -13,6 +13,7 @@ mod export;
 mod front;
 mod imports;
 mod inlining;
+mod link_names;
 mod order;
 mod program;
 mod references;

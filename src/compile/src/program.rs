@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::imports::Imports;
-use crate::{Failure, Options, Request, escapes, inlining, references, specialising};
+use crate::{Failure, Options, Request, escapes, inlining, link_names, references, specialising};
 
 /// A few lines without any cycle can double the number of instances each.
 const MAX_INSTANCES: usize = 100_000;
@@ -121,6 +121,12 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
+    /// The functions, here or elsewhere, that the linker knows by another name.
+    pub fn link_names(&self) -> FxHashMap<Sym, Name> {
+        let link_name = |&sym: &Sym| Some((sym, link_names::link_name(sym, self.knowledge.summary(sym)?)?));
+        self.seen.iter().filter(|sym| link_names::has_brackets(**sym)).filter_map(link_name).collect()
+    }
+
     fn make(&mut self, wanted: Vec<Sym>) -> Result<(), Failure> {
         let mut drafts = self.lower(wanted)?;
         let copies = inlining::inline_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
@@ -185,6 +191,10 @@ impl<'a> Program<'a> {
             }
             Definition::Funcs(funcs) => {
                 for (index, mut func) in funcs.into_iter().enumerate() {
+                    // Callers may already trust the summary of an import's copy of this literal.
+                    if index > 0 && self.knowledge.imports.define(func.sym) {
+                        continue;
+                    }
                     self.lowerer.keep_unwatched_apart(&mut func);
                     // Gives the verifier and dumps a look at what lowering made.
                     ingot_opt::run_pass(&mut func, "lower", |_| ());

@@ -29,6 +29,8 @@ pub struct Object {
     pub cgo_directives: Vec<Vec<String>>,
     /// The symbols of other packages that this one's own directives name, which the linker checks.
     pub linknamed: Vec<Sym>,
+    /// The symbols that the linker is to know by other names. Debuggers are told their own.
+    pub link_names: FxHashMap<Sym, Name>,
     pub enumerators: Vec<Enumerator>,
     pub functions: Vec<Function>,
     pub data: Vec<Data>,
@@ -40,7 +42,8 @@ impl Object {
         let (linknamed, dialect) = (self.linknamed.iter().copied().collect(), Dialect::of_header(&self.header));
         let keeps = self.data.iter().flat_map(|data| &data.relocs).filter(|reloc| reloc.kind == RelocKind::Keep);
         let kept_by_data = keeps.map(|reloc| reloc.target).collect();
-        let mut writer = Writer { linknamed, kept_by_data, dialect, ..Writer::default() };
+        let mut writer =
+            Writer { linknamed, link_names: self.link_names.clone(), kept_by_data, dialect, ..Writer::default() };
         let unit_symbols = debug::unit_symbols(self);
         self.imports.iter().for_each(|&path| writer.tables.add_import(path));
         let functions = self.functions.iter().map(|function| (function.sym, function.flags));
@@ -84,6 +87,7 @@ pub(super) struct Writer {
     /// For each function that is inlined, the debugging entry that its copies share.
     pub origins: FxHashMap<Sym, SymRef>,
     linknamed: FxHashSet<Sym>,
+    link_names: FxHashMap<Sym, Name>,
     /// A call does not keep one of these in the program: the linker makes it do nothing if the data is unused.
     kept_by_data: FxHashSet<Sym>,
     numbers: FxHashMap<Sym, SymRef>,
@@ -117,7 +121,8 @@ impl Writer {
 
     pub fn header(&mut self, sym: Sym, kind: Kind, flags: Flags) -> Header {
         let linkage = if sym.abi == Abi::Registers { Linkage::AbiInternal } else { Linkage::Abi0 };
-        Header { name: self.tables.string(sym.name), linkage, kind, flags, size: 0, align: 0 }
+        let name = self.tables.string(self.link_names.get(&sym).copied().unwrap_or(sym.name));
+        Header { name, linkage, kind, flags, size: 0, align: 0 }
     }
 
     pub fn refer(&mut self, sym: Sym) -> SymRef {
