@@ -92,7 +92,8 @@ fn failed_build_keeps_the_old_program() {
     let project = Project::new(&[GO_MOD, EMPTY_MAIN]);
     project.ingot(&["build"]).succeeds();
     let before = fs::read(project.path("m")).unwrap();
-    let unlinkable = "package main\n\nimport _ \"unsafe\"\n\n//go:linkname absent nowhere.absent\nfunc absent()\n\nfunc main() { absent() }\n";
+    let unlinkable = "package main\n\nimport _ \"unsafe\"\n\n\
+        //go:linkname absent nowhere.absent\nfunc absent()\n\nfunc main() { absent() }\n";
     for (source, message) in
         [("package main\n\nfunc main() { absent() }\n", "undefined: absent"), (unlinkable, "nowhere.absent")]
     {

@@ -134,7 +134,8 @@ pub struct CompileFlags {
     #[arg(long)]
     pub trimpath: bool,
     /// Record the Git commit in a program [default: auto]
-    #[arg(long, value_name = "WHEN", value_parser = ["true", "false", "auto"], num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[arg(long, value_name = "WHEN", value_parser = ["true", "false", "auto"])]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub buildvcs: Option<String>,
 }
 

@@ -174,7 +174,9 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn any_text_gives_a_tree_or_an_error(pieces in prop::collection::vec(prop::sample::select(PIECES.split(' ').collect::<Vec<_>>()), 0..30)) {
+    fn any_text_gives_a_tree_or_an_error(
+        pieces in prop::collection::vec(prop::sample::select(PIECES.split(' ').collect::<Vec<_>>()), 0..30)
+    ) {
         for start in ["", "func f() {", "type T["] {
             let source = format!("package p\n{start}{}", pieces.join(" "));
             prop_assert_ne!(try_parse(source.as_bytes()).err(), Some(Vec::new()));

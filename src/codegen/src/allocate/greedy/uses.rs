@@ -88,7 +88,10 @@ impl Uses {
         let mut scanner =
             Scanner { func, flow, lir, uses, next, seen: Vec::new(), counts: [0; 2], max_live, has_exiled: false };
         let mut stale = vec![true; lir.blocks.len()];
-        while let Some(last) = stale.iter().rposition(|&is_stale| is_stale) {
+        // With a value gone, distances round a loop could grow a step at a time, almost without end.
+        while !scanner.has_exiled
+            && let Some(last) = stale.iter().rposition(|&is_stale| is_stale)
+        {
             for (position, block) in lir.blocks[..=last].iter().enumerate().rev() {
                 if std::mem::take(&mut stale[position]) && scanner.scan(block) {
                     func[block.id].preds.iter().for_each(|edge| stale[lir.positions[edge.block]] = true);
