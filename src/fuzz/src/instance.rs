@@ -214,7 +214,9 @@ impl<'a> Instantiator<'a> {
             Ty::Flags | Ty::Tuple => {
                 let op =
                     self.machine_op(&[Operand::I64; 2], if ty == Ty::Flags { Operand::Flags } else { Operand::Tuple });
-                let operands = [(); 2].map(|()| self.variable(Ty::I64, None, false));
+                let mut operands = [(); 2].map(|()| self.variable(Ty::I64, None, false));
+                // In the other order a comparison would be inverted, and the rule's op may be one that cannot follow.
+                operands.sort();
                 return self.b.op(op, ty, &operands);
             }
             Ty::Ptr if is_generic && self.random.one_in(6) => return self.b.address(ty, global()),

@@ -2,7 +2,7 @@ use ingot_base::Name;
 use ingot_fuzz::{Campaign, Case, Step};
 use ingot_ops::Arch;
 use ingot_opt::Pass;
-use ingot_prove::Suite;
+use ingot_prove::{Random, Suite};
 use ingot_ssa::{Op, parse};
 
 /// `INGOT_SEED` chooses the cases, and `INGOT_ROUNDS` how many.
@@ -20,6 +20,17 @@ fn rules_and_passes_keep_the_meaning_of_random_functions() {
         "of {} rules, these never fired: {silent:#?}",
         campaign.rule_count()
     );
+}
+
+#[test]
+fn a_condition_on_floats_is_not_given_a_comparison_that_may_be_inverted() {
+    let (own, mut campaign) = (Suite::own(None).unwrap(), Campaign::default());
+    let rules: Vec<_> = own.rules().filter(|(_, rule)| rule.text.contains("(LessThanF f)")).collect();
+    assert!(!rules.is_empty());
+    for (group, rule) in rules {
+        (0..500).for_each(|seed| campaign.instances(group, rule, &mut Random(seed)));
+    }
+    assert!(campaign.failures.is_empty(), "{}", campaign.failures[0]);
 }
 
 static WRONG: Pass = Pass {
