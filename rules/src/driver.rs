@@ -29,8 +29,8 @@ struct Driver<'a> {
 
 pub fn rewrite(func: &mut Func, phase: Phase, sets: &[&RuleSet], fired: &mut dyn FnMut(Origin)) {
     let cx = Rewriter::new(func, phase);
-    let mut driver =
-        Driver { cx, sets, fired, steps: 0, stack: Vec::new(), finished: Vec::new(), removed_an_edge: false };
+    let [stack, finished] = [16, 64].map(Vec::with_capacity);
+    let mut driver = Driver { cx, sets, fired, steps: 0, stack, finished, removed_an_edge: false };
     let mut sweeps = 1;
     while driver.sweep(sweeps < MAX_OPTIONAL_SWEEPS) {
         sweeps += 1;
@@ -113,7 +113,8 @@ impl Driver<'_> {
             self.note(origin);
             self.finish_stack();
         }
-        self.cx.func[block].values = std::mem::replace(&mut self.finished, values);
+        values.append(&mut self.finished);
+        self.cx.func[block].values = values;
         self.fold_branch(block);
     }
 
@@ -146,12 +147,10 @@ impl Driver<'_> {
 
     fn apply(&mut self, value: ValueId) -> bool {
         let cx = &mut self.cx;
-        let mut all_constant = true;
-        for index in 0..cx.func[value].args.len() {
-            let arg = cx.arg(value, index);
-            cx.func[value].args[index] = arg;
-            all_constant &= constant_op(cx.ty(arg)) == Some(cx.op(arg));
+        if cx.func[value].args.iter().any(|&arg| cx.op(arg) == Op::Copy) {
+            (0..cx.func[value].args.len()).for_each(|index| cx.func[value].args[index] = cx.arg(value, index));
         }
+        let all_constant = cx.func[value].args.iter().all(|&arg| constant_op(cx.ty(arg)) == Some(cx.op(arg)));
         cx.loc = cx.func[value].loc;
         if all_constant && fold_constants(cx, value).is_some() {
             return true;

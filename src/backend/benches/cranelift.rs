@@ -1,6 +1,6 @@
 //! Compares ingot's back end with Cranelift at `opt_level=speed`.
 //!
-//! `cargo bench -p ingot-backend --features cranelift`, on x86_64 Linux.
+//! `cargo bench -p ingot-backend --features cranelift --bench cranelift`, on x86_64 Linux.
 //!
 //! ingot's time is all that it does from a module to machine code. Cranelift's is only `Context::compile`, on the same
 //! functions with none of ingot's passes run. Neither includes loading. Each figure is the least of several runs.
@@ -14,7 +14,9 @@ use ingot_backend::{Generator, Image, Options, Platform, compile_for_memory, com
 use ingot_fuzz::{Choices, portable};
 use ingot_ssa::Module;
 
-const ROUNDS: usize = 15;
+const ROUNDS: usize = 20;
+/// All but the first of these find the processor's caches warm.
+const TRIES_IN_A_ROW: usize = 5;
 
 fn ingot() -> Options {
     Options::new(Platform::host().unwrap())
@@ -35,18 +37,31 @@ fn cranelift() -> Options {
 }
 
 fn time_in_ingot(module: &Module) -> Duration {
-    timed(|| compile_for_memory(module, ingot()).unwrap()).0
+    let options = ingot();
+    timed(|| compile_for_memory(module, options).unwrap()).0
 }
 
 fn time_in_cranelift(module: &Module) -> Duration {
     let so_far = || ingot_opt::timings().into_iter().find(|it| it.0 == "cranelift").map_or(Duration::ZERO, |it| it.1);
     let before = so_far();
+    // Only here, since the timers slow ingot's passes down.
+    ingot_opt::start_timing();
     compile_for_memory(module, cranelift()).unwrap();
+    ingot_opt::stop_timing();
     so_far() - before
 }
 
-fn least(mut measure: impl FnMut() -> Duration) -> Duration {
-    (0..ROUNDS).map(|_| measure()).min().unwrap()
+/// The least time of each measure on each case. They take turns, so that a change in the machine's load meets them all.
+fn compare<T>(title: &str, cases: &[(String, T)], measures: [fn(&T) -> Duration; 2]) {
+    let mut rows: Vec<_> = cases.iter().map(|(name, _)| (name.clone(), [Duration::MAX; 2])).collect();
+    for _ in 0..ROUNDS {
+        for ((_, case), (_, times)) in cases.iter().zip(&mut rows) {
+            for (measure, least) in measures.iter().zip(times) {
+                *least = (0..TRIES_IN_A_ROW).map(|_| measure(case)).fold(*least, Duration::min);
+            }
+        }
+    }
+    report(title, &rows);
 }
 
 fn run(image: &Image) -> (Duration, i64) {
@@ -82,26 +97,18 @@ fn report(title: &str, rows: &[(String, [Duration; 2])]) {
 }
 
 fn compare_run_times(kernels: &[(String, Module)]) {
-    let run_times = |(name, module): &(String, Module)| {
+    let images = |(name, module): &(String, Module)| {
         let images = [ingot(), cranelift()].map(|options| compile(module, options));
         assert_eq!(run(&images[0]).1, run(&images[1]).1, "the results of {name} differ");
-        (name.clone(), images.each_ref().map(|image| least(|| run(image).0)))
+        (name.clone(), images)
     };
-    report("run time", &kernels.iter().map(run_times).collect::<Vec<_>>());
-}
-
-/// This comes last, since the timers that find Cranelift's share slow ingot's passes down.
-fn compare_compile_times(modules: &[(String, Module)]) {
-    let ours: Vec<Duration> = modules.iter().map(|(_, module)| least(|| time_in_ingot(module))).collect();
-    ingot_opt::start_timing();
-    let row =
-        |((name, module), ours): (&(String, Module), _)| (name.clone(), [ours, least(|| time_in_cranelift(module))]);
-    report("compile time", &modules.iter().zip(ours).map(row).collect::<Vec<_>>());
+    let cases: Vec<_> = kernels.iter().map(images).collect();
+    compare("run time", &cases, [|[ours, _]| run(ours).0, |[_, theirs]| run(theirs).0]);
 }
 
 fn main() {
     let mut modules = kernels();
     compare_run_times(&modules);
     modules.extend([("random, small".into(), random_module(20, 12)), ("random, large".into(), random_module(2, 300))]);
-    compare_compile_times(&modules);
+    compare("compile time", &modules, [time_in_ingot, time_in_cranelift]);
 }

@@ -20,7 +20,8 @@ impl<'a> Editor<'a> {
         let mut editor = Editor { block, loc, memory: func[block].values[0], func };
         for position in 0..editor.func.order.len() {
             editor.block = editor.func.order[position];
-            for value in std::mem::take(&mut editor.func[editor.block].values) {
+            let room = Vec::with_capacity(editor.func[editor.block].values.len());
+            for value in std::mem::replace(&mut editor.func[editor.block].values, room) {
                 editor.loc = editor.func[value].loc;
                 if editor.func[value].op.info().takes_memory {
                     editor.memory = editor.func[value].last_arg();

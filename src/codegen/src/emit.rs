@@ -34,7 +34,7 @@ impl Program<'_> {
         let no_frame = &Frame::default();
         let mut emitter = Emitter::new(self.func, &self.plan.frame);
         emitter.preemptible = !self.func.attrs.intersects(Attrs::NO_SPLIT | Attrs::RUNTIME);
-        let mut labels = SecondaryMap::with_capacity(self.func.blocks.len());
+        let mut labels = self.func.block_map();
         for &block in &layout.order {
             labels[block] = Some(emitter.new_label());
         }

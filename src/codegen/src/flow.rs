@@ -77,7 +77,7 @@ fn is_unlikely(func: &Func, edge: Edge) -> bool {
 /// A topological order that finishes a loop before it goes on, and otherwise follows the block just placed.
 fn nested_order(func: &Func, dom: &DomTree, loops: &LoopNest, cold: &EntitySet<BlockId>) -> Vec<BlockId> {
     let goes_forward = |from, to| dom.rank(from) < dom.rank(to);
-    let mut waiting: SecondaryMap<BlockId, u32> = SecondaryMap::with_capacity(func.blocks.len());
+    let mut waiting: SecondaryMap<BlockId, u32> = func.block_map();
     for &block in &func.order {
         waiting[block] = func[block].preds.iter().filter(|edge| goes_forward(edge.block, block)).count() as u32;
     }

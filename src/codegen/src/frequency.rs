@@ -29,7 +29,7 @@ pub(crate) struct Hunches(SecondaryMap<BlockId, Option<(BlockId, f32)>>);
 
 impl Hunches {
     pub fn new(func: &Func) -> Hunches {
-        let mut hunches = SecondaryMap::new();
+        let mut hunches = func.block_map();
         for &id in func.order.iter().filter(|&&id| func[id].kind == BlockKind::If) {
             hunches[id] = odds_of_truth(func, func[id].controls[0]).map(|odds| (func[id].succ(0), odds));
         }
@@ -102,8 +102,8 @@ impl std::ops::Index<BlockId> for Frequencies {
 impl Frequencies {
     /// The function must have no critical edge.
     pub fn new(func: &Func, flow: &Flow, lir: &Lir, hunches: &Hunches) -> Frequencies {
-        let mut blocks = SecondaryMap::with_capacity(func.blocks.len());
-        let mut edges = SecondaryMap::with_capacity(func.blocks.len());
+        let mut blocks = func.block_map();
+        let mut edges = func.block_map();
         blocks[func.entry()] = 1f32;
         for &id in &flow.order {
             let inside = flow.loops.of(id);

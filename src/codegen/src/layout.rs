@@ -82,7 +82,7 @@ impl BlockLayout {
             }
         }
         edges.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut links: SecondaryMap<BlockId, Links> = SecondaryMap::with_capacity(func.blocks.len());
+        let mut links: SecondaryMap<BlockId, Links> = func.block_map();
         for (_, from, to) in edges {
             let (head, tail) = (links[from].far_end.unwrap_or(from), links[to].far_end.unwrap_or(to));
             if links[from].next.is_none() && links[to].previous.is_none() && head != to {

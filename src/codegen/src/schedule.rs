@@ -61,9 +61,8 @@ struct Scheduler<'a> {
 }
 
 pub(crate) fn schedule(func: &mut Func, flow: &Flow, target: &dyn Target) {
-    let (uses, deferred) =
-        (SecondaryMap::with_capacity(func.values.len()), EntitySet::with_capacity(func.values.len()));
-    let (arrivals, memories, checking_loads) = Default::default();
+    let (uses, deferred) = (func.value_map(), EntitySet::with_capacity(func.values.len()));
+    let (arrivals, memories, checking_loads) = (func.block_map(), func.block_map(), EntitySet::new());
     let mut scheduler = Scheduler { func, flow, target, uses, deferred, arrivals, memories, checking_loads };
     scheduler.follow_memory();
     scheduler.count_uses_at_edges();
@@ -91,7 +90,7 @@ fn is_load(value: &Value) -> bool {
 
 impl Scheduler<'_> {
     fn follow_memory(&mut self) {
-        let mut exits: SecondaryMap<BlockId, Option<ValueId>> = SecondaryMap::with_capacity(self.func.blocks.len());
+        let mut exits: SecondaryMap<BlockId, Option<ValueId>> = self.func.block_map();
         let mut unmerged_checks: smallvec::SmallVec<[ValueId; 8]> = smallvec::SmallVec::new();
         for &block in &self.flow.order {
             let is_earlier = |pred: &BlockId| self.flow.dom.rank(*pred) < self.flow.dom.rank(block);

@@ -34,7 +34,7 @@ enum Source {
 /// Where a branch to each block really goes: past it if it is empty, or to another that does the same.
 pub(crate) fn destinations(program: Program) -> SecondaryMap<BlockId, Option<BlockId>> {
     let Program { func, flow, .. } = program;
-    let mut destinations: SecondaryMap<BlockId, Option<BlockId>> = SecondaryMap::with_capacity(func.blocks.len());
+    let mut destinations: SecondaryMap<BlockId, Option<BlockId>> = func.block_map();
     let mut shuffles = ingot_opt::is_enabled(func, "twins").then(FxHashMap::default);
     for &block in flow.order[1..].iter().rev() {
         // A block that closes a cycle stays, or an empty loop would vanish.

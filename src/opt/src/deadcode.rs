@@ -131,9 +131,8 @@ impl Marker {
 
 /// Keeps only what an effect or a branch needs, and points each use of a copy at its source.
 pub(crate) fn remove_unused_values(func: &mut Func) {
-    let mut marker = Marker { uses: SecondaryMap::new(), pending: Vec::new(), objects: Vec::new() };
+    let mut marker = Marker { uses: func.value_map(), pending: Vec::with_capacity(32), objects: Vec::new() };
     let mut promises = Vec::new();
-    marker.uses.resize(func.values.len());
     for position in 0..func.order.len() {
         let block = func.order[position];
         for index in 0..func[block].controls.len() {

@@ -33,8 +33,8 @@ pub use cse::run as share_values;
 pub use deadcode::run as remove_dead_code;
 pub use inline::{InlineBody, Specialisation, inline, inline_recursion, specialise};
 pub use manager::{
-    is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, switches_key, timed,
-    timings, verifying,
+    is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing,
+    switches_key, timed, timings, verifying,
 };
 pub use pipeline::{Need, PIPELINE, Pass, Stage, Step, early, late, passes};
 pub use watch::{History, Snapshot, history, is_watched, watch};

@@ -65,6 +65,10 @@ pub fn start_timing() {
     TIMING.store(true, Ordering::Relaxed);
 }
 
+pub fn stop_timing() {
+    TIMING.store(false, Ordering::Relaxed);
+}
+
 /// The time of each pass over all threads, the longest first.
 pub fn timings() -> Vec<(&'static str, Duration)> {
     let mut times = Vec::from_iter(TIMES.lock().unwrap_or_else(PoisonError::into_inner).clone());

@@ -124,7 +124,7 @@ pub fn late(func: &mut Func) {
 }
 
 fn run_stage(func: &mut Func, stage: Stage) {
-    let mut up_to_date: Vec<&str> = Vec::new();
+    let mut up_to_date: Vec<&str> = Vec::with_capacity(PIPELINE.len());
     let mut left_work = false;
     for &Step { pass, need, .. } in PIPELINE.iter().filter(|step| step.stage == stage) {
         let is_idle = need == Cleanup && up_to_date.contains(&pass.name) || need == FollowUp && !left_work;

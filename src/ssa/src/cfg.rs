@@ -1,8 +1,8 @@
 //! Blocks, and the edits to the graph that keep edges and phis in step.
 
-use cranelift_entity::{EntitySet, entity_impl};
+use cranelift_entity::{EntityRef, EntitySet, entity_impl};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::{BlockKind, Func, Loc, Op, ValueId};
 
@@ -162,10 +162,11 @@ impl Func {
 
     /// The reachable blocks, each after its successors except along back edges.
     pub fn postorder(&self) -> Vec<BlockId> {
-        let mut seen = EntitySet::with_capacity(self.blocks.len());
+        let mut seen: SmallVec<[bool; 128]> = smallvec![false; self.blocks.len()];
         let mut order = Vec::with_capacity(self.order.len());
-        let mut stack = vec![(self.entry(), self[self.entry()].succs.len())];
-        seen.insert(self.entry());
+        let mut stack = Vec::with_capacity(self.order.len());
+        stack.push((self.entry(), self[self.entry()].succs.len()));
+        seen[self.entry().index()] = true;
         // Later successors are visited first, so that the reverse of this order follows the source.
         while let Some((block, remaining)) = stack.last_mut() {
             if *remaining == 0 {
@@ -175,7 +176,7 @@ impl Func {
             }
             *remaining -= 1;
             let next = self[*block].succ(*remaining);
-            if seen.insert(next) {
+            if !std::mem::replace(&mut seen[next.index()], true) {
                 stack.push((next, self[next].succs.len()));
             }
         }

@@ -1,6 +1,6 @@
 use std::ops::{Index, IndexMut};
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap, entity_impl};
 use ingot_base::Pos;
 use serde::{Deserialize, Serialize};
 
@@ -161,6 +161,15 @@ impl Func {
         self.order.iter().flat_map(|&block| self[block].values.iter().copied())
     }
 
+    /// A default for each block, so that the map need not grow entry by entry.
+    pub fn block_map<T: Clone + Default>(&self) -> SecondaryMap<BlockId, T> {
+        filled_map(self.blocks.len())
+    }
+
+    pub fn value_map<T: Clone + Default>(&self) -> SecondaryMap<ValueId, T> {
+        filled_map(self.values.len())
+    }
+
     /// Points every use of a copy at its source, and drops the copies.
     pub fn remove_copies(&mut self) {
         self.remove_copies_and_visit_uses(|_| {});
@@ -173,6 +182,11 @@ impl Func {
             let mut values = std::mem::take(&mut self[block].values);
             values.retain(|&value| self[value].op != Op::Copy);
             for &value in &values {
+                let args = &self[value].args;
+                if args.iter().all(|&arg| self[arg].op != Op::Copy) {
+                    args.iter().copied().for_each(&mut visit);
+                    continue;
+                }
                 let mut args = std::mem::take(&mut self[value].args);
                 self.resolve_all(&mut args, &mut visit);
                 self[value].args = args;
@@ -262,4 +276,10 @@ impl IndexMut<BlockId> for Func {
     fn index_mut(&mut self, block: BlockId) -> &mut Block {
         &mut self.blocks[block]
     }
+}
+
+fn filled_map<K: EntityRef, T: Clone + Default>(len: usize) -> SecondaryMap<K, T> {
+    let mut map = SecondaryMap::with_capacity(len);
+    map.resize(len);
+    map
 }

@@ -29,7 +29,7 @@ pub struct LoopNest {
 
 impl LoopNest {
     pub fn new(func: &Func, dom: &DomTree) -> LoopNest {
-        let mut nest = LoopNest { loops: PrimaryMap::new(), irreducible: false, innermost: SecondaryMap::new() };
+        let mut nest = LoopNest { loops: PrimaryMap::new(), irreducible: false, innermost: func.block_map() };
         let mut pending = Vec::new();
         for &header in dom.reverse_postorder().iter().rev() {
             for edge in &func[header].preds {

@@ -15,7 +15,7 @@ pub(crate) fn exposed_slots(func: &Func) -> EntitySet<SlotId> {
     }
     let order = func.reverse_postorder();
     let values = || order.iter().flat_map(|&block| func[block].values.iter().map(|&id| (id, &func[id])));
-    let mut bases: SecondaryMap<ValueId, PackedOption<SlotId>> = SecondaryMap::with_capacity(func.values.len());
+    let mut bases: SecondaryMap<ValueId, PackedOption<SlotId>> = func.value_map();
     for (id, value) in values() {
         match (value.op, value.aux) {
             (Op::LocalAddr, Aux::Slot(slot)) => bases[id] = slot.into(),

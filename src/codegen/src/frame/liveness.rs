@@ -154,7 +154,7 @@ impl Liveness {
 impl Analysis<'_> {
     /// The state at the end of each block that has a successor.
     fn solve(&self, flow: &Flow, allocation: &Allocation) -> SecondaryMap<BlockId, Option<State>> {
-        let mut exits: SecondaryMap<BlockId, Option<State>> = SecondaryMap::with_capacity(self.func.blocks.len());
+        let mut exits: SecondaryMap<BlockId, Option<State>> = self.func.block_map();
         let mut stale: SecondaryMap<BlockId, bool> = SecondaryMap::with_default(true);
         let mut state = State::default();
         // The entry has no predecessor to tell.

@@ -21,7 +21,7 @@ pub(crate) fn build(func: &Func, flow: &Flow, target: &dyn Target) -> Lir {
         target,
         machine: target.machine(),
         lir: Lir::default(),
-        vregs: SecondaryMap::with_capacity(func.values.len()),
+        vregs: func.value_map(),
         next_select: SecondaryMap::new(),
         flags: None,
         open_checks: SmallVec::new(),

@@ -137,7 +137,7 @@ pub(super) fn allocate(
         uses,
         frequencies,
         values: vec![unknown; lir.vregs.len()],
-        blocks: SecondaryMap::with_capacity(func.blocks.len()),
+        blocks: func.block_map(),
         holdings: Vec::with_capacity(8 * lir.blocks.len()),
         block: func.entry(),
         index: 0,
@@ -280,7 +280,7 @@ impl Allocator<'_> {
         };
         let recipe = |vreg: u32| self.lir.vregs.get(vreg as usize)?.shared();
         let mut steps = Vec::with_capacity(self.steps.len() + self.insertions.len());
-        let mut blocks = SecondaryMap::with_capacity(self.func.blocks.len());
+        let mut blocks = self.func.block_map();
         let mut insertions = self.insertions.iter().peekable();
         for block in &self.lir.blocks {
             let start = steps.len() as u32;

@@ -78,7 +78,7 @@ impl Uses {
         exiles: EntitySet<VirtualReg>,
     ) -> Scanner<'a> {
         let uses = Uses {
-            blocks: SecondaryMap::with_capacity(func.blocks.len()),
+            blocks: func.block_map(),
             live: Vec::new(),
             after: vec![NextUse::NONE; lir.operands.len()],
             named: vec![RegSet::EMPTY; lir.insts.len()],
