@@ -15,7 +15,7 @@ use ingot_backend::{Options, Platform, compile_for_memory};
 use ingot_ssa::Module;
 
 const SIZES: [usize; 3] = [100, 1000, 10_000];
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 10;
 
 struct Counting;
 
@@ -56,9 +56,16 @@ fn cost(module: &Module) -> (Duration, usize) {
     std::thread::scope(|scope| scope.spawn(compile).join().unwrap())
 }
 
+/// The mean over as many statements in all as the largest size has. One short job could fit into a moment when the
+/// machine is fast, and a long one could not.
+fn mean_cost(module: &Module, size: usize) -> (Duration, usize) {
+    let costs: Vec<_> = (0..SIZES[2] / size).map(|_| cost(module)).collect();
+    (costs.iter().map(|cost| cost.0).sum::<Duration>() / costs.len() as u32, costs[0].1)
+}
+
 /// The sizes take turns, so that a change in the machine's load meets them all.
 fn least_costs(modules: &[Module; 3]) -> [(Duration, usize); 3] {
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| modules.each_ref().map(cost)).collect();
+    let rounds: Vec<_> = (0..ROUNDS).map(|_| [0, 1, 2].map(|size| mean_cost(&modules[size], SIZES[size]))).collect();
     [0, 1, 2].map(|size| rounds.iter().map(|round| round[size]).min().unwrap())
 }
 
