@@ -5,8 +5,15 @@ use smallvec::SmallVec;
 const WORD_BITS: usize = u64::BITS as usize;
 
 /// The words that are not zero, each with its index, rising.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Bits(SmallVec<[(usize, u64); 1]>);
+
+/// The derived one copies word by word.
+impl Clone for Bits {
+    fn clone(&self) -> Bits {
+        Bits(SmallVec::from_slice(&self.0))
+    }
+}
 
 impl Bits {
     #[inline]
@@ -43,6 +50,10 @@ impl Bits {
 
     /// Says whether anything was added.
     pub fn union_with(&mut self, other: &Bits) -> bool {
+        if self.0.is_empty() {
+            *self = other.clone();
+            return !other.0.is_empty();
+        }
         let (mut at, mut added) = (0, 0);
         for &(index, word) in &other.0 {
             at += self.0[at..].iter().take_while(|own| own.0 < index).count();
@@ -56,9 +67,12 @@ impl Bits {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> + '_ {
-        self.0.iter().flat_map(|&(index, word)| {
-            let rests = std::iter::successors(Some(word), |&bits| Some(bits & bits.wrapping_sub(1)));
-            rests.take_while(|&bits| bits != 0).map(move |bits| index * WORD_BITS + bits.trailing_zeros() as usize)
-        })
+        self.0.iter().flat_map(|&(index, word)| members(index, word))
     }
+}
+
+/// The numbers that one word of a set stands for.
+pub(crate) fn members(index: usize, word: u64) -> impl Iterator<Item = usize> {
+    let rests = std::iter::successors(Some(word), |&bits| Some(bits & bits.wrapping_sub(1)));
+    rests.take_while(|&bits| bits != 0).map(move |bits| index * WORD_BITS + bits.trailing_zeros() as usize)
 }

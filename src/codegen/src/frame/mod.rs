@@ -81,10 +81,10 @@ impl Planner<'_> {
     pub fn plan(&self, allocation: &mut Allocation) -> Option<FramePlan> {
         let cells = Cells::new(self.func, self.convention, self.exposed, allocation.spills);
         let homes = self.argument_homes(allocation);
-        let mut liveness = liveness::analyse(self.func, self.flow, self.lir, allocation, &cells, &homes);
+        let liveness = liveness::analyse(self.func, self.flow, self.lir, allocation, &cells, &homes);
         let (calls, in_use) = self.survey();
         let saved = self.c.map_or(RegSet::EMPTY, |_| foreign::overwritten(self.lir, allocation, self.machine.avoided));
-        let (mut frame, spills) = self.lay_out(&cells, &mut liveness, &in_use, calls, saved, &homes)?;
+        let (mut frame, spills) = self.lay_out(&cells, &liveness, &in_use, calls, saved, &homes)?;
         self.describe_entry(&mut frame);
         let is_small_leaf = calls < Calls::Any && frame.size < UNCHECKED_FRAME_SIZE;
         let mut plan = FramePlan {
@@ -152,7 +152,7 @@ impl Planner<'_> {
     fn lay_out(
         &self,
         cells: &Cells,
-        liveness: &mut Liveness,
+        liveness: &Liveness,
         in_use: &EntitySet<SlotId>,
         calls: Calls,
         saved: RegSet,

@@ -6,6 +6,7 @@ use ingot_ssa::WORD;
 
 use super::cells::Cells;
 use super::liveness::Liveness;
+use crate::bits::{Bits, members};
 
 /// A piece of the stack that cells take turns in.
 #[derive(Clone, Copy)]
@@ -30,25 +31,21 @@ pub(super) struct ArgumentHome {
 }
 
 /// Colours greedily, the largest cells first.
-pub(super) fn pack(cells: &Cells, liveness: &mut Liveness, spill_area_words: usize, homes: &[ArgumentHome]) -> Packing {
+pub(super) fn pack(cells: &Cells, liveness: &Liveness, spill_area_words: usize, homes: &[ArgumentHome]) -> Packing {
     let mut bins = vec![Bin { size: WORD, may_hold_pointers: true }; spill_area_words];
     let mut bin_of: Vec<Option<usize>> = vec![None; cells.len()];
     let mut order: Vec<usize> = liveness.used.iter().filter(|&cell| cells[cell].is_shareable).collect();
     order.sort_by_key(|&cell| Reverse(cells[cell].size.next_multiple_of(WORD)));
-    if let Some(conflicts) = &mut liveness.conflicts {
-        for &cell in &order {
-            conflicts[cell].clone().iter().for_each(|other| conflicts[other].insert(cell));
-        }
+    let mut barred = liveness.conflicts.as_deref().map(|conflicts| Barred::new(conflicts, &order, spill_area_words));
+    for home in homes {
+        bin_of[home.cell] = Some(home.word);
+        barred.iter_mut().for_each(|barred| barred.place(home.cell, home.word));
     }
-    // For each bin, the last cell that found it taken.
-    let mut taken_for = vec![usize::MAX; bins.len() + order.len()];
-    homes.iter().for_each(|home| bin_of[home.cell] = Some(home.word));
     order.retain(|&cell| bin_of[cell].is_none());
     for &cell in &order {
         let size = cells[cell].size.next_multiple_of(WORD);
-        let free = liveness.conflicts.as_ref().and_then(|conflicts| {
-            conflicts[cell].iter().filter_map(|other| bin_of[other]).for_each(|bin| taken_for[bin] = cell);
-            (0..bins.len()).find(|&bin| taken_for[bin] != cell && bins[bin].size >= size)
+        let free = barred.as_mut().and_then(|barred| {
+            barred.open_to(cell, &bin_of).take_while(|&bin| bin < bins.len()).find(|&bin| bins[bin].size >= size)
         });
         let bin = free.unwrap_or_else(|| {
             bins.push(Bin { size, may_hold_pointers: false });
@@ -56,6 +53,36 @@ pub(super) fn pack(cells: &Cells, liveness: &mut Liveness, spill_area_words: usi
         });
         bins[bin].may_hold_pointers |= cells[cell].has_pointers || cells[cell].slot.is_none();
         bin_of[cell] = Some(bin);
+        barred.iter_mut().for_each(|barred| barred.place(cell, bin));
     }
     Packing { bins, bin_of }
+}
+
+/// The bins that each cell cannot have, as rows of bits. A conflict may be recorded with either of its two cells.
+struct Barred<'a> {
+    conflicts: &'a [Bits],
+    /// Where each cell's row starts. The cells that need no bin share the first.
+    starts: Vec<usize>,
+    row_words: usize,
+    rows: Vec<u64>,
+}
+
+impl Barred<'_> {
+    fn new<'a>(conflicts: &'a [Bits], cells: &[usize], first_bins: usize) -> Barred<'a> {
+        let row_words = (first_bins + cells.len()).div_ceil(64);
+        let mut starts = vec![0; conflicts.len()];
+        cells.iter().zip(1..).for_each(|(&cell, row)| starts[cell] = row * row_words);
+        Barred { conflicts, starts, row_words, rows: vec![0; (cells.len() + 1) * row_words] }
+    }
+
+    fn place(&mut self, cell: usize, bin: usize) {
+        self.conflicts[cell].iter().for_each(|other| self.rows[self.starts[other] + bin / 64] |= 1 << (bin % 64));
+    }
+
+    /// In rising order, with bins that are not yet made.
+    fn open_to(&mut self, cell: usize, bin_of: &[Option<usize>]) -> impl Iterator<Item = usize> {
+        let row = &mut self.rows[self.starts[cell]..][..self.row_words];
+        self.conflicts[cell].iter().filter_map(|other| bin_of[other]).for_each(|bin| row[bin / 64] |= 1 << (bin % 64));
+        row.iter().enumerate().flat_map(|(index, &word)| members(index, !word))
+    }
 }

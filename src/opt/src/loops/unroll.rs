@@ -36,8 +36,9 @@ fn run(func: &mut Func) -> bool {
         // The loop around it is judged by what is left of the copies.
         ingot_rules::generic(func);
         deadcode::run(func);
-        fuse::run(func);
-        deadcode::run(func);
+        if fuse::run(func) {
+            deadcode::run(func);
+        }
         depth += 1;
     }
     depth > 0

@@ -77,6 +77,7 @@ impl Uses {
         max_live: usize,
         exiles: EntitySet<VirtualReg>,
     ) -> Scanner<'a> {
+        let had_exiles = !exiles.is_empty();
         let uses = Uses {
             blocks: func.block_map(),
             live: Vec::new(),
@@ -85,8 +86,18 @@ impl Uses {
             exiles,
         };
         let next = vec![NextUse::NONE; lir.vregs.len()];
-        let mut scanner =
-            Scanner { func, flow, lir, uses, next, seen: Vec::new(), counts: [0; 2], max_live, has_exiled: false };
+        let mut scanner = Scanner {
+            func,
+            flow,
+            lir,
+            uses,
+            next,
+            seen: Vec::new(),
+            counts: [0; 2],
+            max_live,
+            had_exiles,
+            has_exiled: false,
+        };
         let mut stale = vec![true; lir.blocks.len()];
         // With a value gone, distances round a loop could grow a step at a time, almost without end.
         while !scanner.has_exiled
@@ -121,6 +132,8 @@ struct Scanner<'a> {
     seen: Vec<VirtualReg>,
     counts: [u32; 2],
     max_live: usize,
+    /// Whether there were any at the start. Asking the set takes time that grows with the function.
+    had_exiles: bool,
     has_exiled: bool,
 }
 
@@ -198,7 +211,7 @@ impl Scanner<'_> {
     /// Keeps exiles out of what is live at the start of the block, unless they are its phis.
     fn drop_exiles(&mut self, block: &LirBlock, first_call: u32) {
         let (lir, live_count) = (self.lir, self.counts.iter().sum::<u32>() as usize);
-        if live_count <= self.max_live && self.uses.exiles.is_empty() {
+        if live_count <= self.max_live && !self.had_exiles && !self.has_exiled {
             return;
         }
         let phis: Vec<NextUse> = lir.params(block).iter().map(|&phi| self.remove(phi)).collect();
