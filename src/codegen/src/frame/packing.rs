@@ -86,3 +86,26 @@ impl Barred<'_> {
         row.iter().enumerate().flat_map(|(index, &word)| members(index, !word))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::{Barred, Bits};
+
+    #[test]
+    fn a_conflict_counts_whichever_cell_records_it() {
+        // The first 130 cells all conflict, and the last only with cells 0 and 1.
+        let cells = Vec::from_iter(0..=130);
+        let mut conflicts = vec![Bits::default(); cells.len()];
+        let pairs = (0..130).flat_map(|high| (0..high).map(move |low| (low, high)));
+        for (low, high) in pairs.chain([(0, 130), (1, 130)]) {
+            if (low + high) % 2 == 0 { conflicts[low].insert(high) } else { conflicts[high].insert(low) }
+        }
+        let (mut barred, mut bin_of) = (Barred::new(&conflicts, &cells, 0), vec![None; cells.len()]);
+        for cell in cells {
+            let bin = barred.open_to(cell, &bin_of).next().unwrap();
+            barred.place(cell, bin);
+            bin_of[cell] = Some(bin);
+        }
+        assert_eq!(bin_of, Vec::from_iter((0..130).chain([2]).map(Some)));
+    }
+}
