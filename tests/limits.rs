@@ -12,6 +12,7 @@ crate::tests![
     huge_static_data,
     sparse_static_data,
     long_sums_of_strings,
+    more_variables_than_get_phis,
 ];
 
 /// `count` lines, in which `@` stands for the line's number and `#` for the next.
@@ -88,4 +89,20 @@ fn long_sums_of_strings() {
     let declarations = format!("const c = {pieces} `end`\nvar s = `>`\nvar v = s + {pieces} s");
     let ran = run(&declarations, "println(len(c), c[:6], c[len(c)-9:], len(v), v[:5], v[len(v)-3:])");
     assert_eq!(ran.succeeds().stderr, "108893 0,1,2, 19999,end 108892 >0,1, 9,>\n");
+}
+
+/// Most of the variables live in the frame, where the collector and a move of the stack must find their pointers.
+fn more_variables_than_get_phis() {
+    const CASES: usize = 500;
+    let variables = lines(CASES, "var p@ *int; var n@ int8");
+    let cases = lines(CASES, "case @: if p@ == nil { p@, n@ = box(@), 1 } else { sum += *p@ + int(n@) + *local }");
+    let helpers = "//go:noinline\nfunc box(n int) *int { return &n }\n\
+        func deep(n int) int { if n == 0 { return 0 }; return deep(n-1) ^ n }";
+    let machine = format!(
+        "func machine() (sum int) {{ one := 1; local := &one\n{variables}for step := range {CASES} * 2 {{ \
+        if step == {CASES} {{ deep(100000); runtime.GC(); for range 10000 {{ box(-1) }} }}\n\
+        switch step % {CASES} {{\n{cases}}} }}; return }}"
+    );
+    let ran = run(&format!("import \"runtime\"\n{helpers}\n{machine}"), "print(machine())");
+    assert_eq!(ran.succeeds().stderr, (0..CASES).map(|case| case + 2).sum::<usize>().to_string());
 }

@@ -59,7 +59,7 @@ impl Builder {
     /// Starts the body of a declared function.
     pub fn new(function: Symbol) -> Builder {
         let sig = function.sig.unwrap_or_else(|| Prototype::default().signature());
-        let inner = ingot_ssa::Builder::new(function.sym, sig, nowhere());
+        let inner = ingot_ssa::Builder::new(function.sym, sig, nowhere()).untraced();
         let mistake = function.sig.is_none().then(|| Error::new(format_args!("`{}` is not a function", function.sym)));
         let mut started = EntitySet::new();
         started.insert(inner.func.entry());

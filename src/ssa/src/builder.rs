@@ -23,7 +23,7 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(sym: Sym, sig: Sig, pos: Pos) -> Builder {
-        let (func, mut variables) = (Func::new(sym, sig, pos), Variables::default());
+        let (func, mut variables) = (Func::new(sym, sig, pos), Variables::with_frame());
         let mut builder = Builder {
             loc: func.loc,
             current: Some(func.entry()),
@@ -39,6 +39,12 @@ impl Builder {
             builder.args.push(arg);
         }
         builder
+    }
+
+    /// For a function whose frame no collector reads.
+    pub fn untraced(mut self) -> Builder {
+        self.variables.is_untraced = true;
+        self
     }
 
     /// The SSA values of all the parameters.

@@ -8,6 +8,8 @@ use crate::{
     Args, Aux, Block, BlockId, Inline, InlineId, Layout, Loc, Op, Sig, Site, SiteId, Sym, Ty, Value, ValueId, Variable,
 };
 
+const MAX_PHI_ROUNDS: usize = 6;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Func {
     pub sym: Sym,
@@ -225,12 +227,35 @@ impl Func {
             phis.extend(leading.filter(|&&value| self[value].op == Op::Phi));
         }
         let total = phis.len();
-        loop {
+        // Each round gets one loop further into a nest, and most functions have settled after a few.
+        for _ in 0..MAX_PHI_ROUNDS {
             let before = phis.len();
             phis.retain(|&phi| self.sole_input(phi).map(|input| self.replace(phi, input)).is_none());
             if phis.len() == before {
                 return before != total;
             }
+        }
+        self.follow_trivial_phis(phis);
+        true
+    }
+
+    /// Looks at a phi again only when two of its inputs may have become one.
+    fn follow_trivial_phis(&mut self, mut pending: Vec<ValueId>) {
+        let mut users = SecondaryMap::<ValueId, Vec<ValueId>>::new();
+        for &phi in &pending {
+            (0..self[phi].args.len())
+                .for_each(|index| users[self.resolve_and_shorten(self[phi].args[index])].push(phi));
+        }
+        while let Some(phi) = pending.pop() {
+            let Some(input) = (self[phi].op == Op::Phi).then(|| self.sole_input(phi)).flatten() else { continue };
+            self.replace(phi, input);
+            // A phi that used both is in the shorter list.
+            let mut shorter = std::mem::take(&mut users[phi]);
+            if shorter.len() > users[input].len() {
+                std::mem::swap(&mut shorter, &mut users[input]);
+            }
+            pending.extend(shorter.iter().chain([&input]));
+            users[input].extend(shorter);
         }
     }
 

@@ -22,6 +22,9 @@ pub const SHAPES: &[Shape] = &[
     ("local slots", local_slots),
     ("lasting slots", lasting_slots),
     ("lasting values", lasting_values),
+    ("state machine", state_machine),
+    ("near jumps", |size| labels(size, |i| (i + i * 7919 % 41).saturating_sub(20))),
+    ("far jumps", |size| labels(size, |i| i * 7919 % size)),
 ];
 
 fn random(seed: u64, size: usize) -> Module {
@@ -132,4 +135,27 @@ fn lasting_slots(size: usize) -> Module {
     let (declared, set) =
         (each(slots, |i| format!("slot s{i} i64")), each(slots, |i| format!("Store s{i} {}", load(i))));
     function(format!("{declared}{set}{}Ret (Load <i64> s0)", steps(size, step)))
+}
+
+/// A switch in a loop, with a variable for each case.
+fn state_machine(size: usize) -> Module {
+    let case = |i| {
+        let sum = format!("Add64 (Load <i64> s{i}) (Load <i64> s{})", i * 7 % size);
+        format!("case{i}:\ny{i} = {sum}\nStore s{i} y{i}\nStore state (StaticCall {{g}} y{i})\nPlain -> top")
+    };
+    let (declared, set) = (each(size, |i| format!("slot s{i} i64")), each(size, |i| format!("Store s{i} x0")));
+    let targets: String = (0..size).map(|i| format!(" case{i}")).collect();
+    let top = format!("top:\nJumpTable (Load <i64> state) ->{targets} done");
+    function(format!("slot state i64\n{declared}{set}Store state x0\n{top}\n{}done:\nRet x0", each(size, case)))
+}
+
+/// As translated C has: many variables, and a jump from each label to the one that `target` chooses.
+fn labels(size: usize, target: impl Fn(usize) -> usize) -> Module {
+    let slots = size / 4;
+    let step = |i, j| {
+        let call = format!("y{i} = StaticCall {{g}} (Load <i64> s{})\nStore s{} y{i}", i * 7 % slots, i / 4);
+        format!("label{i}:\n{call}\nIf (Less64 y{i} x0) -> label{} label{j}", target(i).min(size))
+    };
+    let (declared, set) = (each(slots, |i| format!("slot s{i} i64")), each(slots, |i| format!("Store s{i} x0")));
+    function(format!("{declared}{set}{}label{size}:\nRet x0", steps(size, step)))
 }

@@ -6,7 +6,7 @@ use super::{Field, Object, ObjectId, Objects};
 use crate::edit::{Cursor, add_to_entry, drop_check, skip_effect};
 
 pub(super) fn split(func: &mut Func, order: &[BlockId], objects: &Objects) {
-    let mut variables = Variables::default();
+    let mut variables = Variables::with_frame();
     let declare = |object: &Object| object.fields.iter().map(|field| variables.declare(field.ty)).collect();
     let of_fields = objects.all.values().map(declare).collect();
     let mut splitter = Splitter { objects, of_fields, variables, zeros: Vec::new() };

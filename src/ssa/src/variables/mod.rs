@@ -2,12 +2,18 @@
 //!
 //! A read searches backward, and leaves a phi wherever paths meet. That is quickest for the few short searches of most
 //! functions. Many long ones would cost variables times blocks, so they go by [`Shortcuts`].
+//!
+//! The phis themselves may need variables times edges arguments, as in a large `switch` in a loop or among many labels.
+//! There the variables that are used least go to the frame instead.
 
+mod in_frame;
 mod shortcuts;
 #[cfg(test)]
 mod tests;
 
-use cranelift_entity::{EntitySet, PrimaryMap, entity_impl};
+use std::cmp::Reverse;
+
+use cranelift_entity::{EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 
 use crate::{BlockId, Builder, Func, Op, Ty, ValueId};
@@ -17,6 +23,12 @@ use shortcuts::Shortcuts;
 const MAX_CLIMB: usize = 32;
 /// The searches may pass each block this often before shortcuts are worth finding.
 const MAX_SWEEPS: usize = 4;
+/// So few variables always get their phis.
+const FEW_VARIABLES: usize = 64;
+/// The steps of search, most of which make an argument of a phi, that any function may take.
+const FREE_WORK: usize = 1 << 15;
+/// Those that each edge, read and assignment adds to that.
+const WORK_PER_ITEM: usize = 8;
 
 /// A scalar that may be assigned many times. Where no assignment reaches, it is zero.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -32,9 +44,29 @@ pub struct Variables {
     open: EntitySet<BlockId>,
     /// The phis made so far, which have no arguments and which no block lists yet.
     phis: Vec<(ValueId, Var)>,
+    may_use_frame: bool,
+    /// No collector reads the frame, so a slot there is described as holding no pointer.
+    pub(crate) is_untraced: bool,
+    /// How often each variable is read or assigned, and where it is assigned.
+    accesses: SecondaryMap<Var, usize>,
+    assignments: Vec<(BlockId, Var)>,
+    /// Copies that no block lists. Each is a variable's value at the start of its block, where a load could be instead.
+    arrivals: Vec<(ValueId, Var)>,
+    shortcuts: Option<Shortcuts>,
+    work: usize,
 }
 
 impl Variables {
+    /// For variables that may end up in the frame. `finish` may then replace the phis of memory and remove copies, and
+    /// a read may give a copy that the caller must resolve after it.
+    pub fn with_frame() -> Variables {
+        Variables { may_use_frame: true, ..Variables::default() }
+    }
+
+    fn is_crowded(&self) -> bool {
+        self.may_use_frame && self.types.len() > FEW_VARIABLES
+    }
+
     pub fn declare(&mut self, ty: Ty) -> Var {
         self.types.push(ty)
     }
@@ -46,10 +78,26 @@ impl Variables {
 
     pub fn assign(&mut self, block: BlockId, var: Var, value: ValueId) {
         self.latest.insert((block, var), value);
+        self.accesses[var] += 1;
+        self.assignments.push((block, var));
     }
 
-    /// The value after the assignments made so far in `start`.
-    pub fn read(&mut self, func: &mut Func, start: BlockId, var: Var) -> ValueId {
+    /// The value after the assignments made so far in `block`.
+    pub fn read(&mut self, func: &mut Func, block: BlockId, var: Var) -> ValueId {
+        self.accesses[var] += 1;
+        let may_arrive = self.is_crowded() && self.types[var] != Ty::Mem && !self.latest.contains_key(&(block, var));
+        let value = self.search(func, block, var);
+        let source = func.resolve(value);
+        if !may_arrive || func[source].op != Op::Phi || func[source].block == block {
+            return value;
+        }
+        let arrival = func.new_value(block, func[block].loc, Op::Copy, self.types[var], &[source]);
+        self.arrivals.push((arrival, var));
+        self.latest.insert((block, var), arrival);
+        arrival
+    }
+
+    fn search(&mut self, func: &mut Func, start: BlockId, var: Var) -> ValueId {
         let (mut block, mut climbed) = (start, 0);
         let value = loop {
             if let Some(&value) = self.latest.get(&(block, var)) {
@@ -63,7 +111,7 @@ impl Variables {
         };
         let mut passed = start;
         while passed != block {
-            self.assign(passed, var, value);
+            self.latest.insert((passed, var), value);
             passed = func[passed].pred(0);
         }
         value
@@ -72,45 +120,100 @@ impl Variables {
     fn add_phi(&mut self, func: &mut Func, block: BlockId, var: Var) -> ValueId {
         let phi = func.new_value(block, func[block].loc, Op::Phi, self.types[var], &[]);
         self.phis.push((phi, var));
-        self.assign(block, var, phi);
+        self.latest.insert((block, var), phi);
         phi
     }
 
     /// Completes the phis and lists them in their blocks. Many are trivial. The function must have no unreachable block.
     pub fn finish(mut self, func: &mut Func) {
-        let budget = self.latest.len() + MAX_SWEEPS * func.order.len().max(MAX_CLIMB);
-        let (mut completed, mut shortcuts) = (0, None);
+        let far = self.latest.len() + MAX_SWEEPS * func.order.len().max(MAX_CLIMB);
+        let budget = if self.is_crowded() { self.budget(func) } else { usize::MAX };
+        let (requested, mut completed) = (self.phis.len(), 0);
         while let Some(&(phi, var)) = self.phis.get(completed) {
-            if shortcuts.is_none() && self.latest.len() > budget {
-                shortcuts = Some(Shortcuts::new(func, self.latest.keys().copied()));
+            if self.work > budget {
+                return self.finish_within(func, 2 * budget, requested, completed);
             }
-            let block = func[phi].block;
-            for index in 0..func[block].preds.len() {
-                let pred = func[block].pred(index);
-                let source = shortcuts.as_mut().map_or(pred, |shortcuts| shortcuts.source(pred, var));
-                let input = self.read(func, source, var);
-                func[phi].args.push(input);
-            }
+            self.complete(func, phi, var, self.latest.len() > far);
             completed += 1;
         }
+        self.list_phis(func);
+    }
+
+    fn budget(&self, func: &Func) -> usize {
+        let edges: usize = func.order.iter().map(|&block| func[block].succs.len()).sum();
+        FREE_WORK + WORK_PER_ITEM * (edges + self.accesses.values().sum::<usize>())
+    }
+
+    fn complete(&mut self, func: &mut Func, phi: ValueId, var: Var, takes_shortcuts: bool) {
+        if takes_shortcuts {
+            let shortcuts = self.shortcuts.get_or_insert_with(|| Shortcuts::new(func, self.latest.keys().copied()));
+            self.work += shortcuts.prepare(var);
+        }
+        let block = func[phi].block;
+        for index in 0..func[block].preds.len() {
+            let pred = func[block].pred(index);
+            let shortcuts = self.shortcuts.as_ref().filter(|_| takes_shortcuts);
+            let input = self.search(func, shortcuts.map_or(pred, |shortcuts| shortcuts.source(pred, var)), var);
+            func[phi].args.push(input);
+        }
+        self.work += func[block].preds.len();
+    }
+
+    /// Completes one variable at a time, the most used first. Once `budget` is spent, a variable whose own accesses do
+    /// not pay for its search goes to the frame. Reads asked for the first `requested` phis, and searches for the rest.
+    fn finish_within(mut self, func: &mut Func, budget: usize, requested: usize, completed: usize) {
+        let mut incomplete = SecondaryMap::<Var, Vec<ValueId>>::new();
+        self.phis[completed..].iter().for_each(|&(phi, var)| incomplete[var].push(phi));
+        let mut vars: Vec<Var> = self.types.keys().collect();
+        vars.sort_by_key(|&var| Reverse(self.accesses[var]));
+        let mut in_frame = EntitySet::new();
+        for var in vars {
+            let may_go_far = self.work <= budget || self.types[var] == Ty::Mem;
+            let allowance = self.work + WORK_PER_ITEM * self.accesses[var];
+            while let Some(phi) = incomplete[var].pop() {
+                let goes_far = self.work + func[func[phi].block].preds.len() > allowance;
+                if goes_far && !may_go_far {
+                    in_frame.insert(var);
+                    break;
+                }
+                let known = self.phis.len();
+                self.complete(func, phi, var, goes_far);
+                incomplete[var].extend(self.phis[known..].iter().map(|&(phi, _)| phi));
+            }
+        }
+        let reads = self.phis[..requested].iter().chain(&self.arrivals).copied();
+        let reads: Vec<(ValueId, Var)> = reads.filter(|&(_, var)| in_frame.contains(var)).collect();
+        self.phis.retain(|&(_, var)| !in_frame.contains(var));
+        self.list_phis(func);
+        if !in_frame.is_empty() {
+            self.move_to_frame(func, &in_frame, &reads);
+        }
+    }
+
+    fn list_phis(&mut self, func: &mut Func) {
         self.phis.sort_by_key(|&(phi, _)| func[phi].block);
         let mut rest = &self.phis[..];
         while let Some(&(first, _)) = rest.first() {
             let block = func[first].block;
             let group = rest.split_off(..rest.partition_point(|&(phi, _)| func[phi].block == block));
-            list_phis(func, block, group.expect("a part of the list"));
+            list_in_block(func, block, group.expect("a part of the list"));
         }
     }
 }
 
-fn list_phis(func: &mut Func, block: BlockId, phis: &[(ValueId, Var)]) {
+fn list_in_block(func: &mut Func, block: BlockId, phis: &[(ValueId, Var)]) {
     let mut at = 0;
     if block == func.entry() {
         phis.iter().for_each(|&(phi, _)| func[phi].op = Builder::constant_op(func[phi].ty));
-        let is_given = |&&value: &&ValueId| matches!(func[value].op, Op::InitMem | Op::Arg | Op::Capture);
-        at = func[block].values.iter().take_while(is_given).count();
+        at = given_count(func);
     } else if func[block].preds.is_empty() {
         return;
     }
     func[block].values.splice(at..at, phis.iter().map(|&(phi, _)| phi));
+}
+
+/// How many values at the start of the entry are what the function receives.
+fn given_count(func: &Func) -> usize {
+    let is_given = |&&value: &&ValueId| matches!(func[value].op, Op::InitMem | Op::Arg | Op::Capture);
+    func[func.entry()].values.iter().take_while(is_given).count()
 }

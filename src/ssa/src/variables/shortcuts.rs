@@ -26,12 +26,19 @@ impl Shortcuts {
         Shortcuts { dom, frontiers, assigning, runs: SecondaryMap::new(), changes: SecondaryMap::new() }
     }
 
-    /// The nearest dominator of `block` in which `var` may change. Both end with the same value of it.
-    pub fn source(&mut self, block: BlockId, var: Var) -> BlockId {
-        if self.runs[var].is_empty() {
-            let sources = self.sources(var);
-            self.runs[var] = self.cut_into_runs(sources);
+    /// Makes ready for questions about `var`, and returns how many steps that took.
+    pub fn prepare(&mut self, var: Var) -> usize {
+        if !self.runs[var].is_empty() {
+            return 0;
         }
+        let sources = self.sources(var);
+        let steps = sources.iter().map(|&block| self.frontiers[block].len().max(1)).sum();
+        self.runs[var] = self.cut_into_runs(sources);
+        steps
+    }
+
+    /// The nearest dominator of `block` in which `var` may change. Both end with the same value of it.
+    pub fn source(&self, block: BlockId, var: Var) -> BlockId {
         let (runs, place) = (&self.runs[var], self.dom.subtree(block).start);
         runs[runs.partition_point(|&(start, _)| start <= place) - 1].1
     }

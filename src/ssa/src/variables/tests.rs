@@ -6,7 +6,7 @@ use proptest::prelude::{Rng, Strategy, any, proptest};
 use proptest::test_runner::{Config, RngSeed, TestRng};
 
 use super::{Var, Variables};
-use crate::{Abi, BlockId, Func, Op, Sig, Signature, Symbol, Ty, ValueId};
+use crate::{Abi, BlockId, BlockKind, Builder, Func, Op, Param, Sig, Signature, Symbol, Ty, ValueId};
 
 fn below(random: &mut TestRng, limit: usize) -> usize {
     random.next_u32() as usize % limit
@@ -88,4 +88,37 @@ fn phis_grow_with_the_blocks_however_many_variables_last() {
     let mut func = graph(4000, |from| (from % 2 == 0).then_some(from + 2));
     add_accesses(&mut func, &mut TestRng::deterministic_rng(Default::default()), 400);
     assert!(func.values.len() < 10 * 4000, "{} values", func.values.len());
+}
+
+/// `f(p)` runs a switch in a loop. Case `i` sets its variable from an earlier case's, and stores it at `p`.
+fn state_machine(cases: usize) -> Func {
+    let sig = Sig::new(Signature { abi: Abi::Registers, params: vec![Param::scalar(Ty::Ptr)], results: Vec::new() });
+    let mut b = Builder::new(Symbol::func("machine"), sig, Pos::generated());
+    let (out, state) = (b.args()[0], b.declare(Ty::I64));
+    let vars: Vec<Var> = (0..cases).map(|_| b.declare(Ty::I64)).collect();
+    let (head, targets) = (b.open_block(), Vec::from_iter((0..=cases).map(|_| b.block())));
+    b.switch_to(head);
+    let index = b.read(state);
+    b.end(BlockKind::JumpTable, &[index], &targets);
+    for (case, &var) in vars.iter().enumerate() {
+        b.switch_to(targets[case]);
+        let (other, next) = (b.read(vars[case / 2]), b.int(Ty::I64, case as i64 + 1));
+        let sum = b.op(Op::Add64, Ty::I64, &[other, next]);
+        b.store(out, 0, sum);
+        b.assign(var, sum);
+        b.assign(state, next);
+        b.jump(head);
+    }
+    b.switch_to(targets[cases]);
+    b.ret(&[]);
+    b.finish()
+}
+
+#[test]
+fn arguments_of_phis_grow_with_the_cases_of_a_state_machine() {
+    let arguments = |func: &Func| func.live_values().map(|value| func[value].args.len()).sum::<usize>();
+    let [small, medium, large] = [50, 1000, 4000].map(state_machine);
+    [&small, &medium].into_iter().for_each(|func| crate::verify(func).unwrap());
+    assert!(small.slots.is_empty() && large.slots.len() == 1);
+    assert!(arguments(&large) < 5 * arguments(&medium), "{} and {}", arguments(&medium), arguments(&large));
 }
