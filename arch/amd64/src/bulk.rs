@@ -19,7 +19,7 @@ fn vectors(start: i32, end: i32) -> impl Iterator<Item = i32> {
 fn in_loop(asm: &mut Asm, size: i32, counter: u8, access: impl Fn(&mut Asm, Option<(u8, u8)>, i32)) {
     let looped = size - size % STRIDE;
     asm.clear(counter);
-    let top = asm.label();
+    let top = asm.0.start_bounded_loop();
     vectors(0, STRIDE).for_each(|offset| access(asm, Some((counter, 1)), offset));
     asm.alu_const(Alu::Add, 4, counter, STRIDE);
     asm.alu_const(Alu::Cmp, 4, counter, looped);

@@ -102,6 +102,12 @@ impl Target for Amd64 {
         load
     }
 
+    fn keep_carry(&self, func: &mut Func, flags: ValueId) -> [ValueId; 2] {
+        let (block, loc) = (func[flags].block, func[flags].loc);
+        let kept = func.new_value(block, loc, Op::Amd64SETB, Ty::Bool, &[flags]);
+        [kept, func.new_value(block, loc, Op::Amd64BTLconst, Ty::Flags, &[kept])]
+    }
+
     fn faults_if_nil(&self, value: &Value, pointer: ValueId) -> bool {
         if matches!(value.op, Op::Amd64LoweredMove | Op::Amd64LoweredMoveLoop | Op::Amd64LoweredZeroLoop) {
             return value.args.contains(&pointer);
@@ -164,6 +170,10 @@ impl Target for Amd64 {
 
     fn jump(&self, emitter: &mut Emitter, to: Label) {
         Asm(emitter).jump(to);
+    }
+
+    fn pause(&self, emitter: &mut Emitter) {
+        emitter.put(&[0xf3, 0x90]);
     }
 
     fn bounds_stub(&self, emitter: &mut Emitter, stub: &BoundsStub) {

@@ -65,6 +65,14 @@ impl Target for Arm64 {
         unreachable!("no comparison reads memory")
     }
 
+    fn keep_carry(&self, func: &mut Func, flags: ValueId) -> [ValueId; 2] {
+        let (block, loc) = (func[flags].block, func[flags].loc);
+        let kept = func.new_value(block, loc, Op::Arm64GreaterEqualU, Ty::Bool, &[flags]);
+        let again = func.new_value(block, loc, Op::Arm64CMPconst, Ty::Flags, &[kept]);
+        func[again].aux_int = 1;
+        [kept, again]
+    }
+
     fn faults_if_nil(&self, value: &Value, pointer: ValueId) -> bool {
         if matches!(value.op, Op::Arm64LoweredMove | Op::Arm64LoweredMoveLoop | Op::Arm64LoweredZeroLoop) {
             return value.args.contains(&pointer);
@@ -127,6 +135,11 @@ impl Target for Arm64 {
 
     fn jump(&self, emitter: &mut Emitter, to: Label) {
         Asm(emitter).jump(to);
+    }
+
+    fn pause(&self, emitter: &mut Emitter) {
+        const SYNCHRONISE_INSTRUCTIONS: u32 = 0xd503_3fdf;
+        Asm(emitter).put(SYNCHRONISE_INSTRUCTIONS);
     }
 
     fn bounds_stub(&self, emitter: &mut Emitter, stub: &BoundsStub) {

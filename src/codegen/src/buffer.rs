@@ -63,7 +63,8 @@ pub struct Buffer {
     facts: [Vec<(Position, i32)>; Fact::COUNT],
     constants: Vec<Vec<u8>>,
     constant_indices: FxHashMap<Vec<u8>, u32>,
-    jump_tables: Vec<Vec<Label>>,
+    jump_tables: Vec<(Position, Vec<Label>)>,
+    bounded_loops: Vec<Label>,
     /// The bytes before this are final: something refers to what follows them.
     sealed: usize,
     saved: Vec<(Position, Reg, u32)>,
@@ -88,6 +89,14 @@ impl Buffer {
     pub fn bind(&mut self, label: Label) {
         self.labels[label.index()] = Some(self.here());
         self.seal();
+    }
+
+    /// The top of a loop within one op, which ends by itself and so needs no point of preemption.
+    pub fn start_bounded_loop(&mut self) -> Label {
+        let top = self.new_label();
+        self.bind(top);
+        self.bounded_loops.push(top);
+        top
     }
 
     /// A label for this place that nothing jumps to, and that therefore does not change the code.
@@ -141,7 +150,7 @@ impl Buffer {
 
     /// A table of the labels' addresses.
     pub fn jump_table(&mut self, labels: &[Label]) -> RelocTarget {
-        self.jump_tables.push(labels.to_vec());
+        self.jump_tables.push((self.here(), labels.to_vec()));
         RelocTarget::JumpTable(self.jump_tables.len() as u32 - 1)
     }
 
@@ -190,9 +199,10 @@ impl Buffer {
         }
         bytes.extend_from_slice(&self.bytes[copied..]);
 
-        let table = |table: &Vec<Label>| table.iter().map(|label| labels[label.index()]).collect();
+        let table = |(_, table): &(Position, Vec<Label>)| table.iter().map(|label| labels[label.index()]).collect();
         let align = |gap: &Gap| if let Filling::Padding { align, .. } = gap.filling { align } else { 0 };
         Code {
+            branches: if ingot_opt::verifying() { self.branches(&shifts, &labels) } else { Vec::new() },
             align: self.gaps.iter().map(align).max().unwrap_or(0),
             relocs: self.relocs.iter().map(|&(position, reloc)| Reloc { offset: offset(position), ..reloc }).collect(),
             constants: self.constants,
@@ -207,6 +217,17 @@ impl Buffer {
             bytes,
             labels,
         }
+    }
+
+    fn branches(&self, shifts: &[u32], labels: &[u32]) -> Vec<(u32, u32)> {
+        let direct = self.gaps.iter().zip(shifts).filter_map(|(gap, shift)| match gap.filling {
+            Filling::Branch { to, .. } if !self.bounded_loops.contains(&to) => Some((gap.at + shift, to)),
+            _ => None,
+        });
+        let indirect = self.jump_tables.iter().flat_map(|(position, table)| {
+            table.iter().map(|&to| (position.bytes + shifts[position.gaps as usize], to))
+        });
+        direct.chain(indirect).map(|(from, to)| (from, labels[to.index()])).collect()
     }
 
     /// Lengthens the branches that do not reach, and returns the total length of the gaps before each.

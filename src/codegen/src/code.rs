@@ -23,6 +23,8 @@ pub struct Code {
     /// Where a debugger stops on entry: the frame is made, and the parameters are in their variables.
     pub prologue_end: u32,
     pub(crate) labels: Vec<u32>,
+    /// The offset and the target of each branch, bounded loops apart. They are listed only for `verify`.
+    pub(crate) branches: Vec<(u32, u32)>,
 }
 
 impl Code {

@@ -1,7 +1,7 @@
 //! Walks the allocated function and has the target encode it.
 
-use cranelift_entity::{EntitySet, SecondaryMap};
-use ingot_ssa::{Attrs, BlockId, BlockKind, Func, Loc, Op, ValueId};
+use cranelift_entity::SecondaryMap;
+use ingot_ssa::{BlockId, BlockKind, Func, Loc, Op, Ty, ValueId};
 use smallvec::SmallVec;
 
 use crate::allocate::{Allocation, Home, Step};
@@ -11,6 +11,7 @@ use crate::frequency::Frequencies;
 use crate::layout::BlockLayout;
 use crate::lir::{Action, Instruction, Lir, indices};
 use crate::listing::{Item, Listing};
+use crate::preemption::{SafePoints, is_preemptible};
 use crate::shortcuts::is_worth_copying;
 use crate::{Branch, Code, Emitter, Fact, Frame, Inst, Label, Place, Reg, Target};
 
@@ -33,30 +34,16 @@ impl Program<'_> {
         let layout = BlockLayout::new(self);
         let no_frame = &Frame::default();
         let mut emitter = Emitter::new(self.func, &self.plan.frame);
-        emitter.preemptible = !self.func.attrs.intersects(Attrs::NO_SPLIT | Attrs::RUNTIME);
+        emitter.preemptible = is_preemptible(self.func, self.target);
         let mut labels = self.func.block_map();
         for &block in &layout.order {
             labels[block] = Some(emitter.new_label());
         }
-        let unsafe_entries = self.unsafe_entries();
-        let mut walker = Walker { program: self, layout: &layout, labels, unsafe_entries, no_frame, emitter, listing };
+        let (layout, safe_points) = (&layout, SafePoints::new(self));
+        let mut walker =
+            Walker { program: self, layout, labels, safe_points, awaits_load: false, no_frame, emitter, listing };
         walker.function();
         walker.emitter.into_buffer().finish(|bytes, length| self.target.nops(bytes, length))
-    }
-
-    /// The blocks that start between an `UnsafeBegin` and its `UnsafeEnd`.
-    fn unsafe_entries(self) -> EntitySet<BlockId> {
-        let mut entries = EntitySet::new();
-        for block in &self.lir.blocks {
-            let last_change = self.lir.insts[indices(&block.insts)].iter().rev().find_map(|inst| match inst.action {
-                Action::SetUnsafe(is_unsafe) => Some(is_unsafe),
-                _ => None,
-            });
-            if last_change.unwrap_or(entries.contains(block.id)) {
-                entries.extend(self.func[block.id].succs.iter().map(|edge| edge.block));
-            }
-        }
-        entries
     }
 
     /// The registers of `args`, and then those of the outputs and temporaries.
@@ -78,7 +65,9 @@ struct Walker<'a> {
     program: Program<'a>,
     layout: &'a BlockLayout,
     labels: SecondaryMap<BlockId, Option<Label>>,
-    unsafe_entries: EntitySet<BlockId>,
+    safe_points: SafePoints,
+    /// An `UnsafeBegin` has been passed, but nothing has touched memory since.
+    awaits_load: bool,
     no_frame: &'a Frame,
     emitter: Emitter<'a>,
     listing: Option<&'a mut Listing>,
@@ -194,7 +183,7 @@ impl<'a> Walker<'a> {
 
     fn block(&mut self, block: BlockId, next: Option<Label>) {
         let program = self.program;
-        self.emitter.set_unsafe(self.unsafe_entries.contains(block));
+        self.emitter.set_unsafe(self.safe_points.unsafe_entries.contains(block));
         let steps = program.allocation.steps_of(block);
         // The moves that open a block belong to its first instruction, not to whatever lies before it.
         let first = steps.iter().find_map(|step| if let Step::Inst(index) = *step { Some(index) } else { None });
@@ -222,9 +211,14 @@ impl<'a> Walker<'a> {
     fn instruction(&mut self, index: u32, block: BlockId, next: Option<Label>) {
         let Program { func, lir, plan, target, .. } = self.program;
         let inst = &lir.insts[index as usize];
+        let only_reads = matches!(inst.action, Action::Op(value) if func[value].ty != Ty::Mem);
+        if !only_reads && inst.action != Action::Nothing {
+            self.start_awaited_sequence();
+        }
         match inst.action {
             Action::Nothing | Action::Redefine(_) => {}
-            Action::SetUnsafe(is_unsafe) => self.emitter.set_unsafe(is_unsafe),
+            Action::SetUnsafe(true) => self.awaits_load = true,
+            Action::SetUnsafe(false) => self.emitter.set_unsafe(false),
             Action::EndPrologue => self.emitter.end_prologue(),
             Action::Op(value) => {
                 if inst.checks_nil {
@@ -234,6 +228,9 @@ impl<'a> Walker<'a> {
                     self.emitter.set(Fact::ArgumentsInPlace, Fact::UNSET);
                 }
                 self.op(inst, value);
+                if func[value].op.info().takes_memory {
+                    self.start_awaited_sequence();
+                }
             }
             Action::Call(value) => {
                 let (map, in_place) = plan.call_maps.get(&index).copied().unwrap_or((plan.pinned_map, 0));
@@ -252,6 +249,12 @@ impl<'a> Walker<'a> {
                 self.note(|| Item::Text("trap"));
                 target.trap(&mut self.emitter);
             }
+        }
+    }
+
+    fn start_awaited_sequence(&mut self) {
+        if std::mem::take(&mut self.awaits_load) {
+            self.emitter.set_unsafe(true);
         }
     }
 
@@ -275,13 +278,16 @@ impl<'a> Walker<'a> {
     }
 
     fn jump(&mut self, block: BlockId, next: Option<Label>) {
-        let Program { func, plan, target, .. } = self.program;
+        let Program { func, lir, plan, target, .. } = self.program;
         if plan.bare.leaves_frame(func, block) {
             self.note(|| Item::Text("leave the frame"));
             target.leave_frame(&mut self.emitter);
         }
         let destination = self.layout.destination(func[block].succ(0));
         let to = self.label(destination);
+        if self.safe_points.endless.contains(block) && lir.positions[destination] <= lir.positions[block] {
+            return self.pause_and_jump(block, destination);
+        }
         if Some(to) == next {
             return;
         }
@@ -289,6 +295,23 @@ impl<'a> Walker<'a> {
         let saves_a_branch = || falls_on() || self.layout.usually_branches(self.program, destination);
         if is_worth_copying(self.program, block, destination) && saves_a_branch() {
             return self.block(destination, next);
+        }
+        self.note(|| Item::Exit { block, ins: Vec::new(), to: vec![destination] });
+        target.jump(&mut self.emitter, to);
+    }
+
+    /// Closes an endless cycle by way of a jump that is safe, and that another jump lands on.
+    fn pause_and_jump(&mut self, block: BlockId, destination: BlockId) {
+        let Program { func, lir, target, .. } = self.program;
+        let (pause, to) = (self.emitter.new_label(), self.label(destination));
+        // The runtime does not stop code that was inlined from itself or from reflect.
+        let caller = |loc: &Loc| Some(func.inlines[func.sites[loc.site].inline?].call);
+        self.set_loc(std::iter::successors(Some(func[block].loc), caller).last().unwrap_or(func.loc));
+        self.note(|| Item::Text("pause"));
+        target.jump(&mut self.emitter, pause);
+        self.emitter.bind(pause);
+        if self.safe_points.last_endless_barrier >= Some(lir.positions[destination]) {
+            target.pause(&mut self.emitter);
         }
         self.note(|| Item::Exit { block, ins: Vec::new(), to: vec![destination] });
         target.jump(&mut self.emitter, to);

@@ -2,6 +2,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{BlockId, BlockKind, DomTree, Edge, Func, Likely, LoopId, LoopNest};
+use smallvec::SmallVec;
 
 pub(crate) struct Flow {
     pub dom: DomTree,
@@ -9,6 +10,8 @@ pub(crate) struct Flow {
     /// Each block comes after its predecessors, except along the edges that close cycles.
     pub order: Vec<BlockId>,
     cold: EntitySet<BlockId>,
+    /// The ranks, rising, of the blocks at which a cycle that has several entries closes.
+    tangles: Vec<u32>,
 }
 
 /// Gives every edge a place for moves of its own.
@@ -32,12 +35,28 @@ impl Flow {
         let loops = LoopNest::new(func, &dom);
         let cold = cold_blocks(func, &dom, &loops);
         let order = nested_order(func, &dom, &loops, &cold);
-        Flow { dom, loops, order, cold }
+        let tangles = if loops.irreducible { tangles(func, &dom) } else { Vec::new() };
+        Flow { dom, loops, order, cold, tangles }
+    }
+
+    /// Whether `below` is sure to run at most once for each run of `above`, which dominates it.
+    pub fn runs_no_more(&self, below: BlockId, above: BlockId) -> bool {
+        // A cycle through `below` that avoids `above` closes at a block whose rank is between theirs.
+        let tangles_up_to = |block| self.tangles.partition_point(|&rank| rank <= self.dom.rank(block));
+        self.loops.of(below).is_none_or(|inside| self.loops.contains(inside, above))
+            && tangles_up_to(above) == tangles_up_to(below)
     }
 
     pub fn is_cold(&self, block: BlockId) -> bool {
         self.cold.contains(block)
     }
+}
+
+fn tangles(func: &Func, dom: &DomTree) -> Vec<u32> {
+    let closes_tangle = |block, pred| dom.rank(pred) >= dom.rank(block) && !dom.dominates(block, pred);
+    let blocks = dom.reverse_postorder().iter().copied();
+    let closing = blocks.filter(|&block| func[block].preds.iter().any(|edge| closes_tangle(block, edge.block)));
+    closing.map(|block| dom.rank(block)).collect()
 }
 
 /// The blocks that can only end in a panic, and those that only unlikely edges reach.
@@ -107,4 +126,19 @@ fn nested_order(func: &Func, dom: &DomTree, loops: &LoopNest, cold: &EntitySet<B
     }
     assert_eq!(order.len(), func.order.len(), "every block is placed");
     order
+}
+
+/// The blocks that `edges` lead to from `starts`, by way of those that `admits`.
+pub(crate) fn reach<'a>(
+    starts: impl Iterator<Item = BlockId>,
+    edges: impl Fn(BlockId) -> &'a [Edge],
+    admits: impl Fn(BlockId) -> bool,
+) -> EntitySet<BlockId> {
+    let (mut reached, mut pending) = (EntitySet::new(), SmallVec::<[BlockId; 16]>::from_iter(starts));
+    while let Some(block) = pending.pop() {
+        if admits(block) && reached.insert(block) {
+            pending.extend(edges(block).iter().map(|edge| edge.block));
+        }
+    }
+    reached
 }

@@ -89,6 +89,10 @@ impl Target for &dyn CConvention {
         self.processor().split_load(func, value)
     }
 
+    fn keep_carry(&self, func: &mut Func, flags: ValueId) -> [ValueId; 2] {
+        self.processor().keep_carry(func, flags)
+    }
+
     fn faults_if_nil(&self, _: &Value, _: ValueId) -> bool {
         false
     }

@@ -20,13 +20,16 @@ mod layout;
 mod lir;
 mod listing;
 mod pipeline;
+mod preemption;
 mod reg;
 mod returns;
 pub mod runtime;
 mod schedule;
 mod shortcuts;
+mod sweeps;
 mod target;
 mod variables;
+mod verify;
 
 pub use abi::{args_size, stack_argument_maps};
 pub use arguments::{Shown, ShownArguments};

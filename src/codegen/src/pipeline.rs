@@ -9,9 +9,10 @@ use crate::flow::{Flow, split_critical_edges};
 use crate::frame::{MAX_FRAME_SIZE, Planner, exposed_slots};
 use crate::frequency::{Frequencies, Hunches};
 use crate::listing::Listing;
+use crate::verify::{self, Reads};
 use crate::{
     Code, CodeSite, FramedVariable, InlinedCall, ShownArguments, StackMaps, Target, abi, allocate, flags, inlines, lir,
-    returns, schedule, variables,
+    preemption, returns, schedule, variables,
 };
 
 /// A function's code, with all that the runtime and the linker are told about it.
@@ -53,13 +54,19 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
         return Err(too_large());
     }
     let exposed = run_step(sym, "exposure", || exposed_slots(&func));
+    let given_reads = ingot_opt::verifying().then(|| Reads::of(&func));
     run_optional_pass(&mut func, "returns", returns::separate_returns);
     let hunches = Hunches::new(&func);
     run_pass(&mut func, "select", |func| target.select(func));
     run_pass(&mut func, "deadcode", ingot_opt::remove_dead_code);
+    let reads = given_reads.map(|given| {
+        let selected = Reads::of(&func);
+        verify::require(sym, "select", || given.check_selection(&func, &selected));
+        selected
+    });
     // Before the edges are split, so that no value sinks into one and costs a jump.
     run_optional_pass(&mut func, "schedule", |func| schedule::schedule(func, &Flow::new(func), target));
-    run_pass(&mut func, "flags", |func| flags::split_distant_loads(func, target));
+    run_pass(&mut func, "flags", |func| flags::make_repeatable(func, target));
     run_pass(&mut func, "edges", split_critical_edges);
 
     let func = &func;
@@ -76,6 +83,12 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
     let program = Program { func, flow, lir, frequencies, allocation: &allocation, plan: &plan, target };
     let mut code = run_step(sym, "emit", || program.emit(listing.as_mut()));
+    if let Some(reads) = reads {
+        verify::require(sym, "reads", || reads.check_allocation(func, lir, &allocation));
+        if preemption::is_preemptible(func, target) {
+            verify::require(sym, "cycles", || verify::check_cycles(&code));
+        }
+    }
     let (sites, inlined_calls) = run_step(sym, "inline tree", || inlines::describe(func, &mut code, target));
 
     let listing = listing.map(|listing| listing.render(func, &plan.frame, &code, target));

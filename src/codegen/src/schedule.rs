@@ -153,11 +153,12 @@ impl Scheduler<'_> {
     fn choose_block(&mut self, id: ValueId, block: BlockId) -> BlockId {
         let is_flags = self.func[id].ty == Ty::Flags;
         let frees_registers = is_flags || self.held_registers(id) <= 1;
-        let runs_no_more = |to| self.flow.loops.of(to).is_none_or(|inside| self.flow.loops.contains(inside, block));
         let gets_colder = |to| self.flow.is_cold(to) && !self.flow.is_cold(block);
         let memory = is_load(&self.func[id]).then(|| self.func[id].last_arg());
         let reads_the_same = |to| memory.is_none() || self.memories[to] == memory;
-        let suits = |&to: &BlockId| runs_no_more(to) && reads_the_same(to) && (frees_registers || gets_colder(to));
+        let suits = |&to: &BlockId| {
+            self.flow.runs_no_more(to, block) && reads_the_same(to) && (frees_registers || gets_colder(to))
+        };
         let home = match self.uses[id].users {
             Users::Below(to) if is_flags => to,
             Users::Below(to) if !self.checking_loads.contains(id) => {

@@ -25,7 +25,8 @@
 //! - A rematerialisable one has no argument but `SP` or `SB`, is computed anew for each use, and obeys
 //!   [`Inst::flags_live`].
 //! - One that yields flags has type `Flags`, or `Tuple` and no memory argument. It is computed again wherever the flags
-//!   would not last, and they never last beyond a block.
+//!   would not last, and they never last beyond a block. [`Target::split_load`] and [`Target::keep_carry`] serve
+//!   where that would repeat a load or a chain of carries.
 
 use ingot_ssa::{Block, Func, Op, Value, ValueId};
 
@@ -60,6 +61,10 @@ pub trait Target: Sync {
     /// Makes a `Flags` value that reads memory into one that does not, and returns the load that it now uses, made by
     /// [`Func::new_value`].
     fn split_load(&self, func: &mut Func, value: ValueId) -> ValueId;
+
+    /// For the flags of an op that takes a carry and gives one, of which nothing else is ever read. Returns a value that
+    /// puts the carry in a register, and one that makes flags of it again, both made by [`Func::new_value`].
+    fn keep_carry(&self, func: &mut Func, flags: ValueId) -> [ValueId; 2];
 
     /// Whether `value` is sure to fault within the first page, before any other effect, if `pointer` is nil.
     fn faults_if_nil(&self, value: &Value, pointer: ValueId) -> bool;
@@ -96,6 +101,9 @@ pub trait Target: Sync {
     fn branch(&self, emitter: &mut Emitter, branch: &Branch);
 
     fn jump(&self, emitter: &mut Emitter, to: Label);
+
+    /// An instruction that does nothing but take long, so that a signal is likely to find the code just after it.
+    fn pause(&self, _: &mut Emitter) {}
 
     /// The code that [`Emitter::bounds_stub`] promised: it sets the bounds code and calls `runtime.panicBounds`.
     /// Where there is no frame it first saves a link register, keeping the sp delta exact.

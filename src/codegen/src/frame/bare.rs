@@ -4,12 +4,12 @@
 //! checked on entry, where the arguments are all that is live.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ingot_ssa::{Abi, Aux, BlockId, BlockKind, Edge, Func, Op};
-use smallvec::SmallVec;
+use ingot_ssa::{Abi, Aux, BlockId, BlockKind, Func, Op};
 
 use super::{FramePlan, Planner};
 use crate::allocate::{Allocation, Home, Step};
 use crate::bits::Bits;
+use crate::flow::reach;
 use crate::lir::Action;
 use crate::runtime::SMALL_FRAME;
 
@@ -115,19 +115,4 @@ impl Planner<'_> {
         }
         saved_runs > f32::max(added_places, 0.0) * instructions * LEAST_SAVING
     }
-}
-
-/// The blocks that `edges` lead to from `starts`, by way of those that `admits`.
-fn reach<'a>(
-    starts: impl Iterator<Item = BlockId>,
-    edges: impl Fn(BlockId) -> &'a [Edge],
-    admits: impl Fn(BlockId) -> bool,
-) -> EntitySet<BlockId> {
-    let (mut reached, mut pending) = (EntitySet::new(), SmallVec::<[BlockId; 16]>::from_iter(starts));
-    while let Some(block) = pending.pop() {
-        if admits(block) && reached.insert(block) {
-            pending.extend(edges(block).iter().map(|edge| edge.block));
-        }
-    }
-    reached
 }

@@ -15,6 +15,7 @@ use crate::allocate::{Allocation, Home, Step};
 use crate::bits::Bits;
 use crate::flow::Flow;
 use crate::lir::{Action, Lir, indices};
+use crate::sweeps::Sweeps;
 
 /// With more shareable cells than this none share memory, since their conflicts may take quadratic space.
 const MAX_SHARING_CELLS: usize = 4096;
@@ -155,24 +156,23 @@ impl Analysis<'_> {
     /// The state at the end of each block that has a successor.
     fn solve(&self, flow: &Flow, allocation: &Allocation) -> SecondaryMap<BlockId, Option<State>> {
         let mut exits: SecondaryMap<BlockId, Option<State>> = self.func.block_map();
-        let mut stale: SecondaryMap<BlockId, bool> = SecondaryMap::with_default(true);
-        let mut state = State::default();
-        // The entry has no predecessor to tell.
-        let blocks = &flow.order[1..];
-        while blocks.iter().any(|&block| stale[block]) {
-            for &block in blocks.iter().rev() {
-                if !std::mem::take(&mut stale[block]) {
-                    continue;
-                }
-                match &exits[block] {
-                    Some(exit) => state.clone_from(exit),
-                    None => state = State::default(),
-                }
-                for &step in allocation.steps_of(block).iter().rev() {
-                    self.step(step, &mut state, |_, _| {});
-                }
-                for pred in self.func[block].preds.iter().map(|edge| edge.block) {
-                    stale[pred] |= exits[pred].get_or_insert_default().union_with(&state);
+        let (mut stale, mut state) = (Sweeps::backward(flow.order.len()), State::default());
+        while let Some(position) = stale.next() {
+            let block = flow.order[position];
+            // The entry has no predecessor to tell.
+            if position == 0 {
+                continue;
+            }
+            match &exits[block] {
+                Some(exit) => state.clone_from(exit),
+                None => state = State::default(),
+            }
+            for &step in allocation.steps_of(block).iter().rev() {
+                self.step(step, &mut state, |_, _| {});
+            }
+            for pred in self.func[block].preds.iter().map(|edge| edge.block) {
+                if exits[pred].get_or_insert_default().union_with(&state) {
+                    stale.add(self.lir.positions[pred]);
                 }
             }
         }

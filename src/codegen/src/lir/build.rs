@@ -345,7 +345,7 @@ impl Builder<'_> {
     }
 
     fn read_flags(&mut self, flags: ValueId) {
-        let source = if selected_index(&self.func[flags]).is_some() { self.func[flags].args[0] } else { flags };
+        let source = crate::flags::source_of(self.func, flags);
         match &mut self.flags {
             Some(held) if held.source == source => {
                 self.lir.insts[held.unread_from..].iter_mut().for_each(|inst| inst.flags_live = true);

@@ -1,7 +1,7 @@
 //! Lets values that are never live together share a spill slot, where that saves a copy or there are very many.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use cranelift_entity::EntityRef;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -18,6 +18,8 @@ const MAX_PACKED_SLOTS: usize = 256;
 
 /// Where a value is live: half-open spans, rising. Instruction i reads at 2i and writes at 2i+1.
 type Extent = Vec<(u32, u32)>;
+/// The same, as the end of each span by its start.
+type Spans = BTreeMap<u32, u32>;
 
 pub(super) struct Slots {
     /// A forest over the virtual registers and the scratch slots. Each tree is one slot.
@@ -40,14 +42,24 @@ impl Slots {
         if copies.is_empty() {
             return slots;
         }
-        let mut extents = extents(allocator, copies.iter().flat_map(|copy| [copy.phi, copy.arg]));
+        let extents = extents(allocator, copies.iter().flat_map(|copy| [copy.phi, copy.arg])).into_iter();
+        let mut spans: FxHashMap<u32, Spans> = extents.map(|(vreg, extent)| (vreg, Spans::from_iter(extent))).collect();
+        // Slots only grow, so two that overlap always will.
+        let mut tried = FxHashSet::default();
         copies.sort_by(|a, b| b.frequency.total_cmp(&a.frequency));
         for SlotCopy { phi, arg, .. } in copies {
             let (kept, merged) = (slots.leader(phi), slots.leader(arg));
-            if kept != merged
-                && let Some(both) = disjoint_union(&extents[&kept], &extents[&merged])
-            {
-                extents.insert(kept, both);
+            if kept == merged || !tried.insert((kept, merged)) {
+                continue;
+            }
+            let [Some(more), Some(fewer)] = spans.get_disjoint_mut([&kept, &merged]) else {
+                unreachable!("both have extents")
+            };
+            if !overlap(more, fewer) {
+                if more.len() < fewer.len() {
+                    std::mem::swap(more, fewer);
+                }
+                more.extend(std::mem::take(fewer));
                 slots.merge(merged, kept);
             }
         }
@@ -131,14 +143,10 @@ impl Slots {
     }
 }
 
-fn disjoint_union(first: &Extent, second: &Extent) -> Option<Extent> {
-    let mut both = [&first[..], &second[..]].concat();
-    both.sort();
-    if both.windows(2).any(|pair| pair[0].1 > pair[1].0) {
-        return None;
-    }
-    fuse(&mut both);
-    Some(both)
+/// It takes time for the one with fewer spans.
+fn overlap(first: &Spans, second: &Spans) -> bool {
+    let (fewer, more) = if first.len() < second.len() { (first, second) } else { (second, first) };
+    fewer.iter().any(|(&start, &end)| more.range(..end).next_back().is_some_and(|(_, &other_end)| other_end > start))
 }
 
 fn fuse(extent: &mut Extent) {

@@ -8,6 +8,7 @@ use ingot_ssa::{BlockId, Func};
 
 use crate::flow::Flow;
 use crate::lir::{Action, Lir, LirBlock, Role, VirtualReg, indices};
+use crate::sweeps::Sweeps;
 use crate::{Reg, RegSet};
 
 /// What leaving a loop, or the usual path, adds to a distance in instructions.
@@ -97,16 +98,16 @@ impl Uses {
             max_live,
             had_exiles,
             has_exiled: false,
+            is_measuring: true,
         };
-        let mut stale = vec![true; lir.blocks.len()];
-        // With a value gone, distances round a loop could grow a step at a time, almost without end.
-        while !scanner.has_exiled
-            && let Some(last) = stale.iter().rposition(|&is_stale| is_stale)
-        {
-            for (position, block) in lir.blocks[..=last].iter().enumerate().rev() {
-                if std::mem::take(&mut stale[position]) && scanner.scan(block) {
-                    func[block.id].preds.iter().for_each(|edge| stale[lir.positions[edge.block]] = true);
-                }
+        let mut stale = Sweeps::backward(lir.blocks.len());
+        while let Some(position) = stale.next() {
+            // With a value gone, distances round a loop could grow a step at a time, almost without end. In a tangle
+            // they could shrink so. They only guide choices, and may be left as they are.
+            scanner.is_measuring = !scanner.has_exiled && !stale.is_tangled();
+            let block = &lir.blocks[position];
+            if scanner.scan(block) {
+                func[block.id].preds.iter().for_each(|edge| stale.add(lir.positions[edge.block]));
             }
         }
         scanner
@@ -135,6 +136,8 @@ struct Scanner<'a> {
     /// Whether there were any at the start. Asking the set takes time that grows with the function.
     had_exiles: bool,
     has_exiled: bool,
+    /// Whether a change of distance alone is news to a block's predecessors.
+    is_measuring: bool,
 }
 
 impl Scanner<'_> {
@@ -233,24 +236,27 @@ impl Scanner<'_> {
                 self.has_exiled |= self.uses.exiles.insert(vreg);
             }
         }
+        // Any phi may yet be exiled, and is then needed whether or not a use is in sight.
         for (&phi, next) in lir.params(block).iter().zip(phis) {
-            let is_kept = self.uses.exiles.contains(phi);
-            self.offer(phi, if is_kept { NextUse { at: next.at.min(AFTER_CALL), ..next } } else { next });
+            self.offer(phi, NextUse { at: next.at.min(AFTER_CALL), ..next });
         }
     }
 
-    /// Takes the values at the end of `live` as the block's. Sets only grow and distances only shrink.
+    /// Takes the values at the end of `live` as the block's. Exiles apart, sets only grow and distances only shrink.
     fn replace_live_in(&mut self, block: BlockId, start: usize) -> bool {
-        let Uses { blocks, live, .. } = &mut self.uses;
-        let old = indices(&blocks[block].live_in);
-        if old.len() != live.len() - start {
-            blocks[block].live_in = start as u32..live.len() as u32;
-            return true;
-        }
+        let Uses { blocks, live, exiles, .. } = &mut self.uses;
+        let (old, new) = (&live[indices(&blocks[block].live_in)], &live[start..]);
+        let followed = |values: &[Live]| values.iter().filter(|live| !exiles.contains(live.vreg)).count();
         let total = |values: &[Live]| values.iter().map(|live| u64::from(live.next.at)).sum::<u64>();
-        let changed = total(&live[old.clone()]) != total(&live[start..]);
-        live.copy_within(start.., old.start);
-        live.truncate(start);
+        let has_grown = if self.has_exiled { followed(new) > followed(old) } else { new.len() > old.len() };
+        let changed = has_grown || (self.is_measuring && total(old) != total(new));
+        let (first, count) =
+            (if new.len() <= old.len() { blocks[block].live_in.start as usize } else { start }, new.len());
+        if first != start {
+            live.copy_within(start.., first);
+            live.truncate(start);
+        }
+        blocks[block].live_in = first as u32..(first + count) as u32;
         changed
     }
 
