@@ -57,18 +57,10 @@ BOOL = Type(Kind.BOOL, "bool")
 STRING = Type(Kind.STRING, "string")
 SCALARS = [*INTEGERS, *FLOATS, BOOL, STRING]
 
-PRELUDE = """package main
-
-import (
-	"math"
-	"math/bits"
-	"runtime"
-)
-
+PRELUDE = """
 var sum uint64
 var fuel int
 var kept []func()
-var _ = bits.Len
 
 type integer interface {
 	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64
@@ -159,19 +151,5 @@ func disturb(depth int) int {
 		runtime.GC()
 	}
 	return 0
-}
-func run(seed int, program func()) {
-	sum, fuel, kept = 0, 200, nil
-	done := make(chan bool)
-	go func() {
-		defer close(done)
-		defer func() { caught(recover()) }()
-		program()
-		for _, observer := range kept {
-			observer()
-		}
-	}()
-	<-done
-	println(seed, sum)
 }
 """
