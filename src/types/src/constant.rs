@@ -9,14 +9,17 @@ use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 use serde::{Deserialize, Serialize};
 
+use crate::scaled::{SCALED_BITS, Scaled};
 use crate::stored::StoredValue;
 use crate::tree::BinaryOp;
 
 /// A fraction whose parts grow beyond this many bits is rounded to [`MANTISSA_BITS`].
 const EXACT_BITS: usize = 4096;
 const MANTISSA_BITS: usize = 512;
-/// The largest binary exponent of a constant. The language asks for 2^15; smaller magnitudes than the inverse are 0.
-const MAX_EXPONENT: i64 = 1 << 17;
+/// A number whose binary exponent is further from 0 than this is not spelled out, but is a [`Value::Scaled`].
+const PLAIN_EXPONENT: i64 = 1 << 14;
+/// A constant's magnitude is below 2 to this power, as with the stock compiler. One below the inverse is 0.
+const MAX_EXPONENT: i64 = i32::MAX as i64;
 
 /// The value of a constant. A number takes the first form that can hold it, whatever its type, so equal values are
 /// `==`: the `float64` constant 2.0 is `Int(2)`. Read numbers through the accessors.
@@ -28,13 +31,19 @@ pub enum Value {
     Int(i64),
     BigInt(Arc<IBig>),
     Fraction(Arc<RBig>),
+    /// Rounded, and far beyond the range of any type. It does not count as an integer.
+    Scaled(Arc<Scaled>),
     /// The real part and the imaginary part, which is not zero.
     Complex(Arc<(Value, Value)>),
 }
 
 impl From<IBig> for Value {
     fn from(number: IBig) -> Value {
-        i64::try_from(&number).map_or_else(|_| Value::BigInt(Arc::new(number)), Value::Int)
+        match i64::try_from(&number) {
+            Ok(small) => Value::Int(small),
+            Err(_) if (&number).unsigned_abs().bit_len() as i64 > PLAIN_EXPONENT + 1 => RBig::from(number).into(),
+            Err(_) => Value::BigInt(Arc::new(number)),
+        }
     }
 }
 
@@ -45,22 +54,32 @@ impl From<u64> for Value {
 }
 
 impl From<RBig> for Value {
-    fn from(mut number: RBig) -> Value {
-        let (above, below) = (number.numerator().bit_len(), number.denominator().bit_len());
-        if below as i64 - above as i64 > MAX_EXPONENT {
-            return Value::Int(0);
-        }
-        if above.min(below) > EXACT_BITS {
-            let scale = power_of_two(MANTISSA_BITS as i64 + below as i64 - above as i64);
-            number = RBig::from((number * &scale).round()) / scale;
-        }
-        if number.denominator().is_one() { number.into_parts().0.into() } else { Value::Fraction(Arc::new(number)) }
+    fn from(number: RBig) -> Value {
+        Scaled::from(number).into()
     }
 }
 
-fn power_of_two(exponent: i64) -> RBig {
-    let power = UBig::ONE << exponent.unsigned_abs() as usize;
-    if exponent < 0 { RBig::from_parts(IBig::ONE, power) } else { power.into() }
+impl From<Scaled> for Value {
+    fn from(number: Scaled) -> Value {
+        if number.fraction.is_zero() {
+            return Value::Int(0);
+        }
+        let magnitude = number.log2();
+        if magnitude < -MAX_EXPONENT {
+            return Value::Int(0);
+        }
+        if magnitude.abs() > PLAIN_EXPONENT {
+            return Value::Scaled(Arc::new(number.rounded(SCALED_BITS)));
+        }
+        let shorter_part = number.fraction.numerator().bit_len().min(number.fraction.denominator().bit_len());
+        let is_exact = number.exponent == 0 && shorter_part <= EXACT_BITS;
+        let number = if is_exact { number.fraction } else { number.rounded(MANTISSA_BITS as i64).in_units_of(0) };
+        if !number.denominator().is_one() {
+            return Value::Fraction(Arc::new(number));
+        }
+        let (integer, _) = number.into_parts();
+        i64::try_from(&integer).map_or_else(|_| Value::BigInt(Arc::new(integer)), Value::Int)
+    }
 }
 
 /// Reading values.
@@ -123,7 +142,7 @@ impl Value {
     }
 
     pub fn is_real(&self) -> bool {
-        self.is_integer() || matches!(self, Value::Fraction(_))
+        self.is_integer() || matches!(self, Value::Fraction(_) | Value::Scaled(_))
     }
 
     pub fn is_number(&self) -> bool {
@@ -140,6 +159,7 @@ impl Value {
             Value::Int(number) => (64 - number.unsigned_abs().leading_zeros()) as usize,
             Value::BigInt(number) => (&**number).unsigned_abs().bit_len(),
             Value::Fraction(number) => number.numerator().bit_len().saturating_sub(number.denominator().bit_len()),
+            Value::Scaled(number) => usize::try_from(number.log2() + 1).unwrap_or(0),
             Value::Complex(parts) => parts.0.magnitude_bits().max(parts.1.magnitude_bits()),
             Value::Bool(_) | Value::String(_) => 0,
         }
@@ -158,12 +178,21 @@ impl Value {
         }
     }
 
+    /// The real part. One that cannot be spelled out is replaced by another that no type can tell from it.
     fn to_fraction(&self) -> RBig {
         match self {
+            Value::Scaled(number) => {
+                let excess = number.log2() - number.log2().clamp(-PLAIN_EXPONENT, PLAIN_EXPONENT);
+                number.in_units_of(excess)
+            }
             Value::Fraction(number) => (**number).clone(),
             Value::Complex(parts) => parts.0.to_fraction(),
             _ => self.to_big().into(),
         }
+    }
+
+    fn to_scaled(&self) -> Scaled {
+        if let Value::Scaled(number) = self { (**number).clone() } else { self.to_fraction().into() }
     }
 }
 
@@ -209,17 +238,20 @@ impl Value {
             unprefixed.split_once(if hex.is_some() { 'p' } else { 'e' }).unwrap_or((unprefixed, "0"));
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
         let digits = IBig::from_str_radix(&[whole, fraction].concat(), if hex.is_some() { 16 } else { 10 }).ok()?;
-        let saturated = if exponent.starts_with('-') { i32::MIN } else { i32::MAX };
-        let exponent = i64::from(exponent.parse().unwrap_or(saturated));
+        // An exponent that has to be cut down is out of range whatever the digits are.
+        let bound = 2 * MAX_EXPONENT;
+        let saturated = if exponent.starts_with('-') { -bound } else { bound };
+        let exponent = exponent.parse().unwrap_or(saturated).clamp(-bound, bound);
         let exponent = exponent - fraction.len() as i64 * if hex.is_some() { 4 } else { 1 };
-        if digits.is_zero() || exponent + (digits.bit_len() as i64) < -MAX_EXPONENT {
-            return Some(Value::Int(0));
-        }
-        if exponent > MAX_EXPONENT {
-            return None;
-        }
-        let power = RBig::from(UBig::from(if hex.is_some() { 2u8 } else { 10 }).pow(exponent.unsigned_abs() as usize));
-        let value = Value::from(if exponent < 0 { RBig::from(digits) / power } else { RBig::from(digits) * power });
+        let power = match exponent.abs() {
+            count @ ..=PLAIN_EXPONENT => {
+                RBig::from(UBig::from(if hex.is_some() { 2u8 } else { 10 }).pow(count as usize)).into()
+            }
+            count if hex.is_some() => Scaled::power_of_two(count),
+            count => Scaled::power_of_ten(count as u64),
+        };
+        let digits = Scaled::from(RBig::from(digits));
+        let value = Value::from(if exponent < 0 { &digits / &power } else { &digits * &power });
         (!value.is_excessive()).then_some(value)
     }
 
@@ -240,7 +272,7 @@ impl Value {
         match (self, other) {
             (Value::Int(a), Value::Int(b)) => a.cmp(b),
             (Value::String(a), Value::String(b)) => a.cmp(b),
-            _ => self.to_fraction().cmp(&other.to_fraction()),
+            _ => (&self.to_scaled() - &other.to_scaled()).fraction.cmp(&RBig::ZERO),
         }
     }
 
@@ -269,13 +301,13 @@ impl Value {
             (_, Value::String(a), Value::String(b)) => Value::String([&**a, &**b].concat().into()),
             (_, Value::Int(a), Value::Int(b)) if let Some(result) = word_arithmetic(op, *a, *b) => Value::Int(result),
             (_, Value::Complex(_), _) | (_, _, Value::Complex(_)) => self.complex_arithmetic(op, other),
-            (Div, ..) => (self.to_fraction() / other.to_fraction()).into(),
+            (Div, ..) => (&self.to_scaled() / &other.to_scaled()).into(),
             _ if self.is_integer() && other.is_integer() => {
                 integer_arithmetic(op, self.to_big(), other.to_big()).into()
             }
-            (Add, ..) => (self.to_fraction() + other.to_fraction()).into(),
-            (Sub, ..) => (self.to_fraction() - other.to_fraction()).into(),
-            (Mul, ..) => (self.to_fraction() * other.to_fraction()).into(),
+            (Add, ..) => (&self.to_scaled() + &other.to_scaled()).into(),
+            (Sub, ..) => (&self.to_scaled() - &other.to_scaled()).into(),
+            (Mul, ..) => (&self.to_scaled() * &other.to_scaled()).into(),
             _ => unreachable!("{op:?} of fractions"),
         }
     }
@@ -287,10 +319,11 @@ impl Value {
         match op {
             Mul => Value::complex(products(&a, &c, Sub, &b, &d), products(&b, &c, Add, &a, &d)),
             Div => {
-                // Plain fractions, so that a tiny norm is not rounded to zero.
-                let [a, b, c, d] = [a, b, c, d].map(|part| part.to_fraction());
-                let norm = &c * &c + &d * &d;
-                Value::complex(((&a * &c + &b * &d) / &norm).into(), ((&b * &c - &a * &d) / &norm).into())
+                // Not as values, so that a tiny norm is not rounded to zero.
+                let [a, b, c, d] = &[a, b, c, d].map(|part| part.to_scaled());
+                let norm = &(c * c) + &(d * d);
+                let (real, imag) = (&(a * c) + &(b * d), &(b * c) - &(a * d));
+                Value::complex((&real / &norm).into(), (&imag / &norm).into())
             }
             _ => Value::complex(a.binary(op, &c), b.binary(op, &d)),
         }
@@ -342,6 +375,7 @@ impl fmt::Display for Value {
             Value::Int(number) => number.fmt(f),
             Value::BigInt(number) if number.bit_len() <= 3 * LONGEST => number.fmt(f),
             Value::Complex(parts) => write!(f, "({} + {}i)", parts.0, parts.1),
+            Value::Scaled(number) => write!(f, "about 2^{}", number.log2()),
             Value::Fraction(number) if self.to_f64() == 0.0 && !self.is_zero() => {
                 write!(f, "about 2^-{}", number.denominator().bit_len() - number.numerator().bit_len())
             }

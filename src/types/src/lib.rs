@@ -43,6 +43,7 @@ mod layout;
 mod lookup;
 mod object;
 mod package;
+mod scaled;
 mod stored;
 mod subst;
 pub mod tree;

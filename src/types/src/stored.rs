@@ -12,6 +12,7 @@ use ingot_base::{Name, Pos};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::scaled::Scaled;
 use crate::tree::Body;
 use crate::{Const, Func, FuncFacts, Global, Object, Package, Type, TypeDecl, TypeRole, Value};
 
@@ -187,6 +188,8 @@ pub(crate) enum StoredValue {
     Int(i64),
     BigInt(Box<[u8]>),
     Fraction(Box<[u8]>, Box<[u8]>),
+    /// The mantissa and the binary exponent.
+    Scaled(Box<[u8]>, i64),
     Complex(Arc<(Value, Value)>),
 }
 
@@ -200,6 +203,7 @@ impl From<Value> for StoredValue {
             Value::Fraction(number) => {
                 StoredValue::Fraction(number.numerator().to_le_bytes(), number.denominator().to_le_bytes())
             }
+            Value::Scaled(number) => StoredValue::Scaled(number.fraction.numerator().to_le_bytes(), number.exponent),
             Value::Complex(parts) => StoredValue::Complex(parts),
         }
     }
@@ -214,6 +218,9 @@ impl From<StoredValue> for Value {
             StoredValue::BigInt(bytes) => Value::BigInt(IBig::from_le_bytes(&bytes).into()),
             StoredValue::Fraction(above, below) => {
                 Value::Fraction(RBig::from_parts(IBig::from_le_bytes(&above), UBig::from_le_bytes(&below)).into())
+            }
+            StoredValue::Scaled(mantissa, exponent) => {
+                Value::Scaled(Scaled { fraction: IBig::from_le_bytes(&mantissa).into(), exponent }.into())
             }
             StoredValue::Complex(parts) => Value::Complex(parts),
         }
