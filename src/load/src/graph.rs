@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::coverage::Support;
 use crate::directory::Files;
 use crate::error::{Error, Result};
-use crate::locate::{Location, clean, could_be_standard};
+use crate::locate::{Location, check_import_path, clean, could_be_standard};
 use crate::package::NAMED_FILES_PATH;
 use crate::{Context, GoFile, Graph, Package, PackageId, TestFiles, embed, pattern};
 
@@ -265,7 +265,11 @@ impl<'a> Loader<'a> {
         let (mut imports, served_before) = (BTreeMap::new(), self.serves_main_module);
         self.serves_main_module |= importer.is_in_main_module();
         for import in files.iter().flat_map(|file| &file.header.imports).filter(|it| it.path.as_str() != "C") {
-            imports.entry(import.path).or_insert_with(|| self.load_import(import.path, import.pos, importer));
+            // A missing package is one fault, but a malformed path is one wherever it is written.
+            let is_malformed = || check_import_path(&import.path).is_err();
+            if imports.get(&import.path).is_none_or(|id: &Option<_>| id.is_none() && is_malformed()) {
+                imports.insert(import.path, self.load_import(import.path, import.pos, importer));
+            }
         }
         self.serves_main_module = served_before;
         imports.into_iter().map(|(path, id)| Some((path, id?))).collect()
