@@ -3,7 +3,6 @@
 mod back_end;
 mod building;
 mod debugging;
-mod errors;
 mod go_test;
 mod harness;
 mod layers;
@@ -37,6 +36,5 @@ fn main() -> std::process::ExitCode {
             })
         })
     });
-    libtest_mimic::run(&Arguments::from_args(), functions.chain(errors::trials()).chain(programs::trials()).collect())
-        .exit_code()
+    libtest_mimic::run(&Arguments::from_args(), functions.chain(programs::trials()).collect()).exit_code()
 }

@@ -72,15 +72,25 @@ impl Checker<'_> {
         self.fail(pos, format!("assignment mismatch: {variables} but {subject}{values}"))
     }
 
-    fn place(&mut self, source: ExprId) -> Checked<Place> {
-        let operand = match self.file[self.file.unparen(source)].kind {
-            ast::ExprKind::Name(name) if is_blank(name) => return Ok(Place::Blank),
-            // Being assigned to is not a use.
+    /// Checks the left side of an assignment, where the name of a variable does not count as a use.
+    pub fn assigned_operand(&mut self, source: ExprId) -> Checked<Operand> {
+        match self.file[self.file.unparen(source)].kind {
             ast::ExprKind::Name(name) if let Some(&Meaning::Local(local)) = self.cx.scopes.get(name) => {
-                self.local_operand(local, source)
+                Ok(self.local_operand(local, source))
             }
-            _ => self.value(source)?,
-        };
+            _ => self.value(source),
+        }
+    }
+
+    pub fn is_blank_expr(&self, source: ExprId) -> bool {
+        matches!(self.file[self.file.unparen(source)].kind, ast::ExprKind::Name(name) if is_blank(name))
+    }
+
+    fn place(&mut self, source: ExprId) -> Checked<Place> {
+        if self.is_blank_expr(source) {
+            return Ok(Place::Blank);
+        }
+        let operand = self.assigned_operand(source)?;
         self.check_assignable(&operand)?;
         Ok(Place::Expr(operand.expr))
     }

@@ -237,9 +237,7 @@ impl Checker<'_> {
 
     fn length(&mut self, builtin: Builtin, [arg]: [Operand; 1], has_effects: bool) -> Checked<Outcome> {
         let (int, is_len) = (Basic::Int.ty(), builtin == Builtin::Len);
-        if let Some(array) = arg.ty().pointee() {
-            self.make_known(array, arg.source)?;
-        }
+        self.make_pointee_known(&arg)?;
         let has_length = type_set::all(arg.ty(), |ty| match ty.shape() {
             Kind::Slice(_) | Kind::Chan(..) => true,
             Kind::Map(..) => is_len,

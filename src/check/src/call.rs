@@ -18,6 +18,10 @@ fn param_types(signature: &Signature, packed: bool) -> impl Fn(usize) -> Type {
 
 impl Checker<'_> {
     pub fn call(&mut self, callee: ExprId, args: &[ExprId], dots: bool, source: ExprId) -> Checked<Operand> {
+        if let Some(func) = self.unfinished_func(self.file.unparen(callee)) {
+            self.check_anyway(args);
+            return Err(self.report_cycle(func));
+        }
         let callee = self.operand(callee).map_err(|_| self.check_anyway(args))?;
         let mut callee = match callee.mode {
             Mode::Type => return self.conversion(callee, args, dots, source),
@@ -30,6 +34,12 @@ impl Checker<'_> {
         };
         let mut operands = self.operands(args, false)?;
         self.check_arity(&callee, signature, &operands, dots, source)?;
+        if !self.allows(21) {
+            // Until then, the parameter had no say in the type arguments that an argument leaves out.
+            for arg in operands.items.iter_mut().filter(|arg| arg.is_partial_instance()) {
+                self.instantiate_alone(arg, &[])?;
+            }
+        }
         let packed = signature.variadic && !dots;
         if callee.mode == Mode::Generic || operands.items.iter().any(|arg| arg.mode == Mode::Generic) {
             let params: Vec<_> = (0..operands.items.len()).map(param_types(signature, packed)).collect();

@@ -33,9 +33,11 @@ pub struct Entry<'a> {
     pub file: usize,
     pub source: Source<'a>,
     pub state: State,
-    /// The variables and functions that its initialiser or body mentions.
+    /// The variables and functions that its initialiser or body mentions, and the constants that mention any.
     pub mentions: Vec<EntryId>,
     pub initializer: Option<Stmt>,
+    /// The type of a constant whose value had an error, or of a variable whose initialiser has only been drafted.
+    pub type_alone: Option<Type>,
 }
 
 #[derive(Clone, Copy)]
@@ -71,6 +73,10 @@ pub struct Context {
     pub effects: u32,
     /// How many loops are around this place, whether or not closures come between.
     pub loops: u32,
+    /// Counts the uses of constants whose values had an error.
+    pub faulty_constants: u32,
+    /// Whether only a type is wanted of this code, which will be checked again.
+    pub is_draft: bool,
 }
 
 type Postponed<'a> = Box<dyn FnOnce(&mut Checker<'a>) + 'a>;
@@ -98,6 +104,8 @@ pub struct Checker<'a> {
 
     /// The declarations being resolved, outermost first.
     pub open: Vec<Object>,
+    /// How many of those were open when the signature of an interface's method was last entered.
+    pub open_outside_method: usize,
     /// How many expressions and types are being checked, in all of those together.
     pub depth: u32,
     /// Whether some type or signature may still be unknown.
@@ -111,6 +119,8 @@ pub struct Checker<'a> {
     errors: Vec<Diagnostic>,
     /// What is valid Go but cannot be compiled. It is reported only if all else is well.
     obstacles: Vec<Diagnostic>,
+    /// Whether one of the obstacles has made a type invalid.
+    pub has_unrepresentable_type: bool,
     /// Set while a message is being worded, if it names a type that already had an error.
     follows_error: Cell<bool>,
 }
@@ -163,6 +173,7 @@ impl<'a> Checker<'a> {
             cx: Context::default(),
             variables: Variables::default(),
             open: Vec::new(),
+            open_outside_method: 0,
             depth: 0,
             types_pending: true,
             postponed: Vec::new(),
@@ -171,12 +182,13 @@ impl<'a> Checker<'a> {
             unknowns: Vec::new(),
             errors: files.iter().flat_map(|file| &file.mistakes).cloned().collect(),
             obstacles: Vec::new(),
+            has_unrepresentable_type: false,
             follows_error: Cell::new(false),
         }
     }
 
     pub fn error(&mut self, at: impl Located, message: impl Display) -> Reported {
-        if !self.follows_error.take() || self.errors.is_empty() {
+        if !self.follows_error.take() || self.errors.is_empty() && !self.has_unrepresentable_type {
             let pos = self.cx.error_pos.unwrap_or_else(|| at.locate(self.file));
             self.errors.push(Diagnostic::new(pos, message));
         }

@@ -2,31 +2,15 @@
 
 use ingot_base::{Name, name};
 use ingot_syntax::GoVersion;
-use ingot_syntax::ast::{self, Decl, ExprId, ExprKind, File, Ident};
+use ingot_syntax::ast::{self, Decl, Ident};
 use ingot_types::{Const, Func, Global, Linkname, Object, Package, TypeDecl, TypeRole, is_exported};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::checker::{Checker, Entry, EntryId, Source, State};
 use crate::scope::{FileScope, Imported, Meaning, is_blank, unsafe_members};
 
-/// A receiver's type as it is written: `*T[P, Q]`.
-pub struct ReceiverSyntax<'a> {
-    pub pointer: bool,
-    pub base: ExprId,
-    pub type_params: &'a [ExprId],
-}
-
-impl ReceiverSyntax<'_> {
-    pub fn new(file: &File, ty: ExprId) -> ReceiverSyntax<'_> {
-        let (pointer, ty) = match file[file.unparen(ty)].kind {
-            ExprKind::Unary { op: ingot_syntax::UnaryOp::Deref, operand } => (true, file.unparen(operand)),
-            _ => (false, file.unparen(ty)),
-        };
-        match file[ty].kind {
-            ExprKind::Index { base, args } => ReceiverSyntax { pointer, base, type_params: &file[args] },
-            _ => ReceiverSyntax { pointer, base: ty, type_params: &[] },
-        }
-    }
+pub fn is_from_cgo(file: &ast::File) -> bool {
+    file.path.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("_cgo_"))
 }
 
 impl<'a> Checker<'a> {
@@ -95,7 +79,8 @@ impl<'a> Checker<'a> {
 
     fn add_entry(&mut self, object: Object, source: Source<'a>) -> EntryId {
         let file = self.cx.file;
-        let entry = Entry { object, file, source, state: State::Waiting, mentions: Vec::new(), initializer: None };
+        let (mentions, initializer, type_alone) = Default::default();
+        let entry = Entry { object, file, source, state: State::Waiting, mentions, initializer, type_alone };
         let entry = self.entries.push(entry);
         self.entry_of.insert(object, entry);
         entry
@@ -190,51 +175,10 @@ impl<'a> Checker<'a> {
         for &pos in &file.directives.for_runtime {
             self.error(pos, "this directive is only allowed in the runtime");
         }
-        let is_generated = file.path.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("_cgo_"));
-        for directive in file.directives.cgo.iter().filter(|_| !is_generated) {
+        for directive in file.directives.cgo.iter().filter(|_| !is_from_cgo(file)) {
             let verb = &directive.words[0];
             if verb != "cgo_import_dynamic" || directive.words.len() < 4 {
                 self.error(directive.pos, format!("//go:{verb} is only allowed in code that cgo generates"));
-            }
-        }
-    }
-
-    fn attach_methods(&mut self) {
-        let mut methods: FxHashMap<TypeDecl, Vec<Func>> = FxHashMap::default();
-        let mut first_at = FxHashMap::default();
-        for id in self.entries.keys() {
-            let Entry { object: Object::Func(func), source: Source::Func(decl), file, .. } = self.entries[id] else {
-                continue;
-            };
-            let Some(owner) = decl.receiver.and_then(|receiver| self.method_owner(file, receiver.ty)) else { continue };
-            if is_blank(func.name()) {
-                continue;
-            }
-            let first = *first_at.entry((owner, func.name())).or_insert(func);
-            if first == func {
-                methods.entry(owner).or_default().push(func);
-            } else {
-                self.error(
-                    func.pos(),
-                    format!("method {}.{} already declared at {}", owner.name(), func.name(), first.pos()),
-                );
-            }
-        }
-        methods.into_iter().for_each(|(owner, methods)| owner.set_methods(methods.into()));
-    }
-
-    /// The defined type that a receiver names, found by following aliases in the syntax: a constant expression may
-    /// select a method before any type is resolved.
-    fn method_owner(&self, mut file: usize, mut ty: ExprId) -> Option<TypeDecl> {
-        let mut aliases = FxHashSet::default();
-        loop {
-            let syntax = &self.files[file];
-            let ExprKind::Name(name) = syntax[ReceiverSyntax::new(syntax, ty).base].kind else { return None };
-            let entry = &self.entries[*self.package_scope.get(&name)?];
-            match (entry.object, entry.source) {
-                (Object::Type(owner), Source::Type(decl)) if !decl.alias => return Some(owner),
-                (_, Source::Type(decl)) if aliases.insert(name) => (file, ty) = (entry.file, decl.ty),
-                _ => return None,
             }
         }
     }

@@ -158,10 +158,7 @@ impl Checker<'_> {
         for &element in elems {
             let (key, value) = self.split_element(element);
             let index = match key {
-                Some(key) => self.index_value(key, limit).and_then(|index| {
-                    constant_index(&index)
-                        .ok_or_else(|| self.error(key, format!("index {} must be constant", self.text(key))))
-                }),
+                Some(key) => self.element_index(key, limit),
                 None if Some(next) == limit => self.fail(element, format!("index {next} is out of bounds [0:{next}]")),
                 None => Ok(next),
             };
@@ -174,6 +171,12 @@ impl Checker<'_> {
             len = len.max(next);
         }
         (len, values)
+    }
+
+    fn element_index(&mut self, key: ExprId, limit: Option<u64>) -> Checked<u64> {
+        let operand = self.constant_operand(key)?;
+        let index = self.index_below(operand, limit)?;
+        constant_index(&index).ok_or_else(|| self.error(key, format!("index {} must be constant", self.text(key))))
     }
 
     fn map_elements(&mut self, elems: &[ExprId], key_type: Type, elem: Type) -> Vec<(Expr, Expr)> {

@@ -173,7 +173,7 @@ impl Checker<'_> {
             return Err(Reported);
         }
         if operand.mode == Mode::Generic {
-            let target = type_set::core(to);
+            let target = to.underlying();
             let targets = if target.signature().is_some() { &[target][..] } else { &[] };
             self.instantiate_alone(&mut operand, targets)?;
         }
@@ -199,7 +199,7 @@ impl Checker<'_> {
         if !target.is_empty() {
             return self.infer(None, target, std::slice::from_mut(operand), source);
         }
-        if matches!(&operand.expr.kind, ExprKind::Func(func) if func.type_args.is_empty()) {
+        if !operand.is_partial_instance() {
             return self.fail(source, format!("cannot use {} without instantiation", self.describe(operand)));
         }
         self.infer(Some(operand), &[], &mut [], source)
@@ -250,6 +250,9 @@ impl Checker<'_> {
         }
         let reason = match to.interface().and_then(|interface| operand.ty().missing_method(interface)) {
             Some(method) => format!(": {}", self.explain_missing(operand.ty(), method)),
+            None if let Some(version) = self.missed_conversion(operand.ty(), to) => {
+                format!(": that requires {version} or later")
+            }
             None => outcome.err().map_or("", Misfit::suffix).to_string(),
         };
         self.fail(

@@ -10,6 +10,15 @@ use crate::checker::{Checked, Checker, EntryId, Reported, Source, State, invalid
 use crate::operand::Mode;
 use crate::scope::{Meaning, is_blank};
 
+/// A constant that had an error, with its declared type if that is sound.
+struct Faulty(Option<Type>);
+
+impl From<Reported> for Faulty {
+    fn from(_: Reported) -> Faulty {
+        Faulty(None)
+    }
+}
+
 impl<'a> Checker<'a> {
     /// Resolves everything at package level but the bodies of functions.
     pub fn resolve_declarations(&mut self) {
@@ -20,6 +29,7 @@ impl<'a> Checker<'a> {
             }
         }
         self.resolve_each(|source| matches!(source, Source::Func(_)));
+        self.discard_drafts();
         self.run_postponed();
         self.resolve_each(|_| true);
         for id in self.entries.keys() {
@@ -52,9 +62,14 @@ impl<'a> Checker<'a> {
         }
         self.entries[id].state = State::Open;
         self.open.push(object);
-        self.in_file(file, Some(id), |this| match (object, source) {
+        // What a signature or a type mentions has no bearing on the order of initialisation.
+        let dependent = matches!(source, Source::Const(..) | Source::Var(..)).then_some(id);
+        self.in_file(file, dependent, |this| match (object, source) {
             (Object::Const(constant), Source::Const(decl, index)) => {
-                let (ty, value) = this.const_spec(decl, index).unwrap_or((invalid(), Value::Int(0)));
+                let (ty, value) = this.const_spec(decl, index).unwrap_or_else(|Faulty(declared)| {
+                    this.entries[id].type_alone = declared;
+                    (invalid(), Value::Int(0))
+                });
                 constant.define(ty, value);
             }
             (Object::Global(_), Source::Var(decl, index)) => this.resolve_global(id, decl, index),
@@ -67,7 +82,7 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
-    fn const_spec(&mut self, decl: &ast::ConstDecl, index: usize) -> Checked<(Type, Value)> {
+    fn const_spec(&mut self, decl: &ast::ConstDecl, index: usize) -> Result<(Type, Value), Faulty> {
         let (ident, values) = (self.file[decl.names][index], &self.file[decl.values]);
         let outer = (self.cx.iota.replace(decl.iota), self.cx.error_pos);
         if decl.inherited {
@@ -77,28 +92,37 @@ impl<'a> Checker<'a> {
             self.error(extra, "extra value in constant declaration");
         }
         let result = match values.get(index) {
-            Some(&value) => self.const_value(decl.ty, value),
-            None if index == values.len() => self.fail(ident.pos, format!("missing value for constant {}", ident.name)),
-            None => Err(Reported),
+            Some(&value) => self.typed_const(decl.ty, value),
+            None if index == values.len() => {
+                Err(self.error(ident.pos, format!("missing value for constant {}", ident.name)).into())
+            }
+            None => Err(Faulty(None)),
         };
         (self.cx.iota, self.cx.error_pos) = outer;
         result
     }
 
-    fn const_value(&mut self, ty: Option<ExprId>, source: ExprId) -> Checked<(Type, Value)> {
-        let declared = ty.map(|source| (source, self.type_expr(source)));
-        if let Some((source, ty)) = declared {
-            self.make_known(ty, source)?;
-            if !ty.basic().is_some_and(crate::convert::has_constants) {
-                return self.fail(source, format!("invalid constant type {}", self.show(ty)));
-            }
+    fn typed_const(&mut self, ty: Option<ExprId>, value: ExprId) -> Result<(Type, Value), Faulty> {
+        let declared = ty.map(|source| self.const_type(source)).transpose()?;
+        self.const_value(declared, value).map_err(|_| Faulty(declared))
+    }
+
+    fn const_type(&mut self, source: ExprId) -> Checked<Type> {
+        let ty = self.type_expr(source);
+        self.make_known(ty, source)?;
+        if !ty.basic().is_some_and(crate::convert::has_constants) {
+            return self.fail(source, format!("invalid constant type {}", self.show(ty)));
         }
-        let operand = self.value(source)?;
+        Ok(ty)
+    }
+
+    fn const_value(&mut self, declared: Option<Type>, source: ExprId) -> Checked<(Type, Value)> {
+        let operand = self.constant_operand(source)?;
         if operand.mode != Mode::Constant {
             return self.fail(source, format!("{} is not constant", self.describe(&operand)));
         }
         let expr = match declared {
-            Some((_, ty)) => self.assign(operand, ty, "constant declaration")?,
+            Some(ty) => self.assign(operand, ty, "constant declaration")?,
             None => operand.expr,
         };
         if let ExprKind::Const(value) = expr.kind { Ok((expr.ty, value)) } else { Err(Reported) }
@@ -125,12 +149,29 @@ impl<'a> Checker<'a> {
 
     fn resolve_global(&mut self, id: EntryId, decl: &ast::VarDecl, index: usize) {
         match decl.ty {
-            Some(ty) => {
-                let ty = self.value_type(ty);
+            Some(source) => {
+                let ty = self.value_type(source);
+                let ty = self.make_known(ty, source).map_or(invalid(), |()| ty);
                 (0..decl.names.len())
                     .for_each(|offset| self.define_global(EntryId::new(id.index() - index + offset), ty));
             }
+            None if self.types_pending => self.draft_globals(id, decl, index),
             None => self.initialize_globals(id, decl, index, None),
+        }
+    }
+
+    /// Finds the types of variables that are needed early, and leaves the rest of their initialiser for later.
+    fn draft_globals(&mut self, id: EntryId, decl: &ast::VarDecl, index: usize) {
+        let (group, sources) = self.initialized_together(id, decl, index);
+        self.cx.is_draft = true;
+        self.cx.entry = None;
+        let values = self.initial_values(group.len(), None, sources, self.global(group[0]).pos());
+        for (index, &member) in group.iter().enumerate() {
+            match &values {
+                Ok(values) => self.entries[member].type_alone = Some(values.exprs[index].ty),
+                Err(_) => self.define_global(member, invalid()),
+            }
+            self.entries[member].state = State::Done;
         }
     }
 
@@ -198,6 +239,11 @@ impl<'a> Checker<'a> {
         self.scoped(|this| {
             this.bind_type_params(decl.type_params, params);
             let ty = this.type_expr(decl.ty);
+            this.require_for_imported_constraint(ty, decl.ty);
+            this.check_heap_container(decl.ty, ty);
+            if ty.named().is_some() {
+                this.containment.defined_as.insert(declared, ty);
+            }
             let definition = match ty.kind() {
                 Kind::Param(param) if !decl.alias || params.contains(&param.ty()) => {
                     this.fail(decl.ty, "cannot use a type parameter as the right side of a type declaration")
@@ -208,6 +254,15 @@ impl<'a> Checker<'a> {
             declared.define(definition.unwrap_or(invalid()));
             this.define_constraints(decl.type_params, params);
         });
+    }
+
+    /// The runtime keeps the contents of a map or a channel on the heap.
+    fn check_heap_container(&mut self, source: ExprId, ty: Type) {
+        if matches!(ty.kind(), Kind::Map(..) | Kind::Chan(..)) {
+            self.once_types_are_known(move |this| {
+                ty.kind().for_each_part(|part| this.reject_incomplete(part, source, "in a map or a channel"));
+            });
+        }
     }
 
     fn report_method_and_field(&mut self, id: EntryId) {

@@ -34,6 +34,14 @@ impl Checker<'_> {
         self.single(operand)
     }
 
+    /// Checks an expression that has to be constant. If it uses a constant that had an error, nobody can tell whether
+    /// it is, and it fails quietly.
+    pub fn constant_operand(&mut self, source: ExprId) -> Checked<Operand> {
+        let before = self.cx.faulty_constants;
+        let operand = self.value(source)?;
+        if self.cx.faulty_constants == before { Ok(operand) } else { Err(Reported) }
+    }
+
     pub fn single(&mut self, operand: Operand) -> Checked<Operand> {
         let mut operand = self.single_or_generic(operand)?;
         if operand.mode == Mode::Generic {
@@ -51,7 +59,11 @@ impl Checker<'_> {
             (_, Kind::Tuple(_)) => "has several values where one is needed",
             _ => return Ok(operand),
         };
-        self.fail(operand.source, format!("{} {problem}", self.describe(&operand)))
+        let message = format!("{} {problem}", self.describe(&operand));
+        if operand.mode == Mode::Type {
+            self.insist();
+        }
+        self.fail(operand.source, message)
     }
 
     /// Checks expressions whose context had an error, for their own errors and so that what they use counts as used.
@@ -67,13 +79,20 @@ impl Checker<'_> {
 
     fn dispatch(&mut self, source: ExprId) -> Checked<Operand> {
         use ast::ExprKind::*;
+        if self.unfinished_func(source).is_some() {
+            return Ok(self.stand_in_for_func(source));
+        }
         if let Some(meaning) = self.named_meaning(source) {
             return self.named(meaning?, source);
         }
         let file = self.file;
         match file[source].kind {
             Literal(kind, text) => self.literal(kind, &file[text], source),
-            Paren(inner) => Ok(Operand { source, ..self.operand(inner)? }),
+            Paren(inner) => {
+                // Type arguments are not inferred from anything outside the parentheses.
+                let inner = self.operand(inner)?;
+                Ok(Operand { source, ..if inner.mode == Mode::Generic { self.single(inner)? } else { inner } })
+            }
             Composite { .. } => self.composite(source, None),
             FuncLit { signature, body } => self.func_literal(signature, body, source),
             Selector { base, field } => self.selector(base, field, source),
@@ -150,8 +169,13 @@ impl Checker<'_> {
         if object.package() == self.package && !matches!(object, Object::Type(_)) {
             let entry = self.entry_of[&object];
             self.resolve(entry)?;
-            if !matches!(object, Object::Const(_)) {
+            let is_const = matches!(object, Object::Const(_));
+            if !is_const || !self.entries[entry].mentions.is_empty() {
                 self.mention(entry);
+            }
+            if let Some(ty) = self.entries[entry].type_alone {
+                self.cx.faulty_constants += u32::from(is_const);
+                return Ok(self.make(if is_const { Mode::Value } else { Mode::Variable }, ExprKind::Zero, ty, source));
             }
         }
         Ok(match object {
@@ -189,7 +213,7 @@ impl Checker<'_> {
             }
         };
         match value {
-            Some(value @ Value::BigInt(_)) => self.folded(value, basic.ty(), source),
+            Some(value @ (Value::BigInt(_) | Value::Scaled(_))) => self.folded(value, basic.ty(), source),
             Some(value) => Ok(self.make_constant(value, basic.ty(), source)),
             None => self.fail(source, format!("constant {text} is too large")),
         }

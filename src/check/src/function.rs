@@ -5,13 +5,13 @@ use ingot_base::{Pos, name};
 use ingot_syntax as syntax;
 use ingot_syntax::ast::{self, ExprId, Ident};
 use ingot_types::tree::{Body, Expr, ExprKind, Function, Label, Local, LocalFlags, LocalInfo, Place, Target};
-use ingot_types::{Basic, Func, FuncFacts, Kind, Object, Pragmas, Signature, Type, TypeRole};
+use ingot_types::{Func, FuncFacts, Kind, Object, Pragmas, Signature, Type};
 use rustc_hash::FxHashSet;
 
 use crate::checker::{Checked, Checker, Entry, Functions, Reported, Source, invalid};
-use crate::collect::ReceiverSyntax;
 use crate::jump::Jumps;
 use crate::operand::{Mode, Operand};
+use crate::receiver::ReceiverSyntax;
 use crate::scope::{Meaning, is_blank};
 use crate::type_set;
 
@@ -117,7 +117,6 @@ impl Checker<'_> {
     pub fn declare_local(&mut self, ident: Ident, ty: Type) -> Local {
         let local = self.new_local(ident, ty);
         self.variables.unused[local] = self.bind(ident, Meaning::Local(local)) && ty != invalid();
-        self.cx.frame.jumps.note_variable(ident);
         local
     }
 
@@ -220,42 +219,6 @@ impl Checker<'_> {
         }
     }
 
-    /// A receiver's type, and the type parameters of its base type.
-    fn receiver(&mut self, source: ExprId) -> Checked<(Type, Vec<Type>)> {
-        let syntax = ReceiverSyntax::new(self.file, source);
-        let ty = if syntax.type_params.is_empty() {
-            self.type_expr(source)
-        } else {
-            let Some(decl) = self.generic_type(syntax.base) else {
-                let ty = self.type_expr(syntax.base);
-                return self.fail(syntax.base, format!("{} is not a generic type", self.show(ty)));
-            };
-            if decl.role() == TypeRole::Alias {
-                return self.fail(source, format!("cannot define methods on generic alias {}", decl.name()));
-            }
-            let (have, want) = (syntax.type_params.len(), decl.params().len());
-            if have != want {
-                return self
-                    .fail(source, format!("receiver names {have} type parameters, but {} has {want}", decl.name()));
-            }
-            if syntax.pointer { decl.ty().pointer_to() } else { decl.ty() }
-        };
-        let base = if let Kind::Pointer(elem) = ty.kind() { *elem } else { ty };
-        let underlying = self.force_underlying(base)?;
-        let problem = match (base.kind(), underlying.kind()) {
-            (Kind::Named(decl, _), _) if decl.package() != self.package => "it belongs to another package",
-            (Kind::Named(_, args), _) if args.len() != syntax.type_params.len() => {
-                "it is an instance of a generic type"
-            }
-            (_, Kind::Pointer(_) | Kind::Interface(_) | Kind::Basic(Basic::UnsafePointer)) => {
-                "it is a pointer or an interface"
-            }
-            (Kind::Named(_, args), _) => return Ok((ty, args.to_vec())),
-            _ => "it is not a type defined in this package",
-        };
-        self.fail(syntax.base, format!("invalid receiver type {}: {problem}", self.show(base)))
-    }
-
     fn check_special_func(&mut self, func: Func, decl: &ast::FuncDecl) {
         let (name, pos) = (func.name(), func.pos());
         let is_main = name == name!("main") && self.package.name() == name;
@@ -271,6 +234,9 @@ impl Checker<'_> {
             self.error(pos, "missing function body");
         } else if !func.has_body() && !is_blank(name) && (func.is_generic() || !may_be_elsewhere) {
             self.obstacle(pos, "missing function body");
+        }
+        if func.has_body() && decl.pragmas.contains(syntax::Pragmas::NOESCAPE) {
+            self.obstacle(pos, "can only use //go:noescape with external func implementations");
         }
         if decl.pragmas.contains(syntax::Pragmas::UINTPTR_KEEPALIVE)
             && !decl.pragmas.contains(syntax::Pragmas::UINTPTR_ESCAPES)
@@ -315,6 +281,10 @@ impl Checker<'_> {
     pub fn func_literal(&mut self, syntax: ast::Signature, block: ast::Block, source: ExprId) -> Checked<Operand> {
         let ty = self.signature(syntax, None);
         let signature = ty.signature().ok_or(Reported)?;
+        if self.types_pending {
+            self.check_again_later(source);
+            return Ok(self.make(Mode::Value, ExprKind::Zero, ty, source));
+        }
         let (effects, pos) = (self.cx.effects, self.file[source].pos);
         let (function, captures) =
             self.in_closure(|this| this.scoped(|this| this.function(None, syntax, signature, block, pos)));
@@ -345,8 +315,7 @@ impl Checker<'_> {
         let outer = std::mem::replace(&mut self.cx.frame, Frame { results, result_names, ..Frame::default() });
         let mut stmts = Vec::with_capacity(block.stmts.len());
         let terminates = self.stmt_list(&file[block.stmts], &mut stmts);
-        let Frame { results, has_defer, jumps, .. } = std::mem::replace(&mut self.cx.frame, outer);
-        self.check_jumps(jumps);
+        let Frame { results, has_defer, .. } = std::mem::replace(&mut self.cx.frame, outer);
         if !terminates && !results.is_empty() {
             self.error(block.end, "missing return");
         }

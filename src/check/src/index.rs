@@ -57,6 +57,7 @@ impl Checker<'_> {
             _ => {}
         }
         let base = self.single(base).map_err(|_| self.check_anyway(args))?;
+        self.make_pointee_known(&base)?;
         if let Some(&extra) = args.get(1) {
             self.check_anyway(args);
             return self.fail(extra, format!("more than one index for {}", self.describe(&base)));
@@ -77,9 +78,14 @@ impl Checker<'_> {
         Ok(self.make(mode, ExprKind::Index { base, index: Box::new(index?) }, ty, source))
     }
 
-    /// An index or a size, which if constant is not negative and is below `limit`.
-    pub fn index_value(&mut self, source: ExprId, limit: Option<u64>) -> Checked<Expr> {
+    fn index_value(&mut self, source: ExprId, limit: Option<u64>) -> Checked<Expr> {
         let operand = self.value(source)?;
+        self.index_below(operand, limit)
+    }
+
+    /// An index, which if constant is not negative and is below `limit`.
+    pub fn index_below(&mut self, operand: Operand, limit: Option<u64>) -> Checked<Expr> {
+        let source = operand.source;
         let expr = self.size_operand(operand, "index")?;
         match constant_index(&expr).zip(limit) {
             Some((index, limit)) if index >= limit => {
@@ -130,6 +136,7 @@ impl Checker<'_> {
 
     /// What is sliced, the type of the result, and the length if it is constant.
     fn sliced(&mut self, base: Operand, has_max: bool) -> Checked<(Expr, Type, Option<u64>)> {
+        self.make_pointee_known(&base)?;
         let len = known_len(&base);
         let is_string = |ty: Type| ty.basic().is_some_and(Basic::is_string);
         let bytes = || Basic::Uint8.ty().slice_of();

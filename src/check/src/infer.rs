@@ -111,8 +111,8 @@ impl Checker<'_> {
         let arg_types: Vec<_> =
             args.iter().map(|arg| generic(arg).map_or(arg.ty(), |func| problem.add(func)(func.func.ty()))).collect();
         for ((arg, &ty), &param) in args.iter().zip(&arg_types).zip(&params) {
-            if generic(arg).is_some_and(|func| func.type_args.is_empty()) {
-                self.require(21, arg.source, "an implicitly instantiated function as a value");
+            if arg.mode == Mode::Generic {
+                self.require(21, arg.source, "inferring the type arguments of a function value");
             }
             let informative = arg.mode == Mode::Generic || !arg.is_untyped() && problem.unifier.mentions_unknown(param);
             if informative && !problem.unifier.unify(param, ty, Matching::Assignable) {

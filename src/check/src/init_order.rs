@@ -12,7 +12,7 @@ use crate::checker::{Checker, EntryId};
 use crate::graph;
 
 impl Checker<'_> {
-    /// Notes that the declaration being checked depends on a variable or function of this package.
+    /// Notes that the declaration being checked depends on another of this package.
     pub fn mention(&mut self, entry: EntryId) {
         if let Some(current) = self.cx.entry {
             self.entries[current].mentions.push(entry);
@@ -27,6 +27,7 @@ impl Checker<'_> {
         let component = graph::components(&mentions);
         let count = component.iter().max().map_or(0, |last| last + 1);
         let mut variable: Vec<Option<EntryId>> = vec![None; count];
+        let mut searched = vec![false; count];
         let (mut waits_for, mut waiters) = (vec![0u32; count], vec![Vec::new(); count]);
         for id in self.entries.keys() {
             let own = component[id.index()];
@@ -34,8 +35,12 @@ impl Checker<'_> {
                 waits_for[own] += 1;
                 waiters[other].push(own);
             }
-            if matches!(self.entries[id].object, Object::Global(_)) && variable[own].is_none() {
+            let object = self.entries[id].object;
+            if matches!(object, Object::Global(_)) && variable[own].is_none() {
                 variable[own] = Some(id);
+            }
+            let has_value = matches!(object, Object::Global(_) | Object::Const(_));
+            if has_value && !mentions[id.index()].is_empty() && !std::mem::replace(&mut searched[own], true) {
                 self.report_initialization_cycle(id.index(), &mentions, &component);
             }
         }
@@ -56,7 +61,7 @@ impl Checker<'_> {
         ordered
     }
 
-    /// Reports the shortest way from a variable back to itself, if there is one.
+    /// Reports the shortest way from a variable or a constant back to itself, if there is one.
     fn report_initialization_cycle(&mut self, start: usize, mentions: &[Vec<usize>], component: &[usize]) {
         let mut reached_from = FxHashMap::default();
         let mut queue = VecDeque::from([start]);

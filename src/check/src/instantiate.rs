@@ -49,6 +49,7 @@ impl Checker<'_> {
         if decl.role() == TypeRole::Alias {
             self.force_definition(decl)?;
         }
+        self.note_instance(decl, base);
         let inherited = &decl.params()[..decl.params().len() - params.len()];
         let ty = decl.instantiate(&[inherited, &args].concat());
         self.verify_type_args(params, args, sources, base);
@@ -99,6 +100,7 @@ impl Checker<'_> {
                     this.error(pos, format!("{} does not satisfy {}: {reason}", this.show(arg), this.show(constraint)));
                     return;
                 }
+                this.reject_incomplete(arg, pos, "as a type argument");
                 if decl.package() == this.package {
                     this.record_flows(arg, arg, param, pos);
                 }
@@ -120,6 +122,9 @@ impl Checker<'_> {
         }
         let is_comparable = if self.allows(20) { type_set::is_comparable } else { type_set::is_strictly_comparable };
         if wanted.comparable && !is_comparable(ty) {
+            if type_set::is_comparable(ty) {
+                return Err("comparing it may panic, and allowing that requires go1.20 or later".into());
+            }
             return Err("it is not comparable".into());
         }
         if wanted.terms.is_none() {

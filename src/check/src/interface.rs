@@ -3,15 +3,15 @@
 use ingot_base::Pos;
 use ingot_syntax::ast::{self, ExprId, ExprKind, List};
 use ingot_syntax::{BinaryOp, UnaryOp};
-use ingot_types::{Interface, Kind, Member, Method, Object, Term, Type, TypeDecl, TypeRole};
+use ingot_types::{Interface, Kind, Member, Method, Object, Package, Term, Type, TypeDecl, TypeRole};
 use rustc_hash::FxHashMap;
 
 use crate::checker::{Checked, Checker, Reported, invalid};
 use crate::scope::{Meaning, is_blank};
 use crate::type_set;
 
-/// Each term is compared with every other, so their number is limited.
-const MAX_TERMS: usize = 1000;
+/// Each term is compared with every other, so their number is limited, as it is by the stock compiler.
+const MAX_TERMS: usize = 100;
 
 fn of_terms(terms: Option<Vec<Term>>) -> Interface {
     Interface { terms: terms.map(Into::into), ..Interface::default() }
@@ -23,7 +23,9 @@ impl Checker<'_> {
         let mut whole = Interface::default();
         let mut methods: FxHashMap<Member, (Type, Pos)> = FxHashMap::default();
         for (ident, source) in elements.iter().filter_map(|element| Some((element.name?, element.ty))) {
+            let outer = std::mem::replace(&mut self.open_outside_method, self.open.len());
             let signature = self.type_expr(source);
+            self.open_outside_method = outer;
             if is_blank(ident.name) {
                 self.error(ident.pos, "an interface method must have a name other than _");
             } else if methods.insert(self.member(ident.name), (signature, ident.pos)).is_some() {
@@ -68,19 +70,26 @@ impl Checker<'_> {
     /// An embedded interface, a single type or a union, as an interface.
     fn interface_element(&mut self, source: ExprId) -> Checked<Interface> {
         let syntax = self.union_syntax(source);
-        if syntax.len() > MAX_TERMS {
-            return self.fail(source, format!("a union cannot have more than {MAX_TERMS} terms"));
+        if let Some(&(_, extra)) = syntax.get(MAX_TERMS) {
+            return self.too_many_terms(extra);
         }
         let terms: Vec<_> = syntax.iter().map(|&(tilde, source)| self.term(tilde, source)).collect();
         let terms = terms.into_iter().collect::<Checked<Vec<_>>>()?;
         if let [only] = terms[..]
             && let Some(interface) = only.ty.interface()
         {
+            self.require_for_imported_constraint(only.ty, source);
             return Ok(interface.clone());
         }
         self.require(18, source, "embedding a union or a type that is not an interface");
         let mut union = Some(Vec::new());
         for (index, (&term, &(_, source))) in terms.iter().zip(&syntax).enumerate() {
+            // No type has an underlying type such as this, so the term adds nothing.
+            if term.tilde && term.ty.underlying() != term.ty {
+                let (ty, underlying) = (self.show(term.ty), self.show(term.ty.underlying()));
+                self.error(source, format!("invalid use of ~: the underlying type of {ty} is {underlying}"));
+                continue;
+            }
             let Some(interface) = term.ty.interface() else {
                 let mut earlier = terms[..index].iter().filter(|other| !other.ty.is_interface());
                 if let Some(other) = earlier.find(|&&other| type_set::overlap(term, other)) {
@@ -98,7 +107,22 @@ impl Checker<'_> {
                 _ => union = None,
             }
         }
+        if union.as_ref().is_some_and(|union| union.len() > MAX_TERMS) {
+            return self.too_many_terms(source);
+        }
         Ok(of_terms(union))
+    }
+
+    fn too_many_terms<T>(&mut self, at: ExprId) -> Checked<T> {
+        self.fail(at, format!("a union cannot have more than {MAX_TERMS} terms"))
+    }
+
+    /// A file from before type parameters may not build on a constraint of a newer package.
+    pub fn require_for_imported_constraint(&mut self, ty: Type, source: ExprId) {
+        let is_imported = |(decl, _): (TypeDecl, _)| ![self.package, Package::universe()].contains(&decl.package());
+        if !self.allows(18) && ty.named().is_some_and(is_imported) && type_set::is_only_constraint(ty) {
+            self.require(18, source, format!("using the constraint {}", self.show(ty)));
+        }
     }
 
     fn term(&mut self, tilde: bool, source: ExprId) -> Checked<Term> {
@@ -112,10 +136,6 @@ impl Checker<'_> {
         }
         if tilde && underlying.is_interface() {
             return self.fail(source, format!("invalid use of ~: {} is an interface", self.show(ty)));
-        }
-        if tilde && underlying != ty {
-            let (ty, underlying) = (self.show(ty), self.show(underlying));
-            return self.fail(source, format!("invalid use of ~: the underlying type of {ty} is {underlying}"));
         }
         Ok(Term { tilde, ty })
     }

@@ -10,7 +10,6 @@ use crate::assign::Destination;
 use crate::checker::{Checked, Checker, invalid};
 use crate::index::array_len;
 use crate::operand::{Operand, Operands, constant_expr};
-use crate::scope::is_blank;
 use crate::type_set;
 
 /// The language version from which each iteration has variables of its own.
@@ -101,9 +100,9 @@ impl Checker<'_> {
             Kind::Chan(ChanDir::Both | ChanDir::Receive, elem) => vec![*elem],
             Kind::Func(_) => {
                 self.require(23, operand.source, "range over a function");
-                let problem = "it must take only a function of at most two parameters that returns bool";
-                let describe = |this: &Self| format!("cannot range over {}: {problem}", this.describe(&operand));
-                yielded_types(core).ok_or_else(|| self.error(operand.source, describe(self)))?
+                yielded_types(core).map_err(|problem| {
+                    self.error(operand.source, format!("cannot range over {}: {problem}", self.describe(&operand)))
+                })?
             }
             _ => return self.fail(operand.source, format!("cannot range over {}", self.describe(&operand))),
         };
@@ -124,15 +123,11 @@ impl Checker<'_> {
         let Some(variable) = variable.filter(|&variable| limit.is_untyped() && !self.is_blank_expr(variable)) else {
             return Ok(crate::convert::default_type(limit.ty()));
         };
-        match self.value(variable)?.ty() {
+        match self.assigned_operand(variable)?.ty() {
             ty if ty.is_interface() => Ok(crate::convert::default_type(limit.ty())),
             ty if type_set::is_integer(ty) => Ok(ty),
             ty => self.fail(variable, format!("cannot use an iteration variable of type {}", self.show(ty))),
         }
-    }
-
-    fn is_blank_expr(&self, source: ExprId) -> bool {
-        matches!(self.file[self.file.unparen(source)].kind, ast::ExprKind::Name(name) if is_blank(name))
     }
 
     fn declare_iteration_vars(&mut self, vars: &[ExprId], types: Checked<&[Type]>, pos: Pos) -> [Option<Local>; 2] {
@@ -174,10 +169,17 @@ impl Checker<'_> {
     }
 }
 
-/// The parameters of `yield` in `func(yield func(...) bool)`.
-fn yielded_types(iterator: Type) -> Option<Vec<Type>> {
-    let iterator = iterator.signature().filter(|signature| signature.results.is_empty())?;
-    let [callback] = *iterator.params else { return None };
-    let callback = type_set::core(callback).signature()?;
-    (callback.params.len() <= 2 && *callback.results == [Basic::Bool.ty()]).then(|| callback.params.to_vec())
+/// The parameters of `yield` in `func(yield func(...) bool)`, or why the type is not of that form.
+fn yielded_types(iterator: Type) -> Result<Vec<Type>, &'static str> {
+    let callback = iterator.signature().and_then(|signature| match *signature.params {
+        [callback] if signature.results.is_empty() => type_set::core(callback).signature(),
+        _ => None,
+    });
+    match callback {
+        None => Err("it must take only a yield function, and return nothing"),
+        Some(callback) if callback.params.len() > 2 => Err("its yield function has more than two parameters"),
+        Some(callback) if *callback.results != [Basic::Bool.ty()] => Err("its yield function must return bool"),
+        Some(callback) if callback.variadic => Err("its yield function cannot be variadic"),
+        Some(callback) => Ok(callback.params.to_vec()),
+    }
 }

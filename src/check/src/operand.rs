@@ -70,6 +70,11 @@ impl Operand {
         is_untyped(self.ty())
     }
 
+    /// Whether it is a generic function with some of its type arguments.
+    pub fn is_partial_instance(&self) -> bool {
+        self.mode == Mode::Generic && matches!(&self.expr.kind, ExprKind::Func(func) if !func.type_args.is_empty())
+    }
+
     pub fn is_nil(&self) -> bool {
         self.ty() == Basic::UntypedNil.ty()
     }

@@ -245,10 +245,7 @@ impl Checker<'_> {
 
     fn shift(&mut self, op: BinaryOp, left: Operand, mut count: Operand, source: ExprId) -> Checked<Operand> {
         let integer = left.constant().and_then(Value::to_integer).filter(|_| left.is_untyped());
-        // An untyped value is itself a shift, whose context will give it a type.
-        let is_undecided =
-            left.is_untyped() && left.constant().is_none() && type_set::all_basic(left.ty(), Basic::is_numeric);
-        if integer.is_none() && !is_undecided && !type_set::is_integer(left.ty()) {
+        if integer.is_none() && !type_set::is_integer(left.ty()) {
             return self.fail(left.source, format!("shifted operand {} must be an integer", self.describe(&left)));
         }
         if count.constant().is_some_and(Value::is_negative) {
@@ -268,7 +265,7 @@ impl Checker<'_> {
                 format!("shift count {} must be an integer that fits uint", self.describe(&count)),
             );
         }
-        if !self.allows(13) && !type_set::all_basic(count.ty(), Basic::is_unsigned) {
+        if !self.allows(13) && count.constant().is_none() && !type_set::all_basic(count.ty(), Basic::is_unsigned) {
             self.require(13, count.source, "a signed shift count");
         }
         let ty = left.ty();

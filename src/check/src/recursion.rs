@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
+use ingot_base::Pos;
 use ingot_syntax::ast::ExprId;
 use ingot_types::{Kind, Object, Type, TypeDecl, TypeRole};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::checker::{Checked, Checker, Reported, State};
+use crate::checker::{Checked, Checker, Reported, State, invalid};
+use crate::operand::Operand;
 
 #[derive(Default)]
 pub struct Containment {
@@ -14,6 +16,11 @@ pub struct Containment {
     held_params: FxHashMap<TypeDecl, Rc<[Type]>>,
     /// How many instances of generic types a value of each generic type is made of, itself included.
     pub held_instances: FxHashMap<TypeDecl, u32>,
+    /// The `U` of each `type T U` that names a defined type. `T` has taken over its definition, so a cycle through
+    /// both would otherwise be reported without `U`.
+    pub defined_as: FxHashMap<TypeDecl, Type>,
+    /// Where the declaration of one generic type first instantiates another.
+    instantiations: FxHashMap<(Object, Object), Pos>,
     /// The types being searched, outermost first, and the same as a set.
     path: Vec<TypeDecl>,
     on_path: FxHashSet<TypeDecl>,
@@ -21,10 +28,19 @@ pub struct Containment {
     reached: FxHashSet<Type>,
     /// Members of the cycles reported so far, and of the chains that are too long to follow.
     pub in_cycle: FxHashSet<Object>,
+    /// The member of each of those cycles that its error is about.
+    blamed: FxHashSet<Object>,
 }
 
+/// How many members of a cycle its error names.
+const MAX_NAMED_MEMBERS: usize = 20;
+
 /// The search met a type whose definition is still being resolved.
-struct Undefined(TypeDecl);
+struct Undefined {
+    decl: TypeDecl,
+    /// The types that hold it, innermost first.
+    holders: Vec<TypeDecl>,
+}
 
 impl Checker<'_> {
     /// Reports that resolving `object` has led back to it.
@@ -36,25 +52,49 @@ impl Checker<'_> {
 
     /// Reports a cycle at the member that the source declares first.
     pub fn report_cycle_of(&mut self, cycle: &[Object]) -> Reported {
-        if cycle.iter().any(|object| self.containment.in_cycle.contains(object)) {
-            return Reported;
+        if let Some((pos, message)) = self.describe_new_cycle(cycle) {
+            let outer = self.cx.error_pos.take();
+            self.error(pos, message);
+            self.cx.error_pos = outer;
         }
-        self.containment.in_cycle.extend(cycle);
+        Reported
+    }
+
+    /// `None` if an earlier error covers the cycle.
+    fn describe_new_cycle(&mut self, cycle: &[Object]) -> Option<(Pos, String)> {
         let is_alias = |object| matches!(object, Object::Type(decl) if decl.role() == TypeRole::Alias);
         let rank = |object: Object| {
             (matches!(object, Object::Func(_)) || is_alias(object), self.entry_of.get(&object), object.pos())
         };
-        let first = (0..cycle.len()).min_by_key(|&index| rank(cycle[index]));
-        let first = first.expect("a cycle has a member");
-        let names: Vec<_> =
-            cycle[first..].iter().chain(&cycle[..=first]).map(|object| object.name().as_str()).collect();
+        let first = (0..cycle.len()).min_by_key(|&index| rank(cycle[index])).expect("a cycle has a member");
+        // Breaking a cycle of constants leaves another through some of the same ones, so each has its error.
+        let overlaps = cycle.iter().any(|object| self.containment.in_cycle.contains(object));
+        let has_only_constants = cycle.iter().all(|object| matches!(object, Object::Const(_)));
+        if overlaps && !has_only_constants || !self.containment.blamed.insert(cycle[first]) {
+            return None;
+        }
+        self.containment.in_cycle.extend(cycle);
+
+        let members = cycle[first..].iter().chain(&cycle[..first]);
+        let mut names: Vec<_> = members.take(MAX_NAMED_MEMBERS).map(|object| object.name().as_str()).collect();
+        if cycle.len() > MAX_NAMED_MEMBERS {
+            names.push("...");
+        }
+        names.push(if cycle.len() == 1 { "itself" } else { names[0] });
         let problem =
             if matches!(cycle[first], Object::Type(_)) { "invalid recursive type" } else { "initialization cycle" };
-        let route = if cycle.len() == 1 { format!("{} refers to itself", names[0]) } else { names.join(" refers to ") };
-        let outer = self.cx.error_pos.take();
-        self.error(cycle[first].pos(), format!("{problem}: {route}"));
-        self.cx.error_pos = outer;
-        Reported
+        let instance = self.containment.instantiations.get(&(cycle[first], cycle[(first + 1) % cycle.len()]));
+        Some((instance.copied().unwrap_or(cycle[first].pos()), format!("{problem}: {}", names.join(" refers to "))))
+    }
+
+    /// Notes where the type being declared, if it is generic, instantiates `decl`: a cycle is reported there.
+    pub fn note_instance(&mut self, decl: TypeDecl, source: ExprId) {
+        if let Some(&user @ Object::Type(outer)) = self.open.last()
+            && outer.is_generic()
+            && outer.role() != TypeRole::Alias
+        {
+            self.containment.instantiations.entry((user, Object::Type(decl))).or_insert(self.file.start(source));
+        }
     }
 
     /// Resolves a type's definition unless that is under way, and tells whether it has one now.
@@ -74,10 +114,21 @@ impl Checker<'_> {
 
     /// The underlying type, for a declaration that cannot do without it.
     pub fn force_underlying(&mut self, ty: Type) -> Checked<Type> {
-        if let Some((decl, _)) = ty.named() {
-            self.force_definition(decl)?;
+        let Some((decl, _)) = ty.named().filter(|&(decl, _)| !self.try_define(decl)) else {
+            return Ok(ty.underlying());
+        };
+        let start = self.open.iter().rposition(|&open| open == Object::Type(decl));
+        let Some(start) = start.filter(|&start| start < self.open_outside_method) else {
+            return Err(self.report_cycle(Object::Type(decl)));
+        };
+        // As in `type I interface { m() interface { I } }`. The language allows that, but the inner interface has no
+        // name and cannot be spelled out, so no compiler takes it.
+        let cycle = self.open[start..].to_vec();
+        if let Some((pos, message)) = self.describe_new_cycle(&cycle) {
+            self.obstacle(pos, format!("{message}, through an interface without a name"));
+            self.has_unrepresentable_type = true;
         }
-        Ok(ty.underlying())
+        Err(Reported)
     }
 
     /// Prepares the type of an operand that is evaluated while declarations are still being resolved, as an array's
@@ -87,15 +138,21 @@ impl Checker<'_> {
         if self.types_pending { self.make_known_early(ty, at) } else { Ok(()) }
     }
 
+    /// As [`Self::make_known`], for an operation that looks through a pointer.
+    #[inline]
+    pub fn make_pointee_known(&mut self, operand: &Operand) -> Checked<()> {
+        operand.ty().pointee().map_or(Ok(()), |pointee| self.make_known(pointee, operand.source))
+    }
+
     fn make_known_early(&mut self, ty: Type, at: ExprId) -> Checked<()> {
         self.reach(ty);
-        match self.search(ty, &mut Vec::new()) {
-            Ok(()) => Ok(()),
-            Err(Undefined(decl)) if self.open.contains(&Object::Type(decl)) => {
-                Err(self.report_cycle(Object::Type(decl)))
-            }
-            Err(Undefined(decl)) => self.fail(at, format!("invalid use of {} in its own declaration", decl.name())),
-        }
+        let Err(Undefined { decl, holders }) = self.search(ty, &mut Vec::new()) else { return Ok(()) };
+        let Some(start) = self.open.iter().rposition(|&open| open == Object::Type(decl)) else {
+            return self.fail(at, format!("invalid use of {} in its own declaration", decl.name()));
+        };
+        let mut cycle = self.open[start..].to_vec();
+        cycle.extend(holders.into_iter().rev().map(Object::Type));
+        Err(self.report_cycle_of(&cycle))
     }
 
     fn reach(&mut self, ty: Type) {
@@ -103,10 +160,11 @@ impl Checker<'_> {
             return;
         }
         ty.kind().for_each_part(|part| self.reach(part));
-        if let Some((decl, _)) = ty.named()
-            && !decl.is_settled()
-            && self.try_define(decl)
-        {
+        let Some((decl, _)) = ty.named().filter(|(decl, _)| !decl.is_settled()) else { return };
+        if self.is_defined_by_open_type(decl) {
+            // Its turn comes later, unless the layout needs it now.
+            self.containment.reached.remove(&ty);
+        } else if self.try_define(decl) {
             self.settle(decl);
             self.reach(decl.definition());
         }
@@ -124,7 +182,7 @@ impl Checker<'_> {
             return Ok(known.clone());
         }
         if !self.try_define(decl) {
-            return Err(Undefined(decl));
+            return Err(Undefined { decl, holders: Vec::new() });
         }
         if self.limit_dependence(Object::Type(decl), self.containment.path.len()).is_err() {
             decl.settle(false);
@@ -139,11 +197,15 @@ impl Checker<'_> {
         }
         self.containment.path.push(decl);
         let mut held = Vec::new();
-        let outcome = self.search(decl.definition(), &mut held);
+        let written = self.containment.defined_as.get(&decl).copied().unwrap_or(decl.definition());
+        let outcome = self.search(written, &mut held);
         self.containment.path.pop();
         self.containment.on_path.remove(&decl);
-        outcome?;
-        let is_sound = self.limit_held_instances(decl).is_ok();
+        if let Err(mut undefined) = outcome {
+            undefined.holders.push(decl);
+            return Err(undefined);
+        }
+        let is_sound = written.underlying() != invalid() && self.limit_held_instances(decl).is_ok();
         if !decl.is_settled() {
             decl.settle(is_sound);
         }
@@ -155,6 +217,9 @@ impl Checker<'_> {
         match ty.kind() {
             Kind::Array(_, elem) => self.search(*elem, held),
             Kind::Struct(fields) => fields.iter().try_for_each(|field| self.search(field.ty, held)),
+            Kind::Interface(interface) => {
+                interface.terms.iter().flatten().try_for_each(|term| self.search(term.ty, held))
+            }
             Kind::Named(decl, args) if !args.is_empty() || !decl.is_settled() => {
                 let params = self.held_params(*decl)?;
                 let mut held_args = decl.params().iter().zip(args).filter(|(param, _)| params.contains(param));

@@ -1,5 +1,6 @@
 //! Assignability, convertibility and implementing an interface.
 
+use ingot_syntax::GoVersion;
 use ingot_types::{Basic, ChanDir, Field, Interface, Kind, Method, Type};
 
 use crate::checker::{Checker, Source, invalid};
@@ -30,7 +31,18 @@ fn is_text_slice(kind: &Kind) -> bool {
     matches!(kind, Kind::Slice(elem) if matches!(elem.basic(), Some(Basic::Uint8 | Basic::Int32)))
 }
 
+/// The language version that brought the conversion, if it is one of a slice to an array or to a pointer to one.
+fn slice_to_array(from: Type, to: Type) -> Option<u16> {
+    let (array, since) = to.pointee().map_or((to, 20), |array| (array, 17));
+    matches!((from.shape(), array.shape()), (Kind::Slice(a), Kind::Array(_, b)) if a == b).then_some(since)
+}
+
 impl Checker<'_> {
+    /// The later language version that would allow a conversion.
+    pub fn missed_conversion(&self, from: Type, to: Type) -> Option<GoVersion> {
+        slice_to_array(from, to).filter(|&since| !self.allows(since)).map(GoVersion)
+    }
+
     /// Resolves the signatures of the methods with a name, for an expression that is evaluated before their turn.
     pub fn resolve_methods_named(&mut self, name: ingot_base::Name) {
         if !self.open.is_empty() && self.types_pending {
@@ -82,10 +94,7 @@ impl Checker<'_> {
             (Kind::Basic(Basic::UnsafePointer), Kind::Pointer(_))
             | (Kind::Pointer(_), Kind::Basic(Basic::UnsafePointer)) => true,
             (Kind::Basic(Basic::String), other) | (other, Kind::Basic(Basic::String)) => is_text_slice(other),
-            (Kind::Slice(a), Kind::Array(_, b)) => a == b && self.allows(20),
-            (Kind::Slice(a), Kind::Pointer(array)) => {
-                matches!(array.shape(), Kind::Array(_, b) if a == b) && self.allows(17)
-            }
+            _ if let Some(since) = slice_to_array(from, to) => self.allows(since),
             (Kind::Pointer(a), Kind::Pointer(b)) if !has_name(from) && !has_name(to) => same_but_for_tags(*a, *b),
             _ => same_but_for_tags(from, to),
         }

@@ -42,6 +42,7 @@ pub struct FileScope {
     pub goto_labels: Option<FxHashSet<Name>>,
 }
 
+#[derive(Clone)]
 struct Binding {
     ident: Ident,
     meaning: Meaning,
@@ -49,7 +50,7 @@ struct Binding {
 }
 
 /// The nested blocks of a function, as one stack of bindings.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Scopes {
     bindings: Vec<Binding>,
     visible: FxHashMap<Name, usize>,

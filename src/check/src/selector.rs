@@ -28,6 +28,12 @@ impl Checker<'_> {
                 self.fail(field.pos, format!("{} is a field, so it needs a value and not a type", self.text(source)))
             }
             Lookup::Field(selection) => Ok(self.follow(base, &selection.path, source)),
+            Lookup::Method(selection) if selection.signature == invalid() => {
+                // The method's signature had an error, or else is what this selector stands in.
+                let is_it = |open: &&Object| matches!(open, Object::Func(func) if func.name() == field.name);
+                let unfinished = self.open.iter().rfind(is_it).copied();
+                Err(unfinished.map_or(Reported, |method| self.report_cycle(method)))
+            }
             Lookup::Method(selection) => {
                 if let Some(method) = selection.func.as_ref().filter(|method| method.func.package() == self.package) {
                     self.mention(self.entry_of[&Object::Func(method.func)]);

@@ -5,7 +5,7 @@ use ingot_syntax::ast::{self, ExprId, StmtId};
 use ingot_types::tree::{Builtin, Expr, ExprKind, Stmt, StmtKind};
 use ingot_types::{Basic, ChanDir};
 
-use crate::checker::{Checked, Checker};
+use crate::checker::{Checked, Checker, Reported};
 use crate::operand::{Mode, Operand};
 use crate::type_set;
 
@@ -69,12 +69,11 @@ impl Checker<'_> {
             Assign { lhs, rhs, define } => (self.assignment(&file[lhs], &file[rhs], define, pos), false),
             OpAssign { op, lhs, rhs } => (self.update(op, lhs, Some(rhs)), false),
             IncDec { op, operand } => (self.update(op, operand, None), false),
-            Break(label) => (self.break_or_continue(true, label, pos), false),
-            Continue(label) => (self.break_or_continue(false, label, pos), false),
+            Break(label) => (self.break_or_continue(true, label), false),
+            Continue(label) => (self.break_or_continue(false, label), false),
             Goto(label) => (Ok(self.goto(label)), true),
-            Fallthrough => {
-                (self.fail(pos, "fallthrough must be the last statement of a case in an expression switch"), true)
-            }
+            // One that is in its place is taken by its case, and the parser has reported any other.
+            Fallthrough => (Err(Reported), true),
             Go(call) => (self.suspended_call("go", call).map(StmtKind::Go), false),
             Defer(call) => {
                 self.cx.frame.has_defer = true;
@@ -143,10 +142,7 @@ impl Checker<'_> {
                 ast::ExprKind::Call { callee, .. } => Some(self.file[callee].kind),
                 _ => None,
             };
-            return (
-                Err(crate::checker::Reported),
-                matches!(callee, Some(ast::ExprKind::Name(name)) if &*name == "panic"),
-            );
+            return (Err(Reported), matches!(callee, Some(ast::ExprKind::Name(name)) if &*name == "panic"));
         };
         let panics = matches!(operand.expr.kind, ExprKind::Builtin(Builtin::Panic, _));
         if is_effect(&operand.expr) || matches!(operand.expr.kind, ExprKind::Receive(_)) {

@@ -52,13 +52,12 @@ impl Checker<'_> {
         let mut seen = FxHashMap::default();
         let mut terminates = cases.iter().any(|case| case.values.is_empty());
         let (mut clauses, target, is_left) = self.in_breakable(label, false, |this| {
-            let clauses = cases.iter().enumerate().map(|(index, case)| {
+            let clauses = cases.iter().map(|case| {
                 let tests =
                     this.file[case.values].iter().filter_map(|&source| this.case_test(tag, source, &mut seen).ok());
                 let mut clause =
                     SwitchClause { cases: tests.collect(), body: Vec::new(), falls_through: false, pos: case.pos };
-                terminates &=
-                    this.in_block(|this| this.case_body(&this.file[case.body], index + 1 == cases.len(), &mut clause));
+                terminates &= this.in_block(|this| this.case_body(&this.file[case.body], &mut clause));
                 clause
             });
             clauses.collect::<Vec<_>>()
@@ -96,9 +95,11 @@ impl Checker<'_> {
             let test = self.comparison(BinaryOp::Eq, truth, case, source)?;
             return self.assign_default(test, "switch case");
         };
-        let is_constant = case.constant().is_some_and(|value| !matches!(value, Value::Bool(_)));
+        let is_constant = case.constant().is_some();
         let test = self.compare_with_tag(self.temporary_operand(tag.local, tag.source), case, source)?;
         if let Some(key) = plain_case(&test.expr).filter(|_| is_constant).and_then(constant_key)
+            // The stock compiler lets boolean and complex cases repeat.
+            && type_set::all_basic(key.0, Basic::is_ordered)
             && let Some(first) = seen.insert(key, source)
         {
             let line = self.file.start(first).line;
@@ -115,7 +116,7 @@ impl Checker<'_> {
         test
     }
 
-    fn case_body(&mut self, stmts: &[StmtId], is_last: bool, clause: &mut SwitchClause) -> bool {
+    fn case_body(&mut self, stmts: &[StmtId], clause: &mut SwitchClause) -> bool {
         let (mut last, mut labels) = (stmts.last().map(|&last| self.file[last]), Vec::new());
         while let Some(ast::Stmt { kind: ast::StmtKind::Labeled { label, stmt }, .. }) = last {
             labels.push(label);
@@ -128,9 +129,6 @@ impl Checker<'_> {
         clause
             .body
             .extend(labels.into_iter().filter_map(|label| self.define_label(label)).map(|kind| Stmt { kind, pos }));
-        if is_last {
-            self.error(pos, "cannot fall through from the last case");
-        }
         clause.falls_through = true;
         true
     }

@@ -6,9 +6,9 @@ use ingot_syntax::{UnaryOp, literal};
 use ingot_types::{Basic, ChanDir, Field, Kind, Member, Object, Signature, Type, TypeDecl, TypeRole};
 use rustc_hash::FxHashSet;
 
-use crate::checker::{Checked, Checker, Reported, invalid};
-use crate::collect::ReceiverSyntax;
+use crate::checker::{Checked, Checker, Located, Reported, invalid};
 use crate::operand::Mode;
+use crate::receiver::ReceiverSyntax;
 use crate::scope::Meaning;
 use crate::type_set;
 
@@ -38,10 +38,17 @@ impl Checker<'_> {
     pub fn reject_constraint(&mut self, ty: Type, source: ExprId) {
         if matches!(ty.kind(), Kind::Named(..) | Kind::Interface(_)) {
             self.once_types_are_known(move |this| {
-                if ty.interface().is_some_and(|interface| interface.comparable || interface.terms.is_some()) {
+                if type_set::is_only_constraint(ty) {
                     this.error(source, format!("cannot use type {} outside a type constraint", this.show(ty)));
                 }
             });
+        }
+    }
+
+    /// Refuses a type that the heap cannot hold, such as a struct that C declares without its fields.
+    pub fn reject_incomplete(&mut self, ty: Type, at: impl Located, place: &str) {
+        if ty.is_not_in_heap() {
+            self.obstacle(at, format!("cannot use incomplete (or unallocatable) type {} {place}", self.show(ty)));
         }
     }
 
@@ -80,7 +87,8 @@ impl Checker<'_> {
             }
             ExprKind::InterfaceType(elements) => self.interface_type(elements),
             ExprKind::Index { base, args } => self.instantiated_type(base, &self.file[args])?,
-            ExprKind::DotsType(_) => return self.fail(source, "can only use ... with the final parameter in a list"),
+            // The parser has reported dots anywhere but on a final parameter.
+            ExprKind::DotsType(elem) => self.value_type(elem),
             ExprKind::Bad => return Err(Reported),
             ExprKind::Selector { base, .. } => {
                 let base = self.operand(base)?;
@@ -107,7 +115,7 @@ impl Checker<'_> {
     }
 
     fn array_length(&mut self, source: ExprId) -> Checked<u64> {
-        let operand = self.value(source)?;
+        let operand = self.constant_operand(source)?;
         let Some(value) = operand.constant().filter(|_| operand.mode == Mode::Constant) else {
             return self.fail(source, format!("array length {} must be constant", self.describe(&operand)));
         };

@@ -42,6 +42,11 @@ pub fn constraint(ty: Type) -> Option<&'static Interface> {
     if let Kind::Param(decl) = ty.kind() { Some(as_interface(decl.definition())) } else { None }
 }
 
+/// Whether it is an interface that asks for more than methods, so that no value can have it as its type.
+pub fn is_only_constraint(ty: Type) -> bool {
+    ty.interface().is_some_and(|interface| interface.comparable || interface.terms.is_some())
+}
+
 pub fn is_param(ty: Type) -> bool {
     matches!(ty.kind(), Kind::Param(_))
 }

@@ -259,7 +259,7 @@ pub struct Stmt {
     pub kind: StmtKind,
 }
 
-/// Labels and jumps are left to the checker, as is whether the left side of `:=` holds only names.
+/// Whether the left side of `:=` holds only names is left to the checker.
 #[derive(Clone, Copy, Debug)]
 pub enum StmtKind {
     /// Only after a label; elsewhere empty statements are dropped.
@@ -425,10 +425,6 @@ impl Nodes {
         Text { start, end: self.text.len() as u32 }
     }
 
-    pub fn expr_list(&self, list: List<ExprId>) -> &[ExprId] {
-        &self.expr_lists[list.start as usize..][..list.len()]
-    }
-
     pub fn add_list<T: Pooled>(&mut self, items: &[T]) -> List<T> {
         let pool = T::pool(self);
         let start = pool.len() as u32;
@@ -450,12 +446,21 @@ macro_rules! pools {
             }
         }
 
+        impl Index<List<$item>> for Nodes {
+            type Output = [$item];
+
+            #[inline]
+            fn index(&self, list: List<$item>) -> &[$item] {
+                &self.$pool[list.start as usize..][..list.len()]
+            }
+        }
+
         impl Index<List<$item>> for File {
             type Output = [$item];
 
             #[inline]
             fn index(&self, list: List<$item>) -> &[$item] {
-                &self.nodes.$pool[list.start as usize..][..list.len()]
+                &self.nodes[list]
             }
         }
     )*};

@@ -19,12 +19,14 @@ impl<'a> Parser<'a> {
         let go_version = self.build_version();
         let package = self.package_clause()?;
         let (mut imports, mut decls) = (Vec::new(), Vec::new());
+        let mut decls_before_import = 0;
         while !self.at(Token::Eof) {
             match self.token() {
                 Token::Import => {
-                    if !decls.is_empty() {
+                    if decls.len() > decls_before_import {
                         self.error(self.pos(), "imports must appear before other declarations");
                     }
+                    decls_before_import = decls.len();
                     self.import_group(&mut imports);
                 }
                 Token::Const | Token::Type | Token::Var => decls.extend(self.declaration()),
@@ -237,7 +239,7 @@ impl<'a> Parser<'a> {
                 Binary { left, right, .. } => pending.extend([left, right]),
                 Unary { operand, .. } | Paren(operand) => pending.push(operand),
                 Call { callee, args, .. } if self.as_ident(callee).is_some() => {
-                    pending.extend_from_slice(self.nodes.expr_list(args));
+                    pending.extend_from_slice(&self.nodes[args]);
                 }
                 _ => {}
             }
@@ -255,7 +257,7 @@ impl<'a> Parser<'a> {
                 ExprKind::Binary { op: BinaryOp::Or, left: self.strip_leading_name(left)?, right }
             }
             ExprKind::Call { callee, args, spread: false } if args.len() == 1 && self.as_ident(callee).is_some() => {
-                ExprKind::Paren(self.nodes.expr_list(args)[0])
+                ExprKind::Paren(self.nodes[args][0])
             }
             _ => return None,
         };
@@ -283,7 +285,7 @@ impl<'a> Parser<'a> {
         }
         let signature = self.signature();
         let body = self.at(Token::LBrace).then(|| self.function_body());
-        let pragmas = self.pragmas(pos, body.is_some(), &mut comments);
+        let pragmas = self.pragmas(pos, &mut comments);
         self.leave_to_file(comments);
         self.nodes.decls.push(Decl::Func(FuncDecl { pos, receiver, name, type_params, signature, body, pragmas }))
     }

@@ -23,15 +23,12 @@ impl<'a> Parser<'a> {
         self.unclaimed.extend(comments);
     }
 
-    pub(super) fn pragmas(&mut self, pos: Pos, has_body: bool, comments: &mut Vec<DirectiveComment<'a>>) -> Pragmas {
+    pub(super) fn pragmas(&mut self, pos: Pos, comments: &mut Vec<DirectiveComment<'a>>) -> Pragmas {
         let mut pragmas = Pragmas::empty();
         let restricted = Pragmas::SYSTEMSTACK | Pragmas::NOWRITEBARRIER | Pragmas::YESWRITEBARRIERREC;
         let is_restricted = |verb| function_pragmas(verb).is_some_and(|flags| flags.intersects(restricted));
         self.directives_for_runtime.extend(comments.iter().filter(|it| is_restricted(it.split().0)).map(|it| it.pos));
         comments.retain(|comment| function_pragmas(comment.split().0).map(|flags| pragmas |= flags).is_none());
-        if has_body && pragmas.contains(Pragmas::NOESCAPE) {
-            self.mistake(pos, "can only use //go:noescape with external func implementations");
-        }
         if pragmas.contains(Pragmas::NOSPLIT | Pragmas::SYSTEMSTACK) {
             self.mistake(pos, "go:nosplit and go:systemstack cannot be combined");
         }

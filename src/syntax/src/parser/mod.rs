@@ -4,6 +4,7 @@ mod decl;
 mod directives;
 mod expr;
 mod header;
+mod jumps;
 mod params;
 mod stmt;
 mod types;

@@ -31,7 +31,11 @@ enum ListKind {
 impl Parser<'_> {
     pub(super) fn signature(&mut self) -> Signature {
         self.expect(Token::LParen);
-        let params = self.params();
+        let params = self.param_list(ListKind::Params, None);
+        self.reject_dots(
+            params.split_last().map_or(&[], |(_, fixed)| fixed),
+            "can only use ... with the final parameter",
+        );
         let results = if self.eat(Token::LParen) {
             self.params()
         } else {
@@ -48,9 +52,17 @@ impl Parser<'_> {
         }
     }
 
-    /// The parameters after `(`.
+    /// The results or the receiver after `(`.
     pub(super) fn params(&mut self) -> Items<Field> {
-        self.param_list(ListKind::Params, None)
+        let fields = self.param_list(ListKind::Params, None);
+        self.reject_dots(&fields, "invalid use of ...");
+        fields
+    }
+
+    fn reject_dots(&mut self, fields: &[Field], message: &str) {
+        if let Some(field) = fields.iter().find(|it| matches!(self.nodes.exprs[it.ty].kind, ExprKind::DotsType(_))) {
+            self.mistake(self.expr_pos(field.ty), message);
+        }
     }
 
     /// The type parameters after `[`.
@@ -59,6 +71,7 @@ impl Parser<'_> {
             self.error(self.pos(), "empty type parameter list");
         }
         let fields = self.param_list(ListKind::TypeParams, start);
+        self.reject_dots(&fields, "invalid use of ...");
         self.add_list(&fields)
     }
 

@@ -17,7 +17,11 @@ struct Clauses {
 impl Parser<'_> {
     pub(super) fn function_body(&mut self) -> Block {
         let outer = std::mem::replace(&mut self.in_function, true);
+        let errors = self.scanner.errors.len();
         let body = self.with_header(false, |parser| parser.block("function"));
+        if self.scanner.errors.len() == errors {
+            self.mistakes.extend(super::jumps::check(&self.nodes, body));
+        }
         self.in_function = outer;
         body
     }
@@ -340,7 +344,7 @@ impl Parser<'_> {
         let (binding, guard) = match stmt.kind {
             StmtKind::Expr(guard) => (None, guard),
             StmtKind::Assign { lhs, rhs, define: true } if lhs.len() == 1 && rhs.len() == 1 => {
-                (Some(self.as_ident(self.nodes.expr_list(lhs)[0])?), self.nodes.expr_list(rhs)[0])
+                (Some(self.as_ident(self.nodes[lhs][0])?), self.nodes[rhs][0])
             }
             _ => return None,
         };

@@ -1,6 +1,6 @@
 package p
 
-import "slices"
+import "lib"
 
 type Number interface{ ~int | ~float64 }
 
@@ -25,13 +25,13 @@ func calls(ch chan int, test Test[<-chan int], marker Marker[int], e error) {
 	var _ func(...int) int = sum
 	match(ch, test)
 	mark(marker, "any type will do")
-	slices.Sort([]string{})
+	lib.Sort([]string{})
 
-	sum("a")                // ERROR does not satisfy Number
-	zero()                  // ERROR cannot infer T
-	slices.Sort([]error{e}) // ERROR does not satisfy
-	strict[[2]any]()        // ERROR does not satisfy Strict
-	var _ Number            // ERROR outside a type constraint
+	sum("a")             // ERROR does not satisfy Number
+	zero()               // ERROR cannot infer T
+	lib.Sort([]error{e}) // ERROR does not satisfy
+	strict[[2]any]()     // ERROR does not satisfy Strict
+	var _ Number         // ERROR outside a type constraint
 }
 
 func operations[T any, Empty interface {

@@ -1,8 +1,8 @@
 package p
 
 import (
-	"errors" // ERROR imported and not used
-	"unicode/utf8"
+	"idle" // ERROR imported and not used
+	"lib"
 )
 
 var twice int
@@ -28,7 +28,7 @@ func elsewhere()
 func uses(b Broken) {
 	_ = b.field + 1
 	b.absent()            // ERROR has no field or method absent
-	_ = utf8.surrogateMin // ERROR not exported
+	_ = lib.limit // ERROR not exported
 	idle := 1             // ERROR declared and not used
 	var _ map[[]int]int   // ERROR invalid map key type
 }

@@ -23,9 +23,10 @@ var (
 )
 
 func shifts(n uint) {
-	var _ int = (1. << n) << n
-	var _ float64 = 1 << n // ERROR must be an integer
-	_ = 1.5 << n           // ERROR must be an integer
+	var _ int = (1 << n) << n
+	var _ int = (1. << n) << n // ERROR must be an integer
+	var _ float64 = 1 << n     // ERROR must be an integer
+	_ = 1.5 << n               // ERROR must be an integer
 }
 
 var vast [1 << 40][1 << 40]int

@@ -1,6 +1,6 @@
 package p
 
-import "unicode/utf8"
+import "lib"
 
 type person struct {
 	Name string
@@ -15,7 +15,7 @@ func two() (int, error) { return 0, nil }
 
 func methods(p person, e *error) {
 	_ = two()                         // ERROR 1 variable but two returns 2 values
-	_ = utf8.RuneLen("a")             // ERROR in argument to utf8.RuneLen
+	_ = lib.RuneLen("a")              // ERROR in argument to lib.RuneLen
 	_ = interface{ Close() error }(p) // ERROR person has no method Close, but does have close
 	e.Error()                         // ERROR is a pointer to an interface
 	(*e).error()                      // ERROR but does have Error
@@ -25,7 +25,7 @@ func mistakes(people map[int]person, text string, out chan<- int, p person) {
 	people[0].Name = ""       // ERROR an element of a map can only be replaced whole
 	text[0] = 'x'             // ERROR a string cannot be changed
 	_ = person{name: ""}      // ERROR unknown field name in literal of type person (but there is Name)
-	_ = utf8.runeLen('a')     // ERROR undefined: utf8.runeLen (but there is RuneLen)
+	_ = lib.runeLen('a')      // ERROR undefined: lib.runeLen (but there is RuneLen)
 	_ = <-out                 // ERROR the channel is send-only
 	_ = p.tags == p.tags      // ERROR it can only be compared with nil
 	_ = p == p                // ERROR field tags of type []string is not comparable
