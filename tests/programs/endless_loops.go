@@ -29,10 +29,11 @@ func storeMany(p *int) {
 	}
 }
 
-func storeWhile(p *int) {
+//go:noinline
+func clearUnless(stop bool, p *wide) {
 	started <- true
-	for !never {
-		one = p
+	for !stop {
+		*p = wide{}
 	}
 }
 
@@ -81,7 +82,7 @@ func main() {
 	for _, loop := range []func(){
 		func() { store(p) },
 		func() { storeMany(p) },
-		func() { storeWhile(p) },
+		func() { clearUnless(never, new(wide)) },
 		func() { copySmall(&pair{p, p}) },
 		func() { copyLarge(new(wide)) },
 		clearLarge,

@@ -31,7 +31,8 @@ pub(crate) struct Program<'a> {
 
 impl Program<'_> {
     pub fn emit(self, listing: Option<&mut Listing>) -> Code {
-        let layout = BlockLayout::new(self);
+        let safe_points = SafePoints::new(self);
+        let layout = &BlockLayout::new(self, &safe_points.endless);
         let no_frame = &Frame::default();
         let mut emitter = Emitter::new(self.func, &self.plan.frame);
         emitter.preemptible = is_preemptible(self.func, self.target);
@@ -39,7 +40,6 @@ impl Program<'_> {
         for &block in &layout.order {
             labels[block] = Some(emitter.new_label());
         }
-        let (layout, safe_points) = (&layout, SafePoints::new(self));
         let mut walker =
             Walker { program: self, layout, labels, safe_points, awaits_load: false, no_frame, emitter, listing };
         walker.function();
@@ -278,14 +278,14 @@ impl<'a> Walker<'a> {
     }
 
     fn jump(&mut self, block: BlockId, next: Option<Label>) {
-        let Program { func, lir, plan, target, .. } = self.program;
+        let Program { func, plan, target, .. } = self.program;
         if plan.bare.leaves_frame(func, block) {
             self.note(|| Item::Text("leave the frame"));
             target.leave_frame(&mut self.emitter);
         }
         let destination = self.layout.destination(func[block].succ(0));
         let to = self.label(destination);
-        if self.safe_points.endless.contains(block) && lir.positions[destination] <= lir.positions[block] {
+        if self.safe_points.endless.contains(block) {
             return self.pause_and_jump(block, destination);
         }
         if Some(to) == next {
@@ -302,7 +302,7 @@ impl<'a> Walker<'a> {
 
     /// Closes an endless cycle by way of a jump that is safe, and that another jump lands on.
     fn pause_and_jump(&mut self, block: BlockId, destination: BlockId) {
-        let Program { func, lir, target, .. } = self.program;
+        let Program { func, target, .. } = self.program;
         let (pause, to) = (self.emitter.new_label(), self.label(destination));
         // The runtime does not stop code that was inlined from itself or from reflect.
         let caller = |loc: &Loc| Some(func.inlines[func.sites[loc.site].inline?].call);
@@ -310,7 +310,7 @@ impl<'a> Walker<'a> {
         self.note(|| Item::Text("pause"));
         target.jump(&mut self.emitter, pause);
         self.emitter.bind(pause);
-        if self.safe_points.last_endless_barrier >= Some(lir.positions[destination]) {
+        if self.safe_points.pausing.contains(block) {
             target.pause(&mut self.emitter);
         }
         self.note(|| Item::Exit { block, ins: Vec::new(), to: vec![destination] });

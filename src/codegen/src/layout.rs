@@ -25,9 +25,10 @@ const JUMP_COST: f32 = 2.2;
 const MAX_TIGHT_BLOCKS: usize = 16;
 
 impl BlockLayout {
-    pub fn new(program: Program) -> BlockLayout {
+    /// The `fixed` blocks keep their code, even if they only jump.
+    pub fn new(program: Program, fixed: &EntitySet<BlockId>) -> BlockLayout {
         let Program { func, flow, frequencies, .. } = program;
-        let destinations = shortcuts::destinations(program);
+        let destinations = shortcuts::destinations(program, fixed);
         let mut layout =
             BlockLayout { order: Vec::new(), links: SecondaryMap::new(), destinations, tight_loops: Vec::new() };
         let kept: Vec<BlockId> =

@@ -1,6 +1,6 @@
 //! Finds the blocks that need no code of their own, and the jumps that a copy of their target replaces.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{Aux, BlockId, BlockKind, Op};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -32,7 +32,7 @@ enum Source {
 }
 
 /// Where a branch to each block really goes: past it if it is empty, or to another that does the same.
-pub(crate) fn destinations(program: Program) -> SecondaryMap<BlockId, Option<BlockId>> {
+pub(crate) fn destinations(program: Program, fixed: &EntitySet<BlockId>) -> SecondaryMap<BlockId, Option<BlockId>> {
     let Program { func, flow, .. } = program;
     let mut destinations: SecondaryMap<BlockId, Option<BlockId>> = func.block_map();
     let mut shuffles = ingot_opt::is_enabled(func, "twins").then(FxHashMap::default);
@@ -41,7 +41,7 @@ pub(crate) fn destinations(program: Program) -> SecondaryMap<BlockId, Option<Blo
         let closes_cycle =
             func[block].preds.iter().any(|edge| edge.block == block || destinations[edge.block].is_some());
         let next = func[block].succs.first().map(|edge| destinations[edge.block].unwrap_or(edge.block));
-        destinations[block] = if closes_cycle {
+        destinations[block] = if closes_cycle || fixed.contains(block) {
             Some(block)
         } else if is_empty(program, block) {
             next
