@@ -103,7 +103,8 @@ impl DomTree {
     }
 
     /// For each block, those where the paths from it first meet paths that have avoided it. All must be reachable.
-    pub fn frontiers(&self, func: &Func) -> SecondaryMap<BlockId, Vec<BlockId>> {
+    /// `None` if there are more than `limit` in all, as there may be for the square of the depth of a nest of loops.
+    pub fn frontiers(&self, func: &Func, mut limit: usize) -> Option<SecondaryMap<BlockId, Vec<BlockId>>> {
         let mut frontiers = SecondaryMap::<BlockId, Vec<BlockId>>::new();
         for &join in &self.reverse_postorder {
             for edge in &func[join].preds {
@@ -112,11 +113,12 @@ impl DomTree {
                     if frontiers[block].last() == Some(&join) {
                         break;
                     }
+                    limit = limit.checked_sub(1)?;
                     frontiers[block].push(join);
                 }
             }
         }
-        frontiers
+        Some(frontiers)
     }
 
     /// The deepest block that dominates both, which must be reachable.

@@ -30,7 +30,7 @@ pub struct LoopNest {
 impl LoopNest {
     pub fn new(func: &Func, dom: &DomTree) -> LoopNest {
         let mut nest = LoopNest { loops: PrimaryMap::new(), irreducible: false, innermost: func.block_map() };
-        let mut pending = Vec::new();
+        let (mut pending, mut outer) = (Vec::new(), SecondaryMap::new());
         for &header in dom.reverse_postorder().iter().rev() {
             for edge in &func[header].preds {
                 if dom.dominates(header, edge.block) {
@@ -40,7 +40,7 @@ impl LoopNest {
                 }
             }
             if !pending.is_empty() {
-                nest.add_loop(func, dom, header, &mut pending);
+                nest.add_loop(func, dom, header, &mut pending, &mut outer);
             }
         }
         for id in nest.loops.keys().rev() {
@@ -50,15 +50,16 @@ impl LoopNest {
     }
 
     /// Walks back from the sources of the back edges to the header, stepping over each inner loop at once.
-    fn add_loop(&mut self, func: &Func, dom: &DomTree, header: BlockId, pending: &mut Vec<BlockId>) {
+    fn add_loop(&mut self, func: &Func, dom: &DomTree, header: BlockId, pending: &mut Vec<BlockId>, outer: &mut Outer) {
         let id = self.loops.push(Loop { header, parent: None, depth: 0, is_innermost: true });
         self.innermost[header] = id.into();
         while let Some(mut block) = pending.pop() {
-            match self.of(block).and_then(|inner| self.enclosing(inner).last()) {
+            match self.of(block).map(|inner| outermost(outer, inner)) {
                 None => self.innermost[block] = id.into(),
                 Some(outermost) if outermost == id => continue,
                 Some(outermost) => {
                     self.loops[outermost].parent = Some(id);
+                    outer[outermost] = id.into();
                     self.loops[id].is_innermost = false;
                     block = self.loops[outermost].header;
                 }
@@ -92,4 +93,17 @@ impl LoopNest {
     pub fn enclosing(&self, inner: LoopId) -> impl Iterator<Item = LoopId> + '_ {
         std::iter::successors(Some(inner), |&id| self.loops[id].parent)
     }
+}
+
+/// For each loop, some loop around it.
+type Outer = SecondaryMap<LoopId, PackedOption<LoopId>>;
+
+/// It halves the way for the next search, so that a deep nest is not climbed again and again.
+fn outermost(outer: &mut Outer, mut id: LoopId) -> LoopId {
+    while let Some(above) = outer[id].expand() {
+        let further = outer[above].expand().unwrap_or(above);
+        outer[id] = further.into();
+        id = further;
+    }
+    id
 }

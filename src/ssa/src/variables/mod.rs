@@ -53,6 +53,7 @@ pub struct Variables {
     /// Copies that no block lists. Each is a variable's value at the start of its block, where a load could be instead.
     arrivals: Vec<(ValueId, Var)>,
     shortcuts: Option<Shortcuts>,
+    has_sought_shortcuts: bool,
     work: usize,
 }
 
@@ -145,8 +146,10 @@ impl Variables {
     }
 
     fn complete(&mut self, func: &mut Func, phi: ValueId, var: Var, takes_shortcuts: bool) {
-        if takes_shortcuts {
-            let shortcuts = self.shortcuts.get_or_insert_with(|| Shortcuts::new(func, self.latest.keys().copied()));
+        if takes_shortcuts && !std::mem::replace(&mut self.has_sought_shortcuts, true) {
+            self.shortcuts = Shortcuts::new(func, self.latest.keys().copied());
+        }
+        if let Some(shortcuts) = self.shortcuts.as_mut().filter(|_| takes_shortcuts) {
             self.work += shortcuts.prepare(var);
         }
         let block = func[phi].block;

@@ -6,6 +6,8 @@ use cranelift_entity::packed_option::PackedOption;
 use super::Var;
 use crate::{BlockId, DomTree, Func};
 
+const MAX_MEAN_FRONTIER: usize = 128;
+
 pub(super) struct Shortcuts {
     dom: DomTree,
     frontiers: SecondaryMap<BlockId, Vec<BlockId>>,
@@ -18,12 +20,13 @@ pub(super) struct Shortcuts {
 }
 
 impl Shortcuts {
-    pub fn new(func: &Func, assignments: impl Iterator<Item = (BlockId, Var)>) -> Shortcuts {
+    /// `None` where they would take longer to find than they save.
+    pub fn new(func: &Func, assignments: impl Iterator<Item = (BlockId, Var)>) -> Option<Shortcuts> {
         let dom = DomTree::new(func);
         let mut assigning = SecondaryMap::<Var, Vec<BlockId>>::new();
         assignments.filter(|&(block, _)| dom.is_reachable(block)).for_each(|(block, var)| assigning[var].push(block));
-        let frontiers = dom.frontiers(func);
-        Shortcuts { dom, frontiers, assigning, runs: SecondaryMap::new(), changes: SecondaryMap::new() }
+        let frontiers = dom.frontiers(func, MAX_MEAN_FRONTIER * func.order.len())?;
+        Some(Shortcuts { dom, frontiers, assigning, runs: SecondaryMap::new(), changes: SecondaryMap::new() })
     }
 
     /// Makes ready for questions about `var`, and returns how many steps that took.
