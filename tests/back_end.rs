@@ -1,11 +1,14 @@
 //! The commands that work on `.ssa` files, none of which needs Go, and the view of the pipeline.
 
+use std::process::Command;
+
 use crate::harness::{GO_MOD, Project, Ran};
 
 crate::tests![
     compile_writes_each_format,
     bad_input_is_located_and_leaves_no_output,
     opt_runs_the_chosen_passes,
+    two_imports_may_be_one_variable,
     interp_prints_results_by_their_types,
     passes_describe_themselves,
     the_view_shows_a_function_of_a_module,
@@ -103,4 +106,14 @@ fn the_view_shows_a_go_function() {
         Ran::of(&mut project.command(&["view", "example.com/m.(*T).Round", "."])).succeeds();
         page(&project, &["return *t%10 == 0 // &lt;b&gt;", "divisible.rules:"]);
     }
+}
+
+fn two_imports_may_be_one_variable() {
+    let module = "import var first\nimport var second\nexport func same() -> bool {\n    Ret (EqPtr first second)\n}\n";
+    let main = "int first; extern int second __attribute__((alias(\"first\")));
+        _Bool same(void); int main(void) { return !same(); }";
+    let project = Project::new(&[("same.ssa", module), ("main.c", main)]);
+    without_go(&project, &["compile", "same.ssa"]).succeeds();
+    Ran::of(Command::new("cc").current_dir(project.path("")).args(["-o", "main", "main.c", "same.o"])).succeeds();
+    project.execute("main").succeeds();
 }

@@ -12,6 +12,7 @@ crate::tests![
     callers_get_a_copy_of_an_instance_that_keeps_what_they_expect,
     run_passes_arguments_and_reports_failure,
     assembly_sees_go_declarations,
+    each_assembly_file_has_its_own_statics,
     embedded_files_are_inputs,
     linker_flags_tags_and_build_information,
     an_edit_that_importers_cannot_see_leaves_them_alone,
@@ -247,4 +248,17 @@ fn folder_receives_every_program() {
     let project = Project::new(&[GO_MOD, LIBRARY, ("one/main.go", MAIN.1), ("two/v2/main.go", MAIN.1)]);
     project.ingot(&["build", "-o", "bin/", "./..."]).succeeds();
     assert_eq!(["bin/one", "bin/two"].map(|name| project.execute(name).succeeds().stderr), ["42\n", "42\n"]);
+}
+
+fn each_assembly_file_has_its_own_statics() {
+    let header = "#define OWN own<>\n#define EXPORT(name, n) DATA OWN(SB)/8, $n; GLOBL OWN(SB), 24, $8; \\
+        DATA name(SB)/8, $OWN(SB); GLOBL name(SB), 24, $8\n";
+    let project = Project::new(&[
+        GO_MOD,
+        ("main.go", "package main\n\nvar one, two *int\n\nfunc main() { println(*one, *two) }\n"),
+        ("macros/own.h", header),
+        ("one.s", "#include \"macros/own.h\"\nEXPORT(·one, 1)\n"),
+        ("two.s", "#include \"macros/own.h\"\nEXPORT(·two, 2)\n"),
+    ]);
+    assert_eq!(project.ingot(&["run", "."]).succeeds().stderr, "1 2\n");
 }

@@ -13,6 +13,7 @@ crate::tests![
     broken_package_leaves_the_others_to_run,
     json_has_events_for_building,
     profile_comes_with_its_binary,
+    a_benchmark_loop_does_its_work,
 ];
 
 const LIBRARY: (&str, &str) =
@@ -171,4 +172,30 @@ fn profile_comes_with_its_binary() {
     project.ingot(&["test", "-cpuprofile=cpu", "./..."]).fails(1, &["-cpuprofile flag with multiple packages"]);
     project.ingot(&["test", "-cpuprofile=cpu"]).succeeds();
     assert_eq!(project.file_names(), ["b", "cpu", "go.mod", "m.test", "m_test.go"]);
+}
+
+/// Each factor is in the code only if the multiplication by it is.
+fn a_benchmark_loop_does_its_work() {
+    let source = "package lib
+import \"testing\"
+func times(x, by int) int { return x * by }
+func ignore(int) {}
+func Work(b *testing.B, x int, all func(func(int) bool)) {
+	times(x, 1000001)
+	for b.Loop() {
+		times(x, 1000003)
+		ignore(x * 1000005)
+		_ = x * 1000007
+		var local [4]int
+		local[x&3] = x * 1000009
+		for range all {
+			times(x, 1000011)
+		}
+	}
+	times(x, 1000013)
+}";
+    let project = Project::new(&[GO_MOD, ("lib.go", source)]);
+    let Ran { stdout, stderr, .. } = project.ingot(&["build", "-gcflags=-S"]).succeeds();
+    let kept = (1000001..=1000013).step_by(2).filter(|factor| (stdout.clone() + &stderr).contains(&factor.to_string()));
+    assert_eq!(Vec::from_iter(kept), [1000003, 1000005, 1000007, 1000009, 1000011]);
 }

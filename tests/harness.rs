@@ -28,10 +28,11 @@ pub fn file_trials(folder: &str, check: fn(&Path) -> Result<(), Failed>) -> Vec<
 
 pub const GO_MOD: (&str, &str) = ("go.mod", "module example.com/m\n\ngo 1.26\n");
 
-/// `ingot`, with the cache that all tests share and none of the user's settings.
+/// `ingot`, with the cache that all tests share, its own checks turned on, and none of the user's settings.
 pub fn ingot(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_ingot"));
     command.current_dir(folder).env("INGOT_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
+    command.env("INGOT_VERIFY", "1");
     command.envs([("GOENV", "off"), ("GOFLAGS", ""), ("GOWORK", ""), ("GO111MODULE", ""), ("CGO_ENABLED", "0")]);
     command
 }

@@ -3,6 +3,7 @@
 mod back_end;
 mod building;
 mod debugging;
+mod escapes;
 mod go_test;
 mod harness;
 mod layers;
@@ -36,5 +37,6 @@ fn main() -> std::process::ExitCode {
             })
         })
     });
-    libtest_mimic::run(&Arguments::from_args(), functions.chain(programs::trials()).collect()).exit_code()
+    libtest_mimic::run(&Arguments::from_args(), functions.chain(escapes::trials()).chain(programs::trials()).collect())
+        .exit_code()
 }

@@ -1,6 +1,6 @@
 //! The answers to what guards ask about the graph. `graph.helpers` names them.
 
-use ingot_ssa::{Op, ValueId};
+use ingot_ssa::{Attrs, Op, ValueId};
 
 use crate::Phase;
 use crate::rewriter::Rewriter;
@@ -74,6 +74,10 @@ impl Rewriter<'_> {
                 && (a.op, a.aux_int, a.aux) == (b.op, b.aux_int, b.aux)
                 && matches!(a.op, Op::OffPtr | Op::AddPtr | Op::Addr | Op::LocalAddr | Op::Const64 | Op::SP | Op::SB)
                 && (0..a.args.len()).all(|index| self.is_same_within(self.arg(p, index), self.arg(q, index), depth - 1))
+    }
+
+    pub fn symbols_may_alias(&self) -> bool {
+        self.func.attrs.contains(Attrs::ALIASED_SYMBOLS)
     }
 
     pub fn is_non_nil(&self, pointer: ValueId) -> bool {

@@ -60,6 +60,7 @@ fn compile(module: &Module, options: Options, destination: Destination) -> Outco
     let mut funcs = module.funcs.clone();
     for func in &mut funcs {
         check_instructions(func, options.platform)?;
+        func.attrs |= Attrs::ALIASED_SYMBOLS;
         if !options.optimise {
             func.attrs |= Attrs::UNOPTIMISED;
         }

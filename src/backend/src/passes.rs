@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ingot_opt::InlineBody;
-use ingot_ssa::{Func, Module, Ty, verify};
+use ingot_ssa::{Attrs, Func, Module, Ty, verify};
 use rustc_hash::FxHashMap;
 
 use crate::editor::POINTER;
@@ -84,6 +84,7 @@ pub fn run_passes(module: &mut Module, names: &[&str]) -> Outcome {
                 ingot_opt::remove_dead_code(func);
                 if is_for_c {
                     retype_pointers(func, POINTER);
+                    func.attrs |= Attrs::ALIASED_SYMBOLS;
                 }
                 if is_for_c && pass.name == "sroa" {
                     objects::slots_to_allocs(func);
@@ -103,6 +104,7 @@ pub fn run_passes(module: &mut Module, names: &[&str]) -> Outcome {
             if is_for_c {
                 objects::allocs_to_slots(func);
                 retype_pointers(func, Ty::Ptr);
+                func.attrs -= Attrs::ALIASED_SYMBOLS;
             }
         }
         Ok(funcs)

@@ -7,9 +7,10 @@ use ingot_codegen::Target;
 use ingot_goruntime::{Barriers, check_barriers, insert_barriers};
 use ingot_obj::go::{DataKind, Function, Object};
 use ingot_opt::{run_pass, run_step};
-use ingot_ssa::{Func, Symbol};
+use ingot_ssa::{Attrs, Func, Symbol};
 use ingot_types::CheckedPackage;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::program::{Draft, Program};
 use crate::request::sorted;
@@ -34,7 +35,13 @@ pub(crate) fn emit(
     let (mut errors, mut remarks) = (Vec::new(), Vec::new());
     let enumerators = program.lowerer.enumerators();
     program.require(enumerators.iter().map(|enumerator| enumerator.descriptor).collect())?;
+    let linknamed = program.lowerer.linknamed_references();
+    let offered: FxHashSet<_> = linknamed.iter().copied().collect();
     while !program.funcs.is_empty() {
+        // A declaration without a body offers whatever has its name, such as a method.
+        for draft in program.funcs.iter_mut().filter(|draft| offered.contains(&draft.func.sym)) {
+            draft.func.attrs |= Attrs::LINKNAMED;
+        }
         let watched = program.funcs.iter_mut().filter(|draft| program.lowerer.is_watched(&draft.func));
         watched.for_each(|draft| run_pass(&mut draft.func, "race", ingot_goruntime::race::report_accesses));
         let drafts = std::mem::take(&mut program.funcs).into_par_iter();
@@ -68,7 +75,7 @@ pub(crate) fn emit(
         is_std: request.standard,
         imports: package.imports.iter().map(|import| import.path()).collect(),
         cgo_directives: program.lowerer.cgo_directives(),
-        linknamed: program.lowerer.linknamed_references(),
+        linknamed,
         link_names: program.link_names(),
         enumerators,
         functions,

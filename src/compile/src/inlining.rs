@@ -23,7 +23,11 @@ pub(crate) fn inline_all(
     options: &Options,
 ) -> Vec<Specialisation> {
     let mut wanted = Vec::new();
-    let levels = order::levels(&call_graph(drafts, references::possible_callees));
+    let graph = call_graph(drafts, references::possible_callees);
+    for position in order::on_cycles(&graph) {
+        drafts[position].func.attrs |= Attrs::RECURSIVE;
+    }
+    let levels = order::levels(&graph);
     let mut waiting: Vec<Option<&mut Draft>> = drafts.iter_mut().map(Some).collect();
     for level in levels {
         let level: Vec<&mut Draft> = level.into_iter().filter_map(|position| waiting[position].take()).collect();

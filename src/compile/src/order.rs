@@ -30,6 +30,12 @@ pub(crate) fn component_levels(graph: &CallGraph) -> Vec<Vec<Vec<usize>>> {
     levels
 }
 
+/// The functions that may come to call themselves.
+pub(crate) fn on_cycles(graph: &CallGraph) -> impl Iterator<Item = usize> {
+    let is_cycle = |members: &Vec<usize>| members.len() > 1 || graph[members[0]].contains(&members[0]);
+    Search::new(graph).components.into_iter().filter(is_cycle).flatten()
+}
+
 fn add_at<T>(levels: &mut Vec<Vec<T>>, height: usize, item: T) {
     levels.resize_with(levels.len().max(height + 1), Vec::new);
     levels[height].push(item);

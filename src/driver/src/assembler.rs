@@ -48,7 +48,11 @@ impl<'a> Assembler<'a> {
     }
 
     /// One process takes several files, but they then share the scope of `name<>`, so only one of them may use it.
+    /// A header or a macro can hide such a name, so only the standard library's files, which hide none, are batched.
     fn batches(&self) -> Vec<Vec<&SourceFile>> {
+        if !self.package.standard {
+            return self.files.iter().map(|&file| vec![file]).collect();
+        }
         let has_statics = |file: &SourceFile| file.bytes.windows(2).any(|pair| pair == b"<>");
         let headers_have_statics = self.package.files.headers.iter().any(has_statics);
         let (apart, together): (Vec<_>, Vec<_>) =

@@ -15,4 +15,4 @@ pub use barrier::{Barriers, check_barriers, insert_barriers};
 pub use devirtualise::{Asserted, Assertions, devirtualise};
 pub use expand::{Allocators, Statics, TYPE_HASH_OFFSET, Word, expand};
 pub use runtime_fn::Runtime;
-pub use short_memory::{covering_accesses, open_short_calls};
+pub use short_memory::{MAX_INLINE_COMPARED_BYTES, comparing_accesses, covering_accesses, open_short_calls};

@@ -1,6 +1,6 @@
 //! Replaces calls that copy, compare or clear a few bytes, once their number is known, by loads and stores.
 
-use ingot_ssa::{Aux, BlockId, BlockKind, Func, LayoutData, Op, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, BlockId, BlockKind, Func, Layout, LayoutData, Op, Ty, ValueId, WORD};
 use smallvec::SmallVec;
 
 use crate::Runtime;
@@ -8,7 +8,9 @@ use crate::editor::Editor;
 
 /// A copy holds all its bytes in registers, since the two places may overlap.
 const MAX_COPIED: u64 = 6 * WORD;
-const MAX_COMPARED: u64 = 4 * WORD;
+/// Longer memory is compared by a call. A shorter call is replaced by loads of integers, so it must not be made for
+/// memory that holds pointers.
+pub const MAX_INLINE_COMPARED_BYTES: u64 = 4 * WORD;
 const MAX_CLEARED: u64 = 32 * WORD;
 
 /// The offsets and types of accesses that cover `size` bytes. The last may overlap the one before it.
@@ -16,6 +18,12 @@ pub fn covering_accesses(size: u64) -> impl Iterator<Item = (u64, Ty)> {
     let width = if size == 0 { 1 } else { WORD.min(1 << size.ilog2()) };
     let ty = Ty::int(width).expect("the width is a power of two");
     (0..size.div_ceil(width)).map(move |index| ((index * width).min(size - width), ty))
+}
+
+/// As [`covering_accesses`], for an object. Its pointers are read as pointers, which follow a move of the stack.
+pub fn comparing_accesses(layout: Layout) -> impl Iterator<Item = (u64, Ty)> {
+    covering_accesses(layout.size)
+        .map(move |(offset, ty)| (offset, if layout.has_pointer_at(offset) { Ty::Ptr } else { ty }))
 }
 
 /// Says whether it replaced any call.
@@ -49,8 +57,11 @@ pub fn open_short_calls(func: &mut Func) -> bool {
 
 fn short_call(func: &Func, block: BlockId, id: ValueId) -> Option<(Runtime, u64)> {
     let callee = func[id].aux.sym().filter(|_| func[id].op == Op::RuntimeCall)?;
-    let limits =
-        [(Runtime::MemMove, MAX_COPIED), (Runtime::MemEqual, MAX_COMPARED), (Runtime::ClearNoPointers, MAX_CLEARED)];
+    let limits = [
+        (Runtime::MemMove, MAX_COPIED),
+        (Runtime::MemEqual, MAX_INLINE_COMPARED_BYTES),
+        (Runtime::ClearNoPointers, MAX_CLEARED),
+    ];
     let (function, limit) = limits.into_iter().find(|(function, _)| function.sym() == callee)?;
     let size = known_size(func, block, func.arg(id, func[id].args.len() - 2))? as u64;
     (size <= limit).then_some((function, size))

@@ -1,7 +1,7 @@
 //! A cheap alias analysis for the late stage, when objects are slots, symbols or behind unknown pointers.
 
-use cranelift_entity::EntitySet;
-use ingot_ssa::{Aux, Func, Op, SlotId, Sym, Ty, Value, ValueId};
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ingot_ssa::{Attrs, Aux, Func, Op, SlotId, Sym, Ty, Value, ValueId};
 
 /// How many additions to a pointer are looked through.
 const MAX_STEPS: usize = 8;
@@ -25,6 +25,13 @@ pub(crate) enum Object {
     /// The function's own copy of a parameter or of a call's result, by the value of its address.
     Passed(ValueId),
     Unknown,
+}
+
+impl Object {
+    /// No other goroutine can see it, and no access to it can fault.
+    pub fn is_in_frame(self) -> bool {
+        matches!(self, Object::Slot(_) | Object::Passed(_))
+    }
 }
 
 impl Region {
@@ -99,14 +106,24 @@ pub(crate) fn passed_size(func: &Func, user: &Value, index: usize) -> Option<i64
 pub(crate) struct Aliases {
     /// The slots that an unknown pointer, a callee or a panic may reach.
     exposed: EntitySet<SlotId>,
+    readers: SecondaryMap<SlotId, Readers>,
+}
+
+/// The ops that visibly read a slot.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Readers {
+    #[default]
+    None,
+    One(ValueId),
+    Several,
 }
 
 impl Aliases {
     pub fn new(func: &Func) -> Aliases {
-        let mut exposed = EntitySet::new();
+        let (mut exposed, mut readers) = (EntitySet::new(), SecondaryMap::new());
         exposed.extend(func.slots.iter().filter(|(_, slot)| slot.pinned).map(|(id, _)| id));
         if func.slots.is_empty() {
-            return Aliases { exposed };
+            return Aliases { exposed, readers };
         }
         for id in func.live_values() {
             let value = &func[id];
@@ -121,9 +138,14 @@ impl Aliases {
                 if !stays_visible {
                     exposed.insert(slot);
                 }
+                let only_names = matches!(value.op, Op::OffPtr | Op::AddPtr | Op::Copy | Op::NilCheck);
+                let only_writes = matches!(value.op, Op::Store | Op::Move | Op::Zero) && index == 0;
+                if !only_names && !only_writes {
+                    readers[slot] = if readers[slot] == Readers::None { Readers::One(id) } else { Readers::Several };
+                }
             }
         }
-        Aliases { exposed }
+        Aliases { exposed, readers }
     }
 
     /// Whether only the accesses that visibly name this object can touch it.
@@ -131,13 +153,19 @@ impl Aliases {
         matches!(object, Object::Slot(slot) if !self.exposed.contains(slot))
     }
 
-    pub fn may_overlap(&self, func: &Func, first: Region, second: Region) -> bool {
-        if first.shares_base(func, second) {
-            return first.offset < second.end() && second.offset < first.end();
+    /// Whether nothing but `reader` reads this object, and that only once.
+    pub fn is_read_only_by(&self, object: Object, reader: ValueId) -> bool {
+        self.is_private(object) && matches!(object, Object::Slot(slot) if self.readers[slot] == Readers::One(reader))
+    }
+
+    /// Whether writing `written` may change what an access to `read` finds.
+    pub fn may_overlap(&self, func: &Func, written: Region, read: Region) -> bool {
+        if written.shares_base(func, read) {
+            return written.offset < read.end() && read.offset < written.end();
         }
-        match (first.object, second.object) {
+        match (written.object, read.object) {
             (Object::Unknown, object) | (object, Object::Unknown) => {
-                !self.is_private(object) && !differ_in_kind(first.ty, second.ty)
+                !self.is_private(object) && !would_break_pointer(func, written, read)
             }
             (first, second) => first == second,
         }
@@ -152,13 +180,30 @@ impl Aliases {
                 (aux, object) => matches!((aux, object), (Aux::Slot(slot), Object::Slot(same)) if slot == same),
             },
             Op::InitMem => true,
-            _ => !self.is_private(region.object),
+            _ => !self.is_private(region.object) || effect.op.info().is_call && may_show_stack_move(func, region),
         }
     }
 }
 
-/// The collector forbids a program to treat a word that holds a pointer as narrow integers or as floats.
-fn differ_in_kind(first: Option<Ty>, second: Option<Ty>) -> bool {
-    let is_never_pointer = |ty: Ty| ty.is_float() || ty.size() < Ty::Ptr.size();
-    matches!((first, second), (Some(Ty::Ptr), Some(other)) | (Some(other), Some(Ty::Ptr)) if is_never_pointer(other))
+/// Whether the region reads a pointer in the frame as a number. A call may move the stack, and so change that number.
+fn may_show_stack_move(func: &Func, region: Region) -> bool {
+    let Object::Slot(slot) = region.object else { return false };
+    let layout = func.slots[slot].layout;
+    let is_pointer = match func[region.base].op {
+        Op::LocalAddr => layout.has_pointer_at(region.offset as u64),
+        _ => layout.has_pointers() && !func.attrs.contains(Attrs::TYPED_MEMORY),
+    };
+    is_pointer && region.ty.is_some_and(|ty| !ty.is_address())
+}
+
+/// Whether the write would put a float or a narrow integer into the pointer that is read. The collector forbids that,
+/// so the two are apart, unless they visibly come from one pointer.
+fn would_break_pointer(func: &Func, written: Region, read: Region) -> bool {
+    let root = |region: Region| {
+        let earlier = |&it: &ValueId| matches!(func[it].op, Op::OffPtr | Op::AddPtr).then(|| func.arg(it, 0));
+        std::iter::successors(Some(region.base), earlier).take(MAX_STEPS).last()
+    };
+    read.ty == Some(Ty::Ptr)
+        && written.ty.is_some_and(|ty| ty.is_float() || ty.size() < Ty::Ptr.size())
+        && (func.attrs.contains(Attrs::TYPED_MEMORY) || root(written) != root(read))
 }

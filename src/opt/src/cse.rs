@@ -17,7 +17,7 @@ pub(crate) const PASS: Pass = Pass {
     summary: "reuses values and loads",
     description: "A value that repeats a dominating one is replaced by it, and constants are pooled in the entry. A load \
         takes what was last stored or loaded at its address, looking past writes that cannot alias it, and reads of a \
-        temporary copy go to the original.",
+        temporary copy go to the original, if that reads no shared memory twice.",
     run,
 };
 

@@ -4,7 +4,7 @@ use ingot_ssa::{DomTree, Func, Op, Ty, ValueId};
 use smallvec::{SmallVec, smallvec};
 
 use crate::alias::{Aliases, Region, passed_size};
-use crate::edit::{Cursor, make_constant, reinterpretation};
+use crate::edit::{Cursor, make_constant, reinterpretation, skip_effect};
 
 /// How many memories are examined for one read.
 const BUDGET: usize = 40;
@@ -85,8 +85,8 @@ impl Forwarder<'_> {
                     func.replace(load, loaded);
                     return None;
                 }
-                Op::Move if let Some(source) = self.original(func, region, change, memory) => {
-                    func[load].args[0] = Cursor::for_value(func, load).offset(source.base, source.offset);
+                Op::Move if let Some(source) = self.original(func, region, change, load) => {
+                    redirect(func, load, 0, change, source);
                     continue;
                 }
                 _ => {}
@@ -96,13 +96,19 @@ impl Forwarder<'_> {
         Some(memory)
     }
 
-    /// Where `region` was copied from by `copy` into a temporary, if it is still the same there in `memory`.
-    fn original(&self, func: &Func, region: Region, copy: ValueId, memory: ValueId) -> Option<Region> {
-        let written = Region::written_by(func, &func[copy]);
+    /// Where `region` was copied from by `copy` into a temporary, if `reader` may read it there instead.
+    fn original(&self, func: &Func, region: Region, copy: ValueId, reader: ValueId) -> Option<Region> {
+        let (written, memory) = (Region::written_by(func, &func[copy]), func[reader].last_arg());
         if !self.aliases.is_private(region.object) || !written.contains(func, region) {
             return None;
         }
         let source = Region::at(func, func[copy].args[1], region.size, region.ty);
+        // Another goroutine may change the original. It is still read just once if this reader takes the copy's place.
+        let replaces_copy =
+            func[reader].block == func[copy].block && self.aliases.is_read_only_by(region.object, reader);
+        if !source.object.is_in_frame() && !replaces_copy {
+            return None;
+        }
         let source = Region { offset: source.offset + region.offset - written.offset, ..source };
         let mut chain = std::iter::successors(Some(func.resolve(memory)), |&later| {
             let is_passable = func[later].op != Op::Phi && !self.aliases.may_change(func, &func[later], source);
@@ -134,11 +140,19 @@ impl Forwarder<'_> {
                 func[user].args.remove(1);
                 return;
             }
-            let source = (func[change].op == Op::Move).then(|| self.original(func, region, change, memory)).flatten();
+            let source = (func[change].op == Op::Move).then(|| self.original(func, region, change, user)).flatten();
             let Some(source) = source else { continue };
             if !is_move || !self.aliases.may_overlap(func, Region::written_by(func, &func[user]), source) {
-                func[user].args[index] = Cursor::for_value(func, user).offset(source.base, source.offset);
+                redirect(func, user, index, change, source);
             }
         }
+    }
+}
+
+/// Points an operand of `reader` at the `source` of `copy`.
+fn redirect(func: &mut Func, reader: ValueId, operand: usize, copy: ValueId, source: Region) {
+    func[reader].args[operand] = Cursor::for_value(func, reader).offset(source.base, source.offset);
+    if !source.object.is_in_frame() {
+        skip_effect(func, copy);
     }
 }

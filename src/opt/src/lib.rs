@@ -20,6 +20,7 @@ mod nilcheck;
 mod phis;
 mod pipeline;
 mod promises;
+mod reads;
 mod relation;
 mod rules;
 mod select;
@@ -31,10 +32,11 @@ mod watch;
 pub use cold::cold_blocks;
 pub use cse::run as share_values;
 pub use deadcode::run as remove_dead_code;
-pub use inline::{InlineBody, Specialisation, inline, inline_recursion, specialise};
+pub use inline::{InlineBody, MAX_FRAME_OBJECT, Specialisation, inline, inline_recursion, specialise};
 pub use manager::{
     is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing,
     switches_key, timed, timings, verifying,
 };
 pub use pipeline::{Need, PIPELINE, Pass, Stage, Step, early, late, passes};
+pub use reads::{ReadSet, Reads};
 pub use watch::{History, Snapshot, history, is_watched, watch};

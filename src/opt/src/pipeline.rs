@@ -43,19 +43,34 @@ pub struct Step {
     pub need: Need,
     /// A pass that must come earlier in the stage, and why.
     pub after: Option<(&'static Pass, &'static str)>,
+    pub reads: Reads,
 }
 
 const fn in_early(pass: &'static Pass, need: Need) -> Step {
-    Step { stage: Stage::Early, pass, need, after: None }
+    Step { stage: Stage::Early, pass, need, after: None, reads: Reads::Replaced }
 }
 
 const fn in_late(pass: &'static Pass, need: Need) -> Step {
-    Step { stage: Stage::Late, pass, need, after: None }
+    Step { stage: Stage::Late, pass, need, after: None, reads: Reads::Replaced }
 }
 
 impl Step {
     const fn after(self, pass: &'static Pass, reason: &'static str) -> Step {
         Step { after: Some((pass, reason)), ..self }
+    }
+
+    const fn reads(self, reads: Reads) -> Step {
+        Step { reads, ..self }
+    }
+
+    /// Runs the pass and, if passes are being checked, sees that it has repeated no read.
+    fn run(&self, func: &mut Func) -> bool {
+        let before = verifying().then(|| ReadSet::of(func));
+        let left_work = (self.pass.run)(func);
+        if let Some(read) = before.and_then(|before| before.repeated_in(func, self.reads)) {
+            panic!("{}: {read} = {} reads shared memory again", func.pos(func[read].loc), func[read].op);
+        }
+        left_work
     }
 }
 
@@ -64,7 +79,7 @@ pub const PIPELINE: &[Step] = &[
     in_early(&rules::GENERIC, Optional),
     in_early(&nilcheck::PASS, Optional),
     in_early(&deadcode::PASS, Required).after(&nilcheck::PASS, "a check keeps an unused closure alive"),
-    in_early(&unroll::PASS, Optional),
+    in_early(&unroll::PASS, Optional).reads(Reads::Copied),
     in_early(&sroa::PASS, Optional).after(&deadcode::PASS, "an unused closure holds the address of what it captures"),
     in_early(&rules::GENERIC, Cleanup),
     in_early(&fuse::PASS, Optional),
@@ -88,9 +103,11 @@ pub const PIPELINE: &[Step] = &[
     in_late(&deadcode::PASS, Required),
     in_late(&fuse::PASS, Optional).after(&deadcode::PASS, "dead values keep a block from being empty"),
     in_late(&deadcode::PASS, FollowUp),
-    in_late(&peel::PASS, Optional).after(&bounds::PASS, "a check that goes need not be copied"),
+    in_late(&peel::PASS, Optional).reads(Reads::Copied).after(&bounds::PASS, "a check that goes need not be copied"),
     in_late(&cse::PASS, FollowUp).after(&peel::PASS, "the loop is to reuse what its first iteration found"),
-    in_late(&carry::PASS, Optional).after(&peel::PASS, "a first iteration shows that the place can be loaded"),
+    in_late(&carry::PASS, Optional)
+        .reads(Reads::Advanced)
+        .after(&peel::PASS, "a first iteration shows that the place can be loaded"),
     in_late(&cse::PASS, FollowUp),
     in_late(&intervals::PASS, Optional).after(&bounds::PASS, "the merged test says less about its operand"),
     in_late(&select::PASS, Optional).after(&bounds::PASS, "a branch gives facts that a selection does not"),
@@ -100,7 +117,9 @@ pub const PIPELINE: &[Step] = &[
     in_late(&combine::PASS, Optional).after(&bounds::PASS, "a check between two stores keeps them apart"),
     in_late(&rules::GENERIC, Cleanup),
     in_late(&hoist::PASS, Optional),
-    in_late(&stride::PASS, Optional).after(&hoist::PASS, "what leaves the loop need not be copied"),
+    in_late(&stride::PASS, Optional)
+        .reads(Reads::Copied)
+        .after(&hoist::PASS, "what leaves the loop need not be copied"),
     in_late(&rules::GENERIC, FollowUp),
 ];
 
@@ -126,12 +145,12 @@ pub fn late(func: &mut Func) {
 fn run_stage(func: &mut Func, stage: Stage) {
     let mut up_to_date: Vec<&str> = Vec::with_capacity(PIPELINE.len());
     let mut left_work = false;
-    for &Step { pass, need, .. } in PIPELINE.iter().filter(|step| step.stage == stage) {
+    for step @ &Step { pass, need, .. } in PIPELINE.iter().filter(|step| step.stage == stage) {
         let is_idle = need == Cleanup && up_to_date.contains(&pass.name) || need == FollowUp && !left_work;
         left_work = match need {
             _ if is_idle => false,
-            Required => run_pass(func, pass.name, pass.run),
-            Optional | Cleanup | FollowUp => run_optional_pass(func, pass.name, pass.run).unwrap_or(false),
+            Required => run_pass(func, pass.name, |func| step.run(func)),
+            Optional | Cleanup | FollowUp => run_optional_pass(func, pass.name, |func| step.run(func)).unwrap_or(false),
         };
         if left_work {
             up_to_date.clear();

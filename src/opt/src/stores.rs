@@ -10,8 +10,8 @@ use crate::edit::skip_effect;
 pub(crate) const PASS: Pass = Pass {
     name: "stores",
     summary: "removes dead stores and unread slots",
-    description: "A store, copy or clearing goes if its block overwrites all of it before a load, a call or a check that \
-        fails could show it. A slot that is never read goes with all the writes to it.",
+    description: "A store, copy or clearing goes if its block overwrites all of it before a load, a call, a check that \
+        fails or an access that faults could show it. A slot that is never read goes with all the writes to it.",
     run,
 };
 
@@ -98,6 +98,7 @@ impl Shadows<'_> {
                         changed = true;
                         continue;
                     }
+                    self.access(written);
                     self.add(func, written);
                     if value.op == Op::Move {
                         self.read(func, Region::at(func, value.args[1], value.aux_int, None));
@@ -106,9 +107,7 @@ impl Shadows<'_> {
                 Op::VarDef | Op::Copy | Op::Phi => {}
                 _ if self.regions.is_empty() => {}
                 Op::Load => self.read(func, Region::read_by_load(func, value)),
-                Op::NilCheck | Op::BoundsCheck if !self.may_recover => {
-                    self.regions.retain(|region| matches!(region.object, Object::Slot(_)));
-                }
+                Op::NilCheck | Op::BoundsCheck => self.panic(|_| false),
                 // At a call, the collector reads every pointer of a slot that is live.
                 op if op.info().takes_memory => self.regions.clear(),
                 _ => {}
@@ -132,7 +131,22 @@ impl Shadows<'_> {
         self.regions.push(new);
     }
 
+    /// Forgets the regions that can be seen after a panic here, but for those that are `spared`.
+    fn panic(&mut self, spared: impl Fn(Region) -> bool) {
+        let is_gone = |region: Region| !self.may_recover && region.object.is_in_frame();
+        self.regions.retain(|&region| is_gone(region) || spared(region));
+    }
+
+    /// An unknown pointer may lead to mapped memory, whose faults a program can recover from. An earlier write through
+    /// that same pointer is taken to have faulted first.
+    fn access(&mut self, place: Region) {
+        if place.object == Object::Unknown {
+            self.panic(|region| region.base == place.base);
+        }
+    }
+
     fn read(&mut self, func: &Func, read: Region) {
+        self.access(read);
         self.regions.retain(|&shadow| !self.aliases.may_overlap(func, shadow, read));
     }
 }

@@ -1,5 +1,6 @@
 //! The passes, on the files in `cases/`. The crate `ingot-fuzz` runs them on random functions.
 
+mod checks;
 mod files;
 
 use std::sync::Arc;
@@ -9,7 +10,7 @@ use ingot_ssa::{Func, Sym};
 use libtest_mimic::Arguments;
 
 fn main() {
-    libtest_mimic::run(&Arguments::from_args(), files::trials()).exit();
+    libtest_mimic::run(&Arguments::from_args(), files::trials().into_iter().chain(checks::trials()).collect()).exit();
 }
 
 /// The bodies of `callees`, each of which may call those before it.

@@ -61,6 +61,12 @@ bitflags::bitflags! {
         const PINNED_ARGS = 1 << 12;
         /// Does only what the source says, for a debugger's sake: just the required passes run.
         const UNOPTIMISED = 1 << 13;
+        /// Its source sees each piece of memory as one type, and turns no pointer into an integer.
+        const TYPED_MEMORY = 1 << 14;
+        /// It is on a cycle of calls, so the stack may hold its frame very many times.
+        const RECURSIVE = 1 << 15;
+        /// Two symbols that it names may have one address, as two that a C library defines may.
+        const ALIASED_SYMBOLS = 1 << 16;
         /// Its instructions have been selected, so a value may stand for one of another width.
         const SELECTED = 1 << 20;
     }

@@ -45,6 +45,18 @@ impl LayoutData {
         !self.pointers.is_empty()
     }
 
+    /// Whether the byte at this offset is part of a pointer.
+    pub fn has_pointer_at(&self, byte: u64) -> bool {
+        let starts_before = |it: &Pointers| matches!(*it, Pointers::Word { offset } | Pointers::Repeat { offset, .. } if offset <= byte);
+        match self.pointers[..self.pointers.partition_point(starts_before)].last() {
+            None => false,
+            Some(&Pointers::Word { offset }) => byte - offset < WORD,
+            Some(&Pointers::Repeat { offset, count, element }) => {
+                (byte - offset) / element.size < count && element.has_pointer_at((byte - offset) % element.size)
+            }
+        }
+    }
+
     /// The length of the prefix that holds all the pointers.
     pub fn pointer_bytes(&self) -> u64 {
         match self.pointers.last() {

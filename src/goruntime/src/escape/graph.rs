@@ -2,10 +2,11 @@
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap, entity_impl};
-use ingot_ssa::{Args, Aux, BlockId, Func, Op, Ty, ValueId};
+use ingot_opt::MAX_FRAME_OBJECT;
+use ingot_ssa::{Args, Attrs, Aux, BlockId, Func, Op, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
-use super::{Callees, MAX_FRAME_OBJECT, MAX_FRAME_SLICE, Sink};
+use super::{Callees, MAX_DOUBTFUL_OBJECT, MAX_UNNAMED_OBJECT, Sink};
 
 /// Something that holds pointers: a value of type `Ptr`, the contents of the object that an op allocates, a slot, a
 /// parameter or result that is passed in memory, or a sink. The first two are numbered as their values are.
@@ -191,18 +192,20 @@ impl Builder<'_, '_> {
         let layout = value.aux.layout().expect("an object has a layout");
         self.graph.objects.push(id);
         let mut may_be_in_heap = false;
+        let is_variable = value.op == Op::Alloc && value.aux_int != 0;
+        let limit = if is_variable { MAX_FRAME_OBJECT } else { MAX_UNNAMED_OBJECT };
+        // A specialised copy is all inlined code, with the objects of its original.
+        let is_inlined = self.func.sites[value.loc.site].inline.is_some() && !self.func.attrs.contains(Attrs::WRAPPER);
+        if self.fixed_size(id) > limit || is_inlined && self.burdens_recursion(id) {
+            self.graph.too_large.push(id);
+        }
         match value.op {
-            Op::Alloc if layout.size > MAX_FRAME_OBJECT => self.graph.too_large.push(id),
             Op::Box => self.hold_arguments(id),
             Op::MakeClosure => {
                 self.hold_arguments(id);
                 self.closure(id);
             }
-            Op::MakeSlice => match self.func[self.func.arg(id, 1)].as_const() {
-                Some(capacity) if (capacity as u64).saturating_mul(layout.size) <= MAX_FRAME_SLICE => {}
-                Some(_) => self.graph.too_large.push(id),
-                None => may_be_in_heap = true,
-            },
+            Op::MakeSlice => may_be_in_heap = self.func[self.func.arg(id, 1)].as_const().is_none(),
             Op::GrowSlice => {
                 may_be_in_heap = true;
                 if layout.has_pointers() {
@@ -217,6 +220,23 @@ impl Builder<'_, '_> {
         }
     }
 
+    /// The bytes of the object that an op makes, or 0 if they are few or not known.
+    fn fixed_size(&self, op: ValueId) -> u64 {
+        let count = match self.func[op].op {
+            Op::Alloc => 1,
+            Op::MakeSlice => self.func[self.func.arg(op, 1)].as_const().unwrap_or(0) as u64,
+            _ => 0,
+        };
+        self.func[op].aux.layout().map_or(0, |layout| layout.size.saturating_mul(count))
+    }
+
+    /// The stock compiler inlines less, and moves to the heap most objects whose addresses are stored. A recursion that
+    /// fits in the stack there must not overflow here for being better analysed.
+    fn burdens_recursion(&self, op: ValueId) -> bool {
+        let attrs = self.func.attrs;
+        attrs.contains(Attrs::RECURSIVE) && !attrs.contains(Attrs::RUNTIME) && self.fixed_size(op) > MAX_DOUBTFUL_OBJECT
+    }
+
     fn results(&mut self, id: ValueId) {
         let func = self.func;
         for (index, (&result, (ty, layout))) in func[id].args.iter().zip(func.sig.result_values()).enumerate() {
@@ -229,6 +249,10 @@ impl Builder<'_, '_> {
 
     /// `op` stores `source` somewhere in the object that `address` points into.
     pub fn store(&mut self, op: ValueId, address: ValueId, source: Source) {
+        let stored = &self.func[self.base(ValueId::new(source.from.index()))];
+        if source.loads == 0 && stored.op == Op::SelectN && self.burdens_recursion(stored.args[0]) {
+            self.graph.too_large.push(stored.args[0]);
+        }
         let base = self.base(address);
         let index = self.func[base].aux_int as u32;
         let target = match (self.object_at(base), self.func[base].op) {

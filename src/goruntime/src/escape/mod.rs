@@ -20,10 +20,10 @@ pub use homes::{Homes, Reason};
 use reading::Reading;
 pub use summary::{Leaks, Sink, Summary};
 
-/// The size of the largest variable that stays in a frame.
-pub const MAX_FRAME_OBJECT: u64 = 128 << 10;
-/// The size of the largest array that `make` puts in a frame.
-pub const MAX_FRAME_SLICE: u64 = 64 << 10;
+/// The size of the largest object that `new`, `make` or a literal puts in a frame. A variable may be twice as large.
+pub const MAX_UNNAMED_OBJECT: u64 = ingot_opt::MAX_FRAME_OBJECT / 2;
+/// In a function that recurses, a larger object stays in the frame only if the stock compiler would surely leave it there.
+const MAX_DOUBTFUL_OBJECT: u64 = 1 << 10;
 
 /// The summaries of callees. One that has none lets every argument escape.
 pub type Callees<'a> = dyn Fn(Sym) -> Option<&'a Summary> + 'a;

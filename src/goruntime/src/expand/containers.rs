@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::{Allocators, Home, objects};
 use crate::Runtime;
 use crate::editor::Editor;
-use crate::escape::{Homes, MAX_FRAME_SLICE};
+use crate::escape::{Homes, MAX_UNNAMED_OBJECT};
 
 /// What the frame sets aside for a slice whose length is not known.
 const BUFFER_BYTES: u64 = 32;
@@ -73,7 +73,7 @@ pub(super) fn make_slice(
 ) -> ValueId {
     let ([len, cap], in_frame) = (sizes, home.in_frame);
     let on_heap = |editor: &mut Editor| array_on_heap(editor, element, sizes, overwritten, home.heap);
-    let is_small = |count: &u64| count.checked_mul(element.size).is_some_and(|size| size <= MAX_FRAME_SLICE);
+    let is_small = |count: &u64| count.checked_mul(element.size).is_some_and(|size| size <= MAX_UNNAMED_OBJECT);
     let room = match editor.func[cap].as_const() {
         Some(count) => u64::try_from(count).ok().filter(is_small),
         None => buffer_capacity(element),

@@ -2,13 +2,12 @@
 
 use ingot_base::Pos;
 use ingot_godata::pointer_ty;
-use ingot_goruntime::{Runtime, covering_accesses};
+use ingot_goruntime::{MAX_INLINE_COMPARED_BYTES, Runtime, covering_accesses};
 use ingot_ssa::{Aux, Likely, Op, Ty, ValueId, WORD};
 use ingot_types::tree::{Builtin, Expr, ExprKind};
 use ingot_types::{Kind, Type};
 
 use super::Lowering;
-use super::compare::MAX_INLINE_COMPARED_BYTES;
 use super::emit::element_of;
 use super::expr::Operands;
 use super::operand::Operand;
@@ -55,7 +54,8 @@ impl<'a> Lowering<'a> {
         }
         let elements = self.appended_values(elements);
         let count = self.word(elements.len() as u64);
-        let longer = self.lengthen(appendee, count, false, pos);
+        let (longer, header) = self.lengthen(appendee, count, false, pos);
+        self.store_length(header, &longer);
         self.store_last(&longer, &elements);
         longer
     }
@@ -123,17 +123,31 @@ impl<'a> Lowering<'a> {
         fill: impl FnOnce(&mut Self, Type, ValueId),
     ) -> Operand {
         // Programs reserve room this way and count on the runtime's steps of capacity, so it gets no buffer in the frame.
-        let (longer, zero) = (self.lengthen(appendee, count, true, pos), self.word(0));
+        let ((longer, header), zero) = (self.lengthen(appendee, count, true, pos), self.word(0));
         let has_any = self.test(Op::Neq64, count, zero);
         self.when(has_any, Likely::First, |this| {
             let tail = this.tail(&longer, count);
             fill(this, element_of(longer.ty), tail);
         });
+        // Reading the source may fault, and the variable must then be as long as it was.
+        self.store_length(header, &longer);
         longer
     }
 
-    /// The slice with `count` more elements, which are not yet set.
-    fn lengthen(&mut self, appendee: Appendee<'a>, count: ValueId, grows_on_heap: bool, pos: Pos) -> Operand {
+    fn store_length(&mut self, header: Option<ValueId>, slice: &Operand) {
+        if let Some(header) = header {
+            self.ssa.store(header, WORD as i64, slice.parts()[1]);
+        }
+    }
+
+    /// The slice with `count` more elements, which are not yet set, and the variable that is yet to get its length.
+    fn lengthen(
+        &mut self,
+        appendee: Appendee<'a>,
+        count: ValueId,
+        grows_on_heap: bool,
+        pos: Pos,
+    ) -> (Operand, Option<ValueId>) {
         let (slice, header) = match appendee {
             Appendee::Value(slice) => (self.value(slice), None),
             Appendee::InPlace(place) => {
@@ -160,7 +174,6 @@ impl<'a> Lowering<'a> {
             }
             [array, len, cap]
         });
-        header.inspect(|&header| self.ssa.store(header, WORD as i64, parts[1]));
-        Operand::of(slice.ty, &parts)
+        (Operand::of(slice.ty, &parts), header)
     }
 }

@@ -30,6 +30,7 @@ impl<'a> Lowering<'a> {
             self.hoist_operands(value);
             let address = self.allocate_variable(local);
             self.initialize(address, value);
+            self.keep_for_benchmark(&self.variables[&local].clone());
             return self.show(local);
         }
         let value = self.evaluate(value);
@@ -37,11 +38,20 @@ impl<'a> Lowering<'a> {
     }
 
     fn assign_one(&mut self, place: &'a Expr, value: &'a Expr, pos: Pos) {
-        self.hoist_operands(place);
+        self.hoist_place(place);
+        let appended = match &value.kind {
+            ExprKind::Builtin(Builtin::Append | Builtin::AppendSlice, args) => args.exprs.first(),
+            _ => None,
+        };
+        let appended = appended.filter(|slice| is_same(place, slice));
+        if let Some(slice) = appended {
+            self.read_appended_entry(place);
+            self.read_appended_entry(slice);
+        }
         match &value.kind {
-            ExprKind::Builtin(builtin @ (Builtin::Append | Builtin::AppendSlice), args)
-                if args.exprs.len() > 1
-                    && is_same(place, &args.exprs[0])
+            ExprKind::Builtin(builtin, args)
+                if appended.is_some()
+                    && args.exprs.len() > 1
                     && self.is_stored(place)
                     && !nests_in_elements(self.ty(place)) =>
             {
@@ -65,7 +75,11 @@ impl<'a> Lowering<'a> {
                 let header = self.address_of_value(&header);
                 return self.ssa.store(header, WORD as i64, len);
             }
-            _ if self.is_header_data(place) => return self.assign_header_data(place, value),
+            _ if self.is_header_data(place) => {
+                self.hoist(value);
+                let pointer = self.header_pointer(value);
+                return self.assign_to(place, &pointer, pos);
+            }
             _ => {}
         }
         let mut result = self.evaluate(value);
@@ -113,13 +127,21 @@ impl<'a> Lowering<'a> {
     /// All operands on both sides are evaluated before the first assignment, which may change them.
     fn assign_several(&mut self, places: &'a [Place], values: &'a Values, pos: Pos) {
         let existing = || places.iter().filter_map(|place| if let Place::Expr(it) = place { Some(it) } else { None });
-        existing().for_each(|place| self.hoist_operands(place));
-        self.hoist_all(values);
+        let is_header = |this: &Self, place: &Place| matches!(place, Place::Expr(it) if this.is_header_data(it));
+        existing().for_each(|place| self.hoist_place(place));
+        self.spread(values);
+        for (place, value) in places.iter().zip(&values.exprs) {
+            self.hoist(value);
+            if is_header(self, place) && self.is_returned_address(value) {
+                let pointer = self.header_pointer(value);
+                self.ready.insert(value, pointer);
+            }
+        }
         existing().for_each(|place| self.prepare_operands(place));
         let mut results = Operands::new();
         let mut follows_assignment = false;
         for (place, value) in places.iter().zip(&values.exprs) {
-            let result = self.value(value);
+            let result = if is_header(self, place) { self.header_pointer(value) } else { self.value(value) };
             let may_change = follows_assignment
                 || matches!(place, Place::Expr(it) if self.map_operands(it).is_some() || self.may_overlap(it, value));
             results.push(if may_change { self.snapshot(result) } else { result });
@@ -127,7 +149,10 @@ impl<'a> Lowering<'a> {
         }
         for (place, result) in places.iter().zip(results) {
             match place {
-                Place::Blank => self.discard(&result),
+                Place::Blank => {
+                    self.discard(&result);
+                    self.keep_for_benchmark(&result);
+                }
                 Place::Define(local) => self.define(*local, result),
                 Place::Expr(place) => self.assign_to(place, &result, pos),
             }
@@ -166,7 +191,7 @@ impl<'a> Lowering<'a> {
         self.map_entry(&map, &key)
     }
 
-    fn map_operands(&self, place: &'a Expr) -> Option<(&'a Expr, &'a Expr)> {
+    pub(super) fn map_operands<'e>(&self, place: &'e Expr) -> Option<(&'e Expr, &'e Expr)> {
         match &place.kind {
             ExprKind::Index { base, index } if matches!(self.ty(base).shape(), Kind::Map(..)) => Some((base, index)),
             _ => None,
@@ -174,8 +199,11 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn update(&mut self, place: &'a Expr, op: BinaryOp, value: &'a Expr, pos: Pos) {
-        self.hoist_operands(place);
+        self.hoist_place(place);
         self.hoist(value);
+        if self.is_header_data(place) {
+            return self.update_header_data(place, op, value, pos);
+        }
         if is_string(self.ty(place)) {
             let suffixes = self.concatenated_operands(value);
             let target = self.locate_target(place);

@@ -3,8 +3,9 @@
 use ingot_base::name;
 use ingot_ssa::{Args, Aux, Mark, Op, Ty};
 use ingot_types::tree::{BoundMethod, Call, Callee, Expr, ExprKind, MethodTarget};
-use ingot_types::{Func, FuncRef, Member, Pragmas, Type};
+use ingot_types::{FuncRef, Member, Type};
 
+use super::addresses::Care;
 use super::expr::Operands;
 use super::operand::{Access, Operand};
 use super::{Lowering, intrinsics};
@@ -12,12 +13,7 @@ use super::{Lowering, intrinsics};
 /// A larger result is moved to a temporary at once, since that can go on the heap and the frame must stay small.
 const MAX_KEPT_RESULT_BYTES: u64 = 1 << 20;
 
-/// Whether a pointer that the argument list converts to an integer must stay alive during the call.
-pub(super) fn keeps_pointers_alive(func: Func) -> bool {
-    !func.has_body() || func.pragmas().intersects(Pragmas::UINTPTRKEEPALIVE | Pragmas::UINTPTRESCAPES)
-}
-
-pub(super) fn static_callee(callee: &Callee) -> Option<&FuncRef> {
+fn static_callee(callee: &Callee) -> Option<&FuncRef> {
     match callee {
         Callee::Func(func) | Callee::Method(BoundMethod { target: MethodTarget::Concrete(func), .. }) => Some(func),
         _ => None,
@@ -37,6 +33,11 @@ impl<'a> Lowering<'a> {
         if let Callee::Method(method) = &call.callee {
             self.note_method_lookup(member_of(&method.target), ty, call.args.exprs.first());
         }
+        let care = self.care_for_pointers(call);
+        let pointers = if care == Care::None { Args::new() } else { self.prepare_address_arguments(call) };
+        if care == Care::Escape {
+            pointers.iter().for_each(|&pointer| _ = self.ssa.memory_op(Op::Escape, Ty::Mem, 0, Aux::None, &[pointer]));
+        }
         let results = match (static_callee(&call.callee), &call.callee) {
             (Some(func), _) => self.static_call(&self.subst.apply_func(func), expr, call),
             (None, Callee::Method(method)) => self.method_call(method, expr, call),
@@ -47,8 +48,10 @@ impl<'a> Lowering<'a> {
             }
             (None, Callee::Func(_)) => unreachable!("a declared function is a static callee"),
         };
+        pointers.into_iter().for_each(|pointer| self.keep_alive(pointer));
         let mut results = &results[..];
         let values: Operands = ty.values().iter().map(|&ty| self.receive(ty, &mut results)).collect();
+        values.iter().for_each(|value| self.keep_for_benchmark(value));
         let settle = |value: Operand| match value.ty.size() > MAX_KEPT_RESULT_BYTES {
             true => Operand::at(value.ty, self.copy_of(&value), Access::Owned),
             false => value,
@@ -61,6 +64,7 @@ impl<'a> Lowering<'a> {
         let mut args = Args::new();
         for operand in super::walk::callee_operand(&call.callee).into_iter().chain(&call.args.exprs) {
             let value = self.value(operand);
+            self.keep_for_benchmark(&value);
             self.pass(&value, &mut args);
         }
         args
@@ -76,19 +80,13 @@ impl<'a> Lowering<'a> {
             let value = self.borrowed(&call.args.exprs[0]);
             self.ready.insert(&call.args.exprs[0], value);
         }
-        let (args, exposed) = self.watching_pointers(|this| this.arguments(call));
+        let args = self.arguments(call);
         self.ssa.set_pos(expr.pos);
         if let Some(results) = intrinsics::lower(self.source.lowerer, &mut self.ssa, func, &args) {
             return results;
         }
-        if func.func.pragmas().contains(Pragmas::UINTPTRESCAPES) {
-            exposed.iter().for_each(|&pointer| _ = self.ssa.memory_op(Op::Escape, Ty::Mem, 0, Aux::None, &[pointer]));
-        }
         let (callee, sig) = self.symbols.callee(func);
         let results = self.ssa.call(callee, sig, &args);
-        if keeps_pointers_alive(func.func) {
-            exposed.iter().for_each(|&it| _ = self.ssa.memory_op(Op::KeepAlive, Ty::Mem, 0, Aux::None, &[it]));
-        }
         if callee.name == name!("runtime.throw") {
             self.ssa.exit();
         }

@@ -23,17 +23,13 @@ struct Case {
 
 impl<'a> Lowering<'a> {
     pub(super) fn send(&mut self, channel: &'a Expr, value: &'a Expr, pos: Pos) {
-        let (channel, buffer) = self.send_operands(channel, value);
-        self.ssa.set_pos(pos);
-        self.runtime(Runtime::ChanSend, &[channel, buffer]);
-    }
-
-    /// The value is copied, since a send that blocks reads it later.
-    fn send_operands(&mut self, channel: &'a Expr, value: &'a Expr) -> (ValueId, ValueId) {
         self.hoist(channel);
         self.hoist(value);
         let (channel, value) = (self.scalar(channel), self.value(value));
-        (channel, self.copy_of(&value))
+        // A send that blocks reads the value later.
+        let buffer = self.copy_of(&value);
+        self.ssa.set_pos(pos);
+        self.runtime(Runtime::ChanSend, &[channel, buffer]);
     }
 
     pub(super) fn receive_from(&mut self, channel: &'a Expr, pos: Pos) -> Operand {
@@ -63,7 +59,10 @@ impl<'a> Lowering<'a> {
                     continue;
                 }
                 Comm::Send { channel, value } => {
-                    let (channel, buffer) = self.send_operands(channel, value);
+                    // Unlike a send statement, a case has its channel before it starts on its value.
+                    let channel = self.evaluate(channel).scalar();
+                    let sent = self.evaluate(value);
+                    let buffer = self.copy_of(&sent);
                     (channel, buffer, Some(self.ty(value)))
                 }
                 Comm::Receive { channel, value, .. } => {

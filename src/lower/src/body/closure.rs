@@ -7,7 +7,8 @@ use ingot_types::Type;
 use ingot_types::tree::{BoundMethod, Callee, Expr, ExprKind, Function};
 
 use super::Lowering;
-use super::call::{keeps_pointers_alive, member_of, static_callee};
+use super::addresses::{Care, is_uintptr};
+use super::call::member_of;
 use super::convert::is_unsafe_pointer;
 use super::walk::each_operand;
 
@@ -47,7 +48,8 @@ impl<'a> Lowering<'a> {
     pub(super) fn start_nested(&self, sym: Sym, ty: Type, pos: Pos) -> Lowering<'a> {
         let attrs = self.ssa.func.attrs & (Attrs::DUPLICABLE | Attrs::RUNTIME | Attrs::UNOPTIMISED);
         let names = Names { parent_is_literal: true, ..Names::of_unit(sym, 0) };
-        Lowering::new(self.source, sym, self.symbols.sig(ty.underlying()), attrs, pos, names)
+        let nested = Lowering::new(self.source, sym, self.symbols.sig(ty.underlying()), attrs, pos, names);
+        Lowering { is_benchmarked: self.is_benchmarked, ..nested }
     }
 
     /// Finishes a nested function, and gives a func value for it.
@@ -129,8 +131,7 @@ impl<'a> Lowering<'a> {
 
     /// What the wrapper must capture. It makes constants itself, and keeps as pointers what it will pass as integers.
     fn postponed_operands(&self, expr: &'a Expr) -> Vec<&'a Expr> {
-        let keeps_pointers = matches!(&expr.kind, ExprKind::Call(call)
-            if static_callee(&call.callee).is_some_and(|callee| keeps_pointers_alive(callee.func)));
+        let keeps_pointers = matches!(&expr.kind, ExprKind::Call(call) if self.care_for_pointers(call) != Care::None);
         let mut operands = Vec::new();
         each_operand(expr, |operand| self.add_postponed(operand, keeps_pointers, &mut operands));
         operands
@@ -142,7 +143,9 @@ impl<'a> Lowering<'a> {
             ExprKind::Convert(pointer) if keeps_pointers && is_unsafe_pointer(self.ty(pointer)) => {
                 operands.push(pointer)
             }
-            ExprKind::SliceLit { elements, .. } if keeps_pointers && !self.is_ready(operand) => {
+            ExprKind::SliceLit { elements, .. }
+                if keeps_pointers && self.ty(operand).elem().is_some_and(is_uintptr) =>
+            {
                 elements.iter().for_each(|(_, element)| self.add_postponed(element, true, operands));
             }
             _ => operands.push(operand),

@@ -2,7 +2,7 @@
 
 use ingot_base::Pos;
 use ingot_godata::{Comparison, comparison};
-use ingot_goruntime::{Runtime, covering_accesses};
+use ingot_goruntime::{MAX_INLINE_COMPARED_BYTES, Runtime, comparing_accesses};
 use ingot_ssa::{BlockId, Likely, Op, Ty, ValueId};
 use ingot_types::tree::{BinaryOp, Expr, ExprKind};
 use ingot_types::{Kind, Type};
@@ -11,9 +11,6 @@ use super::Lowering;
 use super::emit::{by_width, is_signed, is_string};
 use super::interface::has_methods;
 use super::operand::{Home, Operand};
-
-/// Longer memory is compared by a call.
-pub(super) const MAX_INLINE_COMPARED_BYTES: u64 = 32;
 
 /// One side of `==`, with what is known of it that makes the comparison cheaper.
 pub(super) enum Comparand<'a> {
@@ -199,9 +196,8 @@ impl<'a> Lowering<'a> {
     fn require_equal_in_memory(&mut self, x: &Operand, y: &Operand, differ: BlockId) {
         let (ty, addresses) = (x.ty, [self.address_of_value(x), self.address_of_value(y)]);
         let equal = match comparison(ty) {
-            // A pointer is not read as an integer: the stack may move between two loads.
-            Comparison::Memory if ty.size() <= MAX_INLINE_COMPARED_BYTES && !ty.has_pointers() => {
-                for (offset, width) in covering_accesses(ty.size()) {
+            Comparison::Memory if ty.size() <= MAX_INLINE_COMPARED_BYTES => {
+                for (offset, width) in comparing_accesses(self.symbols.layout(ty)) {
                     let [x, y] = addresses.map(|address| self.ssa.load(width, address, offset as i64));
                     self.require_same(x, y, differ);
                 }

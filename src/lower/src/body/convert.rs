@@ -12,6 +12,9 @@ use super::operand::{Access, Operand, register_parts};
 impl<'a> Lowering<'a> {
     pub(super) fn conversion(&mut self, expr: &'a Expr, operand: &'a Expr) -> Operand {
         let (from, to) = (self.ty(operand), self.ty(expr));
+        if is_unsafe_pointer(from) {
+            self.bypass_types();
+        }
         match (from.shape(), to.shape()) {
             _ if from == to => return self.value(operand),
             (_, Kind::Interface(_)) => return self.interface_conversion(operand, to, expr.pos),

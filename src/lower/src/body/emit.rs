@@ -90,6 +90,10 @@ impl Lowering<'_> {
         if self.ssa.ty(value) == ty { value } else { self.ssa.memory_op(Op::Convert, ty, 0, Aux::None, &[value]) }
     }
 
+    pub(super) fn keep_alive(&mut self, value: ValueId) {
+        self.ssa.memory_op(Op::KeepAlive, Ty::Mem, 0, Aux::None, &[value]);
+    }
+
     /// A Go-level op that makes an object. Gives its address.
     pub(super) fn make(&mut self, op: Op, aux: Aux, args: &[ValueId]) -> ValueId {
         let made = self.ssa.memory_op(op, Ty::Mem, 0, aux, args);

@@ -9,13 +9,16 @@ use ingot_types::{Kind, Type};
 use super::Lowering;
 use super::operand::{Access, Home, Operand};
 
+/// The stock compiler copies a larger value to the heap, so a recursion that fits with it must not pay for one here.
+const MAX_BOXED_IN_FRAME: u64 = 1024;
+
 /// Whether the first word of an interface is an itab, and not a descriptor.
 pub(super) fn has_methods(interface: Type) -> bool {
     interface.interface().is_some_and(|interface| !interface.methods.is_empty())
 }
 
 /// Whether the runtime has a way to box the type that often needs no allocation.
-pub(super) fn is_boxable(ty: Type) -> bool {
+fn is_boxable(ty: Type) -> bool {
     match ty.shape() {
         Kind::Struct(fields) => matches!(&fields[..], [only] if is_boxable(only.ty)),
         Kind::Array(len, elem) => *len == 1 && is_boxable(*elem),
@@ -87,6 +90,9 @@ impl<'a> Lowering<'a> {
             _ => {
                 let copy = self.ssa.alloc(self.symbols.layout(ty));
                 self.store(copy, value);
+                if ty.size() > MAX_BOXED_IN_FRAME {
+                    self.ssa.memory_op(Op::Escape, Ty::Mem, 0, Aux::None, &[copy]);
+                }
                 copy
             }
         }
@@ -94,6 +100,8 @@ impl<'a> Lowering<'a> {
 
     /// The value that an interface with this data word holds, given its type.
     pub(super) fn unbox(&mut self, ty: Type, data: ValueId) -> Operand {
+        // On a path that cannot be taken, the data is of another type.
+        self.bypass_types();
         if ty.is_direct_interface() { self.assemble(ty, &[data]) } else { self.load(ty, data, Access::ReadOnly) }
     }
 }

@@ -15,11 +15,6 @@ const MIN_IMAGE_ELEMENTS: usize = 5;
 /// An image is not worth its room in the executable if it has more bytes than this for each that is given.
 const MAX_IMAGE_SPARSENESS: u64 = 16;
 
-/// Whether each element is stored before the next is evaluated, so that thousands are not live at once.
-pub(super) fn is_long(elements: &[(u64, Expr)]) -> bool {
-    elements.len() > 32
-}
-
 impl<'a> Lowering<'a> {
     pub(super) fn aggregate_literal(&mut self, expr: &'a Expr) -> Operand {
         let ty = self.ty(expr);
@@ -59,9 +54,9 @@ impl<'a> Lowering<'a> {
                 }
             }
             ExprKind::ArrayLit(elements) | ExprKind::SliceLit { elements, .. } => {
-                let size = element_of(ty).size();
+                let (size, is_piecemeal) = (element_of(ty).size(), self.is_piecemeal(literal));
                 for (index, element) in elements {
-                    if is_long(elements) {
+                    if is_piecemeal {
                         self.hoist(element);
                     }
                     visit(self, index * size, element);
@@ -99,10 +94,24 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn slice_literal(&mut self, expr: &'a Expr, len: u64, elements: &'a [(u64, Expr)]) -> Operand {
-        let (ty, elem) = (self.ty(expr), element_of(self.ty(expr)));
+        let array = self.literal_array(expr, len);
+        self.fill_slice_literal(array, expr, len, elements)
+    }
+
+    pub(super) fn literal_array(&mut self, expr: &'a Expr, len: u64) -> ValueId {
         self.ssa.set_pos(expr.pos);
+        self.ssa.alloc(self.symbols.layout(element_of(self.ty(expr)).array_of(len)))
+    }
+
+    pub(super) fn fill_slice_literal(
+        &mut self,
+        array: ValueId,
+        expr: &'a Expr,
+        len: u64,
+        elements: &'a [(u64, Expr)],
+    ) -> Operand {
+        let (ty, elem) = (self.ty(expr), element_of(self.ty(expr)));
         let layout = self.symbols.layout(elem.array_of(len));
-        let array = self.ssa.alloc(layout);
         let image = is_dense(elements.len(), len)
             .then(|| self.array_image(elem, len, elements.iter().map(|(index, element)| (*index, element))));
         match image.flatten() {

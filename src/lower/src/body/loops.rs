@@ -7,6 +7,7 @@ use ingot_types::tree::{BinaryOp, Expr, ExprKind, For, Local, Place, Range, Stmt
 use ingot_types::{Basic, Kind, Type};
 
 use super::Lowering;
+use super::benchmark::is_benchmark_condition;
 use super::emit::{element_of, is_signed, is_string};
 use super::map::key_of;
 use super::operand::{Access, Operand};
@@ -48,7 +49,11 @@ impl<'a> Lowering<'a> {
             Some(condition) => self.branch_on(condition, body, done),
             None => self.ssa.jump(body),
         }
-        if self.enter(body) && self.loop_body(it.target, &it.body, done, pos) {
+        let was_benchmarked = self.is_benchmarked;
+        self.is_benchmarked |= it.condition.as_ref().is_some_and(is_benchmark_condition);
+        let goes_on = self.enter(body) && self.loop_body(it.target, &it.body, done, pos);
+        self.is_benchmarked = was_benchmarked;
+        if goes_on {
             for (local, carrier) in carriers {
                 let value = self.read_local(local);
                 self.write(&carrier, &value);

@@ -19,7 +19,7 @@ const MAX_SHARED_ZERO_BYTES: u64 = 1024;
 
 /// How a key is handed to the runtime, which has faster functions for the commonest ones.
 #[derive(Clone, Copy)]
-enum KeyForm {
+pub(super) enum KeyForm {
     Address,
     Bits32,
     Bits64,
@@ -43,7 +43,7 @@ pub(super) fn key_of(map: Type) -> Type {
     if let Kind::Map(key, _) = map.shape() { *key } else { unreachable!("{map} is not a map") }
 }
 
-fn key_form(map: Type) -> KeyForm {
+pub(super) fn key_form(map: Type) -> KeyForm {
     let key = key_of(map);
     match (comparison(key), key.size()) {
         _ if element_of(map).size() > MAP_MAX_INLINE_BYTES => KeyForm::Address,
@@ -147,6 +147,7 @@ impl<'a> Lowering<'a> {
         }
         for (key, value) in entries {
             self.hoist(key);
+            self.read_copied_key(map.ty, key);
             self.hoist(value);
             let (key_pos, key, value) = (key.pos, self.value(key), self.value(value));
             self.ssa.set_pos(key_pos);

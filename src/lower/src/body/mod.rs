@@ -3,10 +3,12 @@
 //! One [`Lowering`] builds one SSA function, and each file here gives it the methods for one part of the language.
 //! `order` explains when operands are evaluated, and `operand` where values are kept.
 
+mod addresses;
 mod append;
 mod arithmetic;
 mod assertion;
 mod assign;
+mod benchmark;
 mod builtin;
 mod call;
 mod channel;
@@ -16,6 +18,7 @@ mod convert;
 mod debug;
 mod defer;
 mod dispatch;
+mod early_reads;
 mod emit;
 mod expr;
 mod function;
@@ -44,7 +47,7 @@ use std::fmt;
 use cranelift_entity::PrimaryMap;
 use ingot_base::{Diagnostic, Pos};
 use ingot_godata::Symbols;
-use ingot_ssa::{Attrs, BlockId, Builder, Func, Sig, Sym, ValueId};
+use ingot_ssa::{Attrs, BlockId, Builder, Func, Sig, Sym};
 use ingot_types::tree::{Expr, Label, Local, LocalInfo, Target};
 use ingot_types::{Package, Subst, Type};
 use rustc_hash::FxHashMap;
@@ -88,8 +91,8 @@ struct Lowering<'a> {
     results: &'a [Local],
     /// Expressions that have been evaluated ahead of the operation that uses them.
     ready: FxHashMap<*const Expr, Operand>,
-    /// The pointers that have been converted to integers, for the expressions that must know of those within them.
-    exposed: Vec<ValueId>,
+    /// Within the body of `for b.Loop()`.
+    is_benchmarked: bool,
     targets: FxHashMap<Target, Exits>,
     labels: FxHashMap<Label, BlockId>,
     loop_depth: u32,
@@ -103,7 +106,7 @@ struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     fn new(source: Source<'a>, sym: Sym, sig: Sig, attrs: Attrs, pos: Pos, names: Names) -> Lowering<'a> {
         let mut ssa = Builder::new(sym, sig, pos);
-        ssa.func.attrs = attrs;
+        ssa.func.attrs = attrs | Attrs::TYPED_MEMORY;
         Lowering {
             source,
             symbols: &source.lowerer.symbols,
@@ -112,7 +115,7 @@ impl<'a> Lowering<'a> {
             variables: FxHashMap::default(),
             results: &[],
             ready: FxHashMap::default(),
-            exposed: Vec::new(),
+            is_benchmarked: false,
             targets: FxHashMap::default(),
             labels: FxHashMap::default(),
             loop_depth: 0,

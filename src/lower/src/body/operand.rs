@@ -123,6 +123,7 @@ impl Lowering<'_> {
             Home::Memory(address, _) => self.store(*address, value),
             Home::Parts(_) | Home::Zero => assert!(target.ty.size() == 0, "assignment to a value"),
         }
+        self.keep_for_benchmark(if matches!(target.home, Home::Memory(..)) { target } else { value });
     }
 
     pub(super) fn store(&mut self, address: ValueId, value: &Operand) {

@@ -3,18 +3,21 @@
 //! The language orders calls, receives and logical operators from left to right, and leaves open when the variables
 //! around them are read. Programs rely on the stock compiler's choice all the same, as in `return v, decode(&v)`. So an
 //! expression is evaluated in two steps. `hoist` runs its ordered operations and keeps their results; `value` then does
-//! the rest, which may panic but changes no variable.
+//! the rest, which may panic but changes no variable. In a few places the stock compiler reads an operand during the
+//! first step too, and [`early_reads`](super::early_reads) has those.
 
-use ingot_ssa::WORD;
 use ingot_types::Kind;
 use ingot_types::tree::{BinaryOp, Builtin, Expr, ExprKind, Values};
 
 use super::Lowering;
+use super::convert::is_unsafe_pointer;
 use super::emit::is_string;
-use super::interface::is_boxable;
-use super::literal::is_long;
-use super::operand::{Operand, register_parts};
+use super::operand::Operand;
 use super::walk::{callee_operand, each_operand};
+
+/// A literal with more ordered operations than this stores each element before it starts on the next. Thousands of
+/// results would otherwise be live across thousands of calls.
+const MAX_PENDING_RESULTS: usize = 200;
 
 impl<'a> Lowering<'a> {
     /// Both steps.
@@ -40,7 +43,7 @@ impl<'a> Lowering<'a> {
         match &expr.kind {
             // These evaluate their operands one by one.
             ExprKind::Binary(BinaryOp::LogicalAnd | BinaryOp::LogicalOr, ..) | ExprKind::MapLit(_) => {}
-            ExprKind::ArrayLit(elements) | ExprKind::SliceLit { elements, .. } if is_long(elements) => {}
+            ExprKind::ArrayLit(_) | ExprKind::SliceLit { .. } if self.is_piecemeal(expr) => {}
             ExprKind::Call(call) => {
                 callee_operand(&call.callee).into_iter().for_each(|operand| self.hoist(operand));
                 self.hoist_all(&call.args);
@@ -54,7 +57,17 @@ impl<'a> Lowering<'a> {
                 });
             }
             ExprKind::CommaOk(operand) => self.hoist_operands(operand),
-            _ => each_operand(expr, |operand| self.hoist(operand)),
+            ExprKind::Slice(slice) => {
+                self.hoist(&slice.base);
+                for bound in [&slice.low, &slice.high, &slice.max].into_iter().flatten() {
+                    self.hoist(bound);
+                    self.read_unless_named(bound);
+                }
+            }
+            _ => {
+                each_operand(expr, |operand| self.hoist(operand));
+                self.read_copied_operands(expr);
+            }
         }
     }
 
@@ -78,7 +91,7 @@ impl<'a> Lowering<'a> {
         self.take_ready(expr).unwrap_or_else(|| self.compute(expr))
     }
 
-    fn spread(&mut self, values: &'a Values) {
+    pub(super) fn spread(&mut self, values: &'a Values) {
         let Some(spread) = &values.spread else { return };
         self.hoist_operands(&spread.source);
         let results = self.compute_all(&spread.source);
@@ -89,38 +102,40 @@ impl<'a> Lowering<'a> {
         match &expr.kind {
             ExprKind::Call(_) | ExprKind::Receive(_) | ExprKind::Slice(_) | ExprKind::MapLit(_) => true,
             ExprKind::Binary(op, ..) => matches!(op, BinaryOp::LogicalAnd | BinaryOp::LogicalOr),
-            ExprKind::ArrayLit(elements) | ExprKind::SliceLit { elements, .. } => is_long(elements),
+            ExprKind::ArrayLit(_) | ExprKind::SliceLit { .. } => self.is_piecemeal(expr),
             ExprKind::Builtin(builtin, _) => {
                 use Builtin::*;
                 !matches!(builtin, UnsafeAdd | UnsafeSlice | UnsafeSliceData | UnsafeString | UnsafeStringData)
             }
-            ExprKind::Assert(_) => !self.ty(expr).is_direct_interface(),
+            // The stock compiler leaves one to a type that depends on type arguments for the second step.
+            ExprKind::Assert(_) => self.ty(expr) == expr.ty && !expr.ty.is_direct_interface(),
+            // A later call could change the bytes that the key borrows.
+            ExprKind::Index { index, .. } => self.map_operands(expr).is_some() && self.borrows_bytes(index),
             ExprKind::Convert(operand) => match self.ty(expr).shape() {
                 Kind::Slice(_) => is_string(self.ty(operand)) && !matches!(operand.kind, ExprKind::Const(_)),
-                Kind::Interface(_) => self.is_boxed_early(operand),
-                _ => false,
+                _ => is_unsafe_pointer(self.ty(expr)) && self.is_returned_address(operand),
             },
             _ => false,
         }
     }
 
-    /// Whether the stock compiler copies a value for an interface before it makes later calls. It does so for types
-    /// that it boxes through memory, unless the operand is a variable that is in memory already.
-    fn is_boxed_early(&self, operand: &Expr) -> bool {
-        let ty = self.ty(operand);
-        let is_word = matches!(ty.size(), 2 | 4 | 8) && ty.align() == ty.size();
-        if is_word || ty.is_interface() || is_boxable(ty) && ty.size() > 1 {
+    /// Whether a literal of an array or a slice is evaluated one element after another.
+    pub(super) fn is_piecemeal(&self, literal: &Expr) -> bool {
+        let (ExprKind::ArrayLit(elements) | ExprKind::SliceLit { elements, .. }) = &literal.kind else { return false };
+        // Integers are in no stack map, and those that stand for pointers must all be converted at the end.
+        if elements.len() <= 32 || self.ty(literal).elem().is_some_and(super::addresses::is_uintptr) {
             return false;
         }
-        let mut root = operand;
-        while let ExprKind::Field { base, .. } = &root.kind {
-            root = base;
+        let mut pending: Vec<&Expr> = elements.iter().map(|(_, element)| element).collect();
+        let mut results = 0;
+        while let Some(expr) = pending.pop().filter(|_| results <= MAX_PENDING_RESULTS) {
+            let is_literal = matches!(expr.kind, ExprKind::ArrayLit(_) | ExprKind::SliceLit { .. });
+            if !is_literal && self.is_ordered(expr) || self.is_boxed_early(expr) {
+                results += 1;
+            } else {
+                each_operand(expr, |operand| pending.push(operand));
+            }
         }
-        match &root.kind {
-            ExprKind::Const(_) | ExprKind::Zero | ExprKind::Global(_) | ExprKind::Deref(_) => false,
-            ExprKind::Local(_) => self.ty(root).size() <= 4 * WORD && register_parts(self.ty(root)).is_some(),
-            ExprKind::Index { base, .. } => !matches!(self.ty(base).shape(), Kind::Slice(_) | Kind::Array(..)),
-            _ => true,
-        }
+        results > MAX_PENDING_RESULTS
     }
 }

@@ -2,7 +2,7 @@
 //! makes sure that each read in the source is among them.
 
 use ingot_goruntime::Runtime;
-use ingot_ssa::{Aux, Op, Ty, ValueId};
+use ingot_ssa::{Ty, ValueId};
 
 use super::Lowering;
 use super::operand::{Access, Home, Operand};
@@ -16,7 +16,7 @@ impl Lowering<'_> {
     pub(super) fn load_shared(&mut self, ty: Ty, address: ValueId, offset: i64) -> ValueId {
         let value = self.ssa.load(ty, address, offset);
         if self.is_watched() {
-            self.ssa.memory_op(Op::KeepAlive, Ty::Mem, 0, Aux::None, &[value]);
+            self.keep_alive(value);
         }
         value
     }

@@ -31,7 +31,7 @@ impl<'a> Lowering<'a> {
 
     fn stmt(&mut self, stmt: &'a Stmt) {
         self.ssa.set_pos(stmt.pos);
-        self.exposed.clear();
+        self.ready.clear();
         match &stmt.kind {
             StmtKind::Expr(expr) => self.expression_stmt(expr),
             StmtKind::Declare(local) => self.define_zero(*local),

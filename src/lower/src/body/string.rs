@@ -1,13 +1,12 @@
 //! Strings: constants, concatenation, and conversions to and from them.
 
 use ingot_base::Pos;
-use ingot_goruntime::{Runtime, covering_accesses};
+use ingot_goruntime::{MAX_INLINE_COMPARED_BYTES, Runtime, covering_accesses};
 use ingot_ssa::{Args, Aux, BlockId, LayoutData, Likely, Op, Ty, ValueId, WORD};
 use ingot_types::tree::{BinaryOp, Expr, ExprKind};
 use ingot_types::{Basic, Kind, Type};
 
 use super::Lowering;
-use super::compare::MAX_INLINE_COMPARED_BYTES;
 use super::emit::{element_of, is_string};
 use super::operand::Operand;
 

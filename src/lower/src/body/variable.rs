@@ -36,6 +36,7 @@ impl Lowering<'_> {
     /// Makes a new variable that holds `value`.
     pub(super) fn define(&mut self, local: Local, value: Operand) {
         let value = Operand { ty: self.local_ty(local), ..value };
+        self.keep_for_benchmark(&value);
         let changes = self.has_flag(local, LocalFlags::REASSIGNED);
         let variable = match value.home {
             _ if self.is_aliased(local) || self.is_shown(local) => return self.define_in_memory(local, &value),

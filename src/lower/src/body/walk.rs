@@ -1,5 +1,6 @@
 //! Walks over the typed tree.
 
+use ingot_types::Basic;
 use ingot_types::tree::{Builtin, Callee, Expr, ExprKind, Stmt, StmtKind, Values};
 
 /// Visits the operands of an expression that are evaluated, in source order. A spread is not among them.
@@ -84,6 +85,15 @@ pub(super) fn is_same(x: &Expr, y: &Expr) -> bool {
             (Deref(x), Deref(y)) => is_same(x, y),
             (Field { base: x, index: i }, Field { base: y, index: j }) => i == j && is_same(x, y),
             (Index { base: x, index: i }, Index { base: y, index: j }) => is_same(x, y) && is_same(i, j),
+            (Unary(op, x), Unary(other, y)) => op == other && is_same(x, y),
+            (Convert(a), Convert(b)) => {
+                let makes_no_object =
+                    x.ty.underlying() == a.ty.underlying() || x.ty.basic().and(a.ty.basic()).is_some();
+                makes_no_object && is_same(a, b)
+            }
+            (Binary(op, a, b), Binary(other, c, d)) => {
+                op == other && x.ty.basic().is_some_and(Basic::is_numeric) && is_same(a, c) && is_same(b, d)
+            }
             _ => false,
         }
 }

@@ -19,6 +19,6 @@ pub(crate) fn generate(symbols: &Symbols, sym: Sym, recipe: Generated) -> Func {
 
 fn start(sym: Sym, sig: Sig, attrs: Attrs) -> Builder {
     let mut builder = Builder::new(sym, sig, Pos::generated());
-    builder.func.attrs = attrs | Attrs::DUPLICABLE;
+    builder.func.attrs = Attrs::TYPED_MEMORY | attrs | Attrs::DUPLICABLE;
     builder
 }

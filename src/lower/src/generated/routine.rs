@@ -1,7 +1,7 @@
 //! The functions that compare and hash structs and arrays which are not plain memory.
 
 use ingot_godata::{Comparison, Routine, Symbols, comparison, parts};
-use ingot_goruntime::Runtime;
+use ingot_goruntime::{MAX_INLINE_COMPARED_BYTES, Runtime};
 use ingot_ssa::{Attrs, BlockId, Builder, Func, Likely, Op, Part, Sig, Sym, Ty, ValueId, WORD};
 use ingot_types::{Basic, Kind, Type};
 
@@ -17,11 +17,13 @@ struct Piece {
     ty: Type,
     /// With offsets from the piece's start; `None` if there are many.
     scalars: Option<Vec<Part>>,
+    has_pointers: bool,
 }
 
 impl Piece {
     fn whole(ty: Type, offset: u64) -> Piece {
-        Piece { offset, size: ty.size(), comparison: comparison(ty), ty, scalars: parts(ty).map(<[Part]>::to_vec) }
+        let scalars = parts(ty).map(<[Part]>::to_vec);
+        Piece { offset, size: ty.size(), comparison: comparison(ty), ty, scalars, has_pointers: ty.has_pointers() }
     }
 
     /// Takes `next` in if both are plain memory with no gap between them.
@@ -35,6 +37,7 @@ impl Piece {
             scalars
         });
         self.size += next.size;
+        self.has_pointers |= next.has_pointers;
         true
     }
 }
@@ -105,7 +108,8 @@ struct Comparer<'a> {
 impl Comparer<'_> {
     fn piece(&mut self, symbols: &Symbols, piece: &Piece) {
         let [p, q] = self.addresses;
-        let few_scalars = piece.scalars.as_ref().filter(|scalars| scalars.len() <= MAX_INLINE_SCALARS);
+        let must_be_typed = piece.has_pointers && piece.size <= MAX_INLINE_COMPARED_BYTES;
+        let few_scalars = piece.scalars.as_ref().filter(|scalars| scalars.len() <= MAX_INLINE_SCALARS || must_be_typed);
         // These may panic, but only if all before them is equal.
         if matches!(piece.comparison, Comparison::Interface | Comparison::EmptyInterface | Comparison::Composite) {
             self.catch_up();

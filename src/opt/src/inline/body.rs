@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Bodies;
 use super::callbacks::{self, Callback};
+use super::frame::FrameUse;
 use super::policy::{self, MAX_COPIED_BYTES};
 use crate::cold::{cold_blocks, doomed_blocks};
 
@@ -26,6 +27,7 @@ pub struct InlineBody {
     pub(super) weight: Weight,
     /// Its size without the paths that rarely run, where that may decide.
     pub(super) warm_size: u32,
+    pub(super) frame: FrameUse,
     pub(super) roles: Roles,
     pub(super) callbacks: Vec<Callback>,
 }
@@ -92,7 +94,17 @@ impl InlineBody {
     fn plain(func: &Func, weight: Weight) -> InlineBody {
         let (mut func, roles, callbacks) = (func.clone(), Roles::default(), Vec::new());
         func.compact();
-        InlineBody { func, is_inlinable: true, is_literal: false, weight, warm_size: weight.size, roles, callbacks }
+        let frame = FrameUse::of(&func);
+        InlineBody {
+            func,
+            frame,
+            is_inlinable: true,
+            is_literal: false,
+            weight,
+            warm_size: weight.size,
+            roles,
+            callbacks,
+        }
     }
 
     /// Whether `func` hands a parameter to a callee that only calls through it, so that its own body depends on theirs.

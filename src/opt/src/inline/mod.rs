@@ -2,6 +2,7 @@
 
 mod body;
 mod callbacks;
+mod frame;
 mod policy;
 mod specialise;
 mod splice;
@@ -13,6 +14,7 @@ use rustc_hash::FxHashMap;
 
 pub use body::InlineBody;
 pub(crate) use body::size_of;
+pub use frame::MAX_FRAME_OBJECT;
 use policy::Policy;
 pub use specialise::{Specialisation, specialise};
 

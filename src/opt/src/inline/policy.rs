@@ -9,6 +9,7 @@ use ingot_ssa::{Attrs, BlockId, DomTree, Func, LoopNest, Op, ValueId};
 
 use super::Call;
 use super::body::{Weight, weigh};
+use super::frame::object_bytes;
 use crate::cold_blocks;
 
 const TRIVIAL_COST: u32 = 50;
@@ -31,6 +32,13 @@ pub(super) const RECURSIVE_SIZE: u32 = 24;
 pub(super) const SPECIALISED_SIZE: u32 = 600;
 /// A parameter or result that is passed in memory takes this much of the caller's frame at most.
 pub(super) const MAX_COPIED_BYTES: u64 = 1 << 16;
+
+/// The bytes of its caller's frame that a body may take without counting: a trivial one, and any other.
+const TRIVIAL_FRAME: u64 = 128;
+const SMALL_FRAME: u64 = 32;
+/// What the larger bodies may take together, in any caller and in one that recurses.
+const FRAME_BUDGET: u64 = 1024;
+const RECURSIVE_FRAME_BUDGET: u64 = 256;
 
 /// More calls of one function than this share the size that each has earned.
 const MAX_COPIES: u32 = 2;
@@ -55,6 +63,8 @@ pub(super) struct Policy<'a> {
     caller: &'a Func,
     /// The caller's values, with those of the calls accepted so far.
     values: usize,
+    /// What they have taken of the budget for frames.
+    frame_bytes: Option<u64>,
     profile: Option<Profile>,
 }
 
@@ -68,7 +78,8 @@ struct Profile {
 
 impl<'a> Policy<'a> {
     pub fn new(caller: &'a Func) -> Self {
-        Policy { caller, values: caller.order.iter().map(|&block| caller[block].values.len()).sum(), profile: None }
+        let values = caller.order.iter().map(|&block| caller[block].values.len()).sum();
+        Policy { caller, values, frame_bytes: None, profile: None }
     }
 
     /// `count` is how many calls in the caller go to the same function.
@@ -81,11 +92,36 @@ impl<'a> Policy<'a> {
                 LARGE_CALLER.. => false,
                 _ if call.body.is_literal => weight.size <= CLOSURE_SIZE,
                 _ => weight.size * count.div_ceil(MAX_COPIES) <= self.earned_size(call),
-            };
+            }
+            && self.reserve_frame(call);
         if accepted {
             self.values += call.body.func.values.len();
         }
         accepted
+    }
+
+    /// Says whether there was room.
+    fn reserve_frame(&mut self, call: &Call) -> bool {
+        let (caller, body) = (self.caller, &call.body);
+        // Programs count on a small constructor's object staying in the frame, as it does with the stock compiler.
+        let (bytes, free) = match is_trivial(body.weight) {
+            true => (body.frame.local, TRIVIAL_FRAME),
+            false => (body.frame.local + body.frame.handed_out, SMALL_FRAME),
+        };
+        if bytes <= free || caller.attrs.contains(Attrs::RUNTIME) {
+            return true;
+        }
+        let taken = self.frame_bytes.get_or_insert_with(|| {
+            let values = caller.live_values().map(|value| &caller[value]);
+            let inlined = values.filter(|value| caller.sites[value.loc.site].inline.is_some());
+            inlined.map(|value| object_bytes(caller, value)).filter(|&bytes| bytes > TRIVIAL_FRAME).sum()
+        });
+        let recurses = caller.attrs.contains(Attrs::RECURSIVE) && !body.is_literal;
+        let fits = *taken + bytes <= if recurses { RECURSIVE_FRAME_BUDGET } else { FRAME_BUDGET };
+        if fits {
+            *taken += bytes;
+        }
+        fits
     }
 
     fn is_allowed(&self, call: &Call) -> bool {

@@ -109,7 +109,8 @@ impl Specialisation {
     pub fn build(&self) -> Func {
         let original = &self.body.func;
         let mut builder = Builder::new(self.sym, self.sig, Pos::generated());
-        builder.func.attrs = Attrs::WRAPPER | Attrs::NO_INLINE;
+        // The copies may come to call each other.
+        builder.func.attrs = Attrs::WRAPPER | Attrs::NO_INLINE | Attrs::RECURSIVE | Attrs::TYPED_MEMORY;
         let mut args = Args::from_slice(builder.args());
         let mut captures = args.drain(original.sig.param_values().count()..).collect::<Args>().into_iter();
         for binding in &self.bindings {

@@ -141,6 +141,9 @@ impl<'a> Splicer<'a> {
             self.func.slots.push(slot);
         }
         self.func.marks.extend_from_slice(&callee.marks);
+        if !callee.attrs.contains(Attrs::TYPED_MEMORY) {
+            self.func.attrs.remove(Attrs::TYPED_MEMORY);
+        }
     }
 
     fn copy_values(&mut self, args: &[ValueId]) {

@@ -53,7 +53,13 @@ impl Object {
     }
 
     fn read(&mut self, field: Field) -> bool {
-        self.demand(field, |stored| reinterpretation(stored, field.ty).is_some())
+        // A pointer that is read as a number is kept as a pointer until then.
+        let is_pointer = !field.ty.is_address() && self.layout.has_pointer_at(field.offset);
+        let kept = if is_pointer { Field { ty: Ty::Ptr, ..field } } else { field };
+        if reinterpretation(kept.ty, field.ty).is_none() {
+            return !std::mem::replace(&mut self.rejected, true);
+        }
+        self.demand(kept, |stored| reinterpretation(stored, field.ty).is_some())
     }
 
     /// Gives a field to every byte of a copy to memory. Its pointers must be copied as pointers.

@@ -1,6 +1,7 @@
 //! Spells out what well-formed SSA is. Each check relies on those before it.
 
 mod memory;
+mod pointers;
 mod structure;
 mod types;
 
@@ -46,7 +47,8 @@ pub fn verify(func: &Func) -> Verdict {
     let dom = DomTree::new(func);
     structure::check_values(func, &dom)?;
     types::check(func, &dom)?;
-    memory::check(func, &dom)
+    memory::check(func, &dom)?;
+    pointers::check(func)
 }
 
 /// Checks as well that nothing is left for which there is no instruction.

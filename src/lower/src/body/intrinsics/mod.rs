@@ -4,7 +4,7 @@ mod table;
 
 use ingot_godata::declared_name;
 use ingot_processor::Support;
-use ingot_ssa::{Args, Aux, Builder, Likely, Op, Symbol, Ty, ValueId, Var};
+use ingot_ssa::{Args, Attrs, Aux, Builder, Likely, Op, Symbol, Ty, ValueId, Var};
 use ingot_types::{Basic, FuncRef, Kind, Type};
 use smallvec::{SmallVec, smallvec};
 
@@ -46,6 +46,7 @@ pub(crate) fn lower(lowerer: &Lowerer, builder: &mut Builder, callee: &FuncRef, 
         Intrinsic::Register(op) => smallvec![call.builder.memory_op(op, call.results[0], 0, Aux::None, &[])],
         Intrinsic::CallerPc => call.pure(Op::GetCallerPC),
         Intrinsic::ClosurePointer => {
+            call.builder.func.attrs.remove(Attrs::TYPED_MEMORY);
             let closure = call.builder.op(Op::GetClosurePtr, Ty::Ptr, &[]);
             smallvec![call.builder.memory_op(Op::Convert, Ty::I64, 0, Aux::None, &[closure])]
         }

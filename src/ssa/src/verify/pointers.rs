@@ -1,0 +1,105 @@
+//! A pointer stays a pointer, unless the source converts it.
+//!
+//! The collector and a move of the stack overlook a pointer that is held as an integer. In a function whose memory is
+//! typed, no word that is known to hold a pointer is loaded or stored as a number, and no pointer lasts as an integer
+//! across a call.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Verdict, describe, value_fault};
+use crate::{Attrs, Aux, Func, Layout, Op, Ty, ValueId, WORD};
+
+/// Of a larger copy, only the pointers in this many bytes count as known.
+const MAX_NOTED_BYTES: u64 = 32 * WORD;
+
+pub(super) fn check(func: &Func) -> Verdict {
+    if !func.attrs.contains(Attrs::TYPED_MEMORY) || func.attrs.contains(Attrs::SELECTED) {
+        return Ok(());
+    }
+    check_accesses(func)?;
+    check_conversions(func)
+}
+
+/// An address as a pointer and a constant.
+fn split(func: &Func, address: ValueId) -> (ValueId, i64) {
+    let (mut base, mut offset) = (func.resolve(address), 0i64);
+    while func[base].op == Op::OffPtr {
+        (base, offset) = (func.arg(base, 0), offset.wrapping_add(func[base].aux_int));
+    }
+    (base, offset)
+}
+
+/// The layout of the object that starts at `base`, if its op tells.
+fn layout_at(func: &Func, base: ValueId) -> Option<Layout> {
+    let (value, index) = (&func[base], func[base].aux_int as usize);
+    match (value.op, value.aux) {
+        (Op::LocalAddr, Aux::Slot(slot)) => Some(func.slots[slot].layout),
+        (Op::Arg, _) => func.sig.param_values().nth(index)?.1,
+        (Op::SelectN, _) => match &func[value.args[0]] {
+            source if matches!(source.op, Op::Alloc | Op::Box) => source.aux.layout(),
+            source => source.aux.sig()?.result_values().nth(index)?.1,
+        },
+        _ => None,
+    }
+}
+
+/// The type that a load or a store moves.
+fn accessed_type(func: &Func, id: ValueId) -> Option<Ty> {
+    match func[id].op {
+        Op::Load => Some(func[id].ty),
+        Op::Store => Some(func[func[id].args[1]].ty),
+        _ => None,
+    }
+}
+
+fn check_accesses(func: &Func) -> Verdict {
+    let mut pointer_words = FxHashSet::default();
+    for id in func.live_values() {
+        let value = &func[id];
+        if accessed_type(func, id) == Some(Ty::Ptr) {
+            pointer_words.insert(split(func, value.args[0]));
+        } else if let (Op::Move | Op::Zero, Some(layout)) = (value.op, value.aux.layout()) {
+            let words = (0..layout.size.min(MAX_NOTED_BYTES)).step_by(WORD as usize);
+            for word in words.filter(|&word| layout.has_pointer_at(word)) {
+                let addresses = value.args[..value.args.len() - 1].iter().map(|&address| split(func, address));
+                pointer_words.extend(addresses.map(|(base, offset)| (base, offset.wrapping_add(word as i64))));
+            }
+        }
+    }
+    for id in func.live_values().filter(|&id| accessed_type(func, id).is_some_and(|ty| !ty.is_address())) {
+        let (base, offset) = split(func, func[id].args[0]);
+        let is_pointer = match layout_at(func, base) {
+            Some(layout) => layout.has_pointer_at(offset as u64),
+            // Nil, the zeros that all types share, and the room for arguments are of no one type.
+            None if matches!(func[base].op, Op::ConstNil | Op::Addr | Op::SP) => false,
+            None => pointer_words.contains(&(base, offset)),
+        };
+        if is_pointer {
+            let found = format!("a number at offset {offset} of {}", describe(func, base));
+            return value_fault(func, id, "a pointer to be moved as a pointer", found);
+        }
+    }
+    Ok(())
+}
+
+fn check_conversions(func: &Func) -> Verdict {
+    let hides =
+        |id: ValueId| func[id].op == Op::Convert && func[id].ty == Ty::I64 && func[func[id].args[0]].ty == Ty::Ptr;
+    // Each block starts a new stretch of code, and so does each call.
+    let (mut stretch, mut made_in) = (0, FxHashMap::default());
+    for &block in &func.order {
+        stretch += 1;
+        for &id in &func[block].values {
+            let mut hidden = func[id].args.iter().map(|&arg| func.resolve(arg)).filter(|&arg| hides(arg));
+            if let Some(stale) = hidden.find(|arg| made_in.get(arg) != Some(&stretch)) {
+                let found = format!("{}, from before a call or a branch", describe(func, stale));
+                return value_fault(func, id, "a pointer to be kept as a pointer", found);
+            }
+            if hides(id) {
+                made_in.insert(id, stretch);
+            }
+            stretch += u32::from(func[id].op.info().is_call);
+        }
+    }
+    Ok(())
+}
