@@ -73,9 +73,9 @@ impl Builder {
         let is_open = |block: &BlockId| func[*block].kind == BlockKind::Plain && func[*block].succs.is_empty();
         if let Some(block) = func.postorder().into_iter().find(is_open) {
             let message = format!("`{}` reaches {block}, which does not end in a branch or a return", func.sym);
-            return Err(Error::wrap(ingot_backend::Error::at(func.pos(func[block].loc), message)));
+            return Err(Error::wrap(ingot_module::Error::at(func.pos(func[block].loc), message)));
         }
-        let finished = ingot_backend::guarded(|| {
+        let finished = ingot_module::guarded(|| {
             let func = inner.finish();
             Ok(verify(&func).map(|()| func)?)
         });
@@ -87,7 +87,7 @@ impl Builder {
         let outcome = work(self);
         if let (Err(problem), None) = (&outcome, &self.mistake) {
             let (func, pos) = (self.inner.func.sym, self.inner.func.pos(self.inner.loc));
-            self.mistake = Some(Error::wrap(ingot_backend::Error::at(pos, format_args!("in `{func}`: {problem}"))));
+            self.mistake = Some(Error::wrap(ingot_module::Error::at(pos, format_args!("in `{func}`: {problem}"))));
         }
         outcome.ok()
     }

@@ -2,17 +2,17 @@ use std::fmt;
 
 /// What is wrong with a module or a request. It displays as `file:line:column: message`, or as the message alone.
 #[derive(Clone, Debug)]
-pub struct Error(ingot_backend::Error);
+pub struct Error(ingot_module::Error);
 
 impl Error {
-    pub(crate) fn wrap(error: impl Into<ingot_backend::Error>) -> Error {
+    pub(crate) fn wrap(error: impl Into<ingot_module::Error>) -> Error {
         let mut error = error.into();
         error.pos = error.pos.filter(|pos| pos.line != 0);
         Error(error)
     }
 
     pub(crate) fn new(message: impl fmt::Display) -> Error {
-        Error(ingot_backend::Error::new(message))
+        Error(ingot_module::Error::new(message))
     }
 
     /// The cause, without the position.

@@ -1,6 +1,6 @@
 use std::fmt;
 
-use ingot_backend::{Image, Options, Platform};
+use ingot_module::{Image, Options, Platform};
 use ingot_ssa::{CType, Declaration, Declared, Func, Prototype, RecordData, Sig, Sym};
 use rustc_hash::FxHashMap;
 
@@ -90,7 +90,7 @@ impl Module {
     /// assert_eq!(error.position(), Some(("a.ssa", 2, 10)));
     /// ```
     pub fn parse(file: &str, text: &str) -> Result<Module, Error> {
-        let inner = ingot_backend::parse(file, text).map_err(Error::wrap)?;
+        let inner = ingot_module::parse(file, text).map_err(Error::wrap)?;
         let bodies = inner.funcs.iter().enumerate().map(|(index, func)| (func.sym, index)).collect();
         let records = inner.records.iter().map(|&record| (record.name.as_str(), record)).collect();
         Ok(Module { inner, bodies, records })
@@ -189,19 +189,19 @@ impl Module {
 
     /// Runs ingot's passes of these names, which `ingot passes` lists. Compiling runs them all anyway.
     pub fn run_passes(&mut self, names: &[&str]) -> Result<(), Error> {
-        ingot_backend::run_passes(&mut self.inner, names).map_err(Error::wrap)
+        ingot_module::run_passes(&mut self.inner, names).map_err(Error::wrap)
     }
 
     /// Runs a function in the interpreter, for up to 100 million steps, on fresh copies of the module's data.
     /// Each argument and result is the bits of a scalar, and a result's upper bits are zero.
     pub fn interpret(&self, function: &str, args: &[u64]) -> Result<Vec<u64>, Error> {
-        let fuel = ingot_backend::DEFAULT_FUEL;
-        ingot_backend::interpret(&self.inner, function, args, fuel, &mut std::io::stdout()).map_err(Error::wrap)
+        let fuel = ingot_module::DEFAULT_FUEL;
+        ingot_module::interpret(&self.inner, function, args, fuel, &mut std::io::stdout()).map_err(Error::wrap)
     }
 
     /// The bytes of a relocatable, position-independent object file, with unwind tables and line tables.
     pub fn compile(&self, target: &Target) -> Result<Vec<u8>, Error> {
-        ingot_backend::compile_object(&self.inner, target.0).map_err(Error::wrap)
+        ingot_module::compile_object(&self.inner, target.0).map_err(Error::wrap)
     }
 
     /// Compiles into this process's memory. `import` gives the address of each import that is used.
@@ -226,7 +226,7 @@ impl Module {
     /// ```
     pub fn load(&self, mut import: impl FnMut(&str) -> Option<*const u8>) -> Result<Executable, Error> {
         let import = &mut |name: &str| import(name).map(|address| address as usize);
-        ingot_backend::compile_to_memory(&self.inner, Target::host()?.0, import).map(Executable).map_err(Error::wrap)
+        ingot_module::compile_to_memory(&self.inner, Target::host()?.0, import).map(Executable).map_err(Error::wrap)
     }
 }
 

@@ -79,7 +79,7 @@ impl Rewriter {
         if let Some(problem) = &self.mistake {
             return Err(Error::new(format_args!("in a pass on `{}`: {problem}", self.func.sym)));
         }
-        let finished = ingot_backend::guarded(|| {
+        let finished = ingot_module::guarded(|| {
             for block in self.func.order.clone() {
                 self.func[block].values = self.listed(block);
             }

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
-use ingot_backend::{DEFAULT_FUEL, Options, Platform};
 use ingot_base::Pos;
 use ingot_load::{Env, Error};
+use ingot_module::{DEFAULT_FUEL, Options, Platform};
 use ingot_ssa::{Module, Ty};
 
 use super::args::PackageArgs;
@@ -78,8 +78,8 @@ pub struct ViewArgs {
     what: PackageArgs,
 }
 
-impl From<ingot_backend::Error> for Failure {
-    fn from(error: ingot_backend::Error) -> Failure {
+impl From<ingot_module::Error> for Failure {
+    fn from(error: ingot_module::Error) -> Failure {
         Error { pos: error.pos, ..Error::new(error.message) }.into()
     }
 }
@@ -94,20 +94,20 @@ pub fn run(env: Env, command: Command) -> Outcome {
     match command {
         Command::Compile { target, output, unoptimised, module: path } => {
             let options = Options { optimise: !unoptimised, ..target.options()? };
-            let object = ingot_backend::compile_object(&read(&path)?, options)?;
+            let object = ingot_module::compile_object(&read(&path)?, options)?;
             let output = output.unwrap_or_else(|| Path::new(path.file_name().unwrap_or_default()).with_extension("o"));
             ingot_driver::check_replaceable(&output)?;
             write(&output, &object)
         }
         Command::Opt { passes, brief, module } => {
             let mut module = read(&module)?;
-            ingot_backend::run_passes(&mut module, &Vec::from_iter(passes.iter().map(String::as_str)))?;
+            ingot_module::run_passes(&mut module, &Vec::from_iter(passes.iter().map(String::as_str)))?;
             Ok(stdout.write_all(if brief { format!("{module:#}") } else { module.to_string() }.as_bytes())?)
         }
         Command::Interp { fuel, module, function, arguments } => {
             interpret(&read(&module)?, &function, &arguments, fuel)
         }
-        Command::Passes => Ok(ingot_backend::passes().iter().try_for_each(|pass| {
+        Command::Passes => Ok(ingot_module::passes().iter().try_for_each(|pass| {
             writeln!(stdout, "{}: {}\n{}", pass.name, pass.summary, indented(pass.description))
         })?),
         Command::View(args) => view(env, *args),
@@ -126,9 +126,9 @@ fn read(path: &Path) -> Outcome<Module> {
     let text = str::from_utf8(&bytes).map_err(|error| {
         let lines = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n');
         let (line, col) = lines.fold((0, 0), |(count, _), line| (count + 1, line.len() as u32 + 1));
-        ingot_backend::Error::at(Pos { file: (&*file).into(), line, col }, "invalid UTF-8 encoding")
+        ingot_module::Error::at(Pos { file: (&*file).into(), line, col }, "invalid UTF-8 encoding")
     })?;
-    Ok(ingot_backend::parse(&file, text)?)
+    Ok(ingot_module::parse(&file, text)?)
 }
 
 fn write(path: &Path, contents: &[u8]) -> Outcome {
@@ -161,7 +161,7 @@ fn interpret(module: &Module, name: &str, arguments: &[String], fuel: u64) -> Ou
     };
     let arguments: Vec<u64> = arguments.iter().zip(params).map(bits).collect::<Outcome<_>>()?;
     let stdout = &mut io::stdout();
-    let results = ingot_backend::interpret(module, name, &arguments, fuel, stdout)?;
+    let results = ingot_module::interpret(module, name, &arguments, fuel, stdout)?;
     for (bits, (ty, _)) in results.into_iter().zip(sig.iter().flat_map(|sig| sig.result_values())) {
         match ty {
             Ty::Bool => writeln!(stdout, "{}", bits != 0),
@@ -180,9 +180,7 @@ fn view(env: Env, ViewArgs { output, target, function, what }: ViewArgs) -> Outc
     }
     ingot_opt::watch(&function);
     match &what.packages[..] {
-        [path] if path.ends_with(".ssa") => {
-            _ = ingot_backend::compile_object(&read(path.as_ref())?, target.options()?)?
-        }
+        [path] if path.ends_with(".ssa") => _ = ingot_module::compile_object(&read(path.as_ref())?, target.options()?)?,
         [path, ..] if path.ends_with(".ssa") => {
             return Err(Error::new("name one .ssa file, after the flags and the function").into());
         }
@@ -197,5 +195,5 @@ fn view(env: Env, ViewArgs { output, target, function, what }: ViewArgs) -> Outc
     if history.snapshots.is_empty() {
         return Err(Error::new(format_args!("no function `{function}` was compiled")).into());
     }
-    write(&output, ingot_backend::render_view(&history, &|file| std::fs::read_to_string(file).ok()).as_bytes())
+    write(&output, ingot_module::render_view(&history, &|file| std::fs::read_to_string(file).ok()).as_bytes())
 }

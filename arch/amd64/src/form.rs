@@ -1,4 +1,4 @@
-//! The op table's attributes, read once. The head of `rules/ops/amd64.ops` describes them.
+//! The op table's attributes, read once. The head of `src/backend/ops/amd64.ops` describes them.
 
 use std::sync::LazyLock;
 

@@ -1,0 +1,73 @@
+//! Runs escape analysis over the call graph, and gives each object its home.
+
+use std::collections::VecDeque;
+
+use ingot_base::Diagnostic;
+use ingot_lower::Lowerer;
+use ingot_runtime::Allocators;
+use ingot_runtime::escape::{self, Homes, Summary};
+use ingot_ssa::{Attrs, Func, Op, Sym, ValueId};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::program::{Draft, Knowledge, call_graph};
+use crate::{Options, explain, order, references};
+
+pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer: &Lowerer, options: &Options) {
+    let graph = call_graph(drafts, references::callees);
+    let mut homes = vec![Homes::default(); drafts.len()];
+    for level in order::component_levels(&graph) {
+        let solve = |members: &Vec<usize>| solve(members, drafts, &graph, knowledge);
+        let verdicts: Vec<_> = level.par_iter().map(solve).collect();
+        for (&position, (placed, summary)) in level.iter().flatten().zip(verdicts.into_iter().flatten()) {
+            homes[position] = placed;
+            knowledge.own.entry(drafts[position].func.sym).and_modify(|facts| facts.escapes = summary);
+        }
+    }
+    drafts.par_iter_mut().zip(homes).for_each(|(Draft { func, notes, .. }, homes)| {
+        notes.errors.extend(forbidden_moves(func, &homes));
+        if options.explain {
+            explain::escapes(func, &homes, &mut notes.remarks);
+        }
+        let is_plain = options.race || func.attrs.contains(Attrs::RUNTIME);
+        let heap = if is_plain { Allocators::General } else { Allocators::Specialised };
+        ingot_opt::run_pass(func, "expand", |func| ingot_runtime::expand(func, &homes, lowerer, heap));
+    });
+}
+
+/// Starts from summaries that leak nothing, and analyses a member again whenever one of its callees' has grown.
+fn solve(members: &[usize], drafts: &[Draft], graph: &[Vec<usize>], knowledge: &Knowledge) -> Vec<(Homes, Summary)> {
+    if let &[only] = members
+        && !graph[only].contains(&only)
+    {
+        return vec![escape::analyse(&drafts[only].func, &|callee| knowledge.summary(callee))];
+    }
+    let sym = |position: usize| drafts[position].func.sym;
+    let indices: FxHashMap<Sym, usize> = members.iter().enumerate().map(|(index, &at)| (sym(at), index)).collect();
+    let mut callers = vec![Vec::new(); members.len()];
+    for (caller, &position) in members.iter().enumerate() {
+        graph[position].iter().filter_map(|&at| indices.get(&sym(at))).for_each(|&callee| callers[callee].push(caller));
+    }
+    let mut verdicts = vec![(Homes::default(), Summary::default()); members.len()];
+    let (mut queue, mut is_queued) = (VecDeque::from_iter(0..members.len()), vec![true; members.len()]);
+    while let Some(index) = queue.pop_front() {
+        is_queued[index] = false;
+        let callees = |callee| indices.get(&callee).map(|&at| &verdicts[at].1).or_else(|| knowledge.summary(callee));
+        let (homes, summary) = escape::analyse(&drafts[members[index]].func, &callees);
+        verdicts[index].0 = homes;
+        if verdicts[index].1.absorb(&summary) {
+            queue.extend(callers[index].iter().filter(|&&caller| !std::mem::replace(&mut is_queued[caller], true)));
+        }
+    }
+    verdicts
+}
+
+/// Much of the runtime runs where it cannot allocate, so it may do so only where its source says `new` or the like.
+fn forbidden_moves<'a>(func: &'a Func, homes: &'a Homes) -> impl Iterator<Item = Diagnostic> + 'a {
+    let is_runtime = func.attrs.contains(Attrs::RUNTIME) && !func.attrs.contains(Attrs::DUPLICABLE);
+    let is_variable = move |object: ValueId| func[object].op == Op::Alloc && func[object].aux_int != 0;
+    homes.escaped().iter().filter(move |&&(object, _)| is_runtime && is_variable(object)).map(|&(object, reason)| {
+        let message = format!("variable escapes to heap, not allowed in runtime: {}", explain::reason(func, reason));
+        Diagnostic::new(func.pos(func[object].loc), message)
+    })
+}

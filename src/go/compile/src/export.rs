@@ -1,0 +1,69 @@
+//! Chooses what importers are told.
+
+use ingot_data::declared_name;
+use ingot_export::{Export, FuncFacts};
+use ingot_object::go::Flags;
+use ingot_ssa::{Attrs, Func, Sym};
+use ingot_types::CheckedPackage;
+use rustc_hash::FxHashSet;
+
+use crate::program::Program;
+use crate::{Failure, Request, references};
+
+pub(crate) fn types_only(request: &Request, package: &CheckedPackage) -> Export {
+    let mut imports: Vec<_> = request.imports.values().cloned().collect();
+    imports.sort_by_key(|export| export.path);
+    let (funcs, shared_data) = Default::default();
+    Export { path: request.path, package: package.package, imports, funcs, shared_data }
+}
+
+/// An importer cannot make the symbols that an inlined body names, so this requires them all.
+pub(crate) fn with_facts(
+    request: &Request,
+    package: &CheckedPackage,
+    program: &mut Program,
+) -> Result<Export, Failure> {
+    let mut export = types_only(request, package);
+    if request.path.as_str() == "main" {
+        return Ok(export);
+    }
+    let prefix = declared_name(package.package, "");
+    let mut with_body = FxHashSet::<Sym>::default();
+    let mut pending: Vec<Sym> = Vec::new();
+    let mut considered = 0;
+    loop {
+        let declared = program.funcs[considered..].iter().filter(|draft| !draft.is_literal);
+        pending.extend(declared.filter(|draft| !is_pushed(&draft.func, &prefix)).map(|draft| draft.func.sym));
+        considered = program.funcs.len();
+        let mut named = Vec::new();
+        for sym in pending.drain(..).filter(|&sym| with_body.insert(sym)) {
+            if let Some(body) = &program.knowledge.own[&sym].body {
+                references::named(body.func(), &mut named);
+                references::descriptors(body.func(), &mut named);
+            }
+        }
+        if named.is_empty() {
+            break;
+        }
+        pending.extend(named.iter().filter(|sym| program.knowledge.own.get(sym).is_some_and(|own| own.is_literal)));
+        program.require(named)?;
+    }
+
+    let Program { knowledge, funcs, data, .. } = program;
+    // Outside the runtime, what the definition's own summary says is true for any caller.
+    let concerns_importers = |sym: &Sym, facts: &FuncFacts| !facts.escapes.opaque || sym.name.starts_with("runtime.");
+    let declared = knowledge.imports.declared.iter();
+    let declared = declared.filter(|(sym, facts)| !knowledge.own.contains_key(sym) && concerns_importers(sym, facts));
+    export.funcs.extend(declared.map(|(&sym, facts)| (sym, FuncFacts::without_body(facts.escapes.clone()))));
+    for sym in funcs.iter().map(|draft| draft.func.sym).filter(|sym| with_body.contains(sym)) {
+        let own = &knowledge.own[&sym];
+        export.funcs.insert(sym, FuncFacts { escapes: own.escapes.clone(), body: own.body.clone().map(Into::into) });
+    }
+    export.shared_data.extend(data.iter().filter(|data| data.flags.contains(Flags::DUPLICABLE)).map(|data| data.sym));
+    Ok(export)
+}
+
+/// Whether `//go:linkname` makes it the body of another package's declaration, which alone says what escapes.
+fn is_pushed(func: &Func, own_prefix: &str) -> bool {
+    func.attrs.contains(Attrs::LINKNAMED) && !func.sym.name.starts_with(own_prefix)
+}

@@ -1,0 +1,231 @@
+//! The functions and data of a package, made as they turn out to be needed.
+
+use std::sync::Arc;
+
+use ingot_base::{Diagnostic, Name};
+use ingot_lower::{Definition, Lowerer};
+use ingot_object::go::Data;
+use ingot_opt::InlineBody;
+use ingot_runtime::escape::Summary;
+use ingot_ssa::{Func, Sym};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::imports::Imports;
+use crate::{Failure, Options, Request, escapes, inlining, link_names, references, specialising};
+
+/// A few lines without any cycle can double the number of instances each.
+const MAX_INSTANCES: usize = 100_000;
+
+/// A function on its way through the first half.
+pub(crate) struct Draft {
+    pub func: Func,
+    pub is_literal: bool,
+    pub notes: Notes,
+}
+
+/// What is said about a function if it ends up in the object.
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub errors: Vec<Diagnostic>,
+    /// For `-m`.
+    pub remarks: Vec<Diagnostic>,
+}
+
+/// What the callers of this package's functions know of them.
+pub(crate) struct Knowledge<'a> {
+    pub package: Name,
+    pub imports: &'a Imports<'a>,
+    pub own: FxHashMap<Sym, OwnFacts>,
+}
+
+pub(crate) struct OwnFacts {
+    pub escapes: Summary,
+    pub body: Option<Arc<InlineBody>>,
+    pub is_literal: bool,
+}
+
+impl Knowledge<'_> {
+    pub fn body(&self, func: Sym) -> Option<&Arc<InlineBody>> {
+        self.own.get(&func).map_or_else(|| self.imports.facts(func)?.body(), |own| own.body.as_ref())
+    }
+
+    pub fn summary(&self, func: Sym) -> Option<&Summary> {
+        self.own.get(&func).map(|own| &own.escapes).or_else(|| Some(&self.imports.facts(func)?.escapes))
+    }
+}
+
+enum Made {
+    /// With no Go-level op left.
+    Func(Box<Draft>),
+    Data(Data),
+}
+
+pub(crate) struct Program<'a> {
+    pub lowerer: &'a Lowerer<'a>,
+    pub options: &'a Options,
+    pub knowledge: Knowledge<'a>,
+    roots: FxHashSet<Sym>,
+    /// The symbols that have been looked up, here or elsewhere.
+    seen: FxHashSet<Sym>,
+    /// How many of them are instances of generic functions and types.
+    instances: usize,
+    /// What nothing is yet known to need.
+    spare: FxHashMap<Sym, Made>,
+    /// What the object must have.
+    pub funcs: Vec<Draft>,
+    pub data: Vec<Data>,
+}
+
+impl<'a> Program<'a> {
+    pub fn new(lowerer: &'a Lowerer<'a>, imports: &'a Imports<'a>, request: &'a Request) -> Program<'a> {
+        let options = &*request.options;
+        let knowledge = Knowledge { package: request.path, imports, own: FxHashMap::default() };
+        let (seen, spare, funcs, data) = Default::default();
+        Program {
+            lowerer,
+            options,
+            knowledge,
+            roots: lowerer.roots().into_iter().collect(),
+            seen,
+            instances: 0,
+            spare,
+            funcs,
+            data,
+        }
+    }
+
+    /// Adds to `funcs` and `data` those of these symbols that no other object defines, and all that they refer to.
+    pub fn require(&mut self, mut wanted: Vec<Sym>) -> Result<(), Failure> {
+        while !wanted.is_empty() {
+            self.make(wanted.clone())?;
+            let mut unseen = Vec::new();
+            let mut next = 0;
+            while let Some(&sym) = wanted.get(next) {
+                next += 1;
+                match self.spare.remove(&sym) {
+                    Some(Made::Func(draft)) => {
+                        references::named(&draft.func, &mut wanted);
+                        self.funcs.push(*draft);
+                    }
+                    Some(Made::Data(data)) => {
+                        wanted.extend(data.references());
+                        self.data.push(data);
+                    }
+                    None if self.seen.contains(&sym) => {}
+                    None => unseen.push(sym),
+                }
+            }
+            wanted = unseen;
+        }
+        Ok(())
+    }
+
+    /// The functions, here or elsewhere, that the linker knows by another name.
+    pub fn link_names(&self) -> FxHashMap<Sym, Name> {
+        let link_name = |&sym: &Sym| Some((sym, link_names::link_name(sym, self.knowledge.summary(sym)?)?));
+        self.seen.iter().filter(|sym| link_names::has_brackets(**sym)).filter_map(link_name).collect()
+    }
+
+    fn make(&mut self, wanted: Vec<Sym>) -> Result<(), Failure> {
+        let mut drafts = self.lower(wanted)?;
+        let copies = inlining::inline_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
+        drafts.extend(specialising::make_copies(copies, &mut self.knowledge, self.lowerer, self.options));
+        self.seen.extend(drafts.iter().map(|draft| draft.func.sym));
+        escapes::place_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
+        self.spare.extend(drafts.into_iter().map(|draft| (draft.func.sym, Made::Func(Box::new(draft)))));
+        Ok(())
+    }
+
+    /// Lowers all that the symbols lead to. Some of it will have been inlined away by the time that it is needed.
+    fn lower(&mut self, mut wanted: Vec<Sym>) -> Result<Vec<Draft>, Failure> {
+        let (mut drafts, mut errors) = (Vec::new(), Vec::new());
+        while !wanted.is_empty() {
+            wanted.retain(|&sym| self.seen.insert(sym));
+            self.count_instances(&wanted)?;
+            let definitions: Vec<_> = wanted.par_iter().map(|&sym| self.define(sym)).collect();
+            wanted.clear();
+            for definition in definitions {
+                match definition {
+                    Err(error) => errors.push(error),
+                    Ok(Lowered { funcs, data, named }) => {
+                        for (draft, facts) in funcs {
+                            self.seen.insert(draft.func.sym);
+                            self.knowledge.own.insert(draft.func.sym, facts);
+                            drafts.push(draft);
+                        }
+                        self.seen.extend(data.iter().map(|data| data.sym));
+                        self.spare.extend(data.into_iter().map(|data| (data.sym, Made::Data(data))));
+                        wanted.extend(named);
+                    }
+                }
+            }
+        }
+        crate::request::sorted(errors).map(|()| drafts)
+    }
+
+    fn count_instances(&mut self, wanted: &[Sym]) -> Result<(), Failure> {
+        for generic in wanted.iter().filter_map(|&sym| self.lowerer.generic_origin(sym)) {
+            self.instances += 1;
+            if self.instances > MAX_INSTANCES {
+                let message = format!(
+                    "the package needs more than {MAX_INSTANCES} generic instances, the last of {}",
+                    generic.name()
+                );
+                return Err(vec![Diagnostic::new(generic.pos(), message)]);
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&self, sym: Sym) -> Result<Lowered, Diagnostic> {
+        let mut lowered = Lowered::default();
+        if !self.roots.contains(&sym) && (!self.lowerer.can_define(sym) || self.knowledge.imports.define(sym)) {
+            return Ok(lowered);
+        }
+        match ingot_opt::run_step(sym, "lower", || self.lowerer.define(sym))? {
+            Definition::External => {}
+            Definition::Data(data) => {
+                lowered.named.extend(data.iter().flat_map(Data::references));
+                lowered.data = data;
+            }
+            Definition::Funcs(funcs) => {
+                for (index, mut func) in funcs.into_iter().enumerate() {
+                    // Callers may already trust the summary of an import's copy of this literal.
+                    if index > 0 && self.knowledge.imports.define(func.sym) {
+                        continue;
+                    }
+                    self.lowerer.keep_unwatched_apart(&mut func);
+                    // Gives the verifier and dumps a look at what lowering made.
+                    ingot_opt::run_pass(&mut func, "lower", |_| ());
+                    inlining::simplify(&mut func);
+                    references::named(&func, &mut lowered.named);
+                    let draft = Draft { func, is_literal: index > 0, notes: Notes::default() };
+                    let body = inlining::body_of(&draft, &self.knowledge, self.options);
+                    let facts = OwnFacts { escapes: Summary::default(), body, is_literal: draft.is_literal };
+                    lowered.funcs.push((draft, facts));
+                }
+            }
+        }
+        Ok(lowered)
+    }
+}
+
+#[derive(Default)]
+struct Lowered {
+    funcs: Vec<(Draft, OwnFacts)>,
+    data: Vec<Data>,
+    named: Vec<Sym>,
+}
+
+/// The calls among `drafts`, by position.
+pub(crate) fn call_graph<'d, I>(drafts: &'d [Draft], callees: impl Fn(&'d Func) -> I + Sync) -> Vec<Vec<usize>>
+where
+    I: Iterator<Item = Sym>,
+{
+    let positions: FxHashMap<Sym, usize> = drafts.iter().enumerate().map(|(at, draft)| (draft.func.sym, at)).collect();
+    drafts
+        .par_iter()
+        .map(|draft| callees(&draft.func).filter_map(|sym| positions.get(&sym).copied()).collect())
+        .collect()
+}

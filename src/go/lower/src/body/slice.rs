@@ -1,0 +1,153 @@
+//! Slicing, and the built-in functions that make, copy and clear slices.
+
+use ingot_data::pointer_ty;
+use ingot_runtime::Runtime;
+use ingot_ssa::{Aux, BoundsKind, Likely, Op, Ty, ValueId};
+use ingot_types::tree::{Builtin, Expr, ExprKind, LocalFlags, Place, SliceExpr, Stmt, StmtKind};
+use ingot_types::{Kind, Type};
+
+use super::Lowering;
+use super::append::made_length;
+use super::emit::{element_of, is_signed};
+use super::operand::Operand;
+use super::walk::contains;
+
+impl<'a> Lowering<'a> {
+    pub(super) fn check_bounds(&mut self, kind: BoundsKind, signed: bool, x: ValueId, y: ValueId) {
+        let is_strict = kind == BoundsKind::Index;
+        let surely_passes = match (self.as_const(x), self.as_const(y)) {
+            (Some(x), Some(y)) => (0..y).contains(&x) || x == y && !is_strict,
+            (x, _) => x == Some(0) && !is_strict,
+        };
+        if !surely_passes {
+            self.ssa.bounds_check(kind, signed, x, y);
+        }
+    }
+
+    /// The length and capacity of a slice or a string, with a promise to the optimiser that they are such.
+    pub(super) fn extent(&mut self, sequence: &Operand) -> (ValueId, ValueId) {
+        let parts = sequence.parts();
+        let (len, cap) = (parts[1], parts[parts.len() - 1]);
+        if self.as_const(len).is_none() {
+            let may_be_empty = sequence.ty.elem().is_some_and(|elem| elem.size() == 0);
+            self.ssa.op_aux(Op::AssumeLength, Ty::Void, may_be_empty.into(), Aux::None, &[len, cap]);
+        }
+        (len, cap)
+    }
+
+    pub(super) fn slice(&mut self, expr: &'a Expr, slice: &'a SliceExpr) -> Operand {
+        let (ty, base) = (self.ty(expr), self.value(&slice.base));
+        let [low, high, max] = [&slice.low, &slice.high, &slice.max]
+            .map(|bound| bound.as_ref().map(|bound| (self.integer(bound), is_signed(self.ty(bound)))));
+        self.ssa.set_pos(expr.pos);
+        let (len, cap) = match base.ty.pointee().map(Type::shape) {
+            Some(Kind::Array(len, _)) => {
+                self.ssa.nil_check(base.scalar());
+                let len = self.word(*len);
+                (len, len)
+            }
+            _ => self.extent(&base),
+        };
+
+        // Each bound is checked against the one to its right, starting from the capacity.
+        use BoundsKind::*;
+        let is_slice = matches!(base.ty.shape(), Kind::Slice(_));
+        let (high_kind, low_kind) = match max {
+            Some((max, signed)) => {
+                self.check_bounds(if is_slice { Slice3Cap } else { Slice3Len }, signed, max, cap);
+                (Slice3High, Slice3Low)
+            }
+            None => (if is_slice { SliceCap } else { SliceLen }, SliceLow),
+        };
+        let cap = max.map_or(cap, |(max, _)| max);
+        high.inspect(|&(high, signed)| self.check_bounds(high_kind, signed, high, cap));
+        let len = high.map_or(len, |(high, _)| high);
+        low.inspect(|&(low, signed)| self.check_bounds(low_kind, signed, low, len));
+
+        let low = low.map(|(low, _)| low).filter(|&low| self.as_const(low) != Some(0));
+        let remaining = |this: &mut Self, end| low.map_or(end, |low| this.combine(Op::Sub64, end, low));
+        let new_len = remaining(self, len);
+        let Some(elem) = ty.elem() else {
+            return Operand::of(ty, &[self.advance(base.scalar(), low, 1, new_len), new_len]);
+        };
+        let new_cap = if cap == len { new_len } else { remaining(self, cap) };
+        let start = self.advance(base.scalar(), low, elem.size(), new_cap);
+        Operand::of(ty, &[self.retype(start, pointer_ty(elem)), new_len, new_cap])
+    }
+
+    /// Skips `count` elements, unless none would be left: a pointer past the end would keep the next object alive.
+    fn advance(&mut self, start: ValueId, count: Option<ValueId>, size: u64, left: ValueId) -> ValueId {
+        let Some(count) = count.filter(|_| size != 0) else { return start };
+        let (negated, sign_bit) = (self.ssa.op(Op::Neg64, Ty::I64, &[left]), self.word(63));
+        let (mask, bytes) = (self.combine(Op::Rsh64x64, negated, sign_bit), self.times(count, size));
+        let offset = self.combine(Op::And64, bytes, mask);
+        self.combine(Op::AddPtr, start, offset)
+    }
+
+    pub(super) fn make_slice(&mut self, ty: Type, len: ValueId, cap: ValueId) -> Operand {
+        let array = self.make(Op::MakeSlice, Aux::Layout(self.symbols.layout(element_of(ty))), &[len, cap]);
+        Operand::of(ty, &[self.retype(array, pointer_ty(element_of(ty))), len, cap])
+    }
+
+    /// Lowers `s := make([]T, n)` and `copy(s, source)` together, so that only what the copy leaves is zeroed. Gives
+    /// up, having emitted nothing, if the statements are others or if anything could see `s` between them.
+    pub(super) fn make_and_copy(&mut self, first: &'a Stmt, second: &'a Stmt) -> Option<()> {
+        let (StmtKind::Assign { places, values }, StmtKind::Expr(copy)) = (&first.kind, &second.kind) else {
+            return None;
+        };
+        let (&[Place::Define(local)], [make], ExprKind::Builtin(Builtin::Copy, args)) =
+            (&places[..], &values.exprs[..], &copy.kind)
+        else {
+            return None;
+        };
+        let (ty, len, source) = (self.ty(make), made_length(make)?, &args.exprs[1]);
+        let names_it = |expr: &Expr| matches!(expr.kind, ExprKind::Local(it) if it == local);
+        let is_captured = self.source.locals[local].flags.contains(LocalFlags::CAPTURED);
+        let is_hidden = !is_captured && !self.is_aliased(local) && !contains(source, &names_it);
+        let elem = ty.elem().filter(|elem| is_hidden && names_it(&args.exprs[0]) && !elem.has_pointers())?;
+
+        self.hoist_operands(make);
+        let len = self.integer(len);
+        self.ssa.set_pos(make.pos);
+        let made = self.ssa.memory_op(Op::MakeSlice, Ty::Mem, 1, Aux::Layout(self.symbols.layout(elem)), &[len, len]);
+        let array = self.ssa.result(made, 0, Ty::Ptr);
+        let target = Operand::of(ty, &[self.retype(array, pointer_ty(elem)), len, len]);
+        self.define(local, target.clone());
+        self.hoist(source);
+        let source = self.borrowed(source);
+        self.ssa.set_pos(copy.pos);
+        let copied = self.copy(&target, &source);
+        let is_short = self.less(true, copied, len);
+        self.when(is_short, Likely::Unknown, |this| {
+            let (rest, left) = (this.element_address(array, copied, elem.size()), this.combine(Op::Sub64, len, copied));
+            this.clear_elements(elem, rest, left);
+        });
+        Some(())
+    }
+
+    /// Gives the number of elements copied.
+    pub(super) fn copy(&mut self, target: &Operand, source: &Operand) -> ValueId {
+        let (room, available) = (self.extent(target).0, self.extent(source).0);
+        let is_shorter = self.less(true, available, room);
+        let count = self.choose(is_shorter, available, room);
+        self.copy_elements(element_of(target.ty), target.scalar(), source.scalar(), count);
+        count
+    }
+
+    pub(super) fn copy_elements(&mut self, elem: Type, to: ValueId, from: ValueId, count: ValueId) {
+        if elem.has_pointers() && !elem.is_not_in_heap() {
+            let descriptor = self.descriptor(elem);
+            self.runtime(Runtime::TypedSliceCopy, &[descriptor, to, count, from, count]);
+        } else if elem.size() != 0 {
+            let bytes = self.times(count, elem.size());
+            self.runtime(Runtime::MemMove, &[to, from, bytes]);
+        }
+    }
+
+    pub(super) fn clear_elements(&mut self, elem: Type, start: ValueId, count: ValueId) {
+        let (zero, bytes) = (self.word(0), self.times(count, elem.size()));
+        let has_any = self.test(Op::Neq64, bytes, zero);
+        let clear = if elem.has_pointers() { Runtime::ClearPointers } else { Runtime::ClearNoPointers };
+        self.when(has_any, Likely::First, |this| drop(this.runtime(clear, &[start, bytes])));
+    }
+}
