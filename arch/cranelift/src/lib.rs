@@ -24,6 +24,7 @@ use cranelift_codegen::{CompiledCode, Context, FinalizedRelocTarget, RegClass};
 use ingot_base::{Diagnostic, Name};
 use ingot_native as native;
 use ingot_native::{Format, Linkage, Platform, Processor, Program, Register, RelocKind, SymbolId, SymbolKind};
+use ingot_opt::Step;
 use ingot_ssa::{Func, Sym, Symbol};
 
 use crate::translate::{Translated, translate};
@@ -70,8 +71,9 @@ impl Generator {
         context.clear();
         let translated = translate(func, &mut context.func)?;
         let refusal = |problem: String| Diagnostic::new(func.pos(func.loc), format_args!("Cranelift: {problem}"));
-        let code =
-            ingot_opt::run_step(func.sym, "cranelift", || context.compile(&*self.isa, &mut ControlPlane::default()));
+        let code = ingot_opt::run_step(func.sym, Step::Cranelift, || {
+            context.compile(&*self.isa, &mut ControlPlane::default())
+        });
         let code = code.map_err(|it| refusal(format!("{:?}", it.inner)))?;
         let mut function = native::Function {
             symbol: sink.symbol(func.sym),

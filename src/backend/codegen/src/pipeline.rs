@@ -1,7 +1,7 @@
-//! The steps of code generation, in running order.
+//! Runs the steps of code generation. [`ingot_opt::PIPELINE`] gives the reasons for their order.
 
 use ingot_base::{Diagnostic, Pos};
-use ingot_opt::{run_optional_pass, run_pass, run_step};
+use ingot_opt::{Step, run_optional_pass, run_pass, run_step};
 use ingot_ssa::{Attrs, Func, Mark, Sym, WORD};
 
 use crate::emit::Program;
@@ -48,48 +48,47 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     func.remove_unreachable();
     let (sig, has_variables) = (func.sig, !func.variables.is_empty());
     let variable_slots =
-        if has_variables { run_pass(&mut func, "variables", variables::find_slots) } else { Vec::new() };
-    let convention = run_pass(&mut func, "abi", |func| abi::make_explicit(func, machine));
+        if has_variables { run_pass(&mut func, Step::Variables, variables::find_slots) } else { Vec::new() };
+    let convention = run_pass(&mut func, Step::Abi, |func| abi::make_explicit(func, machine));
     if convention.own.size.max(convention.outgoing_size) > MAX_FRAME_SIZE {
         return Err(too_large());
     }
-    let exposed = run_step(sym, "exposure", || exposed_slots(&func));
+    let exposed = run_step(sym, Step::Exposure, || exposed_slots(&func));
     let given_reads = ingot_opt::verifying().then(|| Reads::of(&func));
-    run_optional_pass(&mut func, "returns", returns::separate_returns);
-    let hunches = Hunches::new(&func);
-    run_pass(&mut func, "select", |func| target.select(func));
-    run_pass(&mut func, "deadcode", ingot_opt::remove_dead_code);
+    run_optional_pass(&mut func, Step::Returns, returns::separate_returns);
+    let hunches = run_step(sym, Step::Guesses, || Hunches::new(&func));
+    run_pass(&mut func, Step::Isel, |func| target.select(func));
+    run_pass(&mut func, Step::Deadcode, ingot_opt::remove_dead_code);
     let reads = given_reads.map(|given| {
         let selected = Reads::of(&func);
-        verify::require(sym, "select", || given.check_selection(&func, &selected));
+        verify::require(sym, Step::CheckIsel, || given.check_selection(&func, &selected));
         selected
     });
-    // Before the edges are split, so that no value sinks into one and costs a jump.
-    run_optional_pass(&mut func, "schedule", |func| schedule::schedule(func, &Flow::new(func), target));
-    run_pass(&mut func, "flags", |func| flags::make_repeatable(func, target));
-    run_pass(&mut func, "edges", split_critical_edges);
+    run_optional_pass(&mut func, Step::Schedule, |func| schedule::schedule(func, &Flow::new(func), target));
+    run_pass(&mut func, Step::Flags, |func| flags::make_repeatable(func, target));
+    run_pass(&mut func, Step::Edges, split_critical_edges);
 
     let func = &func;
-    let flow = &run_step(sym, "flow", || Flow::new(func));
-    let lir = &run_step(sym, "instructions", || lir::build(func, flow, target));
-    let frequencies = &Frequencies::new(func, flow, lir, &hunches);
-    let mut allocation = run_step(sym, "regalloc", || allocate::allocate(func, flow, lir, frequencies, target));
+    let flow = &run_step(sym, Step::Flow, || Flow::new(func));
+    let lir = &run_step(sym, Step::Instructions, || lir::build(func, flow, target));
+    let frequencies = &run_step(sym, Step::Frequencies, || Frequencies::new(func, flow, lir, &hunches));
+    let mut allocation = run_step(sym, Step::Regalloc, || allocate::allocate(func, flow, lir, frequencies, target));
     let arguments = ShownArguments::new(&sig, &convention.own);
     let (shown, c) = (&arguments.registers, target.c_convention());
     let (convention, exposed) = (&convention, &exposed);
-    let may_leave_frame = target.can_leave_frame() && ingot_opt::is_enabled(func, "bare");
+    let may_leave_frame = target.can_leave_frame() && ingot_opt::is_enabled(func, Step::Bare);
     let planner = Planner { func, flow, lir, frequencies, convention, exposed, shown, machine, c, may_leave_frame };
-    let plan = run_step(sym, "frame", || planner.plan(&mut allocation)).ok_or_else(too_large)?;
+    let plan = run_step(sym, Step::Frame, || planner.plan(&mut allocation)).ok_or_else(too_large)?;
     let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
     let program = Program { func, flow, lir, frequencies, allocation: &allocation, plan: &plan, target };
-    let mut code = run_step(sym, "emit", || program.emit(listing.as_mut()));
+    let mut code = run_step(sym, Step::Emit, || program.emit(listing.as_mut()));
     if let Some(reads) = reads {
-        verify::require(sym, "reads", || reads.check_allocation(func, lir, &allocation));
+        verify::require(sym, Step::CheckReads, || reads.check_allocation(func, lir, &allocation));
         if preemption::is_preemptible(func, target) {
-            verify::require(sym, "cycles", || verify::check_cycles(&code));
+            verify::require(sym, Step::CheckCycles, || verify::check_cycles(&code));
         }
     }
-    let (sites, inlined_calls) = run_step(sym, "inline tree", || inlines::describe(func, &mut code, target));
+    let (sites, inlined_calls) = run_step(sym, Step::InlineTree, || inlines::describe(func, &mut code, target));
 
     let listing = listing.map(|listing| listing.render(func, &plan.frame, &code, target));
     if ingot_opt::is_watched(sym) {

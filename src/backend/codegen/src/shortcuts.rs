@@ -35,7 +35,7 @@ enum Source {
 pub(crate) fn destinations(program: Program, fixed: &EntitySet<BlockId>) -> SecondaryMap<BlockId, Option<BlockId>> {
     let Program { func, flow, .. } = program;
     let mut destinations: SecondaryMap<BlockId, Option<BlockId>> = func.block_map();
-    let mut shuffles = ingot_opt::is_enabled(func, "twins").then(FxHashMap::default);
+    let mut shuffles = ingot_opt::is_enabled(func, ingot_opt::Step::Twins).then(FxHashMap::default);
     for &block in flow.order[1..].iter().rev() {
         // A block that closes a cycle stays, or an empty loop would vanish.
         let closes_cycle =
@@ -121,5 +121,5 @@ pub(crate) fn is_worth_copying(program: Program, from: BlockId, to: BlockId) -> 
         && !matches!(func[to].kind, BlockKind::Defer | BlockKind::JumpTable)
         && !lir.block(to).calls
         && steps.nth(MAX_COPIED_STEPS).is_none()
-        && ingot_opt::is_enabled(func, "copies")
+        && ingot_opt::is_enabled(func, ingot_opt::Step::Copies)
 }

@@ -1,7 +1,7 @@
 //! The way from a module to machine code.
 
 use ingot_native::{Image, Platform, Program};
-use ingot_opt::run_pass;
+use ingot_opt::{Step, run_pass};
 use ingot_ssa::{Attrs, Declared, Func, Linkage, Module, Sym, Value};
 use rustc_hash::FxHashMap;
 
@@ -70,12 +70,12 @@ fn compile(module: &Module, options: Options, destination: Destination) -> Outco
     optimise::simplify(&mut funcs);
     let mut output = Output::new(module, options.platform);
     for mut func in reached(module, funcs) {
-        run_pass(&mut func, "addresses", |func| addresses::resolve(func, module, destination));
-        run_pass(&mut func, "convention", |func| convention::lower(func, options.platform));
+        run_pass(&mut func, Step::Addresses, |func| addresses::resolve(func, module, destination));
+        run_pass(&mut func, Step::Convention, |func| convention::lower(func, options.platform));
         if !func.attrs.contains(Attrs::UNOPTIMISED) && objects::has_allocs(&func) {
             ingot_opt::early(&mut func);
         }
-        run_pass(&mut func, "slots", objects::allocs_to_slots);
+        run_pass(&mut func, Step::Slots, objects::allocs_to_slots);
         optimise::retype_pointers(&mut func, POINTER);
         optimise::tidy(&mut func);
         ingot_opt::late(&mut func);

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ingot_opt::{InlineBody, run_optional_pass};
+use ingot_opt::{InlineBody, Step, run_optional_pass};
 use ingot_ssa::{Attrs, Func, Op, Sym, Ty};
 use rustc_hash::FxHashMap;
 
@@ -43,7 +43,7 @@ pub(crate) fn simplify(funcs: &mut [Func]) {
         ingot_opt::early(func);
         for _ in 0..INLINING_ROUNDS {
             let inline = |func: &mut Func| ingot_opt::inline(func, &|sym| bodies.get(&sym).cloned());
-            if bodies.is_empty() || run_optional_pass(func, "inline", inline) != Some(true) {
+            if bodies.is_empty() || run_optional_pass(func, Step::Inline, inline) != Some(true) {
                 break;
             }
             retype_pointers(func, POINTER);

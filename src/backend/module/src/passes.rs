@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ingot_opt::InlineBody;
+use ingot_opt::{InlineBody, Pass, Step};
 use ingot_ssa::{Attrs, Func, Module, Ty, verify};
 use rustc_hash::FxHashMap;
 
@@ -21,12 +21,12 @@ pub struct ModulePass {
 
 #[derive(Clone, Copy)]
 enum Run {
-    EachFunction(fn(&mut Func) -> bool),
+    EachFunction(&'static Pass),
     Together(fn(&mut [Func])),
 }
 
 const INLINE: ModulePass = ModulePass {
-    name: "inline",
+    name: Step::Inline.name(),
     summary: "replaces calls by their callees' bodies",
     description: "Small functions are inlined everywhere, and larger ones in a loop or where an argument is constant. \
         Callees come first, and none that is marked no_inline is taken.",
@@ -48,10 +48,10 @@ const ALL: ModulePass = ModulePass {
 
 pub fn passes() -> Vec<ModulePass> {
     let of_functions = ingot_opt::passes().into_iter().map(|pass| ModulePass {
-        name: pass.name,
+        name: pass.step.name(),
         summary: pass.summary,
         description: pass.description,
-        run: Run::EachFunction(pass.run),
+        run: Run::EachFunction(pass),
     });
     of_functions.chain([INLINE, ALL]).collect()
 }
@@ -86,13 +86,15 @@ pub fn run_passes(module: &mut Module, names: &[&str]) -> Outcome {
                     retype_pointers(func, POINTER);
                     func.attrs |= Attrs::ALIASED_SYMBOLS;
                 }
-                if is_for_c && pass.name == "sroa" {
+                if is_for_c && matches!(pass.run, Run::EachFunction(Pass { step: Step::Sroa, .. })) {
                     objects::slots_to_allocs(func);
                 }
             }
             match pass.run {
-                Run::EachFunction(run) => {
-                    funcs.iter_mut().for_each(|func| _ = ingot_opt::run_pass(func, pass.name, run))
+                Run::EachFunction(pass) => {
+                    for func in &mut funcs {
+                        ingot_opt::run_pass(func, pass.step, pass.run);
+                    }
                 }
                 Run::Together(run) => run(&mut funcs),
             }

@@ -7,13 +7,13 @@ use hashbrown::hash_table::Entry;
 use ingot_ssa::{BlockId, BlockKind, DomTree, Func, Op, Ty, Value, ValueId};
 use rustc_hash::FxHasher;
 
-use crate::Pass;
 use crate::alias::Aliases;
 use crate::edit::{add_to_entry, is_constant};
 use crate::forward::Forwarder;
+use crate::{Pass, Step};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "cse",
+    step: Step::Cse,
     summary: "reuses values and loads",
     description: "A value that repeats a dominating one is replaced by it, and constants are pooled in the entry. A load \
         takes what was last stored or loaded at its address, looking past writes that cannot alias it, and reads of a \

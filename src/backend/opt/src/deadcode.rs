@@ -4,10 +4,10 @@ use cranelift_entity::SecondaryMap;
 use ingot_ssa::{BlockKind, Func, Op, Ty, Value, ValueId};
 
 use crate::edit::skip_effect;
-use crate::{Pass, phis};
+use crate::{Pass, Step, phis};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "deadcode",
+    step: Step::Deadcode,
     summary: "removes what cannot run and what has no effect",
     description: "A branch on a constant keeps only the side that it takes. Blocks that the entry no longer reaches go, \
         and so do phis of one value, copies, and values and objects that no effect or branch needs.",

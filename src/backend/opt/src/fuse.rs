@@ -2,11 +2,11 @@
 
 use ingot_ssa::{BlockId, BlockKind, Func, Op, ValueId};
 
-use crate::Pass;
 use crate::edit::{is_constant, phis, same_constant};
+use crate::{Pass, Step};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "fuse",
+    step: Step::Fuse,
     summary: "merges blocks",
     description: "Edges bypass empty blocks, a branch whose two sides agree becomes a jump, and a block that is the \
         only way to its only successor absorbs it.",

@@ -2,12 +2,12 @@
 
 use ingot_ssa::{BlockId, BlockKind, Func, Likely, Op, Ty, ValueId};
 
-use crate::Pass;
 use crate::edit::{Cursor, is_constant, phis};
 use crate::relation::{Comparison, Relation};
+use crate::{Pass, Step};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "intervals",
+    step: Step::Intervals,
     summary: "tests an interval with one branch",
     description: "Branches on low <= x and on x <= high, both constants, that fail to the same place become one \
         unsigned comparison of x-low with high-low.",

@@ -25,6 +25,7 @@ mod relation;
 mod rules;
 mod select;
 mod sroa;
+mod step;
 mod stores;
 mod thread;
 mod watch;
@@ -37,6 +38,7 @@ pub use manager::{
     is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing,
     switches_key, timed, timings, verifying,
 };
-pub use pipeline::{Need, PIPELINE, Pass, Stage, Step, early, late, passes};
+pub use pipeline::{Need, PIPELINE, Pass, Row, Stage, early, late, passes};
 pub use reads::{ReadSet, Reads};
+pub use step::Step;
 pub use watch::{History, Snapshot, history, is_watched, watch};

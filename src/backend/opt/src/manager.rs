@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 use ingot_ssa::{Attrs, Func, Sym};
 use rustc_hash::FxBuildHasher;
 
+use crate::Step;
 use crate::watch::{is_watched, record};
 
 struct Switches {
@@ -77,27 +78,27 @@ pub fn timings() -> Vec<(&'static str, Duration)> {
 }
 
 /// Runs a pass that must leave well-formed SSA.
-pub fn run_pass<R>(func: &mut Func, name: &'static str, pass: impl FnOnce(&mut Func) -> R) -> R {
+pub fn run_pass<R>(func: &mut Func, step: Step, pass: impl FnOnce(&mut Func) -> R) -> R {
     let sym = func.sym;
-    let result = run_step(sym, name, || if is_watched(sym) { record(func, name, pass) } else { pass(func) });
+    let result = run_step(sym, step, || if is_watched(sym) { record(func, step.name(), pass) } else { pass(func) });
     if SWITCHES.dump.as_deref() == Some(func.sym.name.as_str()) {
-        dump(func, name);
+        dump(func, step);
     }
     if verifying() {
-        verify(func, name);
+        verify(func, step);
     }
     result
 }
 
 /// Runs a pass that correct code does not need, unless it is switched off for this function.
-pub fn run_optional_pass<R>(func: &mut Func, name: &'static str, pass: impl FnOnce(&mut Func) -> R) -> Option<R> {
-    is_enabled(func, name).then(|| run_pass(func, name, pass))
+pub fn run_optional_pass<R>(func: &mut Func, step: Step, pass: impl FnOnce(&mut Func) -> R) -> Option<R> {
+    is_enabled(func, step).then(|| run_pass(func, step, pass))
 }
 
 /// Runs work on a function that does not leave SSA to be dumped or verified, such as allocating registers.
-pub fn run_step<R>(func: Sym, name: &'static str, work: impl FnOnce() -> R) -> R {
-    let _running = Running { func, name };
-    timed(name, work)
+pub fn run_step<R>(func: Sym, step: Step, work: impl FnOnce() -> R) -> R {
+    let _running = Running { func, step };
+    timed(step.name(), work)
 }
 
 /// Adds the time of `work` to that of the phase `name`, if timing has been started.
@@ -112,35 +113,36 @@ pub fn timed<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Whether the environment leaves out a pass of this name.
-pub fn is_skipped(name: &str) -> bool {
-    SWITCHES.skip.iter().any(|skipped| skipped == name)
+/// Whether the environment leaves out a step.
+pub fn is_skipped(step: Step) -> bool {
+    debug_assert!(step.is_optional(), "the table says that {step} cannot be left out");
+    SWITCHES.skip.iter().any(|skipped| skipped == step.name())
 }
 
-/// Whether an optional pass of this name is to run on the function.
-pub fn is_enabled(func: &Func, name: &str) -> bool {
-    if func.attrs.contains(Attrs::UNOPTIMISED) || is_skipped(name) {
+/// Whether an optional step is to run on the function.
+pub fn is_enabled(func: &Func, step: Step) -> bool {
+    if func.attrs.contains(Attrs::UNOPTIMISED) || is_skipped(step) {
         return false;
     }
     let Some(suffix) = &SWITCHES.bisect else { return true };
     let bits = format!("{:032b}", FxBuildHasher.hash_one(func.sym.name.as_str()) >> 32);
     let chosen = bits.ends_with(suffix);
-    if chosen && name == "cse" {
+    if chosen && step == Step::Cse {
         eprintln!("bisect {bits} {}", func.sym);
     }
     chosen
 }
 
-fn dump(func: &Func, name: &str) {
+fn dump(func: &Func, step: Step) {
     let text = func.to_string();
     LAST_DUMP.with_borrow_mut(|last| {
-        eprint!("// after {name}{}", if *last == text { ": no change\n".into() } else { format!("\n{text}") });
+        eprint!("// after {step}{}", if *last == text { ": no change\n".into() } else { format!("\n{text}") });
         *last = text;
     });
 }
 
-fn verify(func: &Func, name: &'static str) {
-    run_step(func.sym, name, || {
+fn verify(func: &Func, step: Step) {
+    run_step(func.sym, step, || {
         if let Err(fault) = ingot_ssa::verify(func) {
             panic!("the pass left malformed SSA: {fault}");
         }
@@ -150,13 +152,13 @@ fn verify(func: &Func, name: &'static str) {
 /// Names the function and the pass if a panic unwinds through it.
 struct Running {
     func: Sym,
-    name: &'static str,
+    step: Step,
 }
 
 impl Drop for Running {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            eprintln!("internal compiler error in pass {} of function {}", self.name, self.func);
+            eprintln!("internal compiler error in pass {} of function {}", self.step, self.func);
         }
     }
 }

@@ -4,11 +4,11 @@ use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
 use ingot_ssa::{BlockId, BlockKind, DomTree, Func, Op, ValueId};
 
-use crate::Pass;
 use crate::edit::make_constant;
+use crate::{Pass, Step};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "nilcheck",
+    step: Step::Nilcheck,
     summary: "removes nil checks that cannot fail",
     description: "A pointer is not nil if it is the address of a variable or a new object, if it merges only such \
         pointers, or if a dominating check or branch has tested it. Checks of it go, and tests of it become constants.",

@@ -2,11 +2,11 @@
 
 use ingot_ssa::{Func, Op};
 
-use crate::Pass;
 use crate::edit::remove_all;
+use crate::{Pass, Step};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "promises",
+    step: Step::Promises,
     summary: "drops promises about lengths",
     description: "AssumeLength tells the bounds pass what a length can be. It has no instruction, and would keep its \
         operands alive.",

@@ -2,10 +2,10 @@
 
 use ingot_ssa::{Func, Op};
 
-use crate::Pass;
+use crate::{Pass, Step};
 
 pub(crate) const GENERIC: Pass = Pass {
-    name: "generic",
+    step: Step::Generic,
     summary: "folds constants and applies algebra",
     description: "Applies the machine-independent rewrite rules until none matches.",
     run: |func| {
@@ -15,7 +15,7 @@ pub(crate) const GENERIC: Pass = Pass {
 };
 
 pub(crate) const DIVISIBLE: Pass = Pass {
-    name: "divisible",
+    step: Step::Divisible,
     summary: "tests divisibility without dividing",
     description: "A comparison of x%c with zero becomes a multiplication, a rotation and a comparison, unless the \
         function also computes x/c.",
@@ -28,7 +28,7 @@ pub(crate) const DIVISIBLE: Pass = Pass {
 };
 
 pub(crate) const DIVMOD: Pass = Pass {
-    name: "divmod",
+    step: Step::Divmod,
     summary: "divides by constants without dividing",
     description: "A quotient or remainder by a constant becomes shifts, or a multiplication by its reciprocal.",
     run: |func| {

@@ -4,13 +4,13 @@ use cranelift_entity::EntitySet;
 use ingot_ssa::{Args, BlockId, BlockKind, Edge, Func, Likely, Op, Ty, Value, ValueId};
 use smallvec::{SmallVec, smallvec};
 
-use crate::Pass;
 use crate::edit::{Cursor, is_constant, phis, same_constant};
 use crate::inline::size_of;
 use crate::rules::is_division;
+use crate::{Pass, Step};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "select",
+    step: Step::Select,
     summary: "turns small branches into conditional moves",
     description: "Where the two sides of a branch meet again after a little arithmetic, both are computed and the \
         condition selects between them. A choice between truth values becomes logic. A value that a load's address \

@@ -3,12 +3,12 @@
 use cranelift_entity::EntitySet;
 use ingot_ssa::{Aux, BlockId, BlockKind, Func, Op, SlotId, ValueId};
 
-use crate::Pass;
 use crate::alias::{Aliases, Object, Region};
 use crate::edit::skip_effect;
+use crate::{Pass, Step};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "stores",
+    step: Step::Stores,
     summary: "removes dead stores and unread slots",
     description: "A store, copy or clearing goes if its block overwrites all of it before a load, a call, a check that \
         fails or an access that faults could show it. A slot that is never read goes with all the writes to it.",

@@ -8,10 +8,10 @@ use crate::duplicate::Duplicator;
 use crate::edit::is_constant;
 use crate::nilcheck::{is_never_nil, nil_test};
 use crate::relation::Comparison;
-use crate::{Pass, deadcode};
+use crate::{Pass, Step, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "thread",
+    step: Step::Thread,
     summary: "skips branches that the way to them has decided",
     description: "Where a block does little but merge values and branch on one of them, each predecessor that supplies \
         a constant, or a value that it has just tested, jumps to the side that would be taken.",

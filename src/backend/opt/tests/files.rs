@@ -26,8 +26,8 @@ fn named_passes(text: &str) -> impl Iterator<Item = &str> {
 
 fn check_coverage(paths: &[PathBuf]) -> Result<(), Failed> {
     let texts = paths.iter().map(fs::read_to_string).collect::<Result<String, _>>()?;
-    match ingot_opt::passes().iter().find(|pass| named_passes(&texts).all(|name| name != pass.name)) {
-        Some(pass) => Err(format!("no case names {}", pass.name).into()),
+    match ingot_opt::passes().iter().find(|pass| named_passes(&texts).all(|name| name != pass.step.name())) {
+        Some(pass) => Err(format!("no case names {}", pass.step).into()),
         None => Ok(()),
     }
 }
@@ -63,7 +63,7 @@ fn run(name: &str, func: &mut Func, callees: &[Func]) -> Result<(), Failed> {
         "recursion" => _ = ingot_opt::inline_recursion(func),
         // The case goes on with the copy.
         "specialise" => *func = ingot_opt::specialise(func, "p".into(), &bodies).first().ok_or("no copy")?.build(),
-        _ => _ = (ingot_opt::passes().iter().find(|pass| pass.name == name).ok_or("no such pass")?.run)(func),
+        _ => _ = (ingot_opt::passes().iter().find(|pass| pass.step.name() == name).ok_or("no such pass")?.run)(func),
     }
     Ok(())
 }

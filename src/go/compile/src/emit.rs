@@ -5,7 +5,7 @@ use std::fmt::Write;
 use ingot_base::{Diagnostic, Pos};
 use ingot_codegen::Target;
 use ingot_object::go::{DataKind, Function, Object};
-use ingot_opt::{run_pass, run_step};
+use ingot_opt::{Step, run_pass, run_step};
 use ingot_runtime::{Barriers, check_barriers, insert_barriers};
 use ingot_ssa::{Attrs, Func, Symbol};
 use ingot_types::CheckedPackage;
@@ -43,7 +43,7 @@ pub(crate) fn emit(
             draft.func.attrs |= Attrs::LINKNAMED;
         }
         let watched = program.funcs.iter_mut().filter(|draft| program.lowerer.is_watched(&draft.func));
-        watched.for_each(|draft| run_pass(&mut draft.func, "race", ingot_runtime::race::report_accesses));
+        watched.for_each(|draft| run_pass(&mut draft.func, Step::Race, ingot_runtime::race::report_accesses));
         let drafts = std::mem::take(&mut program.funcs).into_par_iter();
         let results: Vec<_> =
             drafts.map(|Draft { func, notes, .. }| (finish(func, &*target, *listing), notes)).collect();
@@ -82,15 +82,15 @@ pub(crate) fn emit(
         data: program.data,
         build_id: None,
     };
-    let bytes = run_step(Symbol::data(request.path), "object", || object.write());
+    let bytes = run_step(Symbol::data(request.path), Step::Object, || object.write());
     Ok((bytes, report(remarks) + &listings))
 }
 
 fn finish(mut func: Func, target: &dyn Target, wants_listing: bool) -> Result<Finished, Diagnostic> {
     ingot_opt::late(&mut func);
-    let barriers = run_pass(&mut func, "barriers", insert_barriers);
+    let barriers = run_pass(&mut func, Step::Barriers, insert_barriers);
     let compiled = ingot_codegen::compile(func, target, wants_listing)?;
-    let function = run_step(compiled.sym, "metadata", || Function::new(&compiled));
+    let function = run_step(compiled.sym, Step::Metadata, || Function::new(&compiled));
     Ok(Finished { function, barriers, listing: compiled.listing })
 }
 

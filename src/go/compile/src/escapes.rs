@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use ingot_base::Diagnostic;
 use ingot_lower::Lowerer;
+use ingot_opt::Step;
 use ingot_runtime::Allocators;
 use ingot_runtime::escape::{self, Homes, Summary};
 use ingot_ssa::{Attrs, Func, Op, Sym, ValueId};
@@ -31,7 +32,7 @@ pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer
         }
         let is_plain = options.race || func.attrs.contains(Attrs::RUNTIME);
         let heap = if is_plain { Allocators::General } else { Allocators::Specialised };
-        ingot_opt::run_pass(func, "expand", |func| ingot_runtime::expand(func, &homes, lowerer, heap));
+        ingot_opt::run_pass(func, Step::Expand, |func| ingot_runtime::expand(func, &homes, lowerer, heap));
     });
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ingot_lower::Lowerer;
-use ingot_opt::{InlineBody, Specialisation, run_optional_pass};
+use ingot_opt::{InlineBody, Specialisation, Step, run_optional_pass};
 use ingot_runtime::devirtualise;
 use ingot_ssa::{Attrs, Func, Sym};
 use rayon::prelude::*;
@@ -56,7 +56,8 @@ pub(crate) fn inline_all(
 }
 
 fn inline_recursion(func: &mut Func) -> bool {
-    let changed = run_optional_pass(func, "inline", ingot_opt::inline_recursion) == Some(true);
+    let changed = ingot_opt::is_enabled(func, Step::Inline)
+        && run_optional_pass(func, Step::Recursion, ingot_opt::inline_recursion) == Some(true);
     if changed {
         simplify(func);
     }
@@ -66,9 +67,10 @@ fn inline_recursion(func: &mut Func) -> bool {
 pub(crate) fn specialise(func: &mut Func, knowledge: &Knowledge, options: &Options) -> Vec<Specialisation> {
     let run =
         |func: &mut Func| ingot_opt::specialise(func, knowledge.package, &|callee| knowledge.body(callee).cloned());
-    let copies = if options.no_inline { None } else { run_optional_pass(func, "specialise", run) }.unwrap_or_default();
+    let copies =
+        if options.no_inline { None } else { run_optional_pass(func, Step::Specialise, run) }.unwrap_or_default();
     if !copies.is_empty() {
-        ingot_opt::run_pass(func, "deadcode", ingot_opt::remove_dead_code);
+        ingot_opt::run_pass(func, Step::Deadcode, ingot_opt::remove_dead_code);
     }
     copies
 }
@@ -91,11 +93,12 @@ pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowe
     };
     let assertions = |site, descriptor| lowerer.asserted(site, descriptor, |path| knowledge.imports.package(path));
     for round in 0..MAX_ROUNDS {
-        let made_direct = run_optional_pass(func, "devirtualise", |func| devirtualise(func, &assertions)) == Some(true);
+        let made_direct =
+            run_optional_pass(func, Step::Devirtualise, |func| devirtualise(func, &assertions)) == Some(true);
         // The race detector sees only the first byte of a load or a store.
         let opened = !lowerer.is_watched(func)
-            && run_optional_pass(func, "short-memory", ingot_runtime::open_short_calls) == Some(true);
-        let inlined = run_optional_pass(func, "inline", |func| ingot_opt::inline(func, &bodies)) == Some(true);
+            && run_optional_pass(func, Step::ShortMemory, ingot_runtime::open_short_calls) == Some(true);
+        let inlined = run_optional_pass(func, Step::Inline, |func| ingot_opt::inline(func, &bodies)) == Some(true);
         if !made_direct && !opened && !inlined {
             return round > 0;
         }
@@ -109,12 +112,12 @@ pub(crate) fn simplify(func: &mut Func) {
     ingot_opt::early(func);
     let live: usize = func.order.iter().map(|&block| func[block].values.len()).sum();
     if func.values.len() > 2 * live {
-        ingot_opt::run_pass(func, "compact", Func::compact);
+        ingot_opt::run_pass(func, Step::Compact, Func::compact);
     }
 }
 
 pub(crate) fn body_of(draft: &Draft, knowledge: &Knowledge, options: &Options) -> Option<Arc<InlineBody>> {
     let func = Some(&draft.func).filter(|func| may_inline(func, options))?;
     let make = || InlineBody::among(func, draft.is_literal, &|callee| knowledge.body(callee).cloned());
-    ingot_opt::run_step(func.sym, "inline body", make).map(Arc::new)
+    ingot_opt::run_step(func.sym, Step::InlineBody, make).map(Arc::new)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ingot_base::{Diagnostic, Name};
 use ingot_lower::{Definition, Lowerer};
 use ingot_object::go::Data;
-use ingot_opt::InlineBody;
+use ingot_opt::{InlineBody, Step};
 use ingot_runtime::escape::Summary;
 use ingot_ssa::{Func, Sym};
 use rayon::prelude::*;
@@ -183,7 +183,7 @@ impl<'a> Program<'a> {
         if !self.roots.contains(&sym) && (!self.lowerer.can_define(sym) || self.knowledge.imports.define(sym)) {
             return Ok(lowered);
         }
-        match ingot_opt::run_step(sym, "lower", || self.lowerer.define(sym))? {
+        match ingot_opt::run_step(sym, Step::Lower, || self.lowerer.define(sym))? {
             Definition::External => {}
             Definition::Data(data) => {
                 lowered.named.extend(data.iter().flat_map(Data::references));
@@ -197,7 +197,7 @@ impl<'a> Program<'a> {
                     }
                     self.lowerer.keep_unwatched_apart(&mut func);
                     // Gives the verifier and dumps a look at what lowering made.
-                    ingot_opt::run_pass(&mut func, "lower", |_| ());
+                    ingot_opt::run_pass(&mut func, Step::Lower, |_| ());
                     inlining::simplify(&mut func);
                     references::named(&func, &mut lowered.named);
                     let draft = Draft { func, is_literal: index > 0, notes: Notes::default() };

@@ -1,7 +1,7 @@
 //! Makes the specialised copies of functions that inlining has asked for.
 
 use ingot_lower::Lowerer;
-use ingot_opt::{Specialisation, run_step};
+use ingot_opt::{Specialisation, Step, run_step};
 use ingot_runtime::escape::Summary;
 use rayon::prelude::*;
 
@@ -21,7 +21,7 @@ pub(crate) fn make_copies(
         wanted
             .retain(|copy| !knowledge.own.contains_key(&copy.sym) && knowledge.own.insert(copy.sym, facts()).is_none());
         let make = |copy: &Specialisation| {
-            let mut func = run_step(copy.sym, "specialise", || copy.build());
+            let mut func = run_step(copy.sym, Step::SpecialisedCopy, || copy.build());
             inlining::simplify(&mut func);
             // First, so that a loop is shared among the copies instead of being inlined into each.
             let mut wanted = inlining::specialise(&mut func, knowledge, options);

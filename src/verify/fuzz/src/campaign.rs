@@ -125,7 +125,8 @@ pub fn check_program(choices: &[u8], random: &mut Random, fired: &mut dyn FnMut(
         vec![Case::buffer(), second, length, random.pick(&NUMBERS) as u64, random.pick(&NUMBERS) as u64]
     };
     let mut case = Case { func, callees, inputs: (0..4).map(|_| arguments(random)).collect(), is_boundless: false };
-    let passes = |stage| PIPELINE.iter().filter(move |step| step.stage == stage).map(|step| Step::Pass(step.pass));
+    let passes =
+        |stage| PIPELINE.iter().filter(move |row| row.stage == stage).filter_map(|row| row.pass).map(Step::Pass);
     let steps = passes(Stage::Early).chain([Step::Inline]).chain(passes(Stage::Early)).chain(passes(Stage::Late));
     case.check(&steps.collect::<Vec<_>>(), fired)?;
     case.func = case.check(&[Step::Pipeline], fired)?;

@@ -22,7 +22,7 @@ impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Step::Rules(phase) => write!(f, "the rules of phase {phase:?}"),
-            Step::Pass(pass) => write!(f, "the pass {}", pass.name),
+            Step::Pass(pass) => write!(f, "the pass {}", pass.step),
             Step::Inline => f.write_str("inlining"),
             Step::Pipeline => f.write_str("the whole pipeline"),
             Step::Compile(arch, level) => write!(f, "code generation for {arch} at level {level}"),
@@ -47,7 +47,10 @@ impl Step {
             }
             Step::Compile(arch, level) => return compile(func.clone(), arch, level),
         }
-        if matches!(self, Step::Pipeline | Step::Pass(Pass { name: "select" | "hoist", .. })) {
+        if matches!(
+            self,
+            Step::Pipeline | Step::Pass(Pass { step: ingot_opt::Step::Select | ingot_opt::Step::Hoist, .. })
+        ) {
             forget_bounded_shifts(func);
         }
     }

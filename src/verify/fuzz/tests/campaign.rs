@@ -34,7 +34,7 @@ fn a_condition_on_floats_is_not_given_a_comparison_that_may_be_inverted() {
 }
 
 static WRONG: Pass = Pass {
-    name: "wrong",
+    step: ingot_opt::Step::Generic,
     summary: "",
     description: "",
     run: |func| {

@@ -78,7 +78,9 @@ pub(crate) fn allocate(
 ) -> Allocation {
     let makes_calls = || func.live_values().any(|value| func[value].op.info().is_call);
     let (machine, preserves_registers) = (target.machine(), target.c_convention().is_some() && makes_calls());
-    let allocation = if preserves_registers && lir.blocks.len() <= MAX_ION_BLOCKS || ingot_opt::is_skipped("greedy") {
+    let allocation = if preserves_registers && lir.blocks.len() <= MAX_ION_BLOCKS
+        || ingot_opt::is_skipped(ingot_opt::Step::Greedy)
+    {
         ion::allocate(func, flow, lir, machine)
     } else {
         greedy::allocate(func, flow, lir, frequencies, machine, (MAX_FOLLOWED / lir.blocks.len()).max(MIN_FOLLOWED))

@@ -14,12 +14,12 @@ mod walk;
 use ingot_ssa::{BlockId, DomTree, Func, Op, ValueId};
 use rustc_hash::FxHashSet;
 
-use crate::Pass;
 use crate::edit::{drop_check, make_constant, remove_all};
+use crate::{Pass, Step};
 use walk::Walk;
 
 pub(crate) const PASS: Pass = Pass {
-    name: "bounds",
+    step: Step::Bounds,
     summary: "removes bounds checks and branches whose outcome is known",
     description: "Derives ranges of integers, and orderings between them, from their definitions, from dominating \
         branches and checks, and from how loops step their variables. Checks that must pass go, and values with one \

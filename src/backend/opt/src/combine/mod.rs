@@ -6,10 +6,10 @@ mod stores;
 use ingot_ssa::{Func, Op, Ty, ValueId};
 
 use crate::edit::{Cursor, use_counts};
-use crate::{Pass, bounds, deadcode};
+use crate::{Pass, Step, bounds, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "combine",
+    step: Step::Combine,
     summary: "merges adjacent loads and stores",
     description: "Bytes that are loaded from adjacent addresses, shifted and joined become one load, and the pieces of \
         a value, or constants, that are stored side by side become one store. Big-endian order adds a byte swap.",
@@ -17,7 +17,7 @@ pub(crate) const PASS: Pass = Pass {
 };
 
 pub(crate) const IN_HELPERS: Pass = Pass {
-    name: "words",
+    step: Step::Words,
     summary: "merges the accesses of a helper that reads or writes a word by bytes",
     description: "A short function with no branch and several narrow accesses loses its needless bounds checks and has \
         the accesses merged, so that the inliner sees how little it costs and copies no more than that.",

@@ -6,10 +6,10 @@ use ingot_ssa::{Attrs, Func, Op, Ty, Value, ValueId, Var, Variables};
 use super::{Loop, Loops};
 use crate::alias::{Aliases, Object, Region};
 use crate::edit::{Cursor, phis};
-use crate::{Pass, deadcode};
+use crate::{Pass, Step, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "carry",
+    step: Step::Carry,
     summary: "carries a number in memory round a loop in a register",
     description: "Where an innermost loop loads and stores one place, and nothing else that runs on every iteration \
         can change it, each load takes what was last stored. A path that may change it otherwise loads it again.",

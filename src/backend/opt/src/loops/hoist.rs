@@ -3,11 +3,11 @@
 use ingot_ssa::{Args, Func, Op, Ty, Value, ValueId};
 
 use super::{Loop, Loops};
-use crate::Pass;
 use crate::select::may_speculate;
+use crate::{Pass, Step};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "hoist",
+    step: Step::Hoist,
     summary: "hoists loop-invariant arithmetic",
     description: "In an innermost loop with no calls, arithmetic that runs on every iteration with the same operands \
         moves before the loop.",

@@ -8,10 +8,10 @@ use crate::alias::{Aliases, Region};
 use crate::duplicate::Duplicator;
 use crate::edit::phis;
 use crate::forward::Forwarder;
-use crate::{Pass, cold_blocks, deadcode};
+use crate::{Pass, Step, cold_blocks, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "peel",
+    step: Step::Peel,
     summary: "takes invariant loads and checks out of loops",
     description: "A small innermost loop with no calls, which repeats loads or checks that it cannot affect, gets a copy \
         of its first iteration before it. The next `cse` finds those in the loop to be repetitions.",

@@ -5,10 +5,10 @@ use rustc_hash::FxHashMap;
 
 use super::{Loop, Loops};
 use crate::edit::{Cursor, phis};
-use crate::{Pass, cold_blocks, deadcode};
+use crate::{Pass, Step, cold_blocks, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "stride",
+    step: Step::Stride,
     summary: "unrolls tiny loops four times",
     description: "A loop of a few instructions and no branch, which counts up by one to a limit, spends much of its \
         time on counting. Four copies of its body run with one test while at least four iterations are left.",

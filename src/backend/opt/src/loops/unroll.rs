@@ -6,10 +6,10 @@ use super::{Loop, Loops};
 use crate::duplicate::Duplicator;
 use crate::edit::sign_extend;
 use crate::relation::Comparison;
-use crate::{Pass, deadcode, fuse};
+use crate::{Pass, Step, deadcode, fuse};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "unroll",
+    step: Step::Unroll,
     summary: "unrolls short loops completely",
     description: "A loop whose counter goes from one constant to another in a few steps becomes that many copies of \
         its body. More is spent on one that indexes a local array, since the array may then become scalars.",

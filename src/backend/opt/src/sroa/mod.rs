@@ -8,10 +8,10 @@ use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use ingot_ssa::{BlockId, Func, Layout, Op, Ty, Value, ValueId, WORD};
 
 use crate::edit::{Cursor, reinterpretation};
-use crate::{Pass, deadcode};
+use crate::{Pass, Step, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
-    name: "sroa",
+    step: Step::Sroa,
     summary: "turns objects into scalars",
     description: "An object that is only loaded, stored, copied and cleared, always at constant offsets, is split into \
         fields, each of which becomes an SSA variable. A load from a boxed value gives the value itself.",

@@ -13,7 +13,7 @@ mod solve;
 mod summary;
 
 use ingot_base::name;
-use ingot_opt::run_step;
+use ingot_opt::{Step, run_step};
 use ingot_ssa::{Func, Sym};
 
 pub use homes::{Homes, Reason};
@@ -29,7 +29,7 @@ const MAX_DOUBTFUL_OBJECT: u64 = 1 << 10;
 pub type Callees<'a> = dyn Fn(Sym) -> Option<&'a Summary> + 'a;
 
 pub fn analyse(func: &Func, callees: &Callees) -> (Homes, Summary) {
-    let (homes, summary) = run_step(func.sym, "escape", || {
+    let (homes, summary) = run_step(func.sym, Step::Escape, || {
         let Reading { params, conversions } = Reading::new(func, callees);
         let (homes, summary) = solve::solve(func, &graph::Graph::new(func, callees, &conversions));
         (Homes { borrowing: conversions, ..homes }, Summary { read_only: params, ..summary })
