@@ -6,11 +6,11 @@
 use cranelift_entity::SecondaryMap;
 use ingot_native::Format;
 use ingot_ssa::{
-    Abi, Aux, BlockId, CType, Declared, Func, Linkage, Module, Op, Prototype, Storage, Sym, Symbol, Ty, ValueId,
+    Abi, Aux, BlockId, CType, Declared, Editor, Func, Linkage, Module, Op, Prototype, Storage, Sym, Symbol, Ty, ValueId,
 };
 use rustc_hash::FxHashMap;
 
-use crate::editor::{Editor, POINTER};
+use crate::POINTER;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Destination {
@@ -48,7 +48,7 @@ pub(crate) fn resolve(func: &mut Func, module: &Module, destination: Destination
             if let Aux::Call(callee, sig) = editor.func[id].aux
                 && is_import(callee)
             {
-                let address = editor.add(Op::Addr, POINTER, 0, Aux::Sym(callee), &[]);
+                let address = editor.address(POINTER, callee);
                 let call = &mut editor.func[id];
                 (call.op, call.aux) = (Op::IndirectCall, Aux::Sig(sig));
                 call.args.insert(0, address);
@@ -78,7 +78,7 @@ fn find_thread_locals(func: &mut Func, addresses: &[(ValueId, Sym)], destination
         let mut found: FxHashMap<Sym, ValueId> = FxHashMap::default();
         for &(address, variable) in addresses {
             let copy = *found.entry(variable).or_insert_with(|| {
-                let address = editor.add(Op::ThreadAddr, POINTER, 0, Aux::Sym(variable), &[]);
+                let address = editor.op_aux(Op::ThreadAddr, POINTER, 0, Aux::Sym(variable), &[]);
                 if destination == Destination::File(Format::MachO) { ask_descriptor(editor, address) } else { address }
             });
             editor.func.replace(address, copy);
@@ -91,7 +91,7 @@ fn ask_descriptor(editor: &mut Editor, descriptor: ValueId) -> ValueId {
     let pointer = || vec![CType::Scalar(Ty::Ptr)];
     let sig = Prototype { params: pointer(), results: pointer(), fixed: None }.signature();
     let finder = editor.load(POINTER, descriptor, 0);
-    let call = editor.effect(Op::IndirectCall, 0, Aux::Sig(sig), &[finder, descriptor]);
+    let call = editor.memory_op(Op::IndirectCall, Ty::Mem, 0, Aux::Sig(sig), &[finder, descriptor]);
     editor.result(call, 0, POINTER)
 }
 
@@ -99,7 +99,7 @@ fn ask_descriptor(editor: &mut Editor, descriptor: ValueId) -> ValueId {
 /// memory to load from, gets it from a load on entry.
 fn load_from_cells(func: &mut Func, far: &SecondaryMap<ValueId, Option<Sym>>) {
     let load = |editor: &mut Editor, sym| {
-        let cell = editor.add(Op::Addr, POINTER, 0, Aux::Sym(cell_of(sym)), &[]);
+        let cell = editor.address(POINTER, cell_of(sym));
         editor.load(POINTER, cell, 0)
     };
     Editor::at_start(func, |editor| {

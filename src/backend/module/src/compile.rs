@@ -6,10 +6,9 @@ use ingot_ssa::{Attrs, Declared, Func, Linkage, Module, Sym, Value};
 use rustc_hash::FxHashMap;
 
 use crate::addresses::{self, Destination};
-use crate::editor::POINTER;
 use crate::error::guarded;
 use crate::output::Output;
-use crate::{Error, Outcome, check, convention, objects, optimise};
+use crate::{Error, Outcome, POINTER, check, convention, objects, optimise};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {

@@ -4,11 +4,11 @@ use ingot_base::Interned;
 use ingot_c::{Passed, Piece, Plan, Spot, result_type};
 use ingot_native::Platform;
 use ingot_ssa::{
-    Abi, Aux, CType, Func, Layout, LayoutData, Op, Param, Passing, Placement, Prototype, Record, Sig, Signature, Ty,
-    ValueId, WORD,
+    Abi, Aux, CType, Editor, Func, Layout, LayoutData, Op, Param, Passing, Placement, Prototype, Record, Sig,
+    Signature, Ty, ValueId, WORD,
 };
 
-use crate::editor::{Editor, POINTER};
+use crate::POINTER;
 
 /// Afterwards every signature is [`Abi::Placed`].
 pub(crate) fn lower(func: &mut Func, platform: Platform) {
@@ -18,7 +18,7 @@ pub(crate) fn lower(func: &mut Func, platform: Platform) {
         func[func.entry()].values.iter().copied().filter(|&it| func[it].op == Op::Arg).collect();
     let result_address = Editor::at_start(func, |editor| {
         let mut params = List::with_home(plan.home_size);
-        let receive = |editor: &mut Editor, index, ty| editor.add(Op::Arg, ty, index as i64, Aux::None, &[]);
+        let receive = |editor: &mut Editor, index, ty| editor.op_aux(Op::Arg, ty, index as i64, Aux::None, &[]);
         let address = match plan.result {
             Some(Passed::ByAddress(spot)) => Some(receive(editor, params.declare(POINTER, spot), POINTER)),
             _ => None,
@@ -26,7 +26,7 @@ pub(crate) fn lower(func: &mut Func, platform: Platform) {
         let kinds = prototype.params.iter().copied().zip(&plan.params);
         let values: Vec<ValueId> = kinds.map(|(ty, passed)| params.take_apart(editor, ty, passed, receive)).collect();
         for old in old_args {
-            editor.func.replace(old, values[editor.func[old].aux_int as usize]);
+            editor.func.replace(old, values[editor.func[old].index()]);
         }
         editor.func.sig = signature(params, outgoing_results(&plan));
         address
@@ -35,7 +35,7 @@ pub(crate) fn lower(func: &mut Func, platform: Platform) {
     Editor::visit(func, |editor, id| match (editor.func[id].op, &latest) {
         (Op::StaticCall | Op::IndirectCall, _) => latest = Some((id, call(editor, id, platform))),
         (Op::SelectN, Some((call, results))) if editor.func[id].args[0] == *call => {
-            editor.replace(id, results[editor.func[id].aux_int as usize]);
+            editor.replace(id, results[editor.func[id].index()]);
         }
         (Op::MakeResult, _) => hand_back(editor, id, &prototype, &plan, result_address),
         _ => editor.keep(id),
@@ -67,6 +67,10 @@ fn outgoing_results(plan: &Plan) -> List {
     }
     plan.returns_address_in.iter().for_each(|&number| _ = results.declare(POINTER, Spot::Register(number)));
     results
+}
+
+fn bytes(size: u64) -> Layout {
+    LayoutData::plain(size, 1)
 }
 
 /// Room for whole words, since pieces may reach beyond the record.
@@ -105,7 +109,7 @@ impl List {
     /// Hands over an argument or a result. The value of a record is its address.
     fn put_together(&mut self, editor: &mut Editor, value: ValueId, ty: CType, passed: &Passed) {
         let copy = |editor: &mut Editor, copy: ValueId| {
-            editor.copy(copy, value, ty.size());
+            editor.copy(bytes(ty.size()), copy, value);
             copy
         };
         match (passed, ty) {
@@ -115,14 +119,14 @@ impl List {
             }
             (&Passed::ByAddress(spot), _) => {
                 // Windows wants the copy aligned to 16 bytes, as every slot of that size is.
-                let slot = editor.slot(padded(ty.size().max(2 * WORD)));
+                let slot = editor.undefined_slot(POINTER, padded(ty.size().max(2 * WORD)));
                 let address = copy(editor, slot);
                 self.give(editor, address, spot);
             }
             (Passed::Pieces(pieces), CType::Record(record)) => {
                 let mut source = value;
                 if pieces.iter().any(|piece| piece.offset + piece.ty.size() > record.size) {
-                    let roomy = editor.alloc(padded(record.size));
+                    let roomy = editor.alloc(POINTER, padded(record.size));
                     source = copy(editor, roomy);
                 }
                 for piece in pieces {
@@ -155,7 +159,7 @@ impl List {
             (Passed::Pieces(pieces), CType::Record(record)) => {
                 let parts: Vec<_> =
                     pieces.iter().map(|it| receive(editor, self.declare(it.ty, it.spot), it.ty)).collect();
-                let copy = editor.alloc(padded(record.size));
+                let copy = editor.alloc(POINTER, padded(record.size));
                 pieces.iter().zip(parts).for_each(|(piece, part)| editor.store(copy, piece.offset, part));
                 copy
             }
@@ -165,8 +169,8 @@ impl List {
                 let received = if ty.is_address() || ty.is_float() { carrier } else { ty };
                 let value = receive(editor, self.declare(received, spot), received);
                 match (ty, received) {
-                    (Ty::F32, Ty::I32) => editor.unary(Op::I32AsF32, ty, value),
-                    (Ty::F64, Ty::I64) => editor.unary(Op::I64AsF64, ty, value),
+                    (Ty::F32, Ty::I32) => editor.op(Op::I32AsF32, ty, &[value]),
+                    (Ty::F64, Ty::I64) => editor.op(Op::I64AsF64, ty, &[value]),
                     _ => value,
                 }
             }
@@ -178,7 +182,7 @@ impl List {
 fn carry(editor: &mut Editor, value: ValueId, carrier: Ty, is_unsigned: bool) -> ValueId {
     let op = match (editor.ty(value), carrier, is_unsigned) {
         (Ty::Bool, Ty::I32 | Ty::I64, _) => {
-            let byte = editor.unary(Op::CvtBoolToUint8, Ty::I8, value);
+            let byte = editor.op(Op::CvtBoolToUint8, Ty::I8, &[value]);
             return carry(editor, byte, carrier, true);
         }
         (Ty::I8, Ty::I32, false) => Op::SignExt8to32,
@@ -194,7 +198,7 @@ fn carry(editor: &mut Editor, value: ValueId, carrier: Ty, is_unsigned: bool) ->
         (Ty::F64, Ty::I64, _) => Op::F64AsI64,
         _ => return value,
     };
-    editor.unary(op, carrier, value)
+    editor.op(op, carrier, &[value])
 }
 
 /// The struct that stands for several results.
@@ -214,17 +218,17 @@ fn call(editor: &mut Editor, old: ValueId, platform: Platform) -> Vec<ValueId> {
     let mut params = List { values: callee.to_vec(), ..List::with_home(plan.home_size) };
     let mut value = None;
     if let (Some(Passed::ByAddress(spot)), Some(ty)) = (&plan.result, result) {
-        let address = *value.insert(editor.slot(padded(ty.size())));
+        let address = *value.insert(editor.undefined_slot(POINTER, padded(ty.size())));
         params.give(editor, address, *spot);
     }
     for ((&arg, &ty), passed) in args.iter().zip(&prototype.params).zip(&plan.params) {
         params.put_together(editor, arg, ty, passed);
     }
     if let Some((register, count)) = plan.vector_count {
-        let count = editor.add(Op::Const32, Ty::I32, count.into(), Aux::None, &[]);
+        let count = editor.constant(Ty::I32, count.into());
         params.give(editor, count, Spot::Register(register));
     }
-    let call = editor.effect(op, 0, Aux::None, &params.values);
+    let call = editor.memory_op(op, Ty::Mem, 0, Aux::None, &params.values);
     let mut results = List::default();
     if let (Some(passed @ Passed::Pieces(_)), Some(ty)) = (&plan.result, result) {
         value = Some(results.take_apart(editor, ty, passed, |editor, index, ty| editor.result(call, index, ty)));
@@ -246,11 +250,11 @@ fn hand_back(editor: &mut Editor, id: ValueId, prototype: &Prototype, plan: &Pla
     let old_args = editor.func[id].args.clone();
     let mut value = old_args[0];
     if let Some(record) = bundle(prototype) {
-        value = editor.alloc(padded(record.size));
+        value = editor.alloc(POINTER, padded(record.size));
         for (field, &member) in record.fields.iter().zip(&old_args) {
             if let CType::Record(inner) = field.ty {
                 let place = editor.offset(value, field.offset);
-                editor.copy(place, member, inner.size);
+                editor.copy(bytes(inner.size), place, member);
             } else {
                 editor.store(value, field.offset, member);
             }
@@ -259,12 +263,12 @@ fn hand_back(editor: &mut Editor, id: ValueId, prototype: &Prototype, plan: &Pla
     let mut results = List::default();
     match (result_type(prototype), &plan.result, address) {
         (Some(ty), _, Some(address)) => {
-            editor.copy(address, value, ty.size());
+            editor.copy(bytes(ty.size()), address, value);
             results.values.extend(plan.returns_address_in.map(|_| address));
         }
         (Some(ty), Some(passed), None) => results.put_together(editor, value, ty, passed),
         _ => {}
     }
-    let new = editor.effect(Op::MakeResult, 0, Aux::None, &results.values);
+    let new = editor.memory_op(Op::MakeResult, Ty::Mem, 0, Aux::None, &results.values);
     editor.replace(id, new);
 }

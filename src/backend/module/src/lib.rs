@@ -6,7 +6,6 @@ mod addresses;
 mod check;
 mod compile;
 mod convention;
-mod editor;
 mod error;
 mod interpret;
 mod objects;
@@ -24,7 +23,10 @@ pub use passes::{ModulePass, passes, run_passes};
 pub use view::render_view;
 
 use ingot_ops::Arch;
-use ingot_ssa::Module;
+use ingot_ssa::{Module, Ty};
+
+/// C's pointers may point anywhere and alias anything, and no collector reads them.
+const POINTER: Ty = Ty::RawPtr;
 
 /// Reads and verifies the text of a module.
 pub fn parse(file: &str, text: &str) -> Outcome<Module> {

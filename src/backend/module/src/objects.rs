@@ -1,9 +1,9 @@
 //! Trades slots for the `Alloc`s that the optimiser can turn into scalars, and gives slots to those that remain.
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Aux, Func, Op, SlotId, ValueId};
+use ingot_ssa::{Aux, Editor, Func, Op, SlotId, ValueId};
 
-use crate::editor::Editor;
+use crate::POINTER;
 
 /// An `Alloc` starts out zero, which a slot need not. Above this size that costs more than it is likely to gain.
 const MAX_PROMOTED_SIZE: u64 = 128;
@@ -16,7 +16,9 @@ pub(crate) fn slots_to_allocs(func: &mut Func) {
     }
     let mut addresses: SecondaryMap<SlotId, Option<ValueId>> = SecondaryMap::new();
     Editor::at_start(func, |editor| {
-        small.iter().for_each(|&slot| addresses[slot] = Some(editor.alloc(editor.func.slots[slot].layout)));
+        for slot in small {
+            addresses[slot] = Some(editor.alloc(POINTER, editor.func.slots[slot].layout));
+        }
     });
     Editor::visit(func, |editor, id| match (editor.func[id].op, editor.func[id].aux) {
         (Op::LocalAddr, Aux::Slot(slot)) if let Some(address) = addresses[slot] => editor.replace(id, address),
@@ -35,10 +37,9 @@ pub(crate) fn allocs_to_slots(func: &mut Func) {
     }
     let mut latest = None;
     Editor::visit(func, |editor, id| match (editor.func[id].op, editor.func[id].aux, latest) {
-        (Op::Alloc, aux @ Aux::Layout(layout), _) => {
-            let address = editor.slot(layout);
-            let zeroed = editor.effect(Op::Zero, layout.size as i64, aux, &[address]);
-            editor.replace(id, zeroed);
+        (Op::Alloc, Aux::Layout(layout), _) => {
+            let address = editor.zeroed_slot(POINTER, layout);
+            editor.replace(id, editor.memory);
             latest = Some((id, address));
         }
         (Op::SelectN, _, Some((alloc, address))) if editor.func[id].args[0] == alloc => editor.replace(id, address),

@@ -6,8 +6,7 @@ use ingot_opt::{InlineBody, Step, run_optional_pass};
 use ingot_ssa::{Attrs, Func, Op, Sym, Ty};
 use rustc_hash::FxHashMap;
 
-use crate::editor::POINTER;
-use crate::objects;
+use crate::{POINTER, objects};
 
 /// Each round inlines the calls that the one before has uncovered.
 const INLINING_ROUNDS: usize = 3;

@@ -6,10 +6,9 @@ use ingot_opt::{InlineBody, Pass, Step};
 use ingot_ssa::{Attrs, Func, Module, Ty, verify};
 use rustc_hash::FxHashMap;
 
-use crate::editor::POINTER;
 use crate::error::guarded;
 use crate::optimise::{callees_first, retype_pointers, simplify};
-use crate::{Error, Outcome, check, objects};
+use crate::{Error, Outcome, POINTER, check, objects};
 
 #[derive(Clone, Copy)]
 pub struct ModulePass {

@@ -1,66 +1,29 @@
 //! Small edits and questions that several passes share.
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Aux, BlockId, Builder, Func, Loc, Op, Ty, Value, ValueId};
+use ingot_ssa::{Aux, BlockId, Builder, Editor, Func, Op, Ty, Value, ValueId};
 
-/// Adds values to a block whose list is being rebuilt.
-pub(crate) struct Cursor<'a> {
-    pub func: &'a mut Func,
-    pub block: BlockId,
-    pub loc: Loc,
+/// The narrower integer that starts at this bit of `wide`. Every target is little-endian.
+pub(crate) fn extract(at: &mut Editor, wide: ValueId, bit: i64, to: Ty) -> ValueId {
+    let (from, count) = (at.ty(wide), at.constant(Ty::I64, bit));
+    let (shift, truncation) = match (from, to) {
+        (Ty::I16, _) => (Op::Rsh16Ux64, Op::Trunc16to8),
+        (Ty::I32, Ty::I8) => (Op::Rsh32Ux64, Op::Trunc32to8),
+        (Ty::I32, _) => (Op::Rsh32Ux64, Op::Trunc32to16),
+        (_, Ty::I8) => (Op::Rsh64Ux64, Op::Trunc64to8),
+        (_, Ty::I16) => (Op::Rsh64Ux64, Op::Trunc64to16),
+        _ => (Op::Rsh64Ux64, Op::Trunc64to32),
+    };
+    let shifted = at.op(shift, from, &[wide, count]);
+    at.op(truncation, to, &[shifted])
 }
 
-impl<'a> Cursor<'a> {
-    /// At the end of the list of the block of `value`, and at its position in the source.
-    pub fn for_value(func: &'a mut Func, value: ValueId) -> Self {
-        Cursor { block: func[value].block, loc: func[value].loc, func }
-    }
-
-    pub fn op(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
-        self.func.append(self.block, self.loc, op, ty, args)
-    }
-
-    pub fn op_with(&mut self, op: Op, ty: Ty, aux_int: i64, args: &[ValueId]) -> ValueId {
-        let value = self.op(op, ty, args);
-        self.func[value].aux_int = aux_int;
-        value
-    }
-
-    /// An integer, a truth value, or the zero of any scalar type.
-    pub fn constant(&mut self, ty: Ty, number: i64) -> ValueId {
-        self.op_with(Builder::constant_op(ty), ty, sign_extend(number, ty), &[])
-    }
-
-    pub fn offset(&mut self, address: ValueId, offset: i64) -> ValueId {
-        if offset == 0 { address } else { self.op_with(Op::OffPtr, self.func[address].ty, offset, &[address]) }
-    }
-
-    pub fn store(&mut self, address: ValueId, value: ValueId, memory: ValueId) -> ValueId {
-        self.op_with(Op::Store, Ty::Mem, self.func[value].ty.size() as i64, &[address, value, memory])
-    }
-
-    /// The narrower integer that starts at this bit of `wide`. Every target is little-endian.
-    pub fn extract(&mut self, wide: ValueId, bit: i64, to: Ty) -> ValueId {
-        let (from, count) = (self.func[wide].ty, self.constant(Ty::I64, bit));
-        let (shift, truncation) = match (from, to) {
-            (Ty::I16, _) => (Op::Rsh16Ux64, Op::Trunc16to8),
-            (Ty::I32, Ty::I8) => (Op::Rsh32Ux64, Op::Trunc32to8),
-            (Ty::I32, _) => (Op::Rsh32Ux64, Op::Trunc32to16),
-            (_, Ty::I8) => (Op::Rsh64Ux64, Op::Trunc64to8),
-            (_, Ty::I16) => (Op::Rsh64Ux64, Op::Trunc64to16),
-            _ => (Op::Rsh64Ux64, Op::Trunc64to32),
-        };
-        let shifted = self.op(shift, from, &[wide, count]);
-        self.op(truncation, to, &[shifted])
-    }
-
-    /// What a load of type `to` reads where `value` was stored. [`reinterpretation`] must allow it.
-    pub fn reinterpret(&mut self, value: ValueId, from: Ty, to: Ty, memory: ValueId) -> ValueId {
-        match reinterpretation(from, to).expect("the types were checked") {
-            Op::Copy => value,
-            Op::Convert => self.op(Op::Convert, to, &[value, memory]),
-            op => self.op(op, to, &[value]),
-        }
+/// What a load of type `to` reads where `value` was stored. [`reinterpretation`] must allow it.
+pub(crate) fn reinterpret(at: &mut Editor, value: ValueId, from: Ty, to: Ty, memory: ValueId) -> ValueId {
+    match reinterpretation(from, to).expect("the types were checked") {
+        Op::Copy => value,
+        Op::Convert => at.op(Op::Convert, to, &[value, memory]),
+        op => at.op(op, to, &[value]),
     }
 }
 
@@ -77,11 +40,6 @@ pub(crate) fn reinterpretation(from: Ty, to: Ty) -> Option<Op> {
         (Ty::Bool, Ty::I8) => Op::CvtBoolToUint8,
         _ => return None,
     })
-}
-
-pub(crate) fn sign_extend(number: i64, ty: Ty) -> i64 {
-    let unused = 64 - 8 * ty.size();
-    number << unused >> unused
 }
 
 /// Turns a value that is not a phi into an integer, a truth value or a zero.

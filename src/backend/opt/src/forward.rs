@@ -1,10 +1,10 @@
 //! Finds what last wrote the memory that a value reads.
 
-use ingot_ssa::{DomTree, Func, Op, Ty, ValueId};
+use ingot_ssa::{DomTree, Editor, Func, Op, Ty, ValueId};
 use smallvec::{SmallVec, smallvec};
 
 use crate::alias::{Aliases, Region, passed_size};
-use crate::edit::{Cursor, make_constant, reinterpretation, skip_effect};
+use crate::edit::{extract, make_constant, reinterpret, reinterpretation, skip_effect};
 
 /// How many memories are examined for one read.
 const BUDGET: usize = 40;
@@ -74,14 +74,14 @@ impl Forwarder<'_> {
                         && reinterpretation(func[stored].ty, ty).is_some() =>
                 {
                     let from = func[stored].ty;
-                    let loaded = Cursor::for_value(func, load).reinterpret(stored, from, ty, memory);
+                    let loaded = reinterpret(&mut Editor::for_value(func, load), stored, from, ty, memory);
                     func.replace(load, loaded);
                     return None;
                 }
                 Op::Store if ty.is_int() && func[func.arg(change, 1)].ty.is_int() => {
                     let skipped = region.offset - Region::written_by(func, &func[change]).offset;
                     let stored = func.arg(change, 1);
-                    let loaded = Cursor::for_value(func, load).extract(stored, 8 * skipped, ty);
+                    let loaded = extract(&mut Editor::for_value(func, load), stored, 8 * skipped, ty);
                     func.replace(load, loaded);
                     return None;
                 }
@@ -151,7 +151,7 @@ impl Forwarder<'_> {
 
 /// Points an operand of `reader` at the `source` of `copy`.
 fn redirect(func: &mut Func, reader: ValueId, operand: usize, copy: ValueId, source: Region) {
-    func[reader].args[operand] = Cursor::for_value(func, reader).offset(source.base, source.offset);
+    func[reader].args[operand] = Editor::for_value(func, reader).signed_offset(source.base, source.offset);
     if !source.object.is_in_frame() {
         skip_effect(func, copy);
     }

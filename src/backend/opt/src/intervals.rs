@@ -1,8 +1,8 @@
 //! Two branches that test the ends of an interval become one.
 
-use ingot_ssa::{BlockId, BlockKind, Func, Likely, Op, Ty, ValueId};
+use ingot_ssa::{BlockId, BlockKind, Editor, Func, Likely, Op, Ty, ValueId};
 
-use crate::edit::{Cursor, is_constant, phis};
+use crate::edit::{is_constant, phis};
 use crate::relation::{Comparison, Relation};
 use crate::{Pass, Step};
 
@@ -75,7 +75,7 @@ fn merge_with_predecessor(func: &mut Func, second: BlockId) -> Option<()> {
         Ty::I32 => (Op::Add32, Op::Leq32U),
         _ => (Op::Add64, Op::Leq64U),
     };
-    let mut at = Cursor { func, block: second, loc };
+    let mut at = Editor::new(func, second, loc);
     let (shift, width) = (at.constant(ty, -low as i64), at.constant(ty, (high - low) as i64));
     let distance = at.op(add, ty, &[first.value, shift]);
     func[second].controls[0] = at.op(at_most, Ty::Bool, &[distance, width]);

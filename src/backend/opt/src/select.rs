@@ -1,10 +1,10 @@
 //! If-conversion: a branch that only chooses between cheap values becomes a conditional move.
 
 use cranelift_entity::EntitySet;
-use ingot_ssa::{Args, BlockId, BlockKind, Edge, Func, Likely, Op, Ty, Value, ValueId};
+use ingot_ssa::{Args, BlockId, BlockKind, Edge, Editor, Func, Likely, Op, Ty, Value, ValueId};
 use smallvec::{SmallVec, smallvec};
 
-use crate::edit::{Cursor, is_constant, phis, same_constant};
+use crate::edit::{is_constant, phis, same_constant};
 use crate::inline::size_of;
 use crate::rules::is_division;
 use crate::{Pass, Step};
@@ -145,14 +145,14 @@ fn convert(func: &mut Func, block: BlockId, sides: [Side; 2], merges: &[ValueId]
     let (condition, loc) = (func[block].controls[0], func[block].loc);
     for &phi in merges {
         let (ty, choices) = (func[phi].ty, inputs(func, phi, sides));
-        let chosen = choose(&mut Cursor { func, block, loc }, ty, condition, choices);
+        let chosen = choose(&mut Editor::new(func, block, loc), ty, condition, choices);
         func[phi].args[sides[0].arrival.index as usize] = chosen;
     }
     // Dead code finds the second side unreachable.
     func.keep_only_succ(block, 0);
 }
 
-fn choose(at: &mut Cursor, ty: Ty, condition: ValueId, [yes, no]: [ValueId; 2]) -> ValueId {
+fn choose(at: &mut Editor, ty: Ty, condition: ValueId, [yes, no]: [ValueId; 2]) -> ValueId {
     if ty != Ty::Bool {
         return at.op(Op::CondSelect, ty, &[yes, no, condition]);
     }

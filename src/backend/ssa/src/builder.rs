@@ -4,7 +4,7 @@ use ingot_base::Pos;
 
 use crate::{
     Args, Aux, BlockId, BlockKind, BoundsKind, Func, Layout, Likely, Loc, Op, Sig, Site, Slot, SlotId, Sym, Ty,
-    ValueId, Var, Variables,
+    ValueId, Var, Variables, sign_extend,
 };
 
 /// After a block is ended, and until the next `switch_to`, code goes to a block that nothing reaches. So a front end
@@ -105,8 +105,7 @@ impl Builder {
 
     /// An integer or boolean constant, cut to the width of `ty`.
     pub fn int(&mut self, ty: Ty, value: i64) -> ValueId {
-        let unused = 64 - 8 * ty.size();
-        self.op_aux(Self::constant_op(ty), ty, value << unused >> unused, Aux::None, &[])
+        self.op_aux(Self::constant_op(ty), ty, sign_extend(value, ty), Aux::None, &[])
     }
 
     pub fn float(&mut self, ty: Ty, value: f64) -> ValueId {

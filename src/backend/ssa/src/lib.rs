@@ -1,4 +1,4 @@
-//! The SSA form, its builder, text form, verifier and interpreter.
+//! The SSA form, its builder, editor, text form, verifier and interpreter.
 //!
 //! Internal to ingot: this interface may change in any release.
 //!
@@ -19,6 +19,7 @@ mod builder;
 mod cfg;
 mod compact;
 mod dominators;
+mod editor;
 mod foreign;
 mod func;
 mod interpret;
@@ -36,6 +37,7 @@ mod verify;
 pub use builder::Builder;
 pub use cfg::{Block, BlockId, Edge, Likely};
 pub use dominators::DomTree;
+pub use editor::Editor;
 pub use foreign::{CType, Field, MAX_OBJECT_SIZE, Placement, Prototype, Record, RecordData};
 pub use func::{Attrs, Func, Mark, Slot, SlotId};
 pub use ingot_ops::{BlockKind, Op, Ty};
@@ -47,6 +49,6 @@ pub use module::{Data, Declaration, Declared, Item, Linkage, Module, Storage};
 pub use signature::{Param, Part, Passing, Sig, Signature};
 pub use symbol::{Abi, Itab, ItabData, Sym, Symbol};
 pub use text::{Listing, constant_bits, is_record_name, parse, parse_module, type_name};
-pub use value::{Args, Aux, BoundsKind, Value, ValueId};
+pub use value::{Args, Aux, BoundsKind, Value, ValueId, sign_extend};
 pub use variables::{Var, Variables};
 pub use verify::{Fault, verify, verify_lowered};

@@ -53,10 +53,22 @@ impl Value {
         matches!(self.op, Op::Const8 | Op::Const16 | Op::Const32 | Op::Const64 | Op::ConstBool).then_some(self.aux_int)
     }
 
+    /// Which parameter, captured variable or result an `Arg`, a `Capture` or a `SelectN` reads.
+    pub fn index(&self) -> usize {
+        debug_assert!(matches!(self.op, Op::Arg | Op::Capture | Op::SelectN), "{} has no index", self.op);
+        self.aux_int as usize
+    }
+
     /// The last argument, which is the memory of an op that takes one.
     pub fn last_arg(&self) -> ValueId {
         self.args[self.args.len() - 1]
     }
+}
+
+/// The low bits of `number` as a constant of type `ty` holds them.
+pub fn sign_extend(number: i64, ty: Ty) -> i64 {
+    let unused = 64 - 8 * ty.size();
+    number << unused >> unused
 }
 
 impl Aux {

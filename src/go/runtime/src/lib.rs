@@ -3,8 +3,8 @@
 //! Internal to ingot: this interface may change in any release.
 
 mod barrier;
+mod calls;
 mod devirtualise;
-mod editor;
 pub mod escape;
 mod expand;
 pub mod race;

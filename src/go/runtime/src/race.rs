@@ -3,10 +3,10 @@
 //! The detector's entry points neither grow the stack nor stop for the collector, so they may be called anywhere.
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Attrs, BlockId, Func, Op, Ty, ValueId};
+use ingot_ssa::{Attrs, BlockId, Editor, Func, Op, Ty, ValueId};
 
 use crate::Runtime;
-use crate::editor::Editor;
+use crate::calls::RuntimeCalls;
 
 /// Whether the package's accesses are reported. Those of the detector and of the synchronisation primitives would
 /// look like races.
@@ -60,7 +60,7 @@ fn instrument_block(func: &mut Func, block: BlockId, at_entry: Option<ValueId>) 
         });
     }
     let memory = at_entry.unwrap_or_else(|| values[0]);
-    let mut editor = Editor::at_end(func, block, memory);
+    let mut editor = Editor { block, loc: func.loc, memory, func };
     let mut has_entered = at_entry.is_some();
     for value in values {
         let data = &editor.func[value];
@@ -68,7 +68,7 @@ fn instrument_block(func: &mut Func, block: BlockId, at_entry: Option<ValueId>) 
             && data.args.last().is_some_and(|&last| editor.func[last].ty == Ty::Mem);
         if takes_memory {
             enter(&mut editor, &mut has_entered);
-            editor.locate_at(value);
+            editor.loc = editor.func[value].loc;
             report(&mut editor, value);
             *editor.func[value].args.last_mut().expect("it takes memory") = editor.memory;
         }

@@ -1,10 +1,9 @@
 //! Replaces calls that copy, compare or clear a few bytes, once their number is known, by loads and stores.
 
-use ingot_ssa::{Aux, BlockId, BlockKind, Func, Layout, LayoutData, Op, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, BlockId, BlockKind, Editor, Func, Layout, LayoutData, Op, Ty, ValueId, WORD};
 use smallvec::SmallVec;
 
 use crate::Runtime;
-use crate::editor::Editor;
 
 /// A copy holds all its bytes in registers, since the two places may overlap.
 const MAX_COPIED: u64 = 6 * WORD;

@@ -4,8 +4,8 @@
 
 use cranelift_entity::SecondaryMap;
 use ingot_ssa::{
-    Abi, Args, Attrs, Aux, BlockId, Func, Layout, LayoutData, Loc, Op, Param, Pointers, Sig, Signature, Slot, SlotId,
-    Ty, ValueId, WORD,
+    Abi, Args, Attrs, Aux, Editor, Func, Layout, LayoutData, Op, Param, Pointers, Sig, Signature, Slot, SlotId, Ty,
+    Value, ValueId, WORD,
 };
 
 use super::{Assignment, Location};
@@ -34,27 +34,29 @@ pub(crate) struct Convention {
 pub(crate) fn make_explicit(func: &mut Func, machine: &Machine) -> Convention {
     func.remove_copies();
     let own = Assignment::new(&func.sig, machine);
-    let mut rewriter = Rewriter {
-        block: func.entry(),
-        loc: func.loc,
-        func,
-        machine,
-        values: Vec::new(),
-        slot_homes: SecondaryMap::new(),
-        outgoing: None,
-        outgoing_size: 0,
-    };
-    rewriter.entry(&own.params);
-    let result_slots = rewriter.result_slots(&own.results);
-    for position in 0..rewriter.func.order.len() {
-        rewriter.block(rewriter.func.order[position], &own.results, &result_slots);
+    let mut areas = Areas { machine, slot_homes: SecondaryMap::new(), outgoing: None, outgoing_size: 0 };
+    areas.receive(func, &own.params);
+    let result_slots = areas.stack_slots(func, &own.results, SlotHome::Result);
+    for position in 0..func.order.len() {
+        let (mut editor, values) = Editor::open(func, func.order[position]);
+        let mut rest = &values[..];
+        while let Some(&value) = rest.split_off_first() {
+            match editor.func[value].op {
+                Op::StaticCall | Op::ClosureCall | Op::IndirectCall => {
+                    let count = rest.iter().take_while(|&&next| editor.func[next].op == Op::SelectN).count();
+                    areas.call(&mut editor, value, &rest[..count]);
+                    rest = &rest[count..];
+                }
+                Op::MakeResult => hand_back(&mut editor, value, &own.results, &result_slots),
+                _ => editor.keep(value),
+            }
+        }
     }
-    let Rewriter { slot_homes, outgoing_size, .. } = rewriter;
     if !own.all_in_registers() {
         func.sig = registers_only(func.sig.abi, &own);
         func.remove_copies();
     }
-    Convention { own, slot_homes, outgoing_size }
+    Convention { own, slot_homes: areas.slot_homes, outgoing_size: areas.outgoing_size }
 }
 
 fn registers_only(abi: Abi, assignment: &Assignment) -> Sig {
@@ -85,229 +87,197 @@ fn stack_extent(location: Location) -> Option<(u64, Layout)> {
     }
 }
 
-struct Rewriter<'a> {
-    func: &'a mut Func,
+/// The argument areas of the function and of its calls, as slots.
+struct Areas<'a> {
     machine: &'a Machine,
-    block: BlockId,
-    loc: Loc,
-    /// The new list of `block`.
-    values: Vec<ValueId>,
     slot_homes: SecondaryMap<SlotId, SlotHome>,
     outgoing: Option<SlotId>,
     outgoing_size: u64,
 }
 
-impl Rewriter<'_> {
-    fn add(&mut self, op: Op, ty: Ty, aux_int: i64, aux: Aux, args: &[ValueId]) -> ValueId {
-        let value = self.func.new_value(self.block, self.loc, op, ty, args);
-        (self.func[value].aux_int, self.func[value].aux) = (aux_int, aux);
-        self.values.push(value);
-        value
-    }
-
-    fn new_slot(&mut self, layout: Layout, home: SlotHome) -> SlotId {
+impl Areas<'_> {
+    fn new_slot(&mut self, func: &mut Func, layout: Layout, home: SlotHome) -> SlotId {
         let in_arguments = matches!(home, SlotHome::Param(_) | SlotHome::Result(_));
-        let pinned = in_arguments && self.func.attrs.contains(Attrs::PINNED_ARGS);
-        let slot = self.func.slots.push(Slot { layout, pinned });
+        let pinned = in_arguments && func.attrs.contains(Attrs::PINNED_ARGS);
+        let slot = func.slots.push(Slot { layout, pinned });
         self.slot_homes[slot] = home;
         slot
     }
 
-    fn address(&mut self, slot: SlotId) -> ValueId {
-        self.add(Op::LocalAddr, Ty::Ptr, 0, Aux::Slot(slot), &[])
+    /// A slot for each of the function's own parameters or results that is on the stack.
+    fn stack_slots(&mut self, func: &mut Func, all: &[Location], home: fn(u64) -> SlotHome) -> Vec<Option<SlotId>> {
+        let slot = |&location| stack_extent(location).map(|(offset, layout)| self.new_slot(func, layout, home(offset)));
+        all.iter().map(slot).collect()
     }
 
-    fn offset(&mut self, base: ValueId, offset: u64) -> ValueId {
-        self.add(Op::OffPtr, Ty::Ptr, offset as i64, Aux::None, &[base])
-    }
-
-    fn outgoing_address(&mut self, offset: u64) -> ValueId {
-        let slot = self.outgoing.unwrap_or_else(|| self.new_slot(LayoutData::plain(0, WORD), SlotHome::Outgoing));
+    fn outgoing_address(&mut self, editor: &mut Editor, offset: u64) -> ValueId {
+        let slot =
+            self.outgoing.unwrap_or_else(|| self.new_slot(editor.func, LayoutData::plain(0, WORD), SlotHome::Outgoing));
         self.outgoing = Some(slot);
-        let base = self.address(slot);
-        self.offset(base, offset)
-    }
-
-    /// Makes `value` a load, in the list's next place.
-    fn become_load(&mut self, value: ValueId, address: ValueId, memory: ValueId) {
-        self.func[value].reset(Op::Load, &[address, memory]);
-        self.values.push(value);
-    }
-
-    fn become_address(&mut self, value: ValueId, slot: SlotId) {
-        self.func[value].reset(Op::LocalAddr, &[]);
-        self.func[value].aux = Aux::Slot(slot);
-        self.values.push(value);
-    }
-
-    fn store(&mut self, location: Location, address: ValueId, value: ValueId, memory: ValueId) -> ValueId {
-        let (op, size, aux) = match location {
-            Location::Memory { layout, .. } => (Op::Move, layout.size, Aux::Layout(layout)),
-            Location::Stack { ty, .. } | Location::Reg { ty, .. } => (Op::Store, ty.size(), Aux::None),
-        };
-        self.add(op, Ty::Mem, size as i64, aux, &[address, value, memory])
+        let base = slot_address(editor, slot);
+        editor.offset(base, offset)
     }
 
     /// Puts what the function receives first in its entry block.
-    fn entry(&mut self, params: &[Location]) {
-        let old = std::mem::take(&mut self.func[self.block].values);
+    fn receive(&mut self, func: &mut Func, params: &[Location]) {
+        let slots = self.stack_slots(func, params, SlotHome::Param);
+        let (mut editor, values) = Editor::open(func, func.entry());
+        let editor = &mut editor;
         let is_received = |op| matches!(op, Op::InitMem | Op::Arg | Op::Capture | Op::GetClosurePtr);
-        let (received, rest): (Vec<_>, Vec<_>) = old.into_iter().partition(|&value| is_received(self.func[value].op));
-        let find = |func: &Func, op| received.iter().copied().find(|&value| func[value].op == op);
-        let memory = find(self.func, Op::InitMem).expect("an entry block has InitMem");
-        self.values.push(memory);
-        let param_slot =
-            |&location| stack_extent(location).map(|(offset, layout)| self.new_slot(layout, SlotHome::Param(offset)));
-        let slots: Vec<Option<SlotId>> = params.iter().map(param_slot).collect();
+        let (received, rest): (Vec<_>, Vec<_>) = values.into_iter().partition(|&it| is_received(editor.func[it].op));
+        let memory = received.iter().find(|&&value| editor.func[value].op == Op::InitMem);
+        editor.memory = *memory.expect("an entry block has InitMem");
+        editor.keep(editor.memory);
         let mut closure = None;
-        for &value in &received {
-            let index = self.func[value].aux_int as usize;
-            match self.func[value].op {
-                Op::Arg => self.receive_param(value, params, slots[index], memory),
+        for value in received {
+            match editor.func[value].op {
+                Op::Arg => receive_param(editor, value, params, &slots),
                 Op::Capture => {
-                    let record =
-                        *closure.get_or_insert_with(|| self.add(Op::GetClosurePtr, Ty::Ptr, 0, Aux::None, &[]));
-                    let address = self.offset(record, capture_offset(&self.func.captures, index));
-                    self.become_load(value, address, memory);
+                    let record = *closure.get_or_insert_with(|| editor.op(Op::GetClosurePtr, Ty::Ptr, &[]));
+                    let offset = capture_offset(&editor.func.captures, editor.func[value].index());
+                    let address = editor.offset(record, offset);
+                    become_load(editor, value, address);
                 }
-                Op::GetClosurePtr => self.values.push(value),
+                Op::GetClosurePtr => editor.keep(value),
                 _ => {}
             }
         }
-        self.values.extend(rest);
-        self.func[self.block].values = std::mem::take(&mut self.values);
-    }
-
-    fn receive_param(&mut self, value: ValueId, params: &[Location], slot: Option<SlotId>, memory: ValueId) {
-        let index = self.func[value].aux_int as usize;
-        match (params[index], slot) {
-            (Location::Memory { .. }, Some(slot)) => self.become_address(value, slot),
-            (_, Some(slot)) => {
-                let address = self.address(slot);
-                self.become_load(value, address, memory);
-            }
-            (_, None) => {
-                self.func[value].aux_int = register_index(params, index);
-                self.values.push(value);
-            }
+        for value in rest {
+            editor.keep(value);
         }
     }
 
-    fn result_slots(&mut self, results: &[Location]) -> Vec<Option<SlotId>> {
-        let result_slot =
-            |&location| stack_extent(location).map(|(offset, layout)| self.new_slot(layout, SlotHome::Result(offset)));
-        results.iter().map(result_slot).collect()
-    }
-
-    fn block(&mut self, block: BlockId, results: &[Location], result_slots: &[Option<SlotId>]) {
-        self.block = block;
-        let old = std::mem::take(&mut self.func[block].values);
-        let mut rest = &old[..];
-        while let Some(&value) = rest.split_off_first() {
-            self.loc = self.func[value].loc;
-            match self.func[value].op {
-                Op::StaticCall | Op::ClosureCall | Op::IndirectCall => {
-                    let count = rest.iter().take_while(|&&next| self.func[next].op == Op::SelectN).count();
-                    self.call(value, &rest[..count]);
-                    rest = &rest[count..];
-                }
-                Op::MakeResult => self.hand_back(value, results, result_slots),
-                _ => self.values.push(value),
-            }
-        }
-        self.func[block].values = std::mem::replace(&mut self.values, old);
-        self.values.clear();
-    }
-
-    fn hand_back(&mut self, make_result: ValueId, results: &[Location], slots: &[Option<SlotId>]) {
-        let old = std::mem::take(&mut self.func[make_result].args);
-        let (mut args, mut memory) = (Args::new(), old[results.len()]);
-        for ((&value, &location), &slot) in old.iter().zip(results).zip(slots) {
-            match slot {
-                None => args.push(value),
-                Some(slot) => {
-                    let address = self.address(slot);
-                    memory = self.store(location, address, value, memory);
-                }
-            }
-        }
-        args.push(memory);
-        self.func[make_result].args = args;
-        self.values.push(make_result);
-    }
-
-    fn call(&mut self, call: ValueId, selects: &[ValueId]) {
-        let sig = self.func[call].aux.sig().expect("a call has a signature");
+    fn call(&mut self, editor: &mut Editor, call: ValueId, selects: &[ValueId]) {
+        let Value { op, aux, aux_int, .. } = editor.func[call];
+        let sig = aux.sig().expect("a call has a signature");
         let assignment = Assignment::new(&sig, self.machine);
         self.outgoing_size = self.outgoing_size.max(assignment.size);
         if assignment.all_in_registers() {
-            self.values.push(call);
-            self.values.extend_from_slice(selects);
+            for &value in [call].iter().chain(selects) {
+                editor.keep(value);
+            }
             return;
         }
-        let args = self.pass_arguments(call, &assignment.params);
+        editor.stand_at(call);
+        let args = self.pass_arguments(editor, call, &assignment.params);
         let sig = registers_only(sig.abi, &assignment);
-        let aux = self.func[call].aux.sym().map_or(Aux::Sig(sig), |callee| Aux::Call(callee, sig));
-        let new_call = self.add(self.func[call].op, Ty::Mem, self.func[call].aux_int, aux, &args);
-        let memory = self.receive_results(new_call, selects, &assignment.results);
-        self.func.replace(call, memory);
-        self.values.push(call);
+        let aux = aux.sym().map_or(Aux::Sig(sig), |callee| Aux::Call(callee, sig));
+        let new_call = editor.memory_op(op, Ty::Mem, aux_int, aux, &args);
+        self.receive_results(editor, new_call, selects, &assignment.results);
+        editor.replace(call, editor.memory);
     }
 
-    /// Stores the stack arguments, and returns those that the call keeps.
-    fn pass_arguments(&mut self, call: ValueId, params: &[Location]) -> Args {
-        let old = std::mem::take(&mut self.func[call].args);
+    /// Stores the stack arguments, and returns those that the call keeps, without its memory.
+    fn pass_arguments(&mut self, editor: &mut Editor, call: ValueId, params: &[Location]) -> Args {
+        let old = std::mem::take(&mut editor.func[call].args);
         let (callee, rest) = old.split_at(old.len() - 1 - params.len());
-        let (mut args, mut memory) = (Args::from_slice(callee), rest[params.len()]);
+        let mut args = Args::from_slice(callee);
         for (&value, &location) in rest.iter().zip(params) {
             match location {
                 Location::Reg { .. } => args.push(value),
                 Location::Stack { offset, .. } | Location::Memory { offset, .. } => {
-                    let address = self.outgoing_address(offset);
-                    memory = self.store(location, address, value, memory);
+                    let address = self.outgoing_address(editor, offset);
+                    put(editor, location, address, value);
                 }
             }
         }
-        args.push(memory);
         args
     }
 
-    /// Takes the results out of the argument area, which the next call overwrites. Returns the memory after that.
-    fn receive_results(&mut self, call: ValueId, selects: &[ValueId], results: &[Location]) -> ValueId {
+    /// Takes the results out of the argument area, which the next call overwrites.
+    fn receive_results(&mut self, editor: &mut Editor, call: ValueId, selects: &[ValueId], results: &[Location]) {
         let mut selects: Vec<(ValueId, usize)> =
-            selects.iter().map(|&select| (select, self.func[select].aux_int as usize)).collect();
+            selects.iter().map(|&select| (select, editor.func[select].index())).collect();
+        // Results in registers follow the call directly, and loads come before the copies change memory.
         selects.sort_by_key(|&(_, index)| match results[index] {
             Location::Reg { .. } => 0,
             Location::Stack { .. } => 1,
             Location::Memory { .. } => 2,
         });
-        let mut memory = call;
         let mut copies: Vec<(usize, SlotId)> = Vec::new();
         for (select, index) in selects {
             match results[index] {
                 Location::Reg { .. } => {
-                    (self.func[select].args[0], self.func[select].aux_int) = (call, register_index(results, index));
-                    self.values.push(select);
+                    let value = &mut editor.func[select];
+                    (value.args[0], value.aux_int) = (call, register_index(results, index));
+                    editor.keep(select);
                 }
                 Location::Stack { offset, .. } => {
-                    let address = self.outgoing_address(offset);
-                    self.become_load(select, address, call);
+                    let address = self.outgoing_address(editor, offset);
+                    become_load(editor, select, address);
                 }
-                location @ Location::Memory { offset, layout } => {
+                Location::Memory { offset, layout } => {
                     if let Some(&(_, slot)) = copies.iter().find(|copy| copy.0 == index) {
-                        self.become_address(select, slot);
+                        become_address(editor, select, slot);
                         continue;
                     }
-                    let slot = self.new_slot(layout, SlotHome::Local);
+                    let slot = self.new_slot(editor.func, layout, SlotHome::Local);
                     copies.push((index, slot));
-                    memory = self.add(Op::VarDef, Ty::Mem, 0, Aux::Slot(slot), &[memory]);
-                    self.become_address(select, slot);
-                    let source = self.outgoing_address(offset);
-                    memory = self.store(location, select, source, memory);
+                    editor.memory_op(Op::VarDef, Ty::Mem, 0, Aux::Slot(slot), &[]);
+                    become_address(editor, select, slot);
+                    let source = self.outgoing_address(editor, offset);
+                    editor.copy(layout, select, source);
                 }
             }
         }
-        memory
+    }
+}
+
+fn receive_param(editor: &mut Editor, value: ValueId, params: &[Location], slots: &[Option<SlotId>]) {
+    let index = editor.func[value].index();
+    match (params[index], slots[index]) {
+        (Location::Memory { .. }, Some(slot)) => become_address(editor, value, slot),
+        (_, Some(slot)) => {
+            let address = slot_address(editor, slot);
+            become_load(editor, value, address);
+        }
+        (_, None) => {
+            editor.func[value].aux_int = register_index(params, index);
+            editor.keep(value);
+        }
+    }
+}
+
+fn hand_back(editor: &mut Editor, make_result: ValueId, results: &[Location], slots: &[Option<SlotId>]) {
+    editor.stand_at(make_result);
+    let (old, mut args) = (std::mem::take(&mut editor.func[make_result].args), Args::new());
+    for ((&value, &location), &slot) in old.iter().zip(results).zip(slots) {
+        match slot {
+            None => args.push(value),
+            Some(slot) => {
+                let address = slot_address(editor, slot);
+                put(editor, location, address, value);
+            }
+        }
+    }
+    args.push(editor.memory);
+    editor.func[make_result].args = args;
+    editor.keep(make_result);
+}
+
+fn slot_address(editor: &mut Editor, slot: SlotId) -> ValueId {
+    editor.op_aux(Op::LocalAddr, Ty::Ptr, 0, Aux::Slot(slot), &[])
+}
+
+/// Makes `value` a load, in the list's next place.
+fn become_load(editor: &mut Editor, value: ValueId, address: ValueId) {
+    editor.func[value].reset(Op::Load, &[address, editor.memory]);
+    editor.keep(value);
+}
+
+fn become_address(editor: &mut Editor, value: ValueId, slot: SlotId) {
+    editor.func[value].reset(Op::LocalAddr, &[]);
+    editor.func[value].aux = Aux::Slot(slot);
+    editor.keep(value);
+}
+
+/// The value of what is passed in memory is its address.
+fn put(editor: &mut Editor, location: Location, address: ValueId, value: ValueId) {
+    match location {
+        Location::Memory { layout, .. } => editor.copy(layout, address, value),
+        Location::Stack { ty, .. } | Location::Reg { ty, .. } => {
+            editor.memory_op(Op::Store, Ty::Mem, ty.size() as i64, Aux::None, &[address, value]);
+        }
     }
 }
 

@@ -1,11 +1,10 @@
 //! Slicing masks its offset to zero when no element is left. An access that is known to have an element to go to can
 //! use the plain offset, which is ready sooner, and often the mask is then unused.
 
-use ingot_ssa::{BlockId, Func, Op, ValueId};
+use ingot_ssa::{BlockId, Editor, Func, Op, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::facts::Facts;
-use crate::edit::Cursor;
 
 /// How many additions may lie between the masked one and the access.
 const MAX_STEPS: usize = 3;
@@ -52,14 +51,14 @@ pub(super) fn bypass(func: &mut Func, accesses: &[(ValueId, Masked)]) {
         for value in std::mem::take(&mut func[block].values) {
             if let Some(&(_, masked)) = group.next_if(|(access, _)| *access == value) {
                 let address = func[value].args[0];
-                func[value].args[0] = rebuild(&mut Cursor::for_value(func, value), address, masked, &mut rebuilt);
+                func[value].args[0] = rebuild(&mut Editor::for_value(func, value), address, masked, &mut rebuilt);
             }
             func[block].values.push(value);
         }
     }
 }
 
-fn rebuild(at: &mut Cursor, address: ValueId, masked: Masked, rebuilt: &mut FxHashMap<ValueId, ValueId>) -> ValueId {
+fn rebuild(at: &mut Editor, address: ValueId, masked: Masked, rebuilt: &mut FxHashMap<ValueId, ValueId>) -> ValueId {
     if let Some(&known) = rebuilt.get(&address) {
         return known;
     }
@@ -69,5 +68,5 @@ fn rebuild(at: &mut Cursor, address: ValueId, masked: Masked, rebuilt: &mut FxHa
     } else {
         sum.args[0] = rebuild(at, sum.args[0], masked, rebuilt);
     }
-    *rebuilt.entry(address).or_insert(at.op_with(sum.op, sum.ty, sum.aux_int, &sum.args))
+    *rebuilt.entry(address).or_insert(at.op_aux(sum.op, sum.ty, sum.aux_int, sum.aux, &sum.args))
 }

@@ -1,8 +1,6 @@
 //! The interval in which an integer lies, and the intervals that ops give.
 
-use ingot_ssa::{Op, Ty, Value};
-
-use crate::edit::sign_extend;
+use ingot_ssa::{Op, Ty, Value, sign_extend};
 
 /// Bounds on a value read as signed and as unsigned. A truth value is a byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,12 +1,12 @@
 //! Trees of `Or` over shifted narrow loads.
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{BlockId, Func, Op, ValueId};
+use ingot_ssa::{BlockId, Editor, Func, Op, ValueId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
 use super::{Address, Piece, is_join, is_narrow, resize, shift, swap_bytes, tile};
-use crate::edit::{Cursor, make_constant};
+use crate::edit::make_constant;
 
 const LEFT_SHIFTS: [Op; 3] = [Op::Lsh16x64, Op::Lsh32x64, Op::Lsh64x64];
 const MAX_LEAVES: usize = 32;
@@ -43,7 +43,7 @@ pub(super) fn combine(func: &mut Func, block: BlockId, uses: &SecondaryMap<Value
         let Some(&index) = owners.get(&value) else { continue };
         missing[index] -= 1;
         if missing[index] == 0 {
-            emit(&mut Cursor::for_value(func, value), &mut merges[index], value);
+            emit(&mut Editor::for_value(func, value), &mut merges[index], value);
         }
     }
     true
@@ -97,7 +97,7 @@ fn find_merge(func: &Func, leaves: &[ValueId], block: BlockId, uses: &SecondaryM
 }
 
 /// Makes the wide load. It takes the place of the leaf of the `latest` narrow one, and the other leaves become zero.
-fn emit(at: &mut Cursor, merge: &mut Merge, latest: ValueId) {
+fn emit(at: &mut Editor, merge: &mut Merge, latest: ValueId) {
     let (wide, lowest_bit, is_reversed) = tile(&mut merge.pieces).expect("the pieces were found to tile");
     let (args, ty) = (at.func[merge.pieces[0].access].args.clone(), at.func[merge.leaves[0]].ty);
     let loaded = at.op(Op::Load, wide, &args);

@@ -3,9 +3,9 @@
 mod loads;
 mod stores;
 
-use ingot_ssa::{Func, Op, Ty, ValueId};
+use ingot_ssa::{Editor, Func, Op, Ty, ValueId};
 
-use crate::edit::{Cursor, use_counts};
+use crate::edit::use_counts;
 use crate::{Pass, Step, bounds, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
@@ -128,7 +128,7 @@ fn tile(pieces: &mut [Piece]) -> Option<(Ty, i64, bool)> {
     }
 }
 
-fn swap_bytes(at: &mut Cursor, value: ValueId) -> ValueId {
+fn swap_bytes(at: &mut Editor, value: ValueId) -> ValueId {
     let ty = at.func[value].ty;
     let op = match ty {
         Ty::I16 => Op::Bswap16,
@@ -139,7 +139,7 @@ fn swap_bytes(at: &mut Cursor, value: ValueId) -> ValueId {
 }
 
 /// Truncates or zero-extends among the three wider integer types.
-fn resize(at: &mut Cursor, value: ValueId, ty: Ty) -> ValueId {
+fn resize(at: &mut Editor, value: ValueId, ty: Ty) -> ValueId {
     let op = match (at.func[value].ty, ty) {
         (Ty::I16, Ty::I32) => Op::ZeroExt16to32,
         (Ty::I16, Ty::I64) => Op::ZeroExt16to64,
@@ -153,7 +153,7 @@ fn resize(at: &mut Cursor, value: ValueId, ty: Ty) -> ValueId {
 }
 
 /// `ops` are the shifts of 16, 32 and 64 bits.
-fn shift(at: &mut Cursor, ops: [Op; 3], value: ValueId, count: i64) -> ValueId {
+fn shift(at: &mut Editor, ops: [Op; 3], value: ValueId, count: i64) -> ValueId {
     if count == 0 {
         return value;
     }

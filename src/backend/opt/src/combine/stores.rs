@@ -1,12 +1,12 @@
 //! Runs of narrow stores with nothing between them that reads memory.
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Args, BlockId, Func, Op, ValueId};
+use ingot_ssa::{Args, BlockId, Editor, Func, Op, ValueId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{Address, Piece, resize, shift, swap_bytes, tile};
-use crate::edit::{Cursor, skip_effect};
+use crate::edit::skip_effect;
 
 const RIGHT_SHIFTS: [Op; 3] = [Op::Rsh16Ux64, Op::Rsh32Ux64, Op::Rsh64Ux64];
 
@@ -40,7 +40,7 @@ pub(super) fn combine(func: &mut Func, block: BlockId, uses: &SecondaryMap<Value
     }
     for value in std::mem::take(&mut func[block].values) {
         if let Some(merge) = merges.get_mut(&value) {
-            emit(&mut Cursor::for_value(func, value), merge, value);
+            emit(&mut Editor::for_value(func, value), merge, value);
         }
         func[block].values.push(value);
     }
@@ -78,7 +78,7 @@ fn find_merge(func: &Func, stores: &[ValueId]) -> Option<Merge> {
 }
 
 /// Makes the `last` store the wide one, and takes the others out.
-fn emit(at: &mut Cursor, merge: &mut Merge, last: ValueId) {
+fn emit(at: &mut Editor, merge: &mut Merge, last: ValueId) {
     let (wide, lowest_bit, is_reversed) = tile(&mut merge.pieces).expect("the pieces were found to tile");
     let value = match merge.source {
         Source::Value(source) => {

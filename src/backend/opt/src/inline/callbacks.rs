@@ -49,7 +49,7 @@ pub(super) fn find(func: &Func, bodies: &Bodies) -> Vec<Callback> {
 }
 
 fn param(func: &Func, value: ValueId) -> Option<usize> {
-    (func[value].op == Op::Arg && func[value].ty.is_address()).then_some(func[value].aux_int as usize)
+    (func[value].op == Op::Arg && func[value].ty.is_address()).then(|| func[value].index())
 }
 
 impl Candidate {

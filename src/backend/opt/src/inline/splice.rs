@@ -2,8 +2,8 @@
 
 use cranelift_entity::EntityRef;
 use ingot_ssa::{
-    Args, Attrs, Aux, Block, BlockId, BlockKind, Edge, Func, Inline, InlineId, Layout, Loc, Op, Site, SiteId, SlotId,
-    Ty, Value, ValueId,
+    Args, Attrs, Aux, Block, BlockId, BlockKind, Edge, Editor, Func, Inline, InlineId, Layout, Loc, Op, Site, SiteId,
+    SlotId, Ty, Value, ValueId,
 };
 
 use super::Call;
@@ -43,7 +43,7 @@ fn splice_into_block(func: &mut Func, mut current: BlockId, calls: &[Call]) -> B
             && func[value].op == Op::SelectN
             && func[value].args[0] == *call
         {
-            func.replace(value, results[func[value].aux_int as usize]);
+            func.replace(value, results[func[value].index()]);
         }
         func[value].block = current;
         func[current].values.push(value);
@@ -86,12 +86,15 @@ impl<'a> Splicer<'a> {
     fn splice(mut self) -> (BlockId, Args) {
         let sig = self.callee.sig;
         let mut args = Args::from_slice(self.call.args(self.func));
+        let mut editor = self.editor(self.start, self.memory);
         for (arg, layout) in args.iter_mut().zip(sig.param_values()).filter_map(|(arg, (_, it))| Some((arg, it?))) {
-            let copy = self.alloc(layout);
-            self.memory = self.copy(self.start, layout, [copy, *arg, self.memory]);
+            let copy = editor.alloc(Ty::Ptr, layout);
+            editor.copy(layout, copy, *arg);
             *arg = copy;
         }
-        let homes: Vec<_> = sig.result_values().map(|(_, layout)| layout.map(|it| (self.alloc(it), it))).collect();
+        let mut home = |layout| (editor.alloc(Ty::Ptr, layout), layout);
+        let homes: Vec<_> = sig.result_values().map(|(_, layout)| layout.map(&mut home)).collect();
+        self.memory = editor.memory;
         self.copy_tables();
         self.copy_values(&args);
         let returns = self.copy_blocks();
@@ -100,16 +103,8 @@ impl<'a> Splicer<'a> {
         if returns.len() == 1 { returns.remove(0) } else { self.join(&returns, &homes) }
     }
 
-    fn alloc(&mut self, layout: Layout) -> ValueId {
-        self.memory = self.func.append(self.start, self.loc, Op::Alloc, Ty::Mem, &[self.memory]);
-        self.func[self.memory].aux = Aux::Layout(layout);
-        self.func.append(self.start, self.loc, Op::SelectN, Ty::Ptr, &[self.memory])
-    }
-
-    fn copy(&mut self, block: BlockId, layout: Layout, args: [ValueId; 3]) -> ValueId {
-        let copy = self.func.append(block, self.loc, Op::Move, Ty::Mem, &args);
-        (self.func[copy].aux_int, self.func[copy].aux) = (layout.size as i64, Aux::Layout(layout));
-        copy
+    fn editor(&mut self, block: BlockId, memory: ValueId) -> Editor<'_> {
+        Editor { func: self.func, block, loc: self.loc, memory }
     }
 
     fn value(&self, value: ValueId) -> ValueId {
@@ -157,8 +152,8 @@ impl<'a> Splicer<'a> {
             };
             match (value.op, value.aux) {
                 (Op::InitMem, _) => value.reset(Op::Copy, &[self.memory]),
-                (Op::Arg, _) => value.reset(Op::Copy, &[args[value.aux_int as usize]]),
-                (Op::Capture, _) => value.reset(Op::Copy, &[self.call.captures(self.func)[value.aux_int as usize]]),
+                (Op::Arg, _) => value.reset(Op::Copy, &[args[value.index()]]),
+                (Op::Capture, _) => value.reset(Op::Copy, &[self.call.captures(self.func)[value.index()]]),
                 (_, Aux::Slot(slot)) => value.aux = Aux::Slot(SlotId::new(self.slot_base + slot.index())),
                 _ => {}
             }
@@ -202,12 +197,14 @@ impl<'a> Splicer<'a> {
         self.func[block].set_exit(BlockKind::Plain, &[]);
         let mut results = self.func[result].args.clone();
         self.func.replace(result, results[homes.len()]);
+        let mut editor = self.editor(block, results[homes.len()]);
         for (index, home) in homes.iter().enumerate() {
             if let Some((address, layout)) = *home {
-                results[homes.len()] = self.copy(block, layout, [address, results[index], results[homes.len()]]);
+                editor.copy(layout, address, results[index]);
                 results[index] = address;
             }
         }
+        results[homes.len()] = editor.memory;
         results
     }
 

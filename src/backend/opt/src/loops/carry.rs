@@ -1,11 +1,11 @@
 //! Keeps in a register the number in memory that each iteration of a loop reads and updates, such as a reader's
 //! position. The stores stay, but no iteration waits for the last one's to come back from memory.
 
-use ingot_ssa::{Attrs, Func, Op, Ty, Value, ValueId, Var, Variables};
+use ingot_ssa::{Attrs, Editor, Func, Op, Ty, Value, ValueId, Var, Variables};
 
 use super::{Loop, Loops};
 use crate::alias::{Aliases, Object, Region};
-use crate::edit::{Cursor, phis};
+use crate::edit::phis;
 use crate::{Pass, Step, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
@@ -116,7 +116,7 @@ impl Carrier<'_> {
     fn carry(&mut self, func: &mut Func, body: &Loop) {
         let memory = phis(func, body.header()).find(|&phi| func[phi].ty == Ty::Mem).expect("the loop stores");
         let (block, loc, memory) = (body.preheader(func), func[memory].loc, func[memory].args[body.entry]);
-        self.load(&mut Cursor { func, block, loc }, memory);
+        self.load(&mut Editor::new(func, block, loc), memory);
         for &block in &body.blocks {
             // The block's latest memory, while the variable is out of date.
             let mut stale = None;
@@ -135,12 +135,12 @@ impl Carrier<'_> {
                     stale = Some(id);
                 }
             }
-            stale.inspect(|&memory| self.load(&mut Cursor::for_value(func, memory), memory));
+            stale.inspect(|&memory| self.load(&mut Editor::for_value(func, memory), memory));
         }
     }
 
-    fn load(&mut self, at: &mut Cursor, memory: ValueId) {
-        let address = at.offset(self.place.base, self.place.offset);
+    fn load(&mut self, at: &mut Editor, memory: ValueId) {
+        let address = at.signed_offset(self.place.base, self.place.offset);
         let loaded = at.op(Op::Load, self.ty, &[address, memory]);
         self.variables.assign(at.block, self.variable, loaded);
     }

@@ -1,10 +1,10 @@
 //! Puts before a tiny counting loop one that does several of its iterations for each test. The original does the rest.
 
-use ingot_ssa::{Args, BlockId, BlockKind, Func, Op, Ty, Value, ValueId};
+use ingot_ssa::{Args, BlockId, BlockKind, Editor, Func, Op, Ty, Value, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::{Loop, Loops};
-use crate::edit::{Cursor, phis};
+use crate::edit::phis;
 use crate::{Pass, Step, cold_blocks, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
@@ -63,7 +63,7 @@ fn count(func: &Func, loops: &Loops, body: &Loop) -> Option<Count> {
 fn add_striding_loop(func: &mut Func, body: &Loop, Count { counter, limit }: Count) {
     let (header, before) = (body.header(), body.preheader(func));
     let (loc, start) = (func[header].loc, func[counter].args[body.entry]);
-    let end = end_of_strides(&mut Cursor { func, block: before, loc }, start, limit);
+    let end = end_of_strides(&mut Editor::new(func, before, loc), start, limit);
 
     let (head, copies) = (func.split_edge(before, 0), func.add_block(loc));
     func.add_edge(head, copies);
@@ -90,7 +90,7 @@ fn add_striding_loop(func: &mut Func, body: &Loop, Count { counter, limit }: Cou
 }
 
 /// Where the counter stands when too few iterations are left for another stride.
-fn end_of_strides(at: &mut Cursor, start: ValueId, limit: ValueId) -> ValueId {
+fn end_of_strides(at: &mut Editor, start: ValueId, limit: ValueId) -> ValueId {
     let mask = at.constant(Ty::I64, -STRIDE);
     if at.func[start].as_const() == Some(0) {
         return at.op(Op::And64, Ty::I64, &[limit, mask]);

@@ -1,10 +1,9 @@
 //! Writes out a loop that runs a small, constant number of times.
 
-use ingot_ssa::{BlockKind, Func, Op, ValueId};
+use ingot_ssa::{BlockKind, Func, Op, ValueId, sign_extend};
 
 use super::{Loop, Loops};
 use crate::duplicate::Duplicator;
-use crate::edit::sign_extend;
 use crate::relation::Comparison;
 use crate::{Pass, Step, deadcode, fuse};
 

@@ -5,9 +5,9 @@ mod rewrite;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use ingot_ssa::{BlockId, Func, Layout, Op, Ty, Value, ValueId, WORD};
+use ingot_ssa::{BlockId, Editor, Func, Layout, Op, Ty, Value, ValueId, WORD};
 
-use crate::edit::{Cursor, reinterpretation};
+use crate::edit::{reinterpret, reinterpretation};
 use crate::{Pass, Step, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
@@ -144,7 +144,7 @@ fn unbox(func: &mut Func) -> bool {
         for value in std::mem::take(&mut func[block].values) {
             if let Some(part) = boxed_part(func, value) {
                 let (from, to, memory) = (func[part].ty, func[value].ty, func[value].last_arg());
-                let loaded = Cursor::for_value(func, value).reinterpret(part, from, to, memory);
+                let loaded = reinterpret(&mut Editor::for_value(func, value), part, from, to, memory);
                 func.replace(value, loaded);
                 changed = true;
             }

@@ -1,9 +1,9 @@
 //! Replaces the accesses to split objects by reads and assignments of variables.
 
-use ingot_ssa::{Args, BlockId, Builder, Func, Op, Ty, ValueId, Var, Variables};
+use ingot_ssa::{Args, BlockId, Builder, Editor, Func, Op, Ty, ValueId, Var, Variables};
 
 use super::{Field, Object, ObjectId, Objects};
-use crate::edit::{Cursor, add_to_entry, drop_check, skip_effect};
+use crate::edit::{add_to_entry, drop_check, reinterpret, skip_effect};
 
 pub(super) fn split(func: &mut Func, order: &[BlockId], objects: &Objects) {
     let mut variables = Variables::with_frame();
@@ -14,7 +14,7 @@ pub(super) fn split(func: &mut Func, order: &[BlockId], objects: &Objects) {
         let values = std::mem::take(&mut func[block].values);
         func[block].values.reserve(values.len());
         for value in values {
-            splitter.rewrite(&mut Cursor::for_value(func, value), value);
+            splitter.rewrite(&mut Editor::for_value(func, value), value);
             func[block].values.push(value);
         }
     }
@@ -47,7 +47,7 @@ impl Splitter<'_> {
         (self.objects.all[id].fields[index], self.of_fields[id.as_u32() as usize][index])
     }
 
-    fn rewrite(&mut self, at: &mut Cursor, id: ValueId) {
+    fn rewrite(&mut self, at: &mut Editor, id: ValueId) {
         let value = &at.func[id];
         let place = |index: usize| self.objects.place(value.args[index]);
         match value.op {
@@ -75,13 +75,13 @@ impl Splitter<'_> {
         }
     }
 
-    fn read(&mut self, at: &mut Cursor, place: (ObjectId, u64), ty: Ty, memory: ValueId) -> ValueId {
+    fn read(&mut self, at: &mut Editor, place: (ObjectId, u64), ty: Ty, memory: ValueId) -> ValueId {
         let (field, variable) = self.field_at(place);
         let stored = self.variables.read(at.func, at.block, variable);
-        at.reinterpret(stored, field.ty, ty, memory)
+        reinterpret(at, stored, field.ty, ty, memory)
     }
 
-    fn clear(&mut self, at: &mut Cursor, place: (ObjectId, u64), size: u64) {
+    fn clear(&mut self, at: &mut Editor, place: (ObjectId, u64), size: u64) {
         for (field, variable) in self.fields(place, size) {
             let known = self.zeros.iter().copied().find(|&zero| at.func[zero].ty == field.ty);
             let zero = known.unwrap_or_else(|| {
@@ -92,13 +92,13 @@ impl Splitter<'_> {
         }
     }
 
-    fn copy_in(&mut self, at: &mut Cursor, copy: ValueId, to: (ObjectId, u64)) {
+    fn copy_in(&mut self, at: &mut Editor, copy: ValueId, to: (ObjectId, u64)) {
         let (from, memory) = (at.func[copy].args[1], at.func[copy].last_arg());
         let fields = self.fields(to, at.func[copy].aux_int as u64);
         let fetch = |&(field, _): &(Field, Var)| match self.objects.place(from) {
             Some((source, start)) => self.read(at, (source, start + field.offset), field.ty, memory),
             None => {
-                let address = at.offset(from, field.offset as i64);
+                let address = at.offset(from, field.offset);
                 at.op(Op::Load, field.ty, &[address, memory])
             }
         };
@@ -109,13 +109,13 @@ impl Splitter<'_> {
         skip_effect(at.func, copy);
     }
 
-    fn copy_out(&mut self, at: &mut Cursor, copy: ValueId, from: (ObjectId, u64)) {
-        let (to, mut memory) = (at.func[copy].args[0], at.func[copy].last_arg());
+    fn copy_out(&mut self, at: &mut Editor, copy: ValueId, from: (ObjectId, u64)) {
+        let to = at.func[copy].args[0];
+        at.stand_at(copy);
         for (field, variable) in self.fields(from, at.func[copy].aux_int as u64) {
             let value = self.variables.read(at.func, at.block, variable);
-            let address = at.offset(to, field.offset as i64);
-            memory = at.store(address, value, memory);
+            at.store(to, field.offset, value);
         }
-        at.func.replace(copy, memory);
+        at.func.replace(copy, at.memory);
     }
 }

@@ -13,14 +13,14 @@ mod check;
 mod need;
 
 use ingot_base::name;
-use ingot_ssa::{Aux, Func, Likely, Op, Symbol, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, Editor, Func, Likely, Op, Symbol, Ty, ValueId, WORD};
 use smallvec::SmallVec;
 
 pub use check::{Barriers, check_barriers};
 use need::{Fresh, Need};
 
 use crate::Runtime;
-use crate::editor::Editor;
+use crate::calls::RuntimeCalls;
 
 /// The most slots that one call reserves in the collector's buffer.
 const MAX_SLOTS: usize = 8;

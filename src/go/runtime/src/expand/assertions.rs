@@ -1,9 +1,9 @@
 //! The caches that make assertions to interfaces cheap.
 
-use ingot_ssa::{Args, Aux, Likely, Op, Ty, ValueId, WORD};
+use ingot_ssa::{Args, Aux, Editor, Likely, Op, Ty, ValueId, WORD};
 
 use crate::Runtime;
-use crate::editor::Editor;
+use crate::calls::RuntimeCalls;
 
 /// Where a descriptor keeps the hash of its type, and where an itab keeps a copy.
 pub const TYPE_HASH_OFFSET: u64 = 16;

@@ -1,11 +1,11 @@
 //! Slices and maps, which start in the frame if they stay there and are small.
 
-use ingot_ssa::{Args, Attrs, Func, Layout, LayoutData, Likely, Op, Pointers, Ty, ValueId, WORD};
+use ingot_ssa::{Args, Attrs, Editor, Func, Layout, LayoutData, Likely, Op, Pointers, Ty, ValueId, WORD};
 use rustc_hash::FxHashMap;
 
 use super::{Allocators, Home, objects};
 use crate::Runtime;
-use crate::editor::Editor;
+use crate::calls::RuntimeCalls;
 use crate::escape::{Homes, MAX_UNNAMED_OBJECT};
 
 /// What the frame sets aside for a slice whose length is not known.
@@ -108,7 +108,8 @@ pub(super) fn declare_append_flags(func: &mut Func, homes: &Homes) -> FxHashMap<
     let first_memory = *inputs.iter().find(|&&id| editor.func[id].op == Op::InitMem).expect("memory is an input");
     editor.memory = editor.op(Op::InitMem, Ty::Mem, &[]);
     inputs.iter().filter(|&&id| id != first_memory).for_each(|&id| editor.keep(id));
-    let flags = appends.into_iter().map(|append| (append, editor.zeroed_slot(LayoutData::plain(1, 1)))).collect();
+    let flags =
+        appends.into_iter().map(|append| (append, editor.zeroed_slot(Ty::Ptr, LayoutData::plain(1, 1)))).collect();
     editor.func.replace(first_memory, editor.memory);
     [first_memory].iter().chain(rest).for_each(|&id| editor.keep(id));
     flags
@@ -134,7 +135,7 @@ pub(super) fn grow_slice(editor: &mut Editor, element: Layout, args: [ValueId; 4
         }
         let yes = editor.constant(Ty::I8, 1);
         editor.store(flag, 0, yes);
-        Args::from_slice(&[editor.zeroed_slot(array(element, room)), new_len, limit])
+        Args::from_slice(&[editor.zeroed_slot(Ty::Ptr, array(element, room)), new_len, limit])
     })
 }
 
@@ -155,9 +156,9 @@ pub(super) fn make_map(
     }
     let pointers = vec![Pointers::Word { offset: MAP_GROUPS_OFFSET }];
     let header = Layout::new(LayoutData { size: MAP_HEADER_BYTES, align: WORD, pointers, descriptor: None });
-    let header = editor.zeroed_slot(header);
+    let header = editor.zeroed_slot(Ty::Ptr, header);
     let add_first_group = |editor: &mut Editor| {
-        let (group, empty) = (editor.zeroed_slot(group), editor.constant(Ty::I64, EMPTY_GROUP));
+        let (group, empty) = (editor.zeroed_slot(Ty::Ptr, group), editor.constant(Ty::I64, EMPTY_GROUP));
         editor.store(group, 0, empty);
         editor.store(header, MAP_GROUPS_OFFSET, group);
     };

@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
-use ingot_ssa::{Aux, Layout, Op, Sym, Symbol, Ty, ValueId};
+use ingot_ssa::{Aux, Editor, Layout, Op, Sym, Symbol, Ty, ValueId};
 
 use crate::Runtime;
-use crate::editor::Editor;
+use crate::calls::RuntimeCalls;
 
 /// The size classes, from 1, that are worth an allocator of their own. Each more costs room in the instruction cache.
 const CLASS_SIZES: [u64; 7] = [8, 16, 24, 32, 48, 64, 80];

@@ -5,14 +5,13 @@ mod containers;
 mod heap;
 mod objects;
 
-use ingot_ssa::{Args, Aux, Func, Op, Sym, Ty, ValueId, WORD};
+use ingot_ssa::{Args, Aux, Editor, Func, Op, Sym, Ty, ValueId, WORD};
 
 pub use assertions::TYPE_HASH_OFFSET;
 
 pub use self::heap::Allocators;
 pub(crate) use self::heap::is_allocator;
 use crate::Runtime;
-use crate::editor::Editor;
 use crate::escape::Homes;
 
 const ITAB_TYPE_OFFSET: u64 = WORD;
@@ -52,7 +51,7 @@ pub fn expand(func: &mut Func, homes: &Homes, statics: &dyn Statics, heap: Alloc
             let value = &editor.func[id];
             match (value.op, &latest) {
                 (Op::SelectN, Some((source, results))) if value.args[0] == *source => {
-                    editor.func.replace(id, results[value.aux_int as usize]);
+                    editor.func.replace(id, results[value.index()]);
                 }
                 (Op::RuntimeCall, _) if let Some(fill) = Runtime::assertion(value.aux) => {
                     let (site, descriptor) = (value.args[0], value.args[1]);

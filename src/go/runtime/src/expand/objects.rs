@@ -1,12 +1,12 @@
 //! Variables, closures and the values in interfaces.
 
 use ingot_base::name;
-use ingot_ssa::{Args, Aux, Func, Layout, Op, Sym, Symbol, Ty, ValueId, WORD};
+use ingot_ssa::{Args, Aux, Editor, Func, Layout, Op, Sym, Symbol, Ty, ValueId, WORD};
 use smallvec::SmallVec;
 
 use super::{Home, Statics, Word};
 use crate::Runtime;
-use crate::editor::Editor;
+use crate::calls::RuntimeCalls;
 
 /// The address that all objects without a size share.
 pub(super) fn zero_base(editor: &mut Editor) -> ValueId {
@@ -16,15 +16,15 @@ pub(super) fn zero_base(editor: &mut Editor) -> ValueId {
 pub(super) fn alloc(editor: &mut Editor, layout: Layout, home: Home) -> ValueId {
     match home.in_frame {
         _ if layout.size == 0 => zero_base(editor),
-        true => editor.zeroed_slot(layout),
+        true => editor.zeroed_slot(Ty::Ptr, layout),
         false => home.heap.new_object(editor, layout),
     }
 }
 
 pub(super) fn scratch(editor: &mut Editor, layout: Layout, in_frame: bool) -> ValueId {
     match in_frame {
-        true if layout.has_pointers() => editor.zeroed_slot(layout),
-        true => editor.undefined_slot(layout),
+        true if layout.has_pointers() => editor.zeroed_slot(Ty::Ptr, layout),
+        true => editor.undefined_slot(Ty::Ptr, layout),
         false => editor.constant(Ty::Ptr, 0),
     }
 }
@@ -46,7 +46,8 @@ pub(super) fn closure(
     if captures.is_empty() {
         return editor.address(Ty::Ptr, statics.func_value(code));
     }
-    let record = if home.in_frame { editor.undefined_slot(layout) } else { home.heap.new_object(editor, layout) };
+    let record =
+        if home.in_frame { editor.undefined_slot(Ty::Ptr, layout) } else { home.heap.new_object(editor, layout) };
     let code = editor.address(Ty::RawPtr, code);
     editor.store(record, 0, code);
     store_fields(editor, record, WORD, captures);
@@ -78,7 +79,7 @@ pub(super) fn boxed(
         return editor.address(Ty::Ptr, statics.words(&words));
     }
     if in_frame {
-        let copy = editor.undefined_slot(layout);
+        let copy = editor.undefined_slot(Ty::Ptr, layout);
         store_fields(editor, copy, 0, parts);
         return copy;
     }
