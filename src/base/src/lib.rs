@@ -3,6 +3,7 @@
 //! Internal to ingot: this interface may change in any release.
 
 mod diagnostic;
+pub mod graph;
 mod intern;
 pub mod pool;
 mod pos;

@@ -1,13 +1,10 @@
 //! Passes by name, for whoever wants to see one at work.
 
-use std::sync::Arc;
-
-use ingot_opt::{InlineBody, Pass, Step};
+use ingot_opt::{Pass, Step};
 use ingot_ssa::{Attrs, Func, Module, Ty, verify};
-use rustc_hash::FxHashMap;
 
 use crate::error::guarded;
-use crate::optimise::{callees_first, retype_pointers, simplify};
+use crate::optimise::{retype_pointers, simplify, with_bodies};
 use crate::{Error, Outcome, POINTER, check, objects};
 
 #[derive(Clone, Copy)]
@@ -29,7 +26,7 @@ const INLINE: ModulePass = ModulePass {
     summary: "replaces calls by their callees' bodies",
     description: "Small functions are inlined everywhere, and larger ones in a loop or where an argument is constant. \
         Callees come first, and none that is marked no_inline is taken.",
-    run: Run::Together(inline),
+    run: Run::Together(|funcs| with_bodies(funcs, |func, bodies| _ = ingot_opt::inline(func, bodies))),
 };
 
 const ALL: ModulePass = ModulePass {
@@ -53,14 +50,6 @@ pub fn passes() -> Vec<ModulePass> {
         run: Run::EachFunction(pass),
     });
     of_functions.chain([INLINE, ALL]).collect()
-}
-
-fn inline(funcs: &mut [Func]) {
-    let mut bodies = FxHashMap::default();
-    for index in callees_first(funcs).0 {
-        ingot_opt::inline(&mut funcs[index], &|sym| bodies.get(&sym).cloned());
-        bodies.extend(InlineBody::new(&funcs[index]).map(|body| (funcs[index].sym, Arc::new(body))));
-    }
 }
 
 /// Runs the passes in turn, with dead code removed before each and at the end, and verifies what each leaves.
@@ -105,7 +94,7 @@ pub fn run_passes(module: &mut Module, names: &[&str]) -> Outcome {
             if is_for_c {
                 objects::allocs_to_slots(func);
                 retype_pointers(func, Ty::Ptr);
-                func.attrs -= Attrs::ALIASED_SYMBOLS;
+                func.attrs -= Attrs::ALIASED_SYMBOLS | Attrs::RECURSIVE;
             }
         }
         Ok(funcs)

@@ -17,6 +17,7 @@ mod intervals;
 mod loops;
 mod manager;
 mod nilcheck;
+mod order;
 mod phis;
 mod pipeline;
 mod promises;
@@ -33,11 +34,14 @@ mod watch;
 pub use cold::cold_blocks;
 pub use cse::run as share_values;
 pub use deadcode::run as remove_dead_code;
-pub use inline::{InlineBody, MAX_FRAME_OBJECT, Specialisation, inline, inline_recursion, specialise};
+pub use inline::{
+    Bodies, InlineBody, MAX_FRAME_OBJECT, Specialisation, inline, inline_in_rounds, inline_recursion, specialise,
+};
 pub use manager::{
     is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing,
     switches_key, timed, timings, verifying,
 };
+pub use order::{callees_first, component_levels};
 pub use pipeline::{Need, PIPELINE, Pass, Row, Stage, early, late, passes};
 pub use reads::{ReadSet, Reads};
 pub use step::Step;

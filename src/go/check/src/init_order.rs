@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use cranelift_entity::EntityRef;
+use ingot_base::graph;
 use ingot_types::Object;
 use ingot_types::tree::Stmt;
 use rustc_hash::FxHashMap;
 
 use crate::checker::{Checker, EntryId};
-use crate::graph;
 
 impl Checker<'_> {
     /// Notes that the declaration being checked depends on another of this package.

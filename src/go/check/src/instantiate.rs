@@ -1,6 +1,6 @@
 //! Giving type arguments to generic types and functions.
 
-use ingot_base::Pos;
+use ingot_base::{Pos, graph};
 use ingot_syntax::ast::ExprId;
 use ingot_types::tree::ExprKind;
 use ingot_types::{FuncRef, Kind, Object, Subst, Term, Type, TypeDecl, TypeRole};
@@ -10,7 +10,7 @@ use crate::checker::{Checked, Checker, Reported, invalid};
 use crate::operand::{Mode, Operand};
 use crate::scope::Meaning;
 use crate::type_expr::own_params;
-use crate::{graph, type_set};
+use crate::type_set;
 
 /// An instantiation that passes one type parameter to another.
 pub struct Flow {

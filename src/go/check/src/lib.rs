@@ -19,7 +19,6 @@ mod decl;
 mod early;
 mod expr;
 mod function;
-mod graph;
 mod hints;
 mod index;
 mod infer;

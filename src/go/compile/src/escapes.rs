@@ -12,12 +12,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::program::{Draft, Knowledge, call_graph};
-use crate::{Options, explain, order, references};
+use crate::{Options, explain, references};
 
 pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer: &Lowerer, options: &Options) {
     let graph = call_graph(drafts, references::callees);
     let mut homes = vec![Homes::default(); drafts.len()];
-    for level in order::component_levels(&graph) {
+    for level in ingot_opt::component_levels(&graph) {
         let solve = |members: &Vec<usize>| solve(members, drafts, &graph, knowledge);
         let verdicts: Vec<_> = level.par_iter().map(solve).collect();
         for (&position, (placed, summary)) in level.iter().flatten().zip(verdicts.into_iter().flatten()) {

@@ -9,10 +9,7 @@ use ingot_ssa::{Attrs, Func, Sym};
 use rayon::prelude::*;
 
 use crate::program::{Draft, Knowledge, call_graph};
-use crate::{Options, explain, link_names, order, references};
-
-/// Each round may make calls direct for the next. An iterator built from a few adapters needs two rounds for each.
-const MAX_ROUNDS: usize = 24;
+use crate::{Options, explain, link_names, references};
 
 /// Where a cycle is cut, the caller gets the body that its callee had before anything was inlined into it.
 /// Gives the specialised copies that calls have been pointed at.
@@ -24,13 +21,7 @@ pub(crate) fn inline_all(
 ) -> Vec<Specialisation> {
     let mut wanted = Vec::new();
     let graph = call_graph(drafts, references::possible_callees);
-    for position in order::on_cycles(&graph) {
-        drafts[position].func.attrs |= Attrs::RECURSIVE;
-    }
-    let levels = order::levels(&graph);
-    let mut waiting: Vec<Option<&mut Draft>> = drafts.iter_mut().map(Some).collect();
-    for level in levels {
-        let level: Vec<&mut Draft> = level.into_iter().filter_map(|position| waiting[position].take()).collect();
+    for level in ingot_opt::callees_first(drafts, &graph, |draft| &mut draft.func) {
         let work = |draft: &mut Draft| {
             let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge, lowerer, options);
             let deepened = !options.no_inline && inline_recursion(&mut draft.func);
@@ -92,19 +83,15 @@ pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowe
         knowledge.body(callee).filter(|body| callee != own && is_allowed(body) && may_absorb(body.func())).cloned()
     };
     let assertions = |site, descriptor| lowerer.asserted(site, descriptor, |path| knowledge.imports.package(path));
-    for round in 0..MAX_ROUNDS {
+    let uncover = |func: &mut Func| {
         let made_direct =
             run_optional_pass(func, Step::Devirtualise, |func| devirtualise(func, &assertions)) == Some(true);
         // The race detector sees only the first byte of a load or a store.
         let opened = !lowerer.is_watched(func)
             && run_optional_pass(func, Step::ShortMemory, ingot_runtime::open_short_calls) == Some(true);
-        let inlined = run_optional_pass(func, Step::Inline, |func| ingot_opt::inline(func, &bodies)) == Some(true);
-        if !made_direct && !opened && !inlined {
-            return round > 0;
-        }
-        simplify(func);
-    }
-    true
+        made_direct || opened
+    };
+    ingot_opt::inline_in_rounds(func, &bodies, uncover, simplify)
 }
 
 /// A whole package is in memory at once, so a function that is mostly dead values gives their room back.

@@ -14,7 +14,6 @@ mod front;
 mod imports;
 mod inlining;
 mod link_names;
-mod order;
 mod program;
 mod references;
 mod request;

@@ -18,6 +18,11 @@ pub use frame::MAX_FRAME_OBJECT;
 use policy::Policy;
 pub use specialise::{Specialisation, specialise};
 
+use crate::{Step, run_optional_pass};
+
+/// Each round may make calls direct for the next. An iterator built from a few adapters needs two rounds for each.
+const MAX_ROUNDS: usize = 24;
+
 /// The body of a function, if it has been kept.
 pub type Bodies<'a> = dyn Fn(Sym) -> Option<Arc<InlineBody>> + 'a;
 
@@ -49,6 +54,28 @@ impl Call {
         let same_results = || sig.result_values().map(shape).eq(callee.sig.result_values().map(shape));
         (sig == callee.sig || same_params() && same_results()) && self.captures(caller).len() == callee.captures.len()
     }
+}
+
+/// Inlines into one function until a round changes nothing, and says whether any did. Functions are to take their turns
+/// in the order of [`callees_first`](crate::callees_first).
+///
+/// Each round starts with `uncover`, which makes what changes a front end knows of, and says whether it made any. It
+/// ends with `simplify`, which runs the early stage.
+pub fn inline_in_rounds(
+    func: &mut Func,
+    bodies: &Bodies,
+    uncover: impl Fn(&mut Func) -> bool,
+    simplify: impl Fn(&mut Func),
+) -> bool {
+    for round in 0..MAX_ROUNDS {
+        let uncovered = uncover(func);
+        let inlined = run_optional_pass(func, Step::Inline, |func| inline(func, bodies)) == Some(true);
+        if !uncovered && !inlined {
+            return round > 0;
+        }
+        simplify(func);
+    }
+    true
 }
 
 /// Inlines the calls that are worth it, and says whether anything changed. Calls inside the inlined bodies are left for
