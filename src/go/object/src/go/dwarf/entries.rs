@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use gimli::{
+    DW_INL_inlined, DW_OP_addr, DW_OP_call_frame_cfa, DW_OP_deref, DW_OP_fbreg, DW_RLE_base_addressx,
+    DW_RLE_end_of_list, DW_RLE_offset_pair,
+};
 use ingot_codegen::FramedVariable;
 use ingot_ssa::{Inline, Sym, VariableRole};
 
@@ -24,15 +28,7 @@ enum Entry {
     Parameter = 46,
 }
 
-const OP_ADDR: u8 = 0x03;
-const OP_DEREF: u8 = 0x06;
-const OP_FBREG: u8 = 0x91;
-const OP_CALL_FRAME_CFA: u8 = 0x9c;
-const IS_INLINED: u8 = 1;
 const IS_EXTERNAL: u8 = 1;
-const RANGES_END: u8 = 0;
-const RANGES_BASE_INDEX: u8 = 1;
-const RANGES_OFFSET_PAIR: u8 = 4;
 
 impl Piece {
     fn entry(&mut self, entry: Entry) -> &mut Piece {
@@ -42,7 +38,7 @@ impl Piece {
 
 pub(crate) fn global(sym: Sym, descriptor: Sym) -> Piece {
     let mut piece = Piece::default();
-    piece.entry(Entry::Global).text(&sym.name).put(&[9, OP_ADDR]).link(Link::Address(sym, 0));
+    piece.entry(Entry::Global).text(&sym.name).put(&[9, DW_OP_addr.0]).link(Link::Address(sym, 0));
     piece.link(Link::Type(descriptor)).put(&[IS_EXTERNAL]);
     piece
 }
@@ -57,7 +53,7 @@ pub(crate) fn constants(enumerators: &[Enumerator]) -> Piece {
 
 pub(crate) fn abstract_function(inline: Inline) -> Piece {
     let mut piece = Piece::default();
-    piece.entry(Entry::AbstractFunction).text(&inline.callee.name).put(&[IS_INLINED]).unsigned(inline.start_line);
+    piece.entry(Entry::AbstractFunction).text(&inline.callee.name).put(&[DW_INL_inlined.0]).unsigned(inline.start_line);
     piece.put(&[IS_EXTERNAL]).entry(Entry::End);
     piece
 }
@@ -71,7 +67,7 @@ pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], diale
         true => info.link(Link::AddressIndex(sym)).unsigned(size),
         false => info.link(Link::Address(sym, 0)).link(Link::Address(sym, size)),
     };
-    info.put(&[1, OP_CALL_FRAME_CFA]);
+    info.put(&[1, DW_OP_call_frame_cfa.0]);
     match function.is_wrapper {
         true => info.put(&[1]),
         false => info.word(file + 1).unsigned(function.pos.line).put(&[IS_EXTERNAL]),
@@ -111,11 +107,11 @@ impl Writer<'_> {
         let (list, sym) = (&mut self.ranges, self.function.sym);
         self.info.link(Link::Ranges(list.bytes.len() as u32));
         if self.dialect.is_version_5 {
-            list.put(&[RANGES_BASE_INDEX]).link(Link::AddressIndex(sym));
+            list.put(&[DW_RLE_base_addressx.0]).link(Link::AddressIndex(sym));
             ranges
                 .iter()
-                .for_each(|range| _ = list.put(&[RANGES_OFFSET_PAIR]).unsigned(range.start).unsigned(range.end));
-            list.put(&[RANGES_END]);
+                .for_each(|range| _ = list.put(&[DW_RLE_offset_pair.0]).unsigned(range.start).unsigned(range.end));
+            list.put(&[DW_RLE_end_of_list.0]);
         } else {
             for range in ranges {
                 list.link(Link::UnitOffset(sym, range.start)).link(Link::UnitOffset(sym, range.end));
@@ -156,7 +152,7 @@ impl Writer<'_> {
             role => info.entry(Entry::Parameter).text(&variable.name).put(&[(role == VariableRole::Result).into()]),
         };
         let mut location = Piece::default();
-        location.put(&[OP_FBREG]).signed((*offset).into()).put(if *is_indirect { &[OP_DEREF] } else { &[] });
+        location.put(&[DW_OP_fbreg.0]).signed((*offset).into()).put(if *is_indirect { &[DW_OP_deref.0] } else { &[] });
         info.unsigned(variable.line).link(Link::Type(variable.descriptor));
         info.put(&[location.bytes.len() as u8]).put(&location.bytes);
     }
