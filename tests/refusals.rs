@@ -30,7 +30,7 @@ fn no_go() {
 fn wrong_go() {
     let project = Project::new(&[EMPTY_MAIN, ("old/VERSION", "go1.21.4\ntime then\n")]);
     Ran::of(project.command(&["build", "main.go"]).env("GOROOT", project.path("old")).env("GOTOOLCHAIN", "local"))
-        .fails(1, &["found go1.21.4, need go1.26"]);
+        .fails(1, &["found go1.21.4, need Go 1.26"]);
     project.write("go.mod", "module m\ngo 1.99\n");
     Ran::of(&mut project.command(&["build"])).fails(1, &["go.mod requires go >= 1.99"]);
 }

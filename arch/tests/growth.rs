@@ -1,6 +1,7 @@
 //! The code for a chain of carries grows with the chain, though the flags never last from one link to the next.
 
 use ingot_base::Pos;
+use ingot_codegen::Runtime;
 use ingot_ssa::{Abi, Builder, Func, Op, Param, Sig, Signature, Symbol, Ty};
 
 fn chain(op: Op, links: usize, calls: bool) -> Func {
@@ -23,7 +24,11 @@ fn each_link_of_a_carry_chain_takes_a_few_instructions() {
     for processor in ["amd64", "arm64"] {
         let target = ingot_arch::target("linux", processor, 1).unwrap();
         for (op, calls) in [Op::Add64carry, Op::Sub64borrow].into_iter().flat_map(|op| [(op, false), (op, true)]) {
-            let size = ingot_codegen::compile(chain(op, LINKS, calls), &*target, false).unwrap().code.bytes.len();
+            let size = ingot_codegen::compile(chain(op, LINKS, calls), &*target, &Runtime::PLACEHOLDER, false)
+                .unwrap()
+                .code
+                .bytes
+                .len();
             assert!(size < 64 * LINKS, "{size} bytes for {op} on {processor}");
         }
     }

@@ -1,6 +1,7 @@
 //! Every generic op that can reach a target is selected, allocated and encoded.
 
 use ingot_base::Pos;
+use ingot_codegen::Runtime;
 use ingot_ops::{AuxIntKind, AuxKind, Operand};
 use ingot_processor::{PROCESSORS, Support};
 use ingot_ssa::{Abi, Aux, Builder, Func, LayoutData, Op, Param, Sig, Signature, Symbol, Ty};
@@ -72,7 +73,13 @@ fn every_generic_op_becomes_code() {
                         let mut selected = func.clone();
                         target.select(&mut selected);
                         ingot_ssa::verify_lowered(&selected).unwrap_or_else(|fault| panic!("{op}: {fault}"));
-                        assert!(!ingot_codegen::compile(func, &*target, false).unwrap().code.bytes.is_empty());
+                        assert!(
+                            !ingot_codegen::compile(func, &*target, &Runtime::PLACEHOLDER, false)
+                                .unwrap()
+                                .code
+                                .bytes
+                                .is_empty()
+                        );
                     }
                 }
             }

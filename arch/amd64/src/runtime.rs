@@ -1,6 +1,5 @@
 //! The generic ops that selection leaves as they are: calls, checks, and what the Go runtime asks of a function.
 
-use ingot_codegen::runtime::{bounds_failure, write_barrier};
 use ingot_codegen::{BoundsOperand, BoundsStub, Constraints, Emitter, Fact, In, Inst, Out, Reg};
 use ingot_ssa::{Abi, BoundsKind, Func, Op, Value, ValueId};
 
@@ -39,7 +38,10 @@ pub fn emit(emitter: &mut Emitter, system: System, inst: &Inst) {
         // TEST reads the byte and needs no register.
         Op::NilCheck => asm.modrm(Opcode::new(0x84), RAX, Address::at(inst.ins[0].number(), 0)),
         Op::BoundsCheck => check_bounds(emitter, inst),
-        Op::WB => asm.call(write_barrier(value.aux_int)),
+        Op::WB => {
+            let routine = emitter.write_barrier(value.aux_int);
+            Asm(emitter).call(routine);
+        }
         Op::GetG => asm.mov(inst.outs[0].number(), G),
         Op::GetCallerPC => asm.mov(inst.outs[0].number(), return_address),
         Op::GetCallerSP => asm.lea(8, inst.outs[0].number(), return_address.plus(8)),
@@ -92,5 +94,6 @@ pub fn bounds_stub(emitter: &mut Emitter, stub: &BoundsStub) {
     let x = encodable(stub.x, stub.y);
     let y = encodable(stub.y, x);
     emitter.set(Fact::Bounds, BoundsStub { x, y, ..*stub }.code());
-    Asm(emitter).call(bounds_failure());
+    let routine = emitter.bounds_failure();
+    Asm(emitter).call(routine);
 }

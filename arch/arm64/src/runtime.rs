@@ -1,6 +1,5 @@
 //! The generic ops that selection leaves as they are: calls, checks, and what the Go runtime asks of a function.
 
-use ingot_codegen::runtime::{bounds_failure, write_barrier};
 use ingot_codegen::{BoundsOperand, BoundsStub, Constraints, Emitter, Fact, In, Inst, Out, Reg, RegSet};
 use ingot_ssa::{BoundsKind, Func, Op, Ty, Value, ValueId};
 
@@ -49,7 +48,10 @@ pub fn emit(emitter: &mut Emitter, inst: &Inst) {
         Op::IndirectCall => asm.call_indirect(inst.ins[0].number()),
         Op::NilCheck => asm.access(Access::store(Ty::I8).as_load(), ZERO, pointee()),
         Op::BoundsCheck => check_bounds(emitter, inst),
-        Op::WB => asm.call(write_barrier(value.aux_int)),
+        Op::WB => {
+            let routine = emitter.write_barrier(value.aux_int);
+            Asm(emitter).call(routine);
+        }
         Op::GetG => asm.mov(out(), G),
         Op::GetCallerPC if frame_size == 0 => asm.mov(out(), LR),
         Op::GetCallerPC => asm.access(Access::LOAD_WORD, out(), Address::at(SP, 0)),
@@ -103,5 +105,6 @@ pub fn bounds_stub(emitter: &mut Emitter, stub: &BoundsStub) {
     let x = reportable(stub.x, stub.y);
     let y = reportable(stub.y, x);
     emitter.set(Fact::Bounds, BoundsStub { x, y, ..*stub }.code());
-    Asm(emitter).call(bounds_failure());
+    let routine = emitter.bounds_failure();
+    Asm(emitter).call(routine);
 }

@@ -13,7 +13,7 @@ use crate::lir::{Action, Instruction, Lir, indices};
 use crate::listing::{Item, Listing};
 use crate::preemption::{SafePoints, is_preemptible};
 use crate::shortcuts::is_worth_copying;
-use crate::{Branch, Code, Emitter, Fact, Frame, Inst, Label, Place, Reg, Target};
+use crate::{Branch, Code, Emitter, Fact, Frame, Inst, Label, Place, Reg, Runtime, Target};
 
 type Regs = SmallVec<[Reg; 16]>;
 
@@ -30,11 +30,12 @@ pub(crate) struct Program<'a> {
 }
 
 impl Program<'_> {
-    pub fn emit(self, listing: Option<&mut Listing>) -> Code {
+    pub fn emit(self, runtime: &Runtime, listing: Option<&mut Listing>) -> Code {
         let safe_points = SafePoints::new(self);
         let layout = &BlockLayout::new(self, &safe_points.endless);
         let no_frame = &Frame::default();
         let mut emitter = Emitter::new(self.func, &self.plan.frame);
+        emitter.runtime = runtime;
         emitter.preemptible = is_preemptible(self.func, self.target);
         let mut labels = self.func.block_map();
         for &block in &layout.order {

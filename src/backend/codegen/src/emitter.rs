@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use cranelift_entity::SecondaryMap;
 use ingot_ssa::{BoundsKind, Func, Loc, SlotId, Ty};
 
-use crate::{Buffer, Fact, Label, Reg, RegSet};
+use crate::{Buffer, Fact, Label, Reg, RegSet, Runtime};
 
 /// Offsets count from the stack pointer in the body, unless they say otherwise.
 #[derive(Clone, Debug, Default)]
@@ -69,6 +69,7 @@ pub struct Emitter<'a> {
     pub func: &'a Func,
     /// It has size 0 on a path that does without the function's frame.
     pub frame: &'a Frame,
+    pub(crate) runtime: &'a Runtime,
     pub(crate) buffer: Buffer,
     pub(crate) loc: Loc,
     pub(crate) stubs: Vec<(Label, Loc, &'a Frame, BoundsStub)>,
@@ -78,7 +79,8 @@ pub struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(func: &'a Func, frame: &'a Frame) -> Emitter<'a> {
-        Emitter { func, frame, buffer: Buffer::default(), loc: func.loc, stubs: Vec::new(), preemptible: true }
+        let runtime = &Runtime::PLACEHOLDER;
+        Emitter { func, frame, runtime, buffer: Buffer::default(), loc: func.loc, stubs: Vec::new(), preemptible: true }
     }
 
     /// From here on, the stack pointer is this far below where it was on entry.

@@ -41,5 +41,6 @@ pub use frame::{Bitmaps, StackMaps, StackObject};
 pub use inlines::{CodeSite, InlinedCall};
 pub use pipeline::{Compiled, compile};
 pub use reg::{Reg, RegClass, RegSet};
+pub use runtime::Runtime;
 pub use target::{Branch, Constraints, In, Inst, Machine, Out, Place, Target};
 pub use variables::FramedVariable;

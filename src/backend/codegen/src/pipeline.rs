@@ -11,8 +11,8 @@ use crate::frequency::{Frequencies, Hunches};
 use crate::listing::Listing;
 use crate::verify::{self, Reads};
 use crate::{
-    Code, CodeSite, FramedVariable, InlinedCall, ShownArguments, StackMaps, Target, abi, allocate, flags, inlines, lir,
-    preemption, returns, schedule, variables,
+    Code, CodeSite, FramedVariable, InlinedCall, Runtime, ShownArguments, StackMaps, Target, abi, allocate, flags,
+    inlines, lir, preemption, returns, schedule, variables,
 };
 
 /// A function's code, with all that the runtime and the linker are told about it.
@@ -41,7 +41,12 @@ pub struct Compiled {
 }
 
 /// Compiles a function that has only generic ops, none of them Go-level.
-pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Result<Compiled, Diagnostic> {
+pub fn compile(
+    mut func: Func,
+    target: &dyn Target,
+    runtime: &Runtime,
+    wants_listing: bool,
+) -> Result<Compiled, Diagnostic> {
     let (sym, pos, machine) = (func.sym, func.pos(func.loc), target.machine());
     let too_large = || Diagnostic::new(pos, format_args!("stack frame too large (>{}GB)", MAX_FRAME_SIZE >> 30));
 
@@ -81,7 +86,7 @@ pub fn compile(mut func: Func, target: &dyn Target, wants_listing: bool) -> Resu
     let plan = run_step(sym, Step::Frame, || planner.plan(&mut allocation)).ok_or_else(too_large)?;
     let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
     let program = Program { func, flow, lir, frequencies, allocation: &allocation, plan: &plan, target };
-    let mut code = run_step(sym, Step::Emit, || program.emit(listing.as_mut()));
+    let mut code = run_step(sym, Step::Emit, || program.emit(runtime, listing.as_mut()));
     if let Some(reads) = reads {
         verify::require(sym, Step::CheckReads, || reads.check_allocation(func, lir, &allocation));
         if preemption::is_preemptible(func, target) {

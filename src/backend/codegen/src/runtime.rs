@@ -1,4 +1,4 @@
-//! What Go's runtime and linker expect of code on any processor.
+//! What code in Go's convention needs of the runtime that it is linked with, on any processor.
 
 use ingot_ssa::{Abi, Attrs, Sym, Symbol};
 
@@ -11,29 +11,32 @@ pub const SMALL_FRAME: u32 = 128;
 /// No stack is this near address 0, so up to here the check's subtraction cannot wrap.
 pub const BIG_FRAME: u32 = 4096;
 
-/// The offsets in a goroutine of its stack limits, for Go code and for code on the system stack.
-const STACK_GUARD: i32 = 16;
-const SYSTEM_STACK_GUARD: i32 = 24;
-
-/// By the number of slots, from 1.
-const BARRIERS: [&str; 8] = [
-    "runtime.gcWriteBarrier1",
-    "runtime.gcWriteBarrier2",
-    "runtime.gcWriteBarrier3",
-    "runtime.gcWriteBarrier4",
-    "runtime.gcWriteBarrier5",
-    "runtime.gcWriteBarrier6",
-    "runtime.gcWriteBarrier7",
-    "runtime.gcWriteBarrier8",
-];
-
-/// The routine that reserves this many slots in the write barrier's buffer.
-pub fn write_barrier(slots: i64) -> Sym {
-    Symbol::func(BARRIERS[slots as usize - 1])
+/// Where a runtime keeps what generated code reads, and the names of the routines that it calls.
+#[derive(Clone, Copy, Debug)]
+pub struct Runtime {
+    /// The offsets in a goroutine of its stack limits, for ordinary code and for code on the system stack.
+    pub stack_guard: i32,
+    pub system_stack_guard: i32,
+    pub grow_stack: &'static str,
+    /// Keeps the register of a closure's context.
+    pub grow_stack_with_context: &'static str,
+    pub grow_system_stack: &'static str,
+    pub bounds_failure: &'static str,
+    /// By the number of slots that they reserve, from 1.
+    pub write_barriers: [&'static str; 8],
 }
 
-pub fn bounds_failure() -> Sym {
-    Symbol::func("runtime.panicBounds")
+impl Runtime {
+    /// For code in C's convention, which needs no runtime, and for code that is never linked.
+    pub const PLACEHOLDER: Runtime = Runtime {
+        stack_guard: 16,
+        system_stack_guard: 24,
+        grow_stack: "grow_stack",
+        grow_stack_with_context: "grow_stack",
+        grow_system_stack: "grow_stack",
+        bounds_failure: "bounds_failure",
+        write_barriers: ["write_barrier"; 8],
+    };
 }
 
 /// Whether a data symbol is aligned for any access of up to a word that fits in it, whatever its type. Some relocations
@@ -45,16 +48,26 @@ pub fn is_aligned_to_size(sym: Sym) -> bool {
 impl Emitter<'_> {
     /// The offset in the goroutine of the limit that this function's stack is checked against.
     pub fn stack_guard(&self) -> i32 {
-        if self.func.attrs.contains(Attrs::SYSTEM_STACK) { SYSTEM_STACK_GUARD } else { STACK_GUARD }
+        let is_system = self.func.attrs.contains(Attrs::SYSTEM_STACK);
+        if is_system { self.runtime.system_stack_guard } else { self.runtime.stack_guard }
     }
 
     /// What to call when that check fails.
     pub fn stack_grower(&self) -> Sym {
         let name = match self.frame.uses_context {
-            _ if self.func.attrs.contains(Attrs::SYSTEM_STACK) => "runtime.morestackc",
-            true => "runtime.morestack",
-            false => "runtime.morestack_noctxt",
+            _ if self.func.attrs.contains(Attrs::SYSTEM_STACK) => self.runtime.grow_system_stack,
+            true => self.runtime.grow_stack_with_context,
+            false => self.runtime.grow_stack,
         };
         Symbol::with_abi(name, Abi::Stack)
+    }
+
+    /// The routine that reserves this many slots in the write barrier's buffer.
+    pub fn write_barrier(&self, slots: i64) -> Sym {
+        Symbol::func(self.runtime.write_barriers[slots as usize - 1])
+    }
+
+    pub fn bounds_failure(&self) -> Sym {
+        Symbol::func(self.runtime.bounds_failure)
     }
 }

@@ -1,5 +1,6 @@
 //! The way from a module to machine code.
 
+use ingot_codegen::Runtime;
 use ingot_native::{Image, Platform, Program};
 use ingot_opt::{Step, run_pass};
 use ingot_ssa::{Attrs, Declared, Func, Linkage, Module, Sym, Value};
@@ -121,7 +122,7 @@ fn generator(options: Options) -> Outcome<Generate> {
     };
     Ok(Box::new(move |mut func, output| {
         func.attrs |= Attrs::NO_SPLIT;
-        output.add_compiled(ingot_codegen::compile(func, &&*convention, false)?);
+        output.add_compiled(ingot_codegen::compile(func, &&*convention, &Runtime::PLACEHOLDER, false)?);
         Ok(())
     }))
 }

@@ -42,7 +42,7 @@ impl<'a> Checker<'a> {
         } else if name != self.package.name() {
             self.error(pos, format!("package {name}; expected package {}", self.package.name()));
         }
-        if let Some(version) = self.file.go_version.filter(|&version| version > GoVersion::LATEST) {
+        if let Some(version) = self.file.go_version.filter(|&version| version > self.options.release.version) {
             self.error(pos, format!("file requires newer Go version {version}"));
         }
     }

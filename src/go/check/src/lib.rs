@@ -43,12 +43,15 @@ mod unify;
 mod unsafe_builtin;
 
 use ingot_base::{Diagnostic, Name};
+use ingot_release::Release;
 use ingot_syntax::GoVersion;
 use ingot_syntax::ast::File;
 use ingot_types::{CheckedPackage, Package};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
+    /// The installed Go.
+    pub release: &'static Release,
     /// The language version of the package's module. A file's `//go:build` line may override it.
     pub go_version: GoVersion,
     /// Whether it belongs to the standard library, which may use more directives.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use ingot_base::Diagnostic;
 use ingot_check::{Options, check_package};
+use ingot_release::Release;
 use ingot_syntax::GoVersion;
 use ingot_types::Package;
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -25,13 +26,13 @@ fn folder(name: &str) -> PathBuf {
 
 fn check(path: &str, text: &str) -> Result<Package, Vec<Diagnostic>> {
     let minor = text.lines().next().and_then(|line| line.strip_prefix("// go 1."));
-    let go_version = minor.map_or(GoVersion::LATEST, |minor| GoVersion(minor.parse().unwrap()));
+    let go_version = minor.map_or(Release::NEWEST.version, |minor| GoVersion(minor.parse().unwrap()));
     let file = ingot_syntax::parse(format!("{path}.go").into(), text.as_bytes())?;
     let import = |path: &str| {
         let text = fs::read_to_string(folder("imports").join(path).with_extension("go")).ok()?;
         Some(check(path, &text).unwrap())
     };
-    let options = Options { go_version, is_std: false, complete: true };
+    let options = Options { release: Release::NEWEST, go_version, is_std: false, complete: true };
     check_package(path.into(), &[file], &import, &options).map(|checked| checked.package)
 }
 

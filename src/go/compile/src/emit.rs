@@ -68,6 +68,7 @@ pub(crate) fn emit(
         counters.for_each(|data| data.kind = DataKind::Counters);
     }
     let object = Object {
+        release: program.options.release,
         header: program.options.object_header.clone(),
         path: request.path,
         name: package.package.name(),
@@ -89,7 +90,7 @@ pub(crate) fn emit(
 fn finish(mut func: Func, target: &dyn Target, wants_listing: bool) -> Result<Finished, Diagnostic> {
     ingot_opt::late(&mut func);
     let barriers = run_pass(&mut func, Step::Barriers, insert_barriers);
-    let compiled = ingot_codegen::compile(func, target, wants_listing)?;
+    let compiled = ingot_codegen::compile(func, target, &ingot_object::go::RUNTIME, wants_listing)?;
     let function = run_step(compiled.sym, Step::Metadata, || Function::new(&compiled));
     Ok(Finished { function, barriers, listing: compiled.listing })
 }

@@ -23,7 +23,8 @@ pub(crate) fn check(request: &Request) -> Result<CheckedPackage, Failure> {
         return Err(errors);
     }
     let complete = request.symabis.is_none();
-    let options = ingot_check::Options { go_version: request.language, is_std: request.standard, complete };
+    let release = request.options.release;
+    let options = ingot_check::Options { release, go_version: request.language, is_std: request.standard, complete };
     let import = |path: &str| request.imports.get(path).map(|export| export.package);
     timed("check", || ingot_check::check_package(request.path, &files, &import, &options))
 }
@@ -31,6 +32,7 @@ pub(crate) fn check(request: &Request) -> Result<CheckedPackage, Failure> {
 pub(crate) fn lowerer<'a>(request: &Request, package: &'a CheckedPackage) -> Result<Lowerer<'a>, Failure> {
     let embeds = package.embeds.first().map_or(Ok(Vec::new()), |directive| read_embeds(request, directive.pos));
     let options = ingot_lower::Options {
+        release: request.options.release,
         processor: Processor::named(&request.options.goarch).ok_or_else(|| request.options.unsupported())?,
         level: request.options.level,
         unoptimised: request.options.no_optimise,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ingot_base::{Diagnostic, Name, Pos};
 use ingot_export::Export;
-use ingot_syntax::GoVersion;
+use ingot_release::{GoVersion, Release};
 use rustc_hash::FxHashMap;
 
 /// Everything that a package's object and export data depend on.
@@ -33,8 +33,9 @@ pub struct Source {
 }
 
 /// What all the packages of a build have in common, and the switches that `-gcflags` sets.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
+    pub release: &'static Release,
     pub goos: String,
     pub goarch: String,
     /// The number of the processor's level, from 1.

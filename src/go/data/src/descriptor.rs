@@ -1,16 +1,18 @@
-//! Type descriptors and itabs, laid out as Go 1.26's `internal/abi` declares them.
+//! Type descriptors and itabs, laid out as Go's `internal/abi` declares them.
 //!
 //! A descriptor is the common part, the part for its kind, the uncommon part if the type is named or has methods, the
 //! list of its parameters, fields or interface methods, and last its own methods.
 
 use ingot_base::Name;
 use ingot_object::go::{Data, Flags, RelocKind};
+use ingot_release::runtime::{MAP_MAX_INLINE_BYTES, MapWord};
 use ingot_ssa::{Sym, Symbol, WORD};
 use ingot_types::{Basic, ChanDir, Kind, Member, MethodSelection, Package, Type, is_exported};
 
 use crate::comparison::traits;
 use crate::names::{content_sym, descriptor_sym};
-use crate::release::{MAP_MAX_INLINE_BYTES, MAX_MASK_WORDS, Routine, is_generated, map_group, map_slot};
+use crate::records::{is_generated, map_group, map_slot};
+use crate::routine::Routine;
 use crate::spelling::reflect_string;
 use crate::{Comparison, Symbols, comparison, link_string, shape, type_hash};
 
@@ -115,7 +117,7 @@ impl Symbols {
         let spelling = reflect_string(ty);
         let extra_star = !spelling.starts_with('*');
         let text = if extra_star { ["*", spelling].concat() } else { spelling.into() };
-        let mask_on_demand = ty.pointer_bytes() / WORD > MAX_MASK_WORDS;
+        let mask_on_demand = ty.pointer_bytes() / WORD > self.release.max_mask_words;
         let flags = bits([
             uncommon_bytes(ty) != 0,
             extra_star,
@@ -193,7 +195,14 @@ impl Symbols {
         let flags = bits([key_traits.equals_differ, key_traits.may_panic, is_indirect(key), is_indirect(elem)]);
         [key, elem, group].into_iter().for_each(|part| _ = data.push_address(self.descriptor(part)));
         data.push_address(self.routine_value(Routine::Hash, key));
-        data.push_u64(group.size()).push_u64(slot.size()).push_u64(slot.field_offsets()[1]).push_u64(flags.into());
+        for word in self.release.map_words {
+            data.push_u64(match word {
+                MapWord::GroupSize => group.size(),
+                MapWord::SlotSize => slot.size(),
+                MapWord::ElementInSlot => slot.field_offsets()[1],
+            });
+        }
+        data.push_u64(flags.into());
         if has_name(ty) {
             // Otherwise `reflect.MapOf` could build a twin with another hasher, and convert between the two.
             data.mark(RelocKind::Keep, self.descriptor(ty.underlying()), 0);

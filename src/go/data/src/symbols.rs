@@ -5,13 +5,16 @@ use std::sync::Arc;
 
 use ingot_base::{Name, name};
 use ingot_object::go::{Data, DataKind, Reloc};
+use ingot_release::runtime::{MAP_ITERATOR_POINTERS, ZERO_VALUE_BYTES};
+use ingot_release::{Release, packages};
 use ingot_ssa::{Abi, Itab, ItabData, Layout, Mark, Param, Passing, Sig, Signature, Sym, Symbol, Ty, WORD};
 use ingot_types::{Basic, Func, FuncRef, Global, Kind, Member, Object, Package, Type, TypeDecl};
 use rustc_hash::FxHashSet;
 
 use crate::cache::Cache;
 use crate::names::{content_sym, declared_name, descriptor_sym, digest, func_name, method_name};
-use crate::release::{self, Routine, generated_struct, map_group};
+use crate::records::{generated_struct, map_group};
+use crate::routine::Routine;
 use crate::shape::{self, MAX_SSA_PARTS};
 use crate::{Comparison, comparison, descriptor, link_string};
 
@@ -52,6 +55,7 @@ pub enum Generated {
 }
 
 pub struct Symbols {
+    pub(crate) release: &'static Release,
     /// This package's functions that take their arguments on the stack. Others know them only by their wrappers.
     stack_abi: FxHashSet<Func>,
     recipes: Cache<Sym, Recipe>,
@@ -66,8 +70,9 @@ pub struct Symbols {
 
 /// Layouts and signatures.
 impl Symbols {
-    pub fn new(stack_abi: FxHashSet<Func>) -> Symbols {
+    pub fn new(release: &'static Release, stack_abi: FxHashSet<Func>) -> Symbols {
         Symbols {
+            release,
             stack_abi,
             recipes: Cache::new(),
             layouts: Cache::new(),
@@ -134,7 +139,7 @@ impl Symbols {
     }
 
     pub fn map_iterator_layout(&self) -> Layout {
-        self.layout(record(&release::MAP_ITERATOR))
+        self.layout(record(&MAP_ITERATOR_POINTERS.map(|is_pointer| if is_pointer { Ty::Ptr } else { Ty::I64 })))
     }
 }
 
@@ -284,7 +289,7 @@ impl Symbols {
 
     /// The descriptors that a package must define although nothing may refer to them.
     pub fn required_descriptors(&self, package: Package, types: &[TypeDecl]) -> Vec<Sym> {
-        if !release::linker_reads_types_of(&package.path()) {
+        if !packages::linker_reads_types_of(&package.path()) {
             return Vec::new();
         }
         let declared = types.iter().filter(|decl| !decl.is_generic()).map(|decl| decl.ty());
@@ -318,7 +323,7 @@ impl Symbols {
 
     /// At least `size` zero bytes, which nothing writes.
     pub fn zero_value(&self, size: u64) -> Sym {
-        if size <= release::ZERO_VALUE_BYTES {
+        if size <= ZERO_VALUE_BYTES {
             return Symbol::data(name!("runtime.zeroVal"));
         }
         self.zeroed(Symbol::data(format!("go:zero.{size}")), size)

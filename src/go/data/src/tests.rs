@@ -1,5 +1,6 @@
 use ingot_base::Pos;
 use ingot_object::go::{Flags, RelocKind};
+use ingot_release::Release;
 use ingot_ssa::{Passing, Ty};
 use ingot_types::{Basic, ChanDir, Field, Kind, Member, Package, Type, TypeDecl, TypeRole};
 
@@ -61,7 +62,7 @@ fn padding_and_blank_fields_are_not_plain_memory() {
 
 #[test]
 fn arrays_of_several_elements_stay_out_of_registers() {
-    let (symbols, int) = (Symbols::new(Default::default()), Basic::Int.ty());
+    let (symbols, int) = (Symbols::new(Release::NEWEST, Default::default()), Basic::Int.ty());
     let passing = |ty| symbols.param(ty).passing;
     assert!(matches!(passing(int.array_of(1)), Passing::Parts { stack_only: false, .. }));
     assert!(matches!(passing(int.array_of(8)), Passing::Parts { stack_only: true, .. }));
@@ -71,7 +72,7 @@ fn arrays_of_several_elements_stay_out_of_registers() {
 
 #[test]
 fn layouts_skip_the_type_word_of_an_interface() {
-    let (p, symbols) = (package(), Symbols::new(Default::default()));
+    let (p, symbols) = (package(), Symbols::new(Release::NEWEST, Default::default()));
     let ty = record(p, &[("a", Basic::Int.ty()), ("b", Type::any().array_of(2)), ("c", Basic::String.ty())]);
     let mut offsets = Vec::new();
     symbols.layout(ty).each_pointer(0, &mut |offset| offsets.push(offset));
@@ -81,7 +82,7 @@ fn layouts_skip_the_type_word_of_an_interface() {
 
 #[test]
 fn the_mark_of_an_interface_method_points_at_its_entry() {
-    let symbols = Symbols::new(Default::default());
+    let symbols = Symbols::new(Release::NEWEST, Default::default());
     let data = symbols.write_descriptor(Type::error());
     let entry = descriptor::interface_method_offset(Type::error(), 0);
     let signature = data.relocs.iter().find(|reloc| reloc.offset == entry + 4).unwrap();

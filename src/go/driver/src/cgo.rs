@@ -134,9 +134,9 @@ impl<'a> Cgo<'a> {
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.package.dir).env("TERM", "dumb").stdin(Stdio::null());
         command.args((target.processor.c_flags)(target.os)).args(match target.os {
-            "darwin" => &["-fPIC", "-fno-common"][..],
-            "windows" => &["-mthreads"],
-            _ => &["-fPIC", "-pthread"],
+            "darwin" => vec!["-fPIC", "-fno-common"],
+            "windows" => vec![self.builder.context.toolchain.release.windows_threads_flag],
+            _ => vec!["-fPIC", "-pthread"],
         });
         Ok(command)
     }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ingot_compile::{Request, Source};
 use ingot_load::{Env, Error, Target};
-use ingot_syntax::GoVersion;
+use ingot_release::{GoVersion, Release};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 
@@ -106,18 +106,16 @@ impl<'a> Arguments<'a> {
 
     fn request(&self, env: &Env, bundle: &mut Bundle) -> Result<Request, Vec<Error>> {
         let version = self.require("goversion")?;
-        if GoVersion::parse(version) != Some(GoVersion::LATEST) {
-            return Err(Error::new(format_args!("found {version}, need {}", GoVersion::LATEST)).into());
-        }
+        let release = Release::of(version).map_err(Error::new)?;
         let switches: CompilerFlags = self.switches.join(" ").parse().map_err(Error::new)?;
-        let options = switches.options(&Target::from_env(env)?, version, self.get("race").is_some());
+        let options = switches.options(release, &Target::from_env(env)?, version, self.get("race").is_some());
         let symabis = self.get("symabis").map(read_text).transpose()?;
         let counters = self.get("coveragecfg").map(|path| Counters::read(Path::new(path))).transpose()?;
         Ok(Request {
             path: self.require("p")?.into(),
             sources: self.sources(counters.as_ref())?,
             imports: self.imports(bundle)?,
-            language: self.get("lang").and_then(GoVersion::parse).unwrap_or(GoVersion::LATEST),
+            language: self.get("lang").and_then(GoVersion::parse).unwrap_or(release.version),
             standard: self.get("std").is_some(),
             symabis: symabis.or(self.get("complete").is_none().then(String::new)),
             embeds: self.embeds()?,

@@ -67,7 +67,7 @@ impl Context {
             Some(main) => Layout::Modules(Box::new(Modules::new(main, &env, settings.mod_flag)?)),
             None => Layout::Gopath(env.gopath().iter().map(|entry| entry.join("src")).collect()),
         };
-        let tags = Tags::new(&target, &settings);
+        let tags = Tags::new(toolchain.release, &target, &settings);
         Ok(Context { env, cwd, settings, toolchain, target, tags, layout })
     }
 
@@ -75,7 +75,7 @@ impl Context {
     pub fn for_host_tools(&self) -> Result<Context> {
         let (env, settings, layout) = (self.env.clone(), Settings::default(), Layout::Gopath(Vec::new()));
         let target = Target::from_env(&Env::default())?;
-        let tags = Tags::new(&target, &settings);
+        let tags = Tags::new(self.toolchain.release, &target, &settings);
         Ok(Context { env, cwd: self.cwd.clone(), settings, toolchain: self.toolchain.clone(), target, tags, layout })
     }
 

@@ -9,20 +9,18 @@ use crate::error::{Error, Result};
 use crate::locate::Location;
 use crate::{Context, GoFile};
 
-/// Without modules, programs behave as those of a module that names no version.
-const GOPATH_DEFAULT: GoVersion = GoVersion(16);
-
 impl Context {
     /// The value of `runtime.godebugDefault` for a program whose `//go:debug` lines are in `files`.
     pub(crate) fn default_godebug(&self, program: &Location, files: &[GoFile]) -> Result<String> {
+        let release = self.toolchain.release;
         let (mut version, from_module) = match self.modules() {
-            _ if program.standard => (GoVersion::LATEST, &[][..]),
+            _ if program.standard => (release.version, &[][..]),
             // The main module is only there to fetch this one.
             _ if let Some(module) = program.module.as_ref().filter(|_| self.settings.module.is_some()) => {
                 (module.language(), &[][..])
             }
-            Some(modules) => modules.main.godebug(),
-            None => (GOPATH_DEFAULT, &[][..]),
+            Some(modules) => modules.main.godebug().unwrap_or((release.version, &[])),
+            None => (release.gopath_godebug, &[][..]),
         };
         let from_files = files.iter().flat_map(|file| &file.header.debug_settings);
         let table = self.godebug_table()?;

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use ingot_base::{Name, Pos};
-use ingot_syntax::GoVersion;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::coverage::Support;
@@ -175,7 +174,7 @@ impl<'a> Loader<'a> {
         let location = self.context.locate_folder(&dir).unwrap_or_else(|_| nowhere());
         let id = self.add(Name::from(NAMED_FILES_PATH), &location, files, None)?;
         let package = &mut self.graph.packages[id];
-        (package.standard, package.module, package.language) = (false, None, GoVersion::LATEST);
+        (package.standard, package.module, package.language) = (false, None, self.context.toolchain.release.version);
         Some(id)
     }
 
@@ -238,7 +237,10 @@ impl<'a> Loader<'a> {
             dir: location.dir.clone(),
             standard: location.standard,
             module: location.module.clone(),
-            language: location.module.as_ref().map_or(GoVersion::LATEST, |module| module.language()),
+            language: location
+                .module
+                .as_ref()
+                .map_or(self.context.toolchain.release.version, |module| module.language()),
             cgo: self.report(self.context.cgo_flags(&location.dir, &files.go))?,
             files,
             imports: imports?,

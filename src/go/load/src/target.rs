@@ -1,7 +1,7 @@
 //! The system that a build is for, and the build tags that follow from it.
 
 use ingot_processor::{PROCESSORS, Processor};
-use ingot_syntax::GoVersion;
+use ingot_release::{GoVersion, Release};
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
@@ -77,13 +77,6 @@ impl Target {
             .then(|| format!("qemu-{}", self.processor.triple_name))
     }
 
-    /// The experiments that Go 1.26 turns on by default, in the order of an object's header line.
-    pub fn experiments(&self) -> impl Iterator<Item = &'static str> {
-        ["regabiwrappers", "regabiargs", "dwarf5", "greenteagc", "randomizedheapbase64"]
-            .into_iter()
-            .filter(|&name| name != "dwarf5" || self.os != "darwin")
-    }
-
     pub fn executable_suffix(&self) -> &'static str {
         if self.os == "windows" { ".exe" } else { "" }
     }
@@ -104,11 +97,11 @@ fn refuse_unsupported(env: &Env) -> Result<()> {
 pub(crate) struct Tags(FxHashSet<String>);
 
 impl Tags {
-    pub fn new(target: &Target, settings: &Settings) -> Tags {
+    pub fn new(release: &Release, target: &Target, settings: &Settings) -> Tags {
         let mut tags: FxHashSet<_> = [target.os, target.arch, "gc"].into_iter().map(str::to_owned).collect();
         tags.extend((target.os != "windows").then(|| "unix".to_owned()));
-        tags.extend((1..=GoVersion::LATEST.0).map(|minor| GoVersion(minor).to_string()));
-        tags.extend(target.experiments().map(|name| format!("goexperiment.{name}")));
+        tags.extend((1..=release.version.0).map(|minor| GoVersion(minor).to_string()));
+        tags.extend(release.default_experiments(target.os).map(|name| format!("goexperiment.{name}")));
         tags.extend(target.processor.tags(target.level));
         tags.extend([("cgo", target.cgo), ("race", settings.race)].iter().filter(|it| it.1).map(|it| it.0.to_owned()));
         tags.extend(settings.tags.iter().cloned());

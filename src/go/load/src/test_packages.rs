@@ -3,7 +3,6 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 
 use ingot_base::Name;
-use ingot_syntax::GoVersion;
 use rustc_hash::FxHashMap;
 
 use crate::directory::Files;
@@ -105,7 +104,7 @@ impl Loader<'_> {
         Some(Package {
             path: Name::from(format!("{}.test", tested.path)),
             name: file.header.package.name,
-            language: GoVersion::LATEST,
+            language: self.context.toolchain.release.version,
             files: Files::only_go(vec![file]),
             imports,
             embeds: BTreeMap::new(),

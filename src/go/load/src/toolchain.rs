@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use ingot_syntax::GoVersion;
+use ingot_release::Release;
 
 use crate::error::{Error, Result};
-use crate::modules::Release;
+use crate::modules::FullVersion;
 use crate::{Env, Target};
 
 #[derive(Clone, Debug)]
@@ -16,6 +16,7 @@ pub struct Toolchain {
     pub root: PathBuf,
     /// Such as `go1.26.3`.
     pub version: String,
+    pub release: &'static Release,
 }
 
 /// What go.mod and the build ask of an installation.
@@ -41,22 +42,18 @@ impl Toolchain {
                 Err(fault) => faults += &format!("\n\t{}: {fault}", root.display()),
             }
         }
-        let needed = GoVersion::LATEST.0;
+        let needed = Release::known_names();
         suitable.ok_or_else(|| match faults.as_str() {
-            "" => {
-                Error::new(format_args!("found no Go, need Go 1.{needed}: put its go command on PATH, or set GOROOT"))
-            }
-            _ => Error::new(format_args!("no suitable Go, need Go 1.{needed}:{faults}")),
+            "" => Error::new(format_args!("found no Go, need {needed}: put its go command on PATH, or set GOROOT")),
+            _ => Error::new(format_args!("no suitable Go, need {needed}:{faults}")),
         })
     }
 
     fn open(root: &Path, needs: &Needs) -> Result<Toolchain, String> {
         let text = fs::read_to_string(root.join("VERSION")).map_err(|_| "found no Go here (no VERSION file)")?;
         let version = text.lines().next().unwrap_or_default().trim();
-        let toolchain = Toolchain { root: root.to_owned(), version: version.to_owned() };
-        if GoVersion::parse(version) != Some(GoVersion::LATEST) {
-            return Err(format!("found {version}, need {}", GoVersion::LATEST));
-        }
+        let toolchain =
+            Toolchain { root: root.to_owned(), version: version.to_owned(), release: Release::of(version)? };
         if let Some(required) = needs.go.filter(|required| !toolchain.is_at_least(required)) {
             return Err(format!("found {version}, but go.mod requires go >= {required}"));
         }
@@ -77,7 +74,7 @@ impl Toolchain {
     }
 
     pub(crate) fn is_at_least(&self, version: &str) -> bool {
-        Release::parse(&self.version) >= Release::parse(version)
+        FullVersion::parse(&self.version) >= FullVersion::parse(version)
     }
 
     pub fn sources(&self) -> PathBuf {
@@ -136,7 +133,7 @@ fn downloaded_roots(env: &Env) -> impl Iterator<Item = PathBuf> {
     for (folder, prefix) in places {
         for entry in folder.and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten() {
             if let Some(version) = entry.file_name().to_string_lossy().strip_prefix(prefix) {
-                roots.push((Release::parse(version), entry.path()));
+                roots.push((FullVersion::parse(version), entry.path()));
             }
         }
     }

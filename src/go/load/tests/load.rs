@@ -244,7 +244,7 @@ fn a_toolchain_is_chosen_by_what_it_has() {
     assert!(find(newer, "local").ends_with("found go1.26.1, but go.mod requires go >= 1.26.2"));
     let faults = find(Needs { race: true, ..newer }, "auto");
     for fault in
-        ["go1.26.1, but go.mod requires", "go1.26.6, but it lacks the library for -race", "go1.25.9, need go1.26"]
+        ["go1.26.1, but go.mod requires", "go1.26.6, but it lacks the library for -race", "go1.25.9, need Go 1.26"]
     {
         assert!(faults.contains(fault), "{faults}");
     }

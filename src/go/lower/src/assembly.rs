@@ -5,6 +5,7 @@ use std::fmt::Write;
 use ingot_base::{Diagnostic, Name, Pos};
 use ingot_data::{Symbols, func_name, quote};
 use ingot_object::go::{Data, args_stack_map};
+use ingot_release::runtime::listing;
 use ingot_ssa::{self as ssa, Abi, Attrs, Builder, Passing, Sig, Signature, Sym, Symbol};
 use ingot_types::{CheckedPackage, Func, Kind, Object, Package, Pragmas, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -91,11 +92,7 @@ pub(crate) fn frame_metadata(sym: Sym, sig: Sig) -> [Data; 2] {
 
 /// An offset and a size for each scalar among the first few arguments, with brackets round aggregates.
 fn traceback_program(sig: Sig) -> Vec<u8> {
-    const END: u8 = 0xff;
-    const OPEN: u8 = 0xfe;
-    const CLOSE: u8 = 0xfd;
-    const ELLIPSIS: u8 = 0xfc;
-    const MAX_OFFSET: u64 = 0xef;
+    use listing::{CLOSE, END, FIRST_SPECIAL, MORE, OPEN};
     const MAX_SCALARS: usize = 10;
 
     let (mut program, mut offset, mut scalars) = (Vec::new(), 0u64, 0);
@@ -103,13 +100,13 @@ fn traceback_program(sig: Sig) -> Vec<u8> {
         offset = offset.next_multiple_of(param.align);
         let parts = if let Passing::Parts { parts, .. } = &param.passing { &parts[..] } else { &[] };
         scalars += parts.len().max(1);
-        if scalars > MAX_SCALARS || offset + param.size > MAX_OFFSET {
-            program.push(ELLIPSIS);
+        if scalars > MAX_SCALARS || offset + param.size >= FIRST_SPECIAL.into() {
+            program.push(MORE);
             break;
         }
         let entries = parts.iter().flat_map(|part| [offset as u8 + part.offset as u8, part.ty.size() as u8]);
         match parts.len() {
-            0 => program.extend([OPEN, ELLIPSIS, CLOSE]),
+            0 => program.extend([OPEN, MORE, CLOSE]),
             1 => program.extend(entries),
             _ => program.extend([OPEN].into_iter().chain(entries).chain([CLOSE])),
         }

@@ -2,9 +2,11 @@
 
 use cranelift_entity::PrimaryMap;
 use ingot_base::{Diagnostic, Pos, name};
-use ingot_data::{Recipe, Symbols, declared_name, is_runtime_package};
+use ingot_data::{Recipe, Symbols, declared_name};
 use ingot_object::go::{Data, DataKind, Enumerator, Flags, RelocKind};
 use ingot_processor::Processor;
+use ingot_release::Release;
+use ingot_release::packages::is_runtime_package;
 use ingot_runtime::Asserted;
 use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, WORD};
 use ingot_types::tree::{Body, Function, Local, LocalInfo};
@@ -17,6 +19,7 @@ use crate::{body, generated};
 
 #[derive(Clone, Debug)]
 pub struct Options {
+    pub release: &'static Release,
     pub processor: &'static Processor,
     /// Counts from 1 among the processor's levels.
     pub level: u8,
@@ -81,7 +84,7 @@ pub struct Lowerer<'a> {
 impl<'a> Lowerer<'a> {
     pub fn new(package: &'a CheckedPackage, options: Options) -> Result<Lowerer<'a>, Diagnostic> {
         let assembly = Assembly::read(&options.symabis);
-        let symbols = Symbols::new(assembly.stack_abi_funcs(package)?);
+        let symbols = Symbols::new(options.release, assembly.stack_abi_funcs(package)?);
         let (no_race, own, roots) = Default::default();
         let mut lowerer = Lowerer { package, options, symbols, no_race, own, roots };
         let hidden = package.funcs.iter().filter(|(func, _)| func.pragmas().contains(Pragmas::NORACE));

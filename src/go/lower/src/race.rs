@@ -1,6 +1,6 @@
 //! Decides which functions the race detector watches.
 
-use ingot_runtime::race::is_watched_package;
+use ingot_release::packages::is_watched_package;
 use ingot_ssa::{Attrs, Func};
 
 use crate::Lowerer;

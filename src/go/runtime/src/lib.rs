@@ -13,6 +13,6 @@ mod short_memory;
 
 pub use barrier::{Barriers, check_barriers, insert_barriers};
 pub use devirtualise::{Asserted, Assertions, devirtualise};
-pub use expand::{Allocators, Statics, TYPE_HASH_OFFSET, Word, expand};
+pub use expand::{Allocators, Statics, Word, expand};
 pub use runtime_fn::Runtime;
 pub use short_memory::{MAX_INLINE_COMPARED_BYTES, comparing_accesses, covering_accesses, open_short_calls};

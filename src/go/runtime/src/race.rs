@@ -8,12 +8,6 @@ use ingot_ssa::{Attrs, BlockId, Editor, Func, Op, Ty, ValueId};
 use crate::Runtime;
 use crate::calls::RuntimeCalls;
 
-/// Whether the package's accesses are reported. Those of the detector and of the synchronisation primitives would
-/// look like races.
-pub fn is_watched_package(path: &str) -> bool {
-    !matches!(path, "runtime/race" | "sync" | "sync/atomic" | "internal/sync")
-}
-
 /// Follows `expand`, so that it knows which objects are in the frame.
 pub fn report_accesses(func: &mut Func) {
     if func.attrs.contains(Attrs::ABI_WRAPPER) {

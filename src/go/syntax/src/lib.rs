@@ -15,7 +15,8 @@ mod token;
 use unicode_general_category::{GeneralCategory, get_general_category};
 
 pub use constraint::Constraint;
-pub use directive::{CgoDirective, Directives, Embed, GoVersion, Linkname, Pragmas};
+pub use directive::{CgoDirective, Directives, Embed, Linkname, Pragmas};
+pub use ingot_release::GoVersion;
 pub use operator::{BinaryOp, ChanDir, UnaryOp};
 pub use parser::{Header, parse, parse_header, quoted_words};
 pub use scanner::{Comment, comments};

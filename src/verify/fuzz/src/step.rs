@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use ingot_codegen::Runtime;
 use ingot_opt::{InlineBody, Pass};
 use ingot_rules::{Origin, Phase};
 use ingot_ssa::{Abi, Attrs, Aux, Func, Op, Param, Sig, Signature, Sym, Symbol, Ty};
@@ -78,7 +79,7 @@ fn compile(mut func: Func, arch: &str, level: u8) {
     }
     let target = ingot_arch::target("linux", arch, level).expect("steps name real targets");
     ingot_opt::start_verifying();
-    if let Err(diagnostic) = ingot_codegen::compile(func, &*target, false) {
+    if let Err(diagnostic) = ingot_codegen::compile(func, &*target, &Runtime::PLACEHOLDER, false) {
         panic!("{diagnostic}");
     }
 }

@@ -6,7 +6,7 @@ use ingot_base::Pos;
 use ingot_syntax::GoVersion;
 
 use super::modfile::{ModFile, Replace, Role};
-use super::{ModuleVersion, Release};
+use super::{FullVersion, ModuleVersion};
 use crate::error::{Error, Result};
 use crate::locate::path_below;
 use crate::{Env, Needs};
@@ -60,7 +60,7 @@ impl MainModules {
                 ));
             }
             let go = |file: &ModFile| file.go.clone().unwrap_or_else(|| "1.18".to_owned());
-            if Release::parse(&go(&file)) > Release::parse(&go(&work)).max(Release::parse("1.21")) {
+            if FullVersion::parse(&go(&file)) > FullVersion::parse(&go(&work)).max(FullVersion::parse("1.21")) {
                 let (module, needed, listed) = (&file.module, go(&file), go(&work));
                 let message = format!(
                     "module {module} requires go >= {needed}, but go.work lists go {listed}; to update it:\n\tgo work use"
@@ -115,8 +115,8 @@ impl MainModules {
     }
 
     /// The version whose default `GODEBUG` settings apply, and the settings that override them.
-    pub fn godebug(&self) -> (GoVersion, &[(Pos, String)]) {
-        self.root_file().map_or((GoVersion::LATEST, &[]), |file| (file.language(), &file.godebug))
+    pub fn godebug(&self) -> Option<(GoVersion, &[(Pos, String)])> {
+        self.root_file().map(|file| (file.language(), &file.godebug[..]))
     }
 
     /// A replacement of the exact version comes before one of all versions.

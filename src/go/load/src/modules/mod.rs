@@ -22,7 +22,7 @@ use modfile::{ModFile, Role};
 pub use revision::Revision;
 use selection::Selection;
 use vendor::{Vendor, Vendored};
-pub use version::Release;
+pub use version::FullVersion;
 
 /// The value of `-mod`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -182,7 +182,7 @@ impl Modules {
             return Ok(());
         }
         let id = &module.id;
-        let release = |module: &Module| Release::parse(module.go.as_deref()?);
+        let release = |module: &Module| FullVersion::parse(module.go.as_deref()?);
         if self.main.requires().all(|(_, required)| required.path != id.path) {
             Err(format!("updates to go.mod needed: it does not require {id}; to add it:\n\tgo get {id}"))
         } else if module.language() >= GO_LINE_BINDS_SINCE && release(module) > release(user) {

@@ -7,7 +7,7 @@ use ingot_base::Pos;
 use ingot_syntax::{GoVersion, quoted_words};
 
 use super::ModuleVersion;
-use super::version::{Release, Semver};
+use super::version::{FullVersion, Semver};
 use crate::error::{Error, Result, path_name};
 use crate::locate::{check_import_path, clean, is_relative, path_below};
 
@@ -92,7 +92,7 @@ impl ModFile {
                 self.module = (*path).to_owned();
             }
             ("go", _) if self.go.is_some() => return Err("repeated go statement".to_owned()),
-            ("go", [version]) if Release::is_well_formed(version) => self.go = Some((*version).to_owned()),
+            ("go", [version]) if FullVersion::is_well_formed(version) => self.go = Some((*version).to_owned()),
             // Old versions of Go let any text follow the minor version.
             ("go", [version]) if role == Role::Dependency => {
                 self.go = GoVersion::parse(version.trim_start_matches('v')).map(|it| format!("1.{}", it.0));

@@ -34,7 +34,7 @@ impl<'a> Semver<'a> {
 
 /// A Go version, ordered as `1.21 < 1.21rc1 < 1.21.0 < 1.21.1`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Release {
+pub struct FullVersion {
     major: u32,
     minor: u32,
     /// The index of a separator in `STAGES`, plus one, and the number after it.
@@ -43,7 +43,7 @@ pub struct Release {
 
 const STAGES: [&str; 4] = ["alpha", "beta", "rc", "."];
 
-impl Release {
+impl FullVersion {
     /// Whether a `go` line may hold it.
     pub fn is_well_formed(text: &str) -> bool {
         let pattern = Regex::new(r"^[1-9]\d*\.(0|[1-9]\d*)(\.(0|[1-9]\d*))?([a-z]+\d+)?$");
@@ -51,12 +51,12 @@ impl Release {
     }
 
     /// Takes an optional `go` in front, and ignores any suffix after the last number.
-    pub fn parse(text: &str) -> Option<Release> {
+    pub fn parse(text: &str) -> Option<FullVersion> {
         let (major, rest) = leading_number(text.strip_prefix("go").unwrap_or(text))?;
         let (minor, rest) = leading_number(rest.strip_prefix('.')?)?;
         let stage =
             (1..).zip(STAGES).find_map(|(rank, name)| Some((rank, leading_number(rest.strip_prefix(name)?)?.0)));
-        Some(Release { major, minor, stage: stage.unwrap_or_default() })
+        Some(FullVersion { major, minor, stage: stage.unwrap_or_default() })
     }
 }
 
@@ -75,6 +75,6 @@ mod tests {
             ["v0.0.0-20200101000000-abc", "v0.9.0", "v0.10.0-rc.2", "v0.10.0-rc.10", "v0.10.0", "v2.0.0+incompatible"];
         assert!(modules.map(|text| Semver::parse(text).unwrap()).is_sorted_by(|a, b| a < b));
         let releases = ["1.9", "1.21", "1.21beta1", "1.21rc2", "go1.21.0", "1.21.10", "1.22"];
-        assert!(releases.map(|text| Release::parse(text).unwrap()).is_sorted_by(|a, b| a < b));
+        assert!(releases.map(|text| FullVersion::parse(text).unwrap()).is_sorted_by(|a, b| a < b));
     }
 }

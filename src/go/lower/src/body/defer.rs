@@ -7,6 +7,7 @@
 //! that they can be inlined, and only notes in its frame which are pending, for a panic to find.
 
 use ingot_base::Pos;
+use ingot_release::runtime::{DEFER_FUNC_WORD, DEFER_RECORD_WORDS};
 use ingot_runtime::Runtime;
 use ingot_ssa::{Attrs, Aux, BlockId, BlockKind, LayoutData, Likely, Op, Slot, SlotId, Ty, ValueId, Var, WORD};
 use ingot_types::tree::{Expr, Function, Label, Local, StmtKind};
@@ -17,10 +18,6 @@ use super::Lowering;
 use super::expr::Operands;
 use super::operand::{Access, Operand};
 use super::walk::each_stmt;
-
-/// The runtime's record of a deferred call. It fills in all but the function, and traces the pointers by itself.
-const RECORD_SIZE: u64 = 6 * WORD;
-const RECORD_FUNC_OFFSET: i64 = 3 * WORD as i64;
 
 /// The runtime reads one byte of pending bits.
 const MAX_OPEN_DEFERS: usize = 8;
@@ -147,10 +144,14 @@ impl<'a> Lowering<'a> {
         } else if self.loop_depth > 0 {
             self.runtime(Runtime::DeferProc, &[func]);
         } else {
-            let slot = self.ssa.func.slots.push(Slot { layout: LayoutData::plain(RECORD_SIZE, WORD), pinned: false });
+            let slot = self
+                .ssa
+                .func
+                .slots
+                .push(Slot { layout: LayoutData::plain(DEFER_RECORD_WORDS * WORD, WORD), pinned: false });
             self.ssa.memory_op(Op::VarDef, Ty::Mem, 0, Aux::Slot(slot), &[]);
             let record = self.ssa.slot_address(slot);
-            self.ssa.store(record, RECORD_FUNC_OFFSET, func);
+            self.ssa.store(record, (DEFER_FUNC_WORD * WORD) as i64, func);
             self.runtime(Runtime::DeferProcStack, &[record]);
         }
     }

@@ -1,7 +1,8 @@
 //! Maps.
 
 use ingot_base::Pos;
-use ingot_data::{Comparison, MAP_MAX_INLINE_BYTES, comparison};
+use ingot_data::{Comparison, comparison};
+use ingot_release::runtime::{MAP_MAX_INLINE_BYTES, ZERO_VALUE_BYTES};
 use ingot_runtime::Runtime;
 use ingot_ssa::{Args, Aux, Likely, Op, Ty, ValueId};
 use ingot_types::tree::{Expr, ExprKind};
@@ -13,9 +14,6 @@ use super::operand::{Access, Home, Operand};
 
 /// A literal with this many constant entries is filled by a loop over two tables.
 const MIN_TABLE_ENTRIES: usize = 12;
-
-/// A lookup that fails points to the runtime's own zeros if the element is no larger than this.
-const MAX_SHARED_ZERO_BYTES: u64 = 1024;
 
 /// How a key is handed to the runtime, which has faster functions for the commonest ones.
 #[derive(Clone, Copy)]
@@ -97,7 +95,7 @@ impl<'a> Lowering<'a> {
         let (map, key) = (self.value(map), self.sought_key(key));
         self.ssa.set_pos(pos);
         let elem = element_of(map.ty);
-        let results = if elem.size() <= MAX_SHARED_ZERO_BYTES {
+        let results = if elem.size() <= ZERO_VALUE_BYTES {
             self.map_call(family, &map, &key, None)
         } else {
             let zero = self.ssa.address(Ty::Ptr, self.symbols.zero_value(elem.size()));

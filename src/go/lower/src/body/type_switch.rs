@@ -1,8 +1,9 @@
 //! Type switches.
 
 use ingot_data::type_hash;
-use ingot_runtime::{Runtime, TYPE_HASH_OFFSET};
-use ingot_ssa::{BlockId, Likely, Ty, ValueId};
+use ingot_release::runtime::TYPE_HASH_WORD;
+use ingot_runtime::Runtime;
+use ingot_ssa::{BlockId, Likely, Ty, ValueId, WORD};
 use ingot_types::Type;
 use ingot_types::tree::{Expr, ExprKind, TypeClause, TypeSwitch};
 use rustc_hash::FxHashSet;
@@ -104,7 +105,8 @@ impl<'a> Lowering<'a> {
         if cases.len() < MIN_HASHED_CASES {
             return cases.iter().for_each(|&case| try_case(self, case));
         }
-        let (hash, otherwise) = (self.ssa.load(Ty::I32, subject.scalar(), TYPE_HASH_OFFSET as i64), self.ssa.block());
+        let (hash, otherwise) =
+            (self.ssa.load(Ty::I32, subject.scalar(), (TYPE_HASH_WORD * WORD) as i64), self.ssa.block());
         let hashes: Vec<u32> = cases.iter().map(|&(ty, _)| type_hash(ty)).collect();
         for (block, positions) in self.dispatch_hash(hash, &hashes, otherwise) {
             self.ssa.switch_to(block);

@@ -2,7 +2,8 @@
 
 use ingot_base::{Diagnostic, Pos};
 use ingot_data::{Symbols, declared_name};
-use ingot_object::go::{Data, DataKind, Flags, Reloc, RelocKind, is_in_fips_module};
+use ingot_object::go::{Data, DataKind, Flags, Reloc, RelocKind};
+use ingot_release::packages::is_in_fips_module;
 use ingot_ssa::{Sym, Symbol, WORD};
 use ingot_types::tree::{Builtin, Expr, ExprKind, Function, Place, Stmt, StmtKind, Values};
 use ingot_types::{Basic, CheckedPackage, Global, Kind, Subst, Type, Value};

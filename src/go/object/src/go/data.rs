@@ -1,5 +1,6 @@
 //! Data symbols, and a little writer for their contents.
 
+use ingot_release::object::{LinkerNumbers, flag};
 use ingot_ssa::{Sym, WORD};
 
 /// The definition of a data symbol.
@@ -32,25 +33,33 @@ pub enum DataKind {
 }
 
 bitflags::bitflags! {
-    /// A symbol's two flag bytes, as the object has them.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Flags: u16 {
         /// Several objects may define it; the linker keeps the largest.
-        const DUPLICABLE = 1;
+        const DUPLICABLE = flag::DUPLICABLE;
         /// Left out of the executable's symbol table.
-        const LOCAL = 1 << 1;
+        const LOCAL = flag::LOCAL;
         /// A descriptor that reflection can find.
-        const TYPE_LINK = 1 << 2;
-        const LEAF = 1 << 3;
-        const NO_SPLIT = 1 << 4;
-        const REFLECT_METHOD = 1 << 5;
+        const TYPE_LINK = flag::TYPE_LINK;
+        const LEAF = flag::LEAF;
+        const NO_SPLIT = flag::NO_SPLIT;
+        const REFLECT_METHOD = flag::REFLECT_METHOD;
         /// A type descriptor.
-        const GO_TYPE = 1 << 6;
-        const USED_IN_INTERFACE = 1 << 8;
-        const ITAB = 1 << 9;
-        const PACKAGE_INIT = 1 << 11;
-        const LINKNAMED = 1 << 12;
-        const ABI_WRAPPER = 1 << 13;
+        const GO_TYPE = flag::GO_TYPE;
+        const USED_IN_INTERFACE = flag::USED_IN_INTERFACE;
+        const ITAB = flag::ITAB;
+        const PACKAGE_INIT = flag::PACKAGE_INIT;
+        const LINKNAMED = flag::LINKNAMED;
+        /// Its bit depends on the release.
+        const ABI_WRAPPER = 1 << 15;
+    }
+}
+
+impl Flags {
+    /// A symbol's two flag bytes.
+    pub(super) fn encode(self, linker: &LinkerNumbers) -> u16 {
+        let wrapper = if self.contains(Flags::ABI_WRAPPER) { linker.abi_wrapper_flag } else { 0 };
+        self.difference(Flags::ABI_WRAPPER).bits() | wrapper
     }
 }
 

@@ -1,18 +1,13 @@
 //! Makes symbols of the pieces of debugging information.
 
 use ingot_base::Name;
+use ingot_release::object::{AuxKind, Kind, flag, reloc};
 use ingot_ssa::{Inline, Sym, Symbol};
 
 use super::dwarf::{self, Link, Piece};
 use super::object::{Unnamed, Writer};
-use super::table::{Aux, AuxKind, Header, Kind, RawReloc, Space, SymRef};
+use super::table::{Aux, Header, RawReloc, Space, SymRef};
 use super::{Flags, Function, Object};
-
-const ADDRESS: u16 = 1;
-const USES_TYPE: u16 = 22;
-const SECTION_OFFSET: u16 = 31;
-const UNIT_OFFSET: u16 = 95;
-const ADDRESS_INDEX: u16 = 102;
 
 /// A constant of a declared integer type.
 #[derive(Clone, Copy, Debug)]
@@ -70,13 +65,13 @@ impl Writer {
     fn resolve_links(&mut self, links: Vec<(u32, Link)>, ranges: Option<SymRef>) -> Vec<RawReloc> {
         let reloc = |(offset, link): (u32, Link)| {
             let (kind, target, addend) = match link {
-                Link::Address(sym, within) => (ADDRESS, Some(self.refer(sym)), within),
-                Link::UnitOffset(sym, within) => (UNIT_OFFSET, Some(self.refer(sym)), within),
-                Link::AddressIndex(sym) => (ADDRESS_INDEX, Some(self.refer(sym)), 0),
-                Link::Type(descriptor) => (SECTION_OFFSET, Some(self.type_entry(descriptor)), 0),
-                Link::Origin(inline) => (SECTION_OFFSET, Some(self.origin(inline)), 0),
-                Link::Wanted(descriptor) => (USES_TYPE, Some(self.refer(descriptor)), 0),
-                Link::Ranges(within) => (SECTION_OFFSET, ranges, within),
+                Link::Address(sym, within) => (reloc::ADDR, Some(self.refer(sym)), within),
+                Link::UnitOffset(sym, within) => (self.linker.unit_offset, Some(self.refer(sym)), within),
+                Link::AddressIndex(sym) => (self.linker.address_index, Some(self.refer(sym)), 0),
+                Link::Type(descriptor) => (reloc::DWARFSECREF, Some(self.type_entry(descriptor)), 0),
+                Link::Origin(inline) => (reloc::DWARFSECREF, Some(self.origin(inline)), 0),
+                Link::Wanted(descriptor) => (reloc::USETYPE, Some(self.refer(descriptor)), 0),
+                Link::Ranges(within) => (reloc::DWARFSECREF, ranges, within),
             };
             RawReloc { offset, size: link.size(), kind, addend: addend.into(), target }
         };
@@ -94,7 +89,7 @@ impl Writer {
         let bytes = dwarf::abstract_function(inline).bytes;
         let header = Header {
             name: self.tables.string(inline.callee.name),
-            flags: Flags::DUPLICABLE,
+            flags: flag::DUPLICABLE,
             ..Header::unnamed(Kind::DwarfAbstractFunction, bytes.len())
         };
         let mut hash = [0; 16];

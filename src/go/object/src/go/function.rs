@@ -2,6 +2,7 @@
 
 use ingot_base::{Name, Pos};
 use ingot_codegen::{self as codegen, Compiled, Fact, FramedVariable, InlinedCall, RelocTarget};
+use ingot_release::runtime::{func_data, func_id, pc_data};
 use ingot_ssa::{Attrs, Mark, Sym};
 
 use super::metadata::{self, Blob, BlobRole};
@@ -54,31 +55,37 @@ impl Function {
         let mut files: Vec<(u32, Name)> = sites().map(|(offset, site)| (offset, site.file)).collect();
         files.dedup_by_key(|change| change.1);
 
-        let gap = || Blob::new(BlobRole::PcTable, Vec::new());
-        let (arguments, in_place) = (&compiled.arguments, code.changes(Fact::ArgumentsInPlace));
-        let liveness =
-            arguments.has_registers().then(|| metadata::argument_liveness(arguments, in_place, size, compiled.pc_unit));
-        let (live_sets, live_table) = liveness.map(<(Blob, Blob)>::from).unzip();
-        let live_table = live_table.unwrap_or_else(gap);
-        let mut pc_data = vec![table(Fact::Unsafe), table(Fact::StackMap), gap(), live_table, table(Fact::Bounds)];
-        while pc_data.pop_if(|table| table.bytes.is_empty()).is_some() {}
+        let mut pc_data = vec![Blob::new(BlobRole::PcTable, Vec::new()); pc_data::COUNT];
+        pc_data[pc_data::UNSAFE_POINT] = table(Fact::Unsafe);
+        pc_data[pc_data::STACK_MAP] = table(Fact::StackMap);
+        pc_data[pc_data::BOUNDS_FAILURE] = table(Fact::Bounds);
+
+        let arguments = &compiled.arguments;
         let bitmaps = |bitmaps| Blob::new(BlobRole::Bitmaps, metadata::bitmaps(maps.count, bitmaps));
-        let mut func_data = vec![
-            Some(bitmaps(&maps.args)),
-            Some(bitmaps(&maps.locals)),
-            (!maps.objects.is_empty()).then(|| metadata::stack_objects(&maps.objects)),
-            None,
-            compiled.open_defers.map(metadata::open_defers),
-            (!arguments.items.is_empty()).then(|| metadata::argument_listing(arguments)),
-            live_sets,
-        ];
+        let mut func_data = vec![None; func_data::COUNT];
+        func_data[func_data::ARGUMENT_MAPS] = Some(bitmaps(&maps.args));
+        func_data[func_data::LOCAL_MAPS] = Some(bitmaps(&maps.locals));
+        func_data[func_data::OPEN_DEFERS] = compiled.open_defers.map(metadata::open_defers);
+        if !maps.objects.is_empty() {
+            func_data[func_data::STACK_OBJECTS] = Some(metadata::stack_objects(&maps.objects));
+        }
+        if !arguments.items.is_empty() {
+            func_data[func_data::ARGUMENT_LISTING] = Some(metadata::argument_listing(arguments));
+        }
+        if arguments.has_registers() {
+            let in_place = code.changes(Fact::ArgumentsInPlace);
+            let [sets, indices] = metadata::argument_liveness(arguments, in_place, size, compiled.pc_unit);
+            func_data[func_data::LIVE_ARGUMENTS] = Some(sets);
+            pc_data[pc_data::LIVE_ARGUMENTS] = indices;
+        }
+        while pc_data.pop_if(|table| table.bytes.is_empty()).is_some() {}
         while func_data.pop_if(|data| data.is_none()).is_some() {}
 
         let is_wrapper = compiled.attrs.intersects(Attrs::WRAPPER | Attrs::ABI_WRAPPER);
         Function {
             sym: compiled.sym,
             flags: flags(compiled),
-            id: metadata::func_id(&compiled.sym.name, is_wrapper),
+            id: func_id(&compiled.sym.name, is_wrapper),
             pos: compiled.pos,
             align: compiled.align,
             pc_unit: compiled.pc_unit,

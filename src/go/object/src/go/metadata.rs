@@ -2,6 +2,7 @@
 
 use ingot_base::Name;
 use ingot_codegen::{Bitmaps, Fact, Shown, ShownArguments, StackObject, stack_argument_maps};
+use ingot_release::runtime::listing;
 use ingot_ssa::{Layout, Sig, Sym, WORD};
 
 use super::Data;
@@ -146,16 +147,11 @@ pub(super) fn open_defers(depth: u32) -> Blob {
 
 /// How a traceback prints the arguments.
 pub(super) fn argument_listing(arguments: &ShownArguments) -> Blob {
-    const TOO_FAR: u8 = 0xfb;
-    const MORE: u8 = 0xfc;
-    const CLOSE: u8 = 0xfd;
-    const OPEN: u8 = 0xfe;
-    const END: u8 = 0xff;
-    const FIRST_SPECIAL: u64 = 0xf0;
+    use listing::{CLOSE, END, FIRST_SPECIAL, MORE, OPEN, TOO_FAR};
     let mut bytes = Vec::new();
     for &item in &arguments.items {
         match item {
-            Shown::Scalar { offset, size } if offset < FIRST_SPECIAL => bytes.extend([offset as u8, size]),
+            Shown::Scalar { offset, size } if offset < FIRST_SPECIAL.into() => bytes.extend([offset as u8, size]),
             Shown::Scalar { .. } => bytes.push(TOO_FAR),
             Shown::Open => bytes.push(OPEN),
             Shown::Close => bytes.push(CLOSE),
@@ -195,38 +191,6 @@ pub fn args_stack_map(sym: Sym, sig: Sig) -> Data {
     let mut data = Data::shared(sym, 4);
     data.push_bytes(&bitmaps(count, &maps));
     data
-}
-
-/// The number by which the runtime knows one of its own functions, or code that tracebacks look through.
-pub(super) fn func_id(name: &str, is_wrapper: bool) -> u8 {
-    const WRAPPER: u8 = 23;
-    match name {
-        _ if is_wrapper => WRAPPER,
-        "runtime.deferreturn" | "runtime.reflectcall" | "reflect.callReflect" | "reflect.callMethod" => WRAPPER,
-        "runtime.abort" => 1,
-        "runtime.asmcgocall" => 2,
-        "runtime.asyncPreempt" => 3,
-        "runtime.cgocallback" => 4,
-        "runtime.corostart" => 5,
-        "runtime.debugCallV2" => 6,
-        "runtime.gcBgMarkWorker" => 7,
-        "runtime.goexit" => 8,
-        "runtime.gogo" => 9,
-        "runtime.gopanic" => 10,
-        "runtime.handleAsyncEvent" => 11,
-        "runtime.mcall" => 12,
-        "runtime.morestack" => 13,
-        "runtime.mstart" => 14,
-        "runtime.panicwrap" => 15,
-        "runtime.rt0_go" => 16,
-        "runtime.main" => 17,
-        "runtime.runFinalizers" => 18,
-        "runtime.runCleanups" => 19,
-        "runtime.sigpanic" => 20,
-        "runtime.systemstack" => 21,
-        "runtime.systemstack_switch" => 22,
-        _ => 0,
-    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-//! Objects for the linker of Go 1.26.
+//! Objects for Go's linker.
 //!
 //! [`Function::new`] does the work that concerns one function, on any thread. [`Object::write`] numbers the symbols.
 //! Every reference to another object is by name, so an object depends on no other's numbering.
@@ -9,10 +9,12 @@ mod dwarf;
 mod function;
 mod metadata;
 mod object;
+mod runtime;
 mod table;
 
 pub use data::{Data, DataKind, Flags, Reloc, RelocKind};
 pub use debug::Enumerator;
 pub use function::Function;
 pub use metadata::args_stack_map;
-pub use object::{Object, is_in_fips_module};
+pub use object::Object;
+pub use runtime::RUNTIME;

@@ -2,18 +2,23 @@
 
 use ingot_base::Name;
 use ingot_codegen::{self as codegen, RelocTarget};
+use ingot_release::Release;
+use ingot_release::object::{AuxKind, Kind, LinkerNumbers, STANDARD_LIBRARY, flag, reloc};
+use ingot_release::packages::is_in_fips_module;
+use ingot_release::runtime::func_id;
 use ingot_ssa::{Abi, Inline, Sym, WORD};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::debug;
 use super::dwarf::Dialect;
 use super::metadata::{self, Blob, BlobRole, put_u32s};
-use super::table::{AuxKind, Header, Kind, Linkage, RawReloc, Space, SymRef, Tables, write_ref};
+use super::table::{Header, Linkage, RawReloc, Space, SymRef, Tables, write_ref};
 use super::{Data, DataKind, Enumerator, Flags, Function, Reloc, RelocKind};
 
 /// Each symbol may be defined once. The bytes depend only on the contents and the order of these lists.
 #[derive(Clone, Debug)]
 pub struct Object {
+    pub release: &'static Release,
     /// The line that the linker compares with its own, `go object linux amd64 ...`, with no newline.
     pub header: String,
     pub build_id: Option<String>,
@@ -38,12 +43,7 @@ pub struct Object {
 
 impl Object {
     pub fn write(&self) -> Vec<u8> {
-        const STD: u32 = 16;
-        let (linknamed, dialect) = (self.linknamed.iter().copied().collect(), Dialect::of_header(&self.header));
-        let keeps = self.data.iter().flat_map(|data| &data.relocs).filter(|reloc| reloc.kind == RelocKind::Keep);
-        let kept_by_data = keeps.map(|reloc| reloc.target).collect();
-        let mut writer =
-            Writer { linknamed, link_names: self.link_names.clone(), kept_by_data, dialect, ..Writer::default() };
+        let mut writer = Writer::new(self);
         let unit_symbols = debug::unit_symbols(self);
         self.imports.iter().for_each(|&path| writer.tables.add_import(path));
         let functions = self.functions.iter().map(|function| (function.sym, function.flags));
@@ -54,7 +54,7 @@ impl Object {
         unit_symbols.into_iter().for_each(|(sym, kind, piece)| writer.define_piece(sym, kind, piece));
         writer.define_unnamed();
         let mut out = self.text_header().into_bytes();
-        writer.tables.write(if self.is_std { STD } else { 0 }, &mut out);
+        writer.tables.write(if self.is_std { STANDARD_LIBRARY } else { 0 }, &mut out);
         out
     }
 
@@ -80,8 +80,8 @@ pub(super) struct Unnamed {
     pub func_info: Option<SymRef>,
 }
 
-#[derive(Default)]
 pub(super) struct Writer {
+    pub linker: LinkerNumbers,
     pub tables: Tables,
     pub dialect: Dialect,
     /// For each function that is inlined, the debugging entry that its copies share.
@@ -100,17 +100,31 @@ pub(super) struct Writer {
     inlined_callees: FxHashMap<Sym, SymRef>,
 }
 
-/// Whether a package's path, or a symbol's name, is that of a part of the FIPS 140 module. A hash of that module's
-/// code and data is taken at link time and again at run time, so its data may hold no address that loading changes.
-pub fn is_in_fips_module(name: &str) -> bool {
-    name.strip_prefix("crypto/internal/fips140").is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/']))
-}
-
 fn space(flags: Flags) -> Space {
     if flags.intersects(Flags::DUPLICABLE | Flags::LINKNAMED) { Space::Named } else { Space::Own }
 }
 
 impl Writer {
+    fn new(object: &Object) -> Writer {
+        let keeps = object.data.iter().flat_map(|data| &data.relocs).filter(|reloc| reloc.kind == RelocKind::Keep);
+        Writer {
+            linker: object.release.linker,
+            tables: Tables::default(),
+            dialect: Dialect::of_header(&object.header),
+            origins: FxHashMap::default(),
+            linknamed: object.linknamed.iter().copied().collect(),
+            link_names: object.link_names.clone(),
+            kept_by_data: keeps.map(|reloc| reloc.target).collect(),
+            numbers: FxHashMap::default(),
+            own_count: 0,
+            named_count: 0,
+            unnamed: Vec::new(),
+            blobs: FxHashMap::default(),
+            files: FxHashMap::default(),
+            inlined_callees: FxHashMap::default(),
+        }
+    }
+
     fn number(&mut self, definitions: impl Iterator<Item = (Sym, Flags)>) {
         for (sym, flags) in definitions {
             let count = if space(flags) == Space::Own { &mut self.own_count } else { &mut self.named_count };
@@ -122,7 +136,7 @@ impl Writer {
     pub fn header(&mut self, sym: Sym, kind: Kind, flags: Flags) -> Header {
         let linkage = if sym.abi == Abi::Registers { Linkage::AbiInternal } else { Linkage::Abi0 };
         let name = self.tables.string(self.link_names.get(&sym).copied().unwrap_or(sym.name));
-        Header { name, linkage, kind, flags, size: 0, align: 0 }
+        Header { name, linkage, kind, flags: flags.encode(&self.linker), size: 0, align: 0 }
     }
 
     pub fn refer(&mut self, sym: Sym) -> SymRef {
@@ -171,12 +185,15 @@ impl Writer {
         if let Some(&known) = self.blobs.get(&blob.hash) {
             return known;
         }
-        let link = |(offset, link): &(u32, Blob)| data_reloc(*offset, RelocKind::Offset, self.blob(link), 0);
+        let link = |(offset, link): &(u32, Blob)| {
+            let target = self.blob(link);
+            self.data_reloc(*offset, RelocKind::Offset, target, 0)
+        };
         let relocs: Vec<RawReloc> = blob.links.iter().map(link).collect();
         let kind = if blob.role == BlobRole::UnwindInfo { Kind::UnwindInfo } else { Kind::ReadOnly };
         let mut header = Header { align: blob.align(), ..Header::unnamed(kind, blob.bytes.len()) };
         if blob.role != BlobRole::PcTable {
-            (header.name, header.flags) = (self.tables.string(blob.name()), Flags::DUPLICABLE | Flags::LOCAL);
+            (header.name, header.flags) = (self.tables.string(blob.name()), flag::DUPLICABLE | flag::LOCAL);
         }
         self.tables.add_hash(&blob.hash);
         let reference = self.tables.define(Space::Hashed, header, &blob.bytes, &relocs, &[]);
@@ -185,7 +202,24 @@ impl Writer {
     }
 
     fn reloc(&mut self, reloc: &Reloc) -> RawReloc {
-        data_reloc(reloc.offset, reloc.kind, self.refer(reloc.target), reloc.addend)
+        let target = self.refer(reloc.target);
+        self.data_reloc(reloc.offset, reloc.kind, target, reloc.addend)
+    }
+
+    fn data_reloc(&self, offset: u32, kind: RelocKind, target: SymRef, addend: i64) -> RawReloc {
+        let number = match kind {
+            RelocKind::Address => reloc::ADDR,
+            RelocKind::WeakAddress => reloc::ADDR | reloc::WEAK,
+            RelocKind::Offset => reloc::ADDROFF,
+            RelocKind::WeakOffset => reloc::ADDROFF | reloc::WEAK,
+            RelocKind::UsesInInterface => reloc::USEIFACE,
+            RelocKind::UsesInterfaceMethod => reloc::USEIFACEMETHOD,
+            RelocKind::UsesNamedMethod => reloc::USENAMEDMETHOD,
+            RelocKind::MethodOffset => reloc::METHODOFF,
+            RelocKind::Keep => reloc::KEEP,
+            RelocKind::InitOrder => self.linker.init_order,
+        };
+        RawReloc { offset, size: kind.size(), kind: number, addend, target: Some(target) }
     }
 
     fn data(&mut self, data: &Data) {
@@ -237,7 +271,7 @@ impl Writer {
             let is_weak = function.flags.contains(Flags::PACKAGE_INIT)
                 && matches!(reloc.kind, codegen::RelocKind::Call32 | codegen::RelocKind::Call26)
                 && matches!(reloc.target, RelocTarget::Sym(sym) if self.kept_by_data.contains(&sym));
-            let kind = if is_weak { kind | WEAK } else { kind };
+            let kind = if is_weak { kind | reloc::WEAK } else { kind };
             relocs.push(RawReloc { offset: reloc.offset, size, kind, addend: reloc.addend, target });
         }
 
@@ -263,8 +297,9 @@ impl Writer {
     fn jump_table(&mut self, function: &Function, offsets: &[u32]) -> SymRef {
         let code = self.refer(function.sym);
         let entry = |(index, &offset): (usize, &u32)| {
-            data_reloc(index as u32 * WORD as u32, RelocKind::Address, code, offset.into())
+            self.data_reloc(index as u32 * WORD as u32, RelocKind::Address, code, offset.into())
         };
+        let relocs = offsets.iter().enumerate().map(entry).collect();
         let bytes = vec![0; offsets.len() * WORD as usize];
         let header = Header {
             name: self.tables.string(format!("{}.jump{}", function.sym, self.unnamed.len()).into()),
@@ -272,7 +307,6 @@ impl Writer {
             align: WORD as u32,
             ..Header::unnamed(Kind::ReadOnly, bytes.len())
         };
-        let relocs = offsets.iter().enumerate().map(entry).collect();
         self.add_unnamed(Unnamed { header, bytes, relocs, func_info: None })
     }
 
@@ -299,7 +333,7 @@ impl Writer {
         if let Some(&known) = self.inlined_callees.get(&inline.callee) {
             return known;
         }
-        let id = metadata::func_id(&inline.callee.name, inline.wrapper);
+        let id = func_id(&inline.callee.name, inline.wrapper);
         let mut info = Vec::new();
         put_u32s(&mut info, &[0, 0, id.into(), inline.start_line, 0, 0]);
         let func_info = Some(self.add_plain(Kind::Data, info));
@@ -316,35 +350,16 @@ fn alignment(data: &Data) -> u32 {
     if data.align != 0 && codegen::runtime::is_aligned_to_size(data.sym) { data.align.max(by_size) } else { data.align }
 }
 
-/// Added to the number of a relocation that does not keep its target in the program.
-const WEAK: u16 = 0x8000;
-
-fn data_reloc(offset: u32, kind: RelocKind, target: SymRef, addend: i64) -> RawReloc {
-    let number = match kind {
-        RelocKind::Address => 1,
-        RelocKind::WeakAddress => 1 | WEAK,
-        RelocKind::Offset => 5,
-        RelocKind::WeakOffset => 5 | WEAK,
-        RelocKind::UsesInInterface => 23,
-        RelocKind::UsesInterfaceMethod => 24,
-        RelocKind::UsesNamedMethod => 25,
-        RelocKind::MethodOffset => 26,
-        RelocKind::Keep => 27,
-        RelocKind::InitOrder => 99,
-    };
-    RawReloc { offset, size: kind.size(), kind: number, addend, target: Some(target) }
-}
-
 /// The linker's number for it, and its size.
 fn code_reloc_kind(kind: codegen::RelocKind) -> (u16, u8) {
     match kind {
-        codegen::RelocKind::Call32 => (7, 4),
-        codegen::RelocKind::IndirectCall => (10, 0),
-        codegen::RelocKind::Relative32 => (14, 4),
-        codegen::RelocKind::TlsLocalExec => (15, 4),
-        codegen::RelocKind::TlsInitialExec => (16, 4),
-        codegen::RelocKind::Call26 => (9, 4),
-        codegen::RelocKind::PageAdd => (3, 8),
-        codegen::RelocKind::PageAccess(log_size) => (37 + u16::from(log_size), 8),
+        codegen::RelocKind::Call32 => (reloc::CALL, 4),
+        codegen::RelocKind::IndirectCall => (reloc::CALLIND, 0),
+        codegen::RelocKind::Relative32 => (reloc::PCREL, 4),
+        codegen::RelocKind::TlsLocalExec => (reloc::TLS_LE, 4),
+        codegen::RelocKind::TlsInitialExec => (reloc::TLS_IE, 4),
+        codegen::RelocKind::Call26 => (reloc::CALLARM64, 4),
+        codegen::RelocKind::PageAdd => (reloc::ADDRARM64, 8),
+        codegen::RelocKind::PageAccess(log_size) => (reloc::ARM64_PCREL_LDST[usize::from(log_size)], 8),
     }
 }

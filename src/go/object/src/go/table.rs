@@ -1,12 +1,11 @@
 //! The binary part of an object: tables of fixed-size records.
 
 use ingot_base::Name;
+use ingot_release::object::{AuxKind, Kind, MAGIC};
 use rustc_hash::FxHashMap;
 
-use super::Flags;
 use super::metadata::put_u32s;
 
-const MAGIC: &[u8] = b"\0go120ld";
 const BLOCKS: usize = 19;
 const HEADER_SIZE: usize = MAGIC.len() + 8 + 4 + 4 * BLOCKS;
 
@@ -26,64 +25,11 @@ pub(super) enum Space {
 pub(super) struct SymRef(pub Space, pub u32);
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Kind {
-    Unknown = 0,
-    Text = 1,
-    FipsText = 2,
-    ReadOnly = 3,
-    FipsReadOnly = 4,
-    NoPointerData = 5,
-    FipsNoPointerData = 6,
-    Data = 7,
-    FipsData = 8,
-    Bss = 9,
-    NoPointerBss = 10,
-    DwarfUnit = 12,
-    DwarfConstants = 13,
-    DwarfFunction = 14,
-    DwarfAbstractFunction = 15,
-    DwarfVariable = 17,
-    DwarfRanges = 18,
-    DwarfLines = 20,
-    CoverageCounter = 23,
-    UnwindInfo = 25,
-}
-
-impl Kind {
-    /// The kind that puts a symbol among those which the FIPS module hashes when it checks itself.
-    pub fn in_fips_module(self) -> Kind {
-        match self {
-            Kind::Text => Kind::FipsText,
-            Kind::ReadOnly => Kind::FipsReadOnly,
-            Kind::NoPointerData => Kind::FipsNoPointerData,
-            Kind::Data => Kind::FipsData,
-            other => other,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
 pub(super) enum Linkage {
     Abi0 = 0,
     AbiInternal = 1,
     /// Unknown outside this object, whatever its name.
     FileLocal = 0xffff,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) enum AuxKind {
-    GoType = 0,
-    FuncInfo = 1,
-    FuncData = 2,
-    DwarfInfo = 3,
-    DwarfRanges = 5,
-    DwarfLines = 6,
-    SpTable = 7,
-    FileTable = 8,
-    LineTable = 9,
-    InlineTable = 10,
-    PcData = 11,
-    UnwindInfo = 14,
 }
 
 /// A gap in a list of one kind has no symbol.
@@ -94,22 +40,22 @@ pub(super) struct Header {
     pub name: StringRef,
     pub linkage: Linkage,
     pub kind: Kind,
-    pub flags: Flags,
+    /// As the object has them.
+    pub flags: u16,
     pub size: u32,
     pub align: u32,
 }
 
 impl Header {
     pub fn unnamed(kind: Kind, size: usize) -> Header {
-        let (name, flags) = (StringRef::default(), Flags::empty());
-        Header { name, linkage: Linkage::Abi0, kind, flags, size: size as u32, align: 0 }
+        Header { name: StringRef::default(), linkage: Linkage::Abi0, kind, flags: 0, size: size as u32, align: 0 }
     }
 
     fn write(&self, out: &mut Vec<u8>) {
         self.name.write(out);
         out.extend_from_slice(&(self.linkage as u16).to_le_bytes());
         out.push(self.kind as u8);
-        out.extend_from_slice(&self.flags.bits().to_le_bytes());
+        out.extend_from_slice(&self.flags.to_le_bytes());
         put_u32s(out, &[self.size, self.align]);
     }
 }

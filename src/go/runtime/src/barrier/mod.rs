@@ -23,7 +23,7 @@ use crate::Runtime;
 use crate::calls::RuntimeCalls;
 
 /// The most slots that one call reserves in the collector's buffer.
-const MAX_SLOTS: usize = 8;
+const MAX_SLOTS: usize = ingot_release::runtime::WRITE_BARRIERS.len();
 /// The most writes that share a test. All their operands are live at once.
 const MAX_WRITES: usize = 6;
 /// A copy or a clearing with pointers further in than this is reported by a call.

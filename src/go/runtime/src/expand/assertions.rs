@@ -1,12 +1,10 @@
 //! The caches that make assertions to interfaces cheap.
 
+use ingot_release::runtime::TYPE_HASH_WORD;
 use ingot_ssa::{Args, Aux, Editor, Likely, Op, Ty, ValueId, WORD};
 
 use crate::Runtime;
 use crate::calls::RuntimeCalls;
-
-/// Where a descriptor keeps the hash of its type, and where an itab keeps a copy.
-pub const TYPE_HASH_OFFSET: u64 = 16;
 
 /// The results of `fill(site, descriptor)`, which the runtime now and then adds to a hash table that `site` points to.
 /// The table is a mask, then entries that each hold a descriptor and the results. It is probed linearly.
@@ -16,7 +14,7 @@ pub(super) fn cached(editor: &mut Editor, fill: Runtime, site: ValueId, descript
     let [probe, hit, collision, miss] = [(); 4].map(|()| editor.new_block());
     let load = editor.memory_op(Op::AtomicLoadPtr, Ty::Mem, 0, Aux::None, &[site]);
     let table = editor.result(load, 0, Ty::Ptr);
-    let (mask, hash) = (editor.load(Ty::I64, table, 0), editor.load(Ty::I32, descriptor, TYPE_HASH_OFFSET));
+    let (mask, hash) = (editor.load(Ty::I64, table, 0), editor.load(Ty::I32, descriptor, TYPE_HASH_WORD * WORD));
     let start = editor.op(Op::ZeroExt32to64, Ty::I64, &[hash]);
     editor.jump(probe);
 

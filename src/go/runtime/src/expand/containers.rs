@@ -1,5 +1,6 @@
 //! Slices and maps, which start in the frame if they stay there and are small.
 
+use ingot_release::runtime::{MAP_EMPTY_GROUP, MAP_GROUP_SLOTS, MAP_GROUPS_WORD, MAP_HEADER_WORDS, MAP_SEED_WORD};
 use ingot_ssa::{Args, Attrs, Editor, Func, Layout, LayoutData, Likely, Op, Pointers, Ty, ValueId, WORD};
 use rustc_hash::FxHashMap;
 
@@ -13,14 +14,6 @@ const BUFFER_BYTES: u64 = 32;
 
 /// No system refuses an array of this size as too long.
 const MAX_UNCHECKED_BYTES: u64 = i32::MAX as u64;
-
-const MAP_HEADER_BYTES: u64 = 6 * WORD;
-const MAP_SEED_OFFSET: u64 = WORD;
-const MAP_GROUPS_OFFSET: u64 = 2 * WORD;
-/// A map of at most this many entries is a single group.
-const MAP_GROUP_SLOTS: i64 = 8;
-/// The control word of a group without entries.
-const EMPTY_GROUP: i64 = 0x8080_8080_8080_8080_u64 as i64;
 
 fn array(element: Layout, count: u64) -> Layout {
     let repeat = (element.has_pointers() && count > 0).then_some(Pointers::Repeat { offset: 0, count, element });
@@ -146,7 +139,7 @@ pub(super) fn make_map(
     hint: ValueId,
     in_frame: bool,
 ) -> ValueId {
-    let is_small = editor.func[hint].as_const().map(|hint| hint <= MAP_GROUP_SLOTS);
+    let is_small = editor.func[hint].as_const().map(|hint| hint <= MAP_GROUP_SLOTS as i64);
     if !in_frame && is_small == Some(true) {
         return editor.call(Runtime::MakeMapSmall, &[])[0];
     }
@@ -154,24 +147,24 @@ pub(super) fn make_map(
         let no_header = editor.constant(Ty::Ptr, 0);
         return editor.call(Runtime::MakeMap, &[descriptor, hint, no_header])[0];
     }
-    let pointers = vec![Pointers::Word { offset: MAP_GROUPS_OFFSET }];
-    let header = Layout::new(LayoutData { size: MAP_HEADER_BYTES, align: WORD, pointers, descriptor: None });
+    let pointers = vec![Pointers::Word { offset: MAP_GROUPS_WORD * WORD }];
+    let header = Layout::new(LayoutData { size: MAP_HEADER_WORDS * WORD, align: WORD, pointers, descriptor: None });
     let header = editor.zeroed_slot(Ty::Ptr, header);
     let add_first_group = |editor: &mut Editor| {
-        let (group, empty) = (editor.zeroed_slot(Ty::Ptr, group), editor.constant(Ty::I64, EMPTY_GROUP));
+        let (group, empty) = (editor.zeroed_slot(Ty::Ptr, group), editor.constant(Ty::I64, MAP_EMPTY_GROUP as i64));
         editor.store(group, 0, empty);
-        editor.store(header, MAP_GROUPS_OFFSET, group);
+        editor.store(header, MAP_GROUPS_WORD * WORD, group);
     };
     match is_small {
         Some(true) => {
             add_first_group(editor);
             let seed = editor.call(Runtime::Rand, &[])[0];
-            editor.store(header, MAP_SEED_OFFSET, seed);
+            editor.store(header, MAP_SEED_WORD * WORD, seed);
             return header;
         }
         Some(false) => {}
         None => {
-            let limit = editor.constant(Ty::I64, MAP_GROUP_SLOTS);
+            let limit = editor.constant(Ty::I64, MAP_GROUP_SLOTS as i64);
             let is_small = editor.op(Op::Leq64, Ty::Bool, &[hint, limit]);
             editor.when(is_small, Likely::First, add_first_group);
         }

@@ -5,17 +5,13 @@ mod containers;
 mod heap;
 mod objects;
 
+use ingot_release::runtime::{ITAB_METHODS_WORD, ITAB_TYPE_WORD};
 use ingot_ssa::{Args, Aux, Editor, Func, Op, Sym, Ty, ValueId, WORD};
-
-pub use assertions::TYPE_HASH_OFFSET;
 
 pub use self::heap::Allocators;
 pub(crate) use self::heap::is_allocator;
 use crate::Runtime;
 use crate::escape::Homes;
-
-const ITAB_TYPE_OFFSET: u64 = WORD;
-const ITAB_METHODS_OFFSET: u64 = 3 * WORD;
 
 /// Names the read-only data that expanded code refers to, and sees that it is defined.
 pub trait Statics {
@@ -91,11 +87,11 @@ fn expand_in_place(editor: &mut Editor, id: ValueId, statics: &dyn Statics) -> b
         (Op::ItabType, _) => {
             let itab = value.args[0];
             editor.stand_at(id);
-            let args = [editor.offset(itab, ITAB_TYPE_OFFSET), editor.memory];
+            let args = [editor.offset(itab, ITAB_TYPE_WORD * WORD), editor.memory];
             editor.func[id].reset(Op::Load, &args);
         }
         (Op::InterCall, _) => {
-            let (itab, offset) = (value.args[0], ITAB_METHODS_OFFSET + value.aux_int as u64 * WORD);
+            let (itab, offset) = (value.args[0], (ITAB_METHODS_WORD + value.aux_int as u64) * WORD);
             editor.stand_at(id);
             let code = editor.load(Ty::RawPtr, itab, offset);
             let call = &mut editor.func[id];

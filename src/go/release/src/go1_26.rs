@@ -1,0 +1,38 @@
+//! Go 1.26.
+
+use crate::object::LinkerNumbers;
+use crate::runtime::MapWord;
+use crate::{Experiment, GoVersion, Release, Setting};
+
+pub const GO_1_26: Release = Release {
+    version: GoVersion(26),
+    experiments: &[
+        Experiment { name: "regabiwrappers", setting: Setting::Always },
+        Experiment { name: "regabiargs", setting: Setting::Always },
+        Experiment { name: "dwarf5", setting: Setting::ExceptOn("darwin") },
+        Experiment { name: "greenteagc", setting: Setting::Always },
+        Experiment { name: "randomizedheapbase64", setting: Setting::Always },
+    ],
+    linker: LinkerNumbers { unit_offset: 95, init_order: 99, address_index: 102, abi_wrapper_flag: 1 << 13 },
+    map_words: &[MapWord::GroupSize, MapWord::SlotSize, MapWord::ElementInSlot],
+    max_mask_words: 16384,
+    tiny_allocators: [
+        "runtime.mallocgcTinySize1",
+        "runtime.mallocgcTinySize2",
+        "runtime.mallocgcTinySize3",
+        "runtime.mallocgcTinySize4",
+        "runtime.mallocgcTinySize5",
+        "runtime.mallocgcTinySize6",
+        "runtime.mallocgcTinySize7",
+        "runtime.mallocgcTinySize8",
+        "runtime.mallocgcTinySize9",
+        "runtime.mallocgcTinySize10",
+        "runtime.mallocgcTinySize11",
+        "runtime.mallocgcTinySize12",
+        "runtime.mallocgcTinySize13",
+        "runtime.mallocgcTinySize14",
+        "runtime.mallocgcTinySize15",
+    ],
+    gopath_godebug: GoVersion(16),
+    windows_threads_flag: "-mthreads",
+};
