@@ -43,6 +43,8 @@
 //! Nothing here panics on bad input: each mistake comes back as an [`Error`]. `docs/ssa.md` describes the text form and
 //! what each op means, and `examples/calc` compiles a small language from end to end.
 //!
+//! Dropping a module frees all its memory. Its [`Symbol`]s and [`Record`]s say what they are good for after that.
+//!
 //! Turn the default feature `command` off to leave out the Go compiler. The feature `cranelift` adds the riscv64 target.
 //!
 //! What this crate exports keeps working in every later release. The `ingot-*` crates behind it promise nothing.
@@ -54,7 +56,9 @@ mod api;
 pub use api::builder::{Builder, Variable};
 pub use api::data::Data;
 pub use api::error::Error;
-pub use api::module::{Executable, Linkage, Module, Symbol, Target};
+pub use api::module::{Executable, Linkage, Module, Target};
 pub use api::ops::{Conversion, Op};
+pub use api::record::Record;
 pub use api::rewriter::{Kind, Rewriter};
-pub use api::types::{Block, Record, Signature, Type, Value};
+pub use api::symbol::Symbol;
+pub use api::types::{Block, Signature, Type, Value};

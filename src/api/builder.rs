@@ -1,12 +1,15 @@
+use std::collections::hash_map::Entry;
 use std::fmt;
 
 use cranelift_entity::EntitySet;
-use ingot_base::Pos;
+use ingot_base::pool::Parcel;
+use ingot_base::{Pos, Session};
 use ingot_ops::Op as Row;
 use ingot_ssa::{
-    Aux, BlockId, BlockKind, CType, Func, LayoutData, Likely, MAX_OBJECT_SIZE, Prototype, Sig, Slot, Ty, ValueId, Var,
-    type_name, verify,
+    Aux, BlockId, BlockKind, CType, Func, LayoutData, Likely, MAX_OBJECT_SIZE, Prototype, Sig, Slot, Sym, Ty, ValueId,
+    Var, type_name, verify,
 };
+use rustc_hash::FxHashMap;
 
 use super::nowhere;
 use crate::{Block, Conversion, Error, Op, Signature, Symbol, Type, Value};
@@ -40,7 +43,10 @@ impl fmt::Debug for Variable {
 /// # Ok::<(), ingot::Error>(())
 /// ```
 pub struct Builder {
+    /// Its own, since nothing ties a builder to a module until it is finished.
+    session: Session,
     inner: ingot_ssa::Builder,
+    symbols: FxHashMap<Symbol, (Sym, Option<Sig>)>,
     started: EntitySet<BlockId>,
     variables: Vec<Variable>,
     has_position: bool,
@@ -49,7 +55,7 @@ pub struct Builder {
 
 impl fmt::Debug for Builder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Builder({})", self.inner.func.sym)
+        self.session.enter(|| write!(f, "Builder({})", self.inner.func.sym))
     }
 }
 
@@ -58,15 +64,26 @@ type Attempt<T> = Result<T, String>;
 impl Builder {
     /// Starts the body of a declared function.
     pub fn new(function: Symbol) -> Builder {
-        let sig = function.sig.unwrap_or_else(|| Prototype::default().signature());
-        let inner = ingot_ssa::Builder::new(function.sym, sig, nowhere()).untraced();
-        let mistake = function.sig.is_none().then(|| Error::new(format_args!("`{}` is not a function", function.sym)));
-        let mut started = EntitySet::new();
-        started.insert(inner.func.entry());
-        Builder { inner, started, variables: Vec::new(), has_position: false, mistake }
+        Session::new().enter(|| {
+            let (sym, sig, mistake) = match function.intern() {
+                Ok((sym, Some(sig))) => (sym, Some(sig), None),
+                Ok((sym, None)) => (sym, None, Some(Error::new(format_args!("`{sym}` is not a function")))),
+                Err(problem) => (ingot_ssa::Symbol::func(function.label()), None, Some(Error::new(problem))),
+            };
+            let sig = sig.unwrap_or_else(|| Prototype::default().signature());
+            let inner = ingot_ssa::Builder::new(sym, sig, nowhere()).untraced();
+            let mut started = EntitySet::new();
+            started.insert(inner.func.entry());
+            let (session, symbols) = (Session::current(), FxHashMap::default());
+            Builder { session, inner, symbols, started, variables: Vec::new(), has_position: false, mistake }
+        })
     }
 
-    pub(crate) fn finish(self) -> Result<Func, Error> {
+    pub(crate) fn finish(self) -> Result<Parcel<Func>, Error> {
+        self.session.clone().enter(|| self.into_func().map(|func| Parcel::pack(&func)))
+    }
+
+    fn into_func(self) -> Result<Func, Error> {
         let Builder { inner, mistake, .. } = self;
         mistake.map_or(Ok(()), Err)?;
         let func = &inner.func;
@@ -82,19 +99,37 @@ impl Builder {
         finished.map_err(Error::wrap)
     }
 
+    /// Whatever changes `inner` goes through here.
+    fn in_session<T>(&mut self, work: impl FnOnce(&mut Builder) -> T) -> T {
+        self.session.clone().enter(|| work(self))
+    }
+
     /// Keeps the first mistake.
     fn attempt<T>(&mut self, work: impl FnOnce(&mut Builder) -> Attempt<T>) -> Option<T> {
-        let outcome = work(self);
-        if let (Err(problem), None) = (&outcome, &self.mistake) {
-            let (func, pos) = (self.inner.func.sym, self.inner.func.pos(self.inner.loc));
-            self.mistake = Some(Error::wrap(ingot_module::Error::at(pos, format_args!("in `{func}`: {problem}"))));
-        }
-        outcome.ok()
+        self.in_session(|b| {
+            let outcome = work(b);
+            if let (Err(problem), None) = (&outcome, &b.mistake) {
+                let (func, pos) = (b.inner.func.sym, b.inner.func.pos(b.inner.loc));
+                b.mistake = Some(Error::wrap(ingot_module::Error::at(pos, format_args!("in `{func}`: {problem}"))));
+            }
+            outcome.ok()
+        })
+    }
+
+    fn make(&mut self, work: impl FnOnce(&mut Builder) -> Attempt<ValueId>) -> Value {
+        self.attempt(work).map_or_else(|| self.placeholder(), Value)
     }
 
     /// After a mistake, any value will do.
-    fn make(&mut self, work: impl FnOnce(&mut Builder) -> Attempt<ValueId>) -> Value {
-        Value(self.attempt(work).unwrap_or_else(|| self.inner.zero(Ty::I64)))
+    fn placeholder(&mut self) -> Value {
+        Value(self.in_session(|b| b.inner.zero(Ty::I64)))
+    }
+
+    fn symbol(&mut self, symbol: Symbol) -> Attempt<(Sym, Option<Sig>)> {
+        match self.symbols.entry(symbol) {
+            Entry::Occupied(known) => Ok(*known.get()),
+            Entry::Vacant(new) => Ok(*new.insert(symbol.intern()?)),
+        }
     }
 
     fn id(&self, value: Value) -> Attempt<ValueId> {
@@ -120,17 +155,19 @@ impl Builder {
 
     /// Sets the source position of what is built next, for line tables and errors. The first is the function's own too.
     pub fn set_position(&mut self, file: &str, line: u32, column: u32) {
-        let inner = &mut self.inner;
-        let is_first = !std::mem::replace(&mut self.has_position, true);
-        if is_first {
-            inner.func.sites[inner.loc.site].file = file.into();
-        }
-        inner.set_pos(Pos { file: file.into(), line, col: column });
-        if is_first {
-            inner.func.loc = inner.loc;
-            inner.func.values.values_mut().for_each(|value| value.loc = inner.loc);
-            inner.func.blocks.values_mut().for_each(|block| block.loc = inner.loc);
-        }
+        self.in_session(|b| {
+            let inner = &mut b.inner;
+            let is_first = !std::mem::replace(&mut b.has_position, true);
+            if is_first {
+                inner.func.sites[inner.loc.site].file = file.into();
+            }
+            inner.set_pos(Pos { file: file.into(), line, col: column });
+            if is_first {
+                inner.func.loc = inner.loc;
+                inner.func.values.values_mut().for_each(|value| value.loc = inner.loc);
+                inner.func.blocks.values_mut().for_each(|block| block.loc = inner.loc);
+            }
+        });
     }
 
     /// The parameter of this index.
@@ -227,14 +264,14 @@ impl Builder {
 
     /// The address of a function, of data, or of the running thread's copy of a thread-local variable.
     pub fn address(&mut self, symbol: Symbol) -> Value {
-        Value(self.inner.address(Ty::Ptr, symbol.sym))
+        self.make(|b| b.symbol(symbol).map(|(sym, _)| b.inner.address(Ty::Ptr, sym)))
     }
 
     /// The address of room in the frame for `count` of a type, which lasts until the function returns.
     /// Its contents start out undefined.
     pub fn slot(&mut self, ty: Type, count: u64) -> Value {
         self.make(|b| {
-            let layout = ty.c_type().layout(count).ok_or("a slot is empty or above 1 GiB")?;
+            let layout = ty.c_type()?.layout(count).ok_or("a slot is empty or above 1 GiB")?;
             let slot = b.inner.func.slots.push(Slot { layout, pinned: false });
             Ok(b.inner.slot_address(slot))
         })
@@ -272,26 +309,33 @@ impl Builder {
 
     /// Calls a function, and gives its results.
     pub fn call(&mut self, function: Symbol, args: &[Value]) -> Vec<Value> {
-        let prototype = function.sig.and_then(Prototype::of);
-        self.call_with(prototype, args, |_, sig| Ok((Row::StaticCall, Aux::Call(function.sym, sig), None)))
+        let callee = self.attempt(|b| {
+            let (sym, sig) = b.symbol(function)?;
+            Ok((sym, sig.and_then(Prototype::of).ok_or("call: expected a function, found data")?))
+        });
+        let Some((sym, prototype)) = callee else { return vec![self.placeholder()] };
+        self.call_with(prototype, args, |_, sig| Ok((Row::StaticCall, Aux::Call(sym, sig), None)))
     }
 
     /// Calls the function at an address, and gives its results.
     pub fn call_indirect(&mut self, function: Value, signature: &Signature, args: &[Value]) -> Vec<Value> {
         let callee =
             |b: &Builder, sig| Ok((Row::IndirectCall, Aux::Sig(sig), Some(b.typed("call", function, Ty::Ptr)?)));
-        self.call_with(Some(signature.0.clone()), args, callee)
+        match self.attempt(|_| signature.prototype()) {
+            Some(prototype) => self.call_with(prototype, args, callee),
+            None => vec![self.placeholder(); signature.results.len()],
+        }
     }
 
     fn call_with(
         &mut self,
-        prototype: Option<Prototype>,
+        mut prototype: Prototype,
         args: &[Value],
         callee: impl FnOnce(&Builder, Sig) -> Attempt<(Row, Aux, Option<ValueId>)>,
     ) -> Vec<Value> {
-        let count = prototype.as_ref().map_or(1, |prototype| prototype.results.len());
+        let count = prototype.results.len();
         let results = self.attempt(|b| {
-            let (mut prototype, args) = (prototype.ok_or("call: expected a function, found data")?, b.ids(args)?);
+            let args = b.ids(args)?;
             let extra = args.iter().skip(prototype.fixed.unwrap_or(usize::MAX));
             prototype.params.extend(extra.map(|&arg| CType::Scalar(b.inner.ty(arg))));
             let (row, aux, address) = callee(b, prototype.signature())?;
@@ -299,13 +343,13 @@ impl Builder {
         });
         match results {
             Some(results) => results.into_iter().map(Value).collect(),
-            None => vec![Value(self.inner.zero(Ty::I64)); count],
+            None => vec![self.placeholder(); count],
         }
     }
 
     /// A new variable.
     pub fn variable(&mut self, ty: Type) -> Variable {
-        let variable = Variable(self.inner.declare(ty.of_value()), ty.of_value());
+        let variable = Variable(self.in_session(|b| b.inner.declare(ty.of_value())), ty.of_value());
         self.variables.push(variable);
         variable
     }
@@ -330,7 +374,7 @@ impl Builder {
 
     /// A new block. Blocks may be filled in any order, and jumped to before or after that.
     pub fn block(&mut self) -> Block {
-        Block(self.inner.open_block())
+        Block(self.in_session(|b| b.inner.open_block()))
     }
 
     /// Starts to fill a block, which happens once. If the current block has not ended, it jumps there.
@@ -380,7 +424,7 @@ impl Builder {
 
     /// Ends the block with an instruction that stops the program, as after a call that does not return.
     pub fn trap(&mut self) {
-        self.inner.exit();
+        self.in_session(|b| b.inner.exit());
     }
 }
 

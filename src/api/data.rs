@@ -1,4 +1,4 @@
-use ingot_ssa::{Item, Storage, Symbol, WORD};
+use ingot_ssa::{Item, Storage, Symbol};
 
 /// The contents of a constant or a variable, put together piece by piece with no padding.
 ///
@@ -13,16 +13,38 @@ use ingot_ssa::{Item, Storage, Symbol, WORD};
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct Data(pub(crate) ingot_ssa::Data);
+pub struct Data {
+    storage: Storage,
+    align: u64,
+    pieces: Vec<Piece>,
+}
+
+/// An [`Item`] that belongs to no session.
+#[derive(Clone, Debug)]
+enum Piece {
+    Bytes(Vec<u8>),
+    Zeros(u64),
+    Address(String, i64),
+}
 
 impl Data {
     fn new(storage: Storage) -> Data {
-        Data(ingot_ssa::Data { storage, align: WORD, items: Vec::new() })
+        Data { storage, align: 8, pieces: Vec::new() }
     }
 
-    fn with(mut self, item: Item) -> Data {
-        self.0.items.push(item);
+    fn with(mut self, piece: Piece) -> Data {
+        self.pieces.push(piece);
         self
+    }
+
+    /// In the current session.
+    pub(crate) fn intern(self) -> ingot_ssa::Data {
+        let item = |piece| match piece {
+            Piece::Bytes(bytes) => Item::Bytes(bytes),
+            Piece::Zeros(size) => Item::Zeros(size),
+            Piece::Address(symbol, offset) => Item::Address(Symbol::func(symbol), offset),
+        };
+        ingot_ssa::Data { storage: self.storage, align: self.align, items: self.pieces.into_iter().map(item).collect() }
     }
 
     /// Read-only data.
@@ -42,22 +64,22 @@ impl Data {
 
     /// Sets the alignment, a power of two up to 4096. It starts as 8.
     pub fn align(mut self, align: u64) -> Data {
-        self.0.align = align;
+        self.align = align;
         self
     }
 
     /// Appends bytes. Every target is little-endian.
     pub fn bytes(self, bytes: &[u8]) -> Data {
-        self.with(Item::Bytes(bytes.to_vec()))
+        self.with(Piece::Bytes(bytes.to_vec()))
     }
 
     /// Appends this many bytes of zero.
     pub fn zeros(self, size: u64) -> Data {
-        self.with(Item::Zeros(size))
+        self.with(Piece::Zeros(size))
     }
 
     /// Appends the address of a symbol, which may be declared later, plus an offset. It must start at a multiple of 8.
     pub fn address(self, symbol: &str, offset: i64) -> Data {
-        self.with(Item::Address(Symbol::func(symbol), offset))
+        self.with(Piece::Address(symbol.into(), offset))
     }
 }

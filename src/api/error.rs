@@ -2,33 +2,44 @@ use std::fmt;
 
 /// What is wrong with a module or a request. It displays as `file:line:column: message`, or as the message alone.
 #[derive(Clone, Debug)]
-pub struct Error(ingot_module::Error);
+pub struct Error {
+    position: Option<(String, u32, u32)>,
+    message: String,
+}
 
 impl Error {
+    /// To be called in the session that the error comes from.
     pub(crate) fn wrap(error: impl Into<ingot_module::Error>) -> Error {
-        let mut error = error.into();
-        error.pos = error.pos.filter(|pos| pos.line != 0);
-        Error(error)
+        let ingot_module::Error { pos, message } = error.into();
+        Error {
+            position: pos.filter(|pos| pos.line != 0).map(|pos| (pos.file.to_string(), pos.line, pos.col)),
+            message,
+        }
     }
 
     pub(crate) fn new(message: impl fmt::Display) -> Error {
-        Error(ingot_module::Error::new(message))
+        Error { position: None, message: message.to_string() }
     }
 
     /// The cause, without the position.
     pub fn message(&self) -> &str {
-        &self.0.message
+        &self.message
     }
 
     /// The file, the line and the column, which count from 1. A column of 0 is unknown.
     pub fn position(&self) -> Option<(&str, u32, u32)> {
-        self.0.pos.map(|pos| (pos.file.as_str(), pos.line, pos.col))
+        self.position.as_ref().map(|(file, line, column)| (file.as_str(), *line, *column))
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        match self.position() {
+            Some((file, line, 0)) => write!(f, "{file}:{line}: ")?,
+            Some((file, line, column)) => write!(f, "{file}:{line}:{column}: ")?,
+            None => {}
+        }
+        self.message.fmt(f)
     }
 }
 

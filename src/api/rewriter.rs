@@ -1,7 +1,11 @@
+use std::fmt;
+
 use cranelift_entity::{EntitySet, SecondaryMap};
+use ingot_base::Session;
 use ingot_ops::Op as Row;
 use ingot_ssa::{BlockId, BlockKind, Func, Ty, ValueId, verify};
 
+use super::registry::lasting;
 use crate::{Block, Error, Op, Type, Value};
 
 /// What makes a value.
@@ -20,7 +24,7 @@ pub enum Kind<'a> {
     Load,
     /// Its operands are the address and what is stored.
     Store,
-    /// Of the function of this name.
+    /// Of the function of this name, one copy of which is kept for the life of the process.
     Call(&'a str),
     /// The result of this index of the call that is its operand.
     Result(usize),
@@ -53,8 +57,9 @@ pub enum Kind<'a> {
 /// assert_eq!(module.interpret("twice", &[21])?, [42]);
 /// # Ok::<(), ingot::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct Rewriter {
+    /// The module's. A pass may use other modules, or hand the rewriter to another thread.
+    session: Session,
     func: Func,
     /// The new values that go just before each old one, which saves searching its block.
     inserted: SecondaryMap<ValueId, Vec<ValueId>>,
@@ -63,10 +68,17 @@ pub struct Rewriter {
     mistake: Option<String>,
 }
 
+impl fmt::Debug for Rewriter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.session.enter(|| write!(f, "Rewriter({})", self.func.sym))
+    }
+}
+
 impl Rewriter {
     pub(crate) fn new(mut func: Func) -> Rewriter {
         func.compact();
         Rewriter {
+            session: Session::current(),
             func,
             inserted: SecondaryMap::new(),
             erased: EntitySet::new(),
@@ -76,6 +88,9 @@ impl Rewriter {
     }
 
     pub(crate) fn finish(mut self) -> Result<Func, Error> {
+        if self.session != Session::current() {
+            return Err(Error::new("a pass has swapped its rewriter for another module's"));
+        }
         if let Some(problem) = &self.mistake {
             return Err(Error::new(format_args!("in a pass on `{}`: {problem}", self.func.sym)));
         }
@@ -91,7 +106,7 @@ impl Rewriter {
     }
 
     fn attempt<T>(&mut self, work: impl FnOnce(&mut Rewriter) -> Result<T, String>) -> Option<T> {
-        work(self).map_err(|problem| _ = self.mistake.get_or_insert(problem)).ok()
+        self.session.clone().enter(|| work(self)).map_err(|problem| _ = self.mistake.get_or_insert(problem)).ok()
     }
 
     fn id(&self, value: Value) -> Result<ValueId, String> {
@@ -146,7 +161,9 @@ impl Rewriter {
             Row::Phi => Kind::Phi,
             Row::Load => Kind::Load,
             Row::Store => Kind::Store,
-            Row::StaticCall if let Some(callee) = value.aux.sym() => Kind::Call(callee.name.as_str()),
+            Row::StaticCall if let Some(callee) = value.aux.sym() => {
+                Kind::Call(self.session.enter(|| lasting(callee.name.as_str())))
+            }
             Row::SelectN => Kind::Result(value.aux_int as usize),
             row => Op::of_row(row).map_or(Kind::Other, Kind::Op),
         }

@@ -1,5 +1,7 @@
 use ingot_ssa::{BlockId, CType, Prototype, Ty, ValueId};
 
+use crate::Record;
+
 /// The result of an op, in one function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value(pub(crate) ValueId);
@@ -37,17 +39,6 @@ pub enum Type {
     Record(Record),
 }
 
-/// A struct or a union, laid out as C does. [`Module::define_struct`](crate::Module::define_struct) makes one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Record(pub(crate) ingot_ssa::Record);
-
-impl Record {
-    /// Where the field of this index starts, in bytes.
-    pub fn offset(self, field: usize) -> Option<u64> {
-        self.0.fields.get(field).map(|field| field.offset)
-    }
-}
-
 const SCALARS: [(Type, Ty); 8] = [
     (Type::Bool, Ty::Bool),
     (Type::I8, Ty::I8),
@@ -62,14 +53,15 @@ const SCALARS: [(Type, Ty); 8] = [
 impl Type {
     /// In bytes. It is the same on every target.
     pub fn size(self) -> u64 {
-        self.c_type().size()
+        if let Type::Record(record) = self { record.size } else { self.of_value().size() }
     }
 
-    pub(crate) fn c_type(self) -> CType {
+    /// In the current session.
+    pub(crate) fn c_type(self) -> Result<CType, String> {
         match self {
-            Type::U8 | Type::U16 => CType::Unsigned(self.of_value()),
-            Type::Record(record) => CType::Record(record.0),
-            _ => CType::Scalar(self.of_value()),
+            Type::U8 | Type::U16 => Ok(CType::Unsigned(self.of_value())),
+            Type::Record(record) => record.intern().map(CType::Record),
+            _ => Ok(CType::Scalar(self.of_value())),
         }
     }
 
@@ -91,19 +83,28 @@ impl Type {
 
 /// What a function takes and gives.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Signature(pub(crate) Prototype);
+pub struct Signature {
+    params: Vec<Type>,
+    pub(crate) results: Vec<Type>,
+    is_variadic: bool,
+}
 
 impl Signature {
     /// Several results are returned as C would return a struct of them.
     pub fn new(params: &[Type], results: &[Type]) -> Signature {
-        let [params, results] = [params, results].map(|types| types.iter().map(|ty| ty.c_type()).collect());
-        Signature(Prototype { params, results, fixed: None })
+        Signature { params: params.into(), results: results.into(), is_variadic: false }
     }
 
     /// Adds C's `...` after the parameters. Such a function can be imported and called, but not defined.
     #[must_use]
-    pub fn variadic(mut self) -> Signature {
-        self.0.fixed = Some(self.0.params.len());
-        self
+    pub fn variadic(self) -> Signature {
+        Signature { is_variadic: true, ..self }
+    }
+
+    /// In the current session.
+    pub(crate) fn prototype(&self) -> Result<Prototype, String> {
+        let c_types = |types: &[Type]| types.iter().map(|ty| ty.c_type()).collect::<Result<_, _>>();
+        let fixed = self.is_variadic.then_some(self.params.len());
+        Ok(Prototype { params: c_types(&self.params)?, results: c_types(&self.results)?, fixed })
     }
 }

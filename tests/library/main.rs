@@ -1,6 +1,7 @@
 //! Tests of the public interface, which must keep passing unchanged in every later release.
 
 mod building;
+mod lifetimes;
 mod misuse;
 mod rewriting;
 

@@ -1,45 +1,40 @@
-//! Process-wide interning: equal values share one four-byte handle, so packages exchange them without remapping.
+//! Interning: in one session, equal values share one four-byte handle, so packages exchange them without remapping.
 //!
 //! Handles are numbered in the order in which threads happen to arrive, so a number must never reach the output:
 //! `Ord` compares contents, and a map keyed by handles is never iterated unsorted.
 
+use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::fmt;
-use std::hash::{BuildHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
 use std::ops::Deref;
-use std::sync::{Mutex, PoisonError};
 
-use hashbrown::HashTable;
+use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::pool;
 
+/// However many processors there are: a small module has several tables, and should not pay for more.
 const SHARDS: usize = 32;
 
-/// All the interned values of one type. They live as long as the process.
+/// A session's interned values of one type.
 pub struct Table<T: ?Sized + 'static> {
-    values: boxcar::Vec<&'static T>,
-    shards: [Mutex<HashTable<(NonZeroU32, &'static T)>>; SHARDS],
+    numbers: DashMap<&'static T, NonZeroU32, FxBuildHasher>,
+    values: boxcar::Vec<Box<T>>,
 }
 
-impl<T: ?Sized> Table<T> {
-    pub const fn new() -> Self {
-        Table { values: boxcar::Vec::new(), shards: [const { Mutex::new(HashTable::new()) }; SHARDS] }
-    }
-}
-
-impl<T: ?Sized> Default for Table<T> {
+impl<T: Internable + ?Sized> Default for Table<T> {
     fn default() -> Self {
-        Self::new()
+        Table { numbers: DashMap::with_hasher_and_shard_amount(FxBuildHasher, SHARDS), values: boxcar::Vec::new() }
     }
 }
 
 /// A type with a [`Table`]. Implement it with [`internable!`](crate::internable).
-pub trait Internable: Hash + Eq + Sync + 'static {
+pub trait Internable: Hash + Eq + Send + Sync + 'static {
     fn table() -> &'static Table<Self>;
 }
 
@@ -50,18 +45,18 @@ macro_rules! internable {
         impl $crate::Internable for $type {
             #[inline]
             fn table() -> &'static $crate::Table<Self> {
-                static TABLE: $crate::Table<$type> = $crate::Table::new();
-                &TABLE
+                static TABLE: $crate::PerSession<$crate::Table<$type>> = $crate::PerSession::new(Default::default);
+                TABLE.value()
             }
         }
     };
 }
 
-/// The [`Name`] of a literal, hashed only the first time.
+/// The [`Name`] of a literal, hashed only once in a session.
 #[macro_export]
 macro_rules! name {
     ($text:expr) => {{
-        static NAME: std::sync::LazyLock<$crate::Name> = std::sync::LazyLock::new(|| $crate::Name::from($text));
+        static NAME: $crate::PerSession<$crate::Name> = $crate::PerSession::new(|| $crate::Name::from($text));
         *NAME
     }};
 }
@@ -72,33 +67,31 @@ internable!(str);
 pub type Name = Interned<str>;
 
 /// A handle that dereferences to its value, and is equal to another exactly when the values are.
+///
+/// It means something only in the [`Session`](crate::Session) that made it, which owns the value.
 pub struct Interned<T: ?Sized + 'static>(NonZeroU32, PhantomData<&'static T>);
 
 impl<T: Internable + ?Sized> Interned<T> {
-    fn find_or_add<V: Deref<Target = T>>(value: V, leak: impl FnOnce(V) -> &'static T) -> Self {
+    fn find_or_add<V: Borrow<T> + Into<Box<T>>>(value: V) -> Self {
         let table = T::table();
-        let hash = FxBuildHasher.hash_one(&*value);
-        // The table itself uses the lowest and the highest bits of the hash.
-        let mut shard = table.shards[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&(number, _)) = shard.find(hash, |(_, known)| **known == *value) {
-            return Interned(number, PhantomData);
+        if let Some(number) = table.numbers.get::<T>(value.borrow()) {
+            return Interned(*number, PhantomData);
         }
-        let value = leak(value);
-        let index = u32::try_from(table.values.push(value)).expect("more than 2^32 interned values");
-        let number = NonZeroU32::MIN.saturating_add(index);
-        shard.insert_unique(hash, (number, value), |(_, known)| FxBuildHasher.hash_one(known));
-        Interned(number, PhantomData)
+        let index = table.values.push(value.into());
+        let number = NonZeroU32::MIN.saturating_add(u32::try_from(index).expect("more than 2^32 interned values"));
+        // If another thread has added the same value meanwhile, its number stands.
+        Interned(*table.numbers.entry(&table.values[index]).or_insert(number), PhantomData)
     }
 
     #[inline]
     pub fn get(self) -> &'static T {
-        T::table().values[self.0.get() as usize - 1]
+        &T::table().values[self.0.get() as usize - 1]
     }
 }
 
 impl<T: Internable> Interned<T> {
     pub fn new(value: T) -> Self {
-        Self::find_or_add(Box::new(value), |boxed| Box::leak(boxed))
+        Self::find_or_add(value)
     }
 }
 
@@ -110,7 +103,7 @@ impl Name {
 
 impl From<&str> for Name {
     fn from(text: &str) -> Name {
-        Self::find_or_add(text, |text| Box::leak(text.into()))
+        Self::find_or_add(text)
     }
 }
 
@@ -189,7 +182,7 @@ where
     Box<T>: DeserializeOwned,
 {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let intern = |value: Box<T>| Self::find_or_add(value, |boxed| Box::leak(boxed));
+        let intern = |value: Box<T>| Self::find_or_add(value);
         if pool::is_reading() {
             return pool::deserialize_shared(deserializer, intern);
         }

@@ -1,4 +1,4 @@
-//! Interned names, their serialisation, source positions and diagnostics.
+//! Sessions, interned names, their serialisation, source positions and diagnostics.
 //!
 //! Internal to ingot: this interface may change in any release.
 
@@ -7,7 +7,9 @@ pub mod graph;
 mod intern;
 pub mod pool;
 mod pos;
+mod session;
 
 pub use diagnostic::Diagnostic;
 pub use intern::{Internable, Interned, Name, Table};
 pub use pos::Pos;
+pub use session::{PerSession, Session, keep};

@@ -6,12 +6,15 @@
 
 use std::any::{Any, TypeId};
 use std::cell::{Cell, RefCell};
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{Session, keep};
 
 thread_local! {
     static WRITER: RefCell<Option<Writer>> = const { RefCell::new(None) };
@@ -89,7 +92,7 @@ pub fn deserialize_shared<'de, H: Copy + Send + Sync + 'static, C: DeserializeOw
     cell.get().and_then(|handle| handle.downcast_ref().copied()).ok_or_else(|| D::Error::custom("mistyped entry"))
 }
 
-/// A pool that has been read. Like the handles in it, it lives as long as the process.
+/// A pool that has been read. Like the handles in it, it lives as long as the session.
 struct Pool {
     bytes: Vec<u8>,
     starts: Vec<usize>,
@@ -97,6 +100,30 @@ struct Pool {
 }
 
 impl Pool {
+    fn open<H: Any + Send + Sync>(
+        bytes: Vec<u8>,
+        start: usize,
+        known: impl Iterator<Item = H>,
+    ) -> postcard::Result<Pool> {
+        let (lengths, rest) = postcard::take_from_bytes::<Vec<u32>>(&bytes[start..])?;
+        let mut end = bytes.len() - rest.len();
+        let mut starts = Vec::with_capacity(lengths.len());
+        for length in lengths {
+            starts.push(end);
+            end += length as usize;
+        }
+        if starts.is_empty() || end != bytes.len() {
+            return Err(postcard::Error::DeserializeUnexpectedEnd);
+        }
+        let mut handles: Vec<_> = known.map(|handle| OnceLock::from(Box::new(handle) as Box<_>)).collect();
+        handles.resize_with(starts.len(), OnceLock::new);
+        Ok(Pool { bytes, starts, handles })
+    }
+
+    fn root<T: DeserializeOwned>(&'static self) -> postcard::Result<T> {
+        self.entry(self.starts.len() as u32 - 1)
+    }
+
     fn entry<T: DeserializeOwned>(&'static self, number: u32) -> postcard::Result<T> {
         let outer = READER.replace(Some(self));
         let value = postcard::from_bytes(&self.bytes[self.starts[number as usize]..]);
@@ -111,20 +138,30 @@ pub fn read<H: Send + Sync + 'static, T: DeserializeOwned>(
     start: usize,
     known: impl Iterator<Item = H>,
 ) -> postcard::Result<T> {
-    let (lengths, rest) = postcard::take_from_bytes::<Vec<u32>>(&bytes[start..])?;
-    let mut end = bytes.len() - rest.len();
-    let mut starts = Vec::with_capacity(lengths.len());
-    for length in lengths {
-        starts.push(end);
-        end += length as usize;
+    keep(Pool::open(bytes, start, known)?).root()
+}
+
+/// A value with the contents of the handles in it, so that it belongs to no session. It may hold nothing [`Lazy`].
+pub struct Parcel<T>(Vec<u8>, PhantomData<fn() -> T>);
+
+impl<T: Serialize + DeserializeOwned> Parcel<T> {
+    pub fn pack(value: &T) -> Parcel<T> {
+        Parcel(write::<()>(Vec::new(), std::iter::empty(), value), PhantomData)
     }
-    if starts.is_empty() || end != bytes.len() {
-        return Err(postcard::Error::DeserializeUnexpectedEnd);
+
+    /// The value, with handles of the current session.
+    pub fn unpack(&self) -> T {
+        let pool = Pool::open::<()>(self.0.clone(), 0, std::iter::empty());
+        // The value does not refer to the pool, so that need not last as long as the current session.
+        let scratch = Session::new();
+        pool.and_then(|pool| scratch.enter(|| keep(pool)).root()).expect("a parcel holds what was packed")
     }
-    let mut handles: Vec<_> = known.map(|handle| OnceLock::from(Box::new(handle) as Box<_>)).collect();
-    handles.resize_with(starts.len(), OnceLock::new);
-    let root = starts.len() as u32 - 1;
-    Box::leak(Box::new(Pool { bytes, starts, handles })).entry(root)
+}
+
+impl<T> Hash for Parcel<T> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.hash(state);
+    }
 }
 
 /// Gives a value an entry of its own, to be read as a [`Stored`].

@@ -5,10 +5,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use ingot_driver::Builder;
 use ingot_load::{Context, Error, Package};
+use parking_lot::Mutex;
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -76,7 +77,7 @@ impl<'a> Coverage<'a> {
         let Some(profile) = &self.profile else { return Ok(()) };
         let text = fs::read_to_string(folder.join(PROFILE)).unwrap_or_default();
         let (_heading, blocks) = text.split_once('\n').unwrap_or_default();
-        profile.lock().unwrap_or_else(PoisonError::into_inner).write_all(blocks.as_bytes())
+        profile.lock().write_all(blocks.as_bytes())
     }
 
     pub fn counts(&self, package: &Package) -> bool {

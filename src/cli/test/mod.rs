@@ -9,10 +9,11 @@ mod run;
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError, mpsc};
+use std::sync::mpsc;
 
 use ingot_driver::Builder;
 use ingot_load::{Context, Env, Error, Loader, Package};
+use parking_lot::Mutex;
 
 use super::args::{PackageArgs, TestArgs};
 use super::interrupt::Interrupt;
@@ -105,7 +106,7 @@ impl<'a> Tester<'a> {
     fn overlapped(&self, packages: &[&Package]) -> Outcome {
         let (senders, receivers): (Vec<_>, Vec<_>) = packages.iter().map(|_| mpsc::channel()).unzip();
         let queue = Mutex::new(packages.iter().zip(senders));
-        let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let next = || queue.lock().next();
         let work = || {
             std::iter::from_fn(next).try_for_each(|(package, sender)| {
                 let mut text = Vec::new();
@@ -150,7 +151,7 @@ impl<'a> Tester<'a> {
         if let Some(events) = &self.events {
             return events.build_failure(path, &describe_errors(errors).concat(), &summary, out);
         }
-        let mut shown = self.shown_errors.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shown = self.shown_errors.lock();
         describe_errors(errors).iter().filter(|&text| shown.insert(text.clone())).for_each(|text| eprint!("{text}"));
         Ok(out.write_all(if self.args.compile_only { &[] } else { summary.as_bytes() })?)
     }

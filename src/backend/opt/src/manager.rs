@@ -1,4 +1,5 @@
-//! Runs a pass: names it in a panic, and times, dumps, verifies or skips it as the environment asks.
+//! Runs a pass: names it in a panic, and times, dumps, verifies or skips it as the session's switches ask.
+//! A session takes them from the environment.
 //!
 //! | variable | effect |
 //! | --- | --- |
@@ -7,72 +8,69 @@
 //! | `INGOT_SKIP=pass,pass` | leaves out these optional passes |
 //! | `INGOT_BISECT=0110` | optimises only functions whose name's hash ends in these bits, and lists them |
 
-use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use ingot_base::PerSession;
 use ingot_ssa::{Attrs, Func, Sym};
+use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
 use crate::Step;
 use crate::watch::{is_watched, record};
 
 struct Switches {
-    verify: bool,
+    verify: AtomicBool,
+    time: AtomicBool,
     dump: Option<String>,
     skip: Vec<String>,
     bisect: Option<String>,
 }
 
-static SWITCHES: LazyLock<Switches> = LazyLock::new(|| {
+static SWITCHES: PerSession<Switches> = PerSession::new(|| {
     let read = |name| std::env::var(name).ok().filter(|text| !text.is_empty());
     Switches {
-        verify: read("INGOT_VERIFY").is_some_and(|text| text != "0"),
+        verify: read("INGOT_VERIFY").is_some_and(|text| text != "0").into(),
+        time: false.into(),
         dump: read("INGOT_DUMP"),
         skip: read("INGOT_SKIP").map_or_else(Vec::new, |list| list.split(',').map(String::from).collect()),
         bisect: read("INGOT_BISECT"),
     }
 });
 
-static VERIFYING: AtomicBool = AtomicBool::new(false);
-static TIMING: AtomicBool = AtomicBool::new(false);
-static TIMES: Mutex<BTreeMap<&str, Duration>> = Mutex::new(BTreeMap::new());
-
-thread_local! {
-    static LAST_DUMP: RefCell<String> = const { RefCell::new(String::new()) };
-}
+static TIMES: PerSession<Mutex<BTreeMap<&str, Duration>>> = PerSession::new(Mutex::default);
+static LAST_DUMP: PerSession<Mutex<String>> = PerSession::new(Mutex::default);
 
 /// The switches as text, for the key of a build cache: they change the output, or what a build prints.
 pub fn switches_key() -> String {
-    let Switches { verify, dump, skip, bisect } = &*SWITCHES;
-    format!("{verify} {dump:?} {skip:?} {bisect:?}")
+    let Switches { dump, skip, bisect, .. } = &*SWITCHES;
+    format!("{} {dump:?} {skip:?} {bisect:?}", verifying())
 }
 
 /// Whether passes are to check their results.
 pub fn verifying() -> bool {
-    SWITCHES.verify || VERIFYING.load(Ordering::Relaxed)
+    SWITCHES.verify.load(Ordering::Relaxed)
 }
 
-/// Does as `INGOT_VERIFY=1` does, from now on.
+/// Does as `INGOT_VERIFY=1` does, for the rest of the session.
 pub fn start_verifying() {
-    VERIFYING.store(true, Ordering::Relaxed);
+    SWITCHES.verify.store(true, Ordering::Relaxed);
 }
 
 /// Starts to add up the time of each pass.
 pub fn start_timing() {
-    TIMING.store(true, Ordering::Relaxed);
+    SWITCHES.time.store(true, Ordering::Relaxed);
 }
 
 pub fn stop_timing() {
-    TIMING.store(false, Ordering::Relaxed);
+    SWITCHES.time.store(false, Ordering::Relaxed);
 }
 
 /// The time of each pass over all threads, the longest first.
 pub fn timings() -> Vec<(&'static str, Duration)> {
-    let mut times = Vec::from_iter(TIMES.lock().unwrap_or_else(PoisonError::into_inner).clone());
+    let mut times = Vec::from_iter(TIMES.lock().clone());
     times.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
     times
 }
@@ -81,7 +79,7 @@ pub fn timings() -> Vec<(&'static str, Duration)> {
 pub fn run_pass<R>(func: &mut Func, step: Step, pass: impl FnOnce(&mut Func) -> R) -> R {
     let sym = func.sym;
     let result = run_step(sym, step, || if is_watched(sym) { record(func, step.name(), pass) } else { pass(func) });
-    if SWITCHES.dump.as_deref() == Some(func.sym.name.as_str()) {
+    if SWITCHES.dump.as_ref().is_some_and(|dumped| dumped == func.sym.name.as_str()) {
         dump(func, step);
     }
     if verifying() {
@@ -103,13 +101,13 @@ pub fn run_step<R>(func: Sym, step: Step, work: impl FnOnce() -> R) -> R {
 
 /// Adds the time of `work` to that of the phase `name`, if timing has been started.
 pub fn timed<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
-    if !TIMING.load(Ordering::Relaxed) {
+    if !SWITCHES.time.load(Ordering::Relaxed) {
         return work();
     }
     let start = Instant::now();
     let result = work();
     let time = start.elapsed();
-    *TIMES.lock().unwrap_or_else(PoisonError::into_inner).entry(name).or_default() += time;
+    *TIMES.lock().entry(name).or_default() += time;
     result
 }
 
@@ -135,10 +133,9 @@ pub fn is_enabled(func: &Func, step: Step) -> bool {
 
 fn dump(func: &Func, step: Step) {
     let text = func.to_string();
-    LAST_DUMP.with_borrow_mut(|last| {
-        eprint!("// after {step}{}", if *last == text { ": no change\n".into() } else { format!("\n{text}") });
-        *last = text;
-    });
+    let mut last = LAST_DUMP.lock();
+    eprint!("// after {step}{}", if *last == text { ": no change\n".into() } else { format!("\n{text}") });
+    *last = text;
 }
 
 fn verify(func: &Func, step: Step) {

@@ -1,9 +1,11 @@
 //! Keeps what each pass makes of one function, for a view of the pipeline.
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
+use ingot_base::PerSession;
 use ingot_rules::Origin;
 use ingot_ssa::{Abi, Func, Sym};
+use parking_lot::{Mutex, MutexGuard};
 
 /// A function after a pass. The first is the function as the first pass found it.
 pub struct Snapshot {
@@ -19,10 +21,10 @@ pub struct History {
     pub listing: Option<String>,
 }
 
-static WATCHED: OnceLock<String> = OnceLock::new();
-static HISTORY: Mutex<History> = Mutex::new(History { snapshots: Vec::new(), listing: None });
+static WATCHED: PerSession<OnceLock<String>> = PerSession::new(OnceLock::new);
+static HISTORY: PerSession<Mutex<History>> = PerSession::new(Mutex::default);
 
-/// Starts to follow the function of this name. A process follows only the first that it names.
+/// Starts to follow the function of this name. A session follows only the first that it names.
 pub fn watch(name: &str) {
     WATCHED.get_or_init(|| name.into());
 }
@@ -32,7 +34,7 @@ pub fn is_watched(func: Sym) -> bool {
 }
 
 pub fn history() -> MutexGuard<'static, History> {
-    HISTORY.lock().unwrap_or_else(PoisonError::into_inner)
+    HISTORY.lock()
 }
 
 pub(crate) fn record<R>(func: &mut Func, name: &'static str, pass: impl FnOnce(&mut Func) -> R) -> R {

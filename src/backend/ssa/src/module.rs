@@ -2,13 +2,14 @@
 
 use ingot_base::{Diagnostic, Name, Pos};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{Func, MAX_OBJECT_SIZE, Record, Sig, Sym, Ty, WORD};
 
 /// A page, which is all that every loader promises.
 const MAX_DATA_ALIGN: u64 = 4096;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Module {
     /// Each comes after those that it holds.
     pub records: Vec<Record>,
@@ -18,7 +19,7 @@ pub struct Module {
     indices: FxHashMap<Sym, usize>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Declaration {
     pub sym: Sym,
     pub pos: Pos,
@@ -32,20 +33,20 @@ impl Declaration {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Linkage {
     Local,
     Export,
     Import,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Declared {
     Function(Sig),
     Data(Data),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Data {
     pub storage: Storage,
     pub align: u64,
@@ -53,14 +54,14 @@ pub struct Data {
     pub items: Vec<Item>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Storage {
     Constant,
     Variable,
     ThreadLocal,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Item {
     Bytes(Vec<u8>),
     /// Held as a constant's `aux_int` is.

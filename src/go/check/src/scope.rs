@@ -1,8 +1,6 @@
 //! What names mean: in blocks, in the package, in a file's imports and in the universe.
 
-use std::sync::LazyLock;
-
-use ingot_base::{Name, Pos, name};
+use ingot_base::{Name, PerSession, Pos, name};
 use ingot_syntax::GoVersion;
 use ingot_syntax::ast::{ExprId, ExprKind, Ident, Import};
 use ingot_types::tree::Local;
@@ -84,7 +82,7 @@ pub fn is_blank(name: Name) -> bool {
 }
 
 /// Each predeclared name, with the language version that brought it.
-static UNIVERSE: LazyLock<FxHashMap<Name, (Meaning, u16)>> = LazyLock::new(|| {
+static UNIVERSE: PerSession<FxHashMap<Name, (Meaning, u16)>> = PerSession::new(|| {
     let truth = |value| Meaning::Const(Basic::UntypedBool.ty(), Value::Bool(value));
     let others = [
         ("byte", Meaning::Type(Basic::Uint8.ty()), 0),

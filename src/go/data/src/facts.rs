@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use ingot_base::{PerSession, keep};
 use ingot_ssa::{Layout, Sym};
 use ingot_types::Type;
 
@@ -20,6 +21,6 @@ pub(crate) struct Facts {
 }
 
 pub(crate) fn facts(ty: Type) -> &'static Facts {
-    static FACTS: Cache<Type, &'static Facts> = Cache::new();
-    FACTS.get_or_make(ty, || Box::leak(Box::default()))
+    static FACTS: PerSession<Cache<Type, &Facts>> = PerSession::new(Cache::new);
+    FACTS.get_or_make(ty, || keep(Facts::default()))
 }

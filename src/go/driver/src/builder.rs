@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use blake3::Hash;
-use ingot_base::Name;
+use ingot_base::{Name, Session};
 use ingot_load::{Context, Error, Graph, Package, PackageId, SourceFile};
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 
 use crate::cache::hash_file;
 use crate::keys::compiler_identity;
@@ -168,9 +168,13 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// With 0, one thread for each processor.
+/// With 0, one thread for each processor. They work in the caller's session.
 pub fn thread_pool(threads: usize) -> Result<ThreadPool, Error> {
-    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build();
+    let start = |thread: ThreadBuilder| {
+        let session = Session::current();
+        std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || session.enter(|| thread.run())).map(drop)
+    };
+    let pool = ThreadPoolBuilder::new().num_threads(threads).spawn_handler(start).build();
     pool.map_err(|error| Error::new(format_args!("cannot start threads: {error}")))
 }
 

@@ -6,13 +6,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
 use blake3::Hash;
 use cranelift_entity::SecondaryMap;
 use ingot_compile::{Options, Request};
 use ingot_export::Export;
 use ingot_load::{Error, Graph, Package, PackageId, Revision};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -43,12 +44,6 @@ struct Slot {
     interface: OnceLock<Hash>,
     export: OnceLock<Arc<Export>>,
     errors: OnceLock<Vec<Error>>,
-}
-
-impl Slot {
-    fn encoded_export(&self) -> MutexGuard<'_, Vec<u8>> {
-        self.encoded_export.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// A graph, and how far to take it.
@@ -167,7 +162,7 @@ impl<'a> Plan<'a> {
         if record.archive.is_some_and(|hash| !cache.has_blob(hash.into())) {
             return false;
         }
-        *self.slot(id).encoded_export() = export.to_vec();
+        *self.slot(id).encoded_export.lock() = export.to_vec();
         self.slot(id).record.set(record).is_ok()
     }
 
@@ -181,13 +176,13 @@ impl<'a> Plan<'a> {
             turn.release_dependents();
         };
         let publish_cached = || {
-            let encoded = std::mem::take(&mut *slot.encoded_export());
+            let encoded = std::mem::take(&mut *slot.encoded_export.lock());
             self.decode(id, &encoded).map(|export| publish(&export, &encoded))
         };
         let publish_new = |export: &Arc<Export>| {
             let encoded = ingot_opt::timed("export data", || export.encode());
             publish(export, &encoded);
-            *slot.encoded_export() = encoded;
+            *slot.encoded_export.lock() = encoded;
         };
         let work = || {
             if slot.record.get().is_some() {
@@ -265,7 +260,7 @@ impl<'a> Plan<'a> {
     fn store(&self, id: PackageId, archive: Option<Hash>, report: String) -> Result<(), Error> {
         let record = Record { archive: archive.map(Into::into), report };
         let mut bytes = postcard::to_stdvec(&record).map_err(Error::new)?;
-        bytes.extend(std::mem::take(&mut *self.slot(id).encoded_export()));
+        bytes.extend(std::mem::take(&mut *self.slot(id).encoded_export.lock()));
         _ = self.slot(id).record.set(record);
         self.builder.cache.put_record(self.entry_key(id), &bytes)
     }

@@ -1,7 +1,9 @@
 //! Runs tasks that depend on each other, those on the longest remaining path first.
 
 use std::collections::BinaryHeap;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+
+use ingot_base::Session;
+use parking_lot::{Condvar, Mutex};
 
 pub struct Task {
     /// The indices of earlier tasks.
@@ -37,8 +39,9 @@ pub fn run(tasks: &[Task], threads: usize, work: impl Fn(&Turn) + Sync) {
             work(&turn);
         }
     };
+    let session = Session::current();
     std::thread::scope(|scope| {
-        (1..threads.min(tasks.len())).for_each(|_| _ = scope.spawn(worker));
+        (1..threads.min(tasks.len())).for_each(|_| _ = scope.spawn(|| session.enter(worker)));
         worker();
     });
 }
@@ -60,13 +63,10 @@ impl Scheduler {
         Scheduler { board, changed: Condvar::new(), dependents, priorities }
     }
 
-    fn board(&self) -> MutexGuard<'_, Board> {
-        self.board.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn next(&self) -> Option<Turn<'_>> {
         let must_wait = |board: &mut Board| board.ready.is_empty() && board.running > 0;
-        let mut board = self.changed.wait_while(self.board(), must_wait).unwrap_or_else(PoisonError::into_inner);
+        let mut board = self.board.lock();
+        self.changed.wait_while(&mut board, must_wait);
         let (_, index) = board.ready.pop()?;
         board.running += 1;
         Some(Turn { scheduler: self, index })
@@ -77,7 +77,7 @@ impl Turn<'_> {
     /// To be called at most once.
     pub fn release_dependents(&self) {
         let Scheduler { changed, dependents, priorities, .. } = self.scheduler;
-        let mut board = self.scheduler.board();
+        let mut board = self.scheduler.board.lock();
         for &dependent in &dependents[self.index] {
             board.unmet_needs[dependent] -= 1;
             if board.unmet_needs[dependent] == 0 {
@@ -90,7 +90,7 @@ impl Turn<'_> {
 
 impl Drop for Turn<'_> {
     fn drop(&mut self) {
-        let mut board = self.scheduler.board();
+        let mut board = self.scheduler.board.lock();
         board.running -= 1;
         if board.running == 0 {
             self.scheduler.changed.notify_all();
@@ -106,12 +106,12 @@ mod tests {
         let shapes = [(vec![], 5), (vec![], 1), (vec![1], 9), (vec![0, 2], 1)];
         let order = Mutex::new(Vec::new());
         run(&shapes.map(|(needs, cost)| Task { needs, cost }), threads, |turn| {
-            order.lock().unwrap().push(turn.index);
+            order.lock().push(turn.index);
             if Some(turn.index) != failing {
                 turn.release_dependents();
             }
         });
-        order.into_inner().unwrap()
+        order.into_inner()
     }
 
     #[test]

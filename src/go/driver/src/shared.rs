@@ -1,11 +1,12 @@
 //! What the plans of one command share. Testing many packages makes a plan for each, and several run at once.
 
 use std::collections::HashSet;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
 
 use blake3::Hash;
 use ingot_export::Export;
 use ingot_load::Error;
+use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
 
 /// The hash of some export data, and the identities of the imports that the types in it belong to.
@@ -22,9 +23,9 @@ pub struct Shared {
 pub struct Claim<'a>(&'a Shared, Hash);
 
 impl Shared {
-    /// What is decoded is never freed, so each package is decoded once.
+    /// What is decoded lasts as long as the session, so each package is decoded once.
     pub fn decode(&self, bytes: &[u8], imports: Vec<Arc<Export>>) -> Result<Arc<Export>, Error> {
-        let decoded = || self.decoded.lock().unwrap_or_else(PoisonError::into_inner);
+        let decoded = || self.decoded.lock();
         let key = (blake3::hash(bytes), imports.iter().map(|import| import.package.identity()).collect());
         if let Some(known) = decoded().get(&key) {
             return Ok(known.clone());
@@ -35,15 +36,14 @@ impl Shared {
 
     /// Waits until no other plan is making the entry.
     pub fn claim(&self, key: Hash) -> Claim<'_> {
-        let claimed = self.claimed.lock().unwrap_or_else(PoisonError::into_inner);
-        drop(self.released.wait_while(claimed, |claimed| !claimed.insert(key)));
+        self.released.wait_while(&mut self.claimed.lock(), |claimed| !claimed.insert(key));
         Claim(self, key)
     }
 }
 
 impl Drop for Claim<'_> {
     fn drop(&mut self) {
-        self.0.claimed.lock().unwrap_or_else(PoisonError::into_inner).remove(&self.1);
+        self.0.claimed.lock().remove(&self.1);
         self.0.released.notify_all();
     }
 }

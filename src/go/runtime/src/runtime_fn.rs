@@ -1,7 +1,8 @@
 //! The runtime functions that generated code calls: their names, signatures, and what they do with pointers.
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::OnceLock;
 
+use ingot_base::PerSession;
 use ingot_ssa::{Abi, Args, Aux, Builder, Op, Param, Sig, Signature, Sym, Symbol, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
@@ -245,7 +246,8 @@ impl Runtime {
     }
 
     fn callee(self) -> (Sym, Sig) {
-        static CALLEES: [OnceLock<(Sym, Sig)>; ROWS.len()] = [const { OnceLock::new() }; ROWS.len()];
+        static CALLEES: PerSession<[OnceLock<(Sym, Sig)>; ROWS.len()]> =
+            PerSession::new(|| [const { OnceLock::new() }; ROWS.len()]);
         *CALLEES[self as usize].get_or_init(|| {
             let row = &ROWS[self as usize];
             let params = row.params.iter().map(|(shape, _)| Param::record(shape.fields())).collect();
@@ -256,7 +258,7 @@ impl Runtime {
 
     /// What the callee of a `RuntimeCall` does with its pointers. Its source would not tell: it hides them in `unsafe`.
     pub(crate) fn summary(callee: Sym) -> &'static Summary {
-        static SUMMARIES: LazyLock<FxHashMap<Sym, Summary>> = LazyLock::new(|| {
+        static SUMMARIES: PerSession<FxHashMap<Sym, Summary>> = PerSession::new(|| {
             ALL.iter().map(|&function| (function.sym(), summarise(&ROWS[function as usize]))).collect()
         });
         &SUMMARIES[&callee]

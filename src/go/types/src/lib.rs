@@ -1,11 +1,11 @@
 //! Go's types, constants and declarations, and the typed tree that the checker hands to lowering.
 //!
-//! Types, packages and declared objects are `Copy` handles to data that lives as long as the process, so their
+//! Types, packages and declared objects are `Copy` handles to data that lives as long as the session, so their
 //! methods need no context. Handles hash by address: never let the order of a map keyed by them reach the output.
 //!
 //! Internal to ingot: this interface may change in any release.
 
-/// Declares a handle that points to leaked data and is compared by address.
+/// Declares a handle that points to data that the session keeps, and is compared by address.
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident($data:ty)) => {
         $(#[$doc])*

@@ -7,7 +7,7 @@ use std::fmt;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
 
-use ingot_base::{Name, Pos};
+use ingot_base::{Name, Pos, keep};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -149,7 +149,7 @@ pub struct FuncFacts {
 impl Func {
     pub fn new(package: Package, name: Name, pos: Pos) -> Func {
         let header = Header::new(package, name, pos);
-        Func(Box::leak(Box::new(FuncData { header, facts: OnceLock::new(), generic_body: OnceLock::new() })))
+        Func(keep(FuncData { header, facts: OnceLock::new(), generic_body: OnceLock::new() }))
     }
 
     fn header(self) -> &'static Header {
@@ -262,7 +262,7 @@ pub(crate) struct GlobalData {
 
 impl Global {
     pub fn new(package: Package, name: Name, pos: Pos) -> Global {
-        Global(Box::leak(Box::new(GlobalData { header: Header::new(package, name, pos), facts: OnceLock::new() })))
+        Global(keep(GlobalData { header: Header::new(package, name, pos), facts: OnceLock::new() }))
     }
 
     fn header(self) -> &'static Header {
@@ -295,7 +295,7 @@ pub(crate) struct ConstData {
 
 impl Const {
     pub fn new(package: Package, name: Name, pos: Pos) -> Const {
-        Const(Box::leak(Box::new(ConstData { header: Header::new(package, name, pos), facts: OnceLock::new() })))
+        Const(keep(ConstData { header: Header::new(package, name, pos), facts: OnceLock::new() }))
     }
 
     fn header(self) -> &'static Header {
@@ -354,7 +354,7 @@ enum Soundness {
 
 impl TypeDecl {
     pub fn new(package: Package, name: Name, pos: Pos, role: TypeRole) -> TypeDecl {
-        TypeDecl(Box::leak(Box::new(TypeDeclData {
+        TypeDecl(keep(TypeDeclData {
             header: Header::new(package, name, pos),
             role,
             soundness: AtomicU8::new(Soundness::Unknown as u8),
@@ -363,7 +363,7 @@ impl TypeDecl {
             methods: OnceLock::new(),
             methods_by_name: OnceLock::new(),
             ty: OnceLock::new(),
-        })))
+        }))
     }
 
     fn header(self) -> &'static Header {

@@ -1,10 +1,10 @@
 //! Packages, as importers see them and as the checker hands them to lowering.
 
 use std::fmt;
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
-use std::sync::{LazyLock, OnceLock};
 
-use ingot_base::{Name, Pos, name};
+use ingot_base::{Name, PerSession, Pos, keep, name};
 use rustc_hash::FxHashMap;
 
 use crate::stored::StoredDeclaration;
@@ -31,7 +31,7 @@ struct Contents {
 
 impl Package {
     pub fn new(path: Name, name: Name) -> Package {
-        Package(Box::leak(Box::new(PackageData { path, name, contents: OnceLock::new(), stored: OnceLock::new() })))
+        Package(keep(PackageData { path, name, contents: OnceLock::new(), stored: OnceLock::new() }))
     }
 
     /// Records the package's objects. The first `in_scope` of them are those that its package block declares.
@@ -45,7 +45,7 @@ impl Package {
 
     /// The home of `error` and `comparable`. Its path and name are empty.
     pub fn universe() -> Package {
-        static UNIVERSE: LazyLock<Package> = LazyLock::new(|| {
+        static UNIVERSE: PerSession<Package> = PerSession::new(|| {
             let universe = Package::new(name!(""), name!(""));
             let declare = |name: Name, interface: Interface| {
                 let decl = TypeDecl::new(universe, name, Pos::generated(), TypeRole::Defined);

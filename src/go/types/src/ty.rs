@@ -1,11 +1,10 @@
 //! Types, hash-consed so that identical types are one handle.
 
 use std::cmp::Ordering;
-use std::hash::BuildHasher;
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
-use hashbrown::HashTable;
-use ingot_base::{Name, name};
+use dashmap::DashMap;
+use ingot_base::{Name, PerSession, keep, name};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 use unicode_general_category::{GeneralCategory, get_general_category};
@@ -170,15 +169,11 @@ impl TypeData {
             has_invalid |= part.0.has_invalid;
             weight = weight.saturating_add(part.0.weight);
         });
-        TypeData { has_params, has_invalid, weight, ..TypeData::leaf(kind) }
-    }
-
-    const fn leaf(kind: Kind) -> TypeData {
         TypeData {
-            has_params: false,
-            has_invalid: matches!(kind, Kind::Basic(Basic::Invalid)),
             kind,
-            weight: 1,
+            has_params,
+            has_invalid,
+            weight,
             underlying: OnceLock::new(),
             pointer: OnceLock::new(),
             layout: OnceLock::new(),
@@ -189,14 +184,9 @@ impl TypeData {
     }
 }
 
-const SHARDS: usize = 32;
-static TABLE: [Mutex<HashTable<(u64, Type)>>; SHARDS] = [const { Mutex::new(HashTable::new()) }; SHARDS];
-
-macro_rules! basic_types {
-    ($($index:literal)*) => { [$(TypeData::leaf(Kind::Basic(BASICS[$index].0))),*] };
-}
-static BASIC_TYPES: [TypeData; BASICS.len()] =
-    basic_types!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25);
+static TABLE: PerSession<DashMap<&Kind, Type, FxBuildHasher>> = PerSession::new(DashMap::default);
+static BASIC_TYPES: PerSession<[TypeData; BASICS.len()]> =
+    PerSession::new(|| std::array::from_fn(|index| TypeData::new(Kind::Basic(BASICS[index].0))));
 
 impl Basic {
     #[inline]
@@ -211,14 +201,12 @@ impl Type {
         if let Kind::Basic(basic) = kind {
             return basic.ty();
         }
-        let hash = FxBuildHasher.hash_one(&kind);
-        let mut shard = TABLE[(hash >> 32) as usize % SHARDS].lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&(_, known)) = shard.find(hash, |(_, known)| known.0.kind == kind) {
-            return known;
+        if let Some(known) = TABLE.get(&kind) {
+            return *known;
         }
-        let ty = Type(Box::leak(Box::new(TypeData::new(kind))));
-        shard.insert_unique(hash, (hash, ty), |&(hash, _)| hash);
-        ty
+        let ty = Type(keep(TypeData::new(kind)));
+        // If another thread has made the same type meanwhile, its handle stands.
+        *TABLE.entry(ty.kind()).or_insert(ty)
     }
 
     pub fn pointer_to(self) -> Type {
@@ -239,7 +227,7 @@ impl Type {
 
     /// The type of an expression with these values: the type itself if there is just one.
     pub fn tuple(types: &[Type]) -> Type {
-        static EMPTY: LazyLock<Type> = LazyLock::new(|| Type::new(Kind::Tuple(Box::new([]))));
+        static EMPTY: PerSession<Type> = PerSession::new(|| Type::new(Kind::Tuple(Box::new([]))));
         match types {
             [] => *EMPTY,
             [only] => *only,
@@ -249,7 +237,7 @@ impl Type {
 
     /// `interface{}`.
     pub fn any() -> Type {
-        static ANY: LazyLock<Type> = LazyLock::new(|| Type::new(Kind::Interface(Interface::default())));
+        static ANY: PerSession<Type> = PerSession::new(|| Type::new(Kind::Interface(Interface::default())));
         *ANY
     }
 

@@ -4,6 +4,7 @@ mod libc;
 
 use std::io::Write;
 
+use ingot_base::Session;
 use ingot_ssa::{Declared, Func, Interpreter, Linkage, Memory, Module, Stop, Sym};
 
 use crate::error::guarded;
@@ -31,9 +32,11 @@ pub fn interpret(
         let noun = if count == 1 { "argument" } else { "arguments" };
         return Err(Error::at(pos, format_args!("`{name}` takes {count} {noun}, not {}", args.len())));
     }
+    let session = Session::current();
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_SIZE);
-        let running = thread.spawn_scoped(scope, || guarded(|| run(module, func, args, fuel, output)));
+        let running =
+            thread.spawn_scoped(scope, || session.enter(|| guarded(|| run(module, func, args, fuel, output))));
         running.map_err(Error::new)?.join().expect("the run is guarded")
     })
 }

@@ -1,13 +1,13 @@
 //! Runs one op by evaluating the meaning in its row.
 
-use std::cell::RefCell;
-use std::rc::Rc;
 use std::sync::LazyLock;
 
+use dashmap::DashMap;
+use ingot_base::{PerSession, keep};
 use ingot_ops::{OpInfo, TABLES};
 use ingot_rulegen::meaning::{Datum, Elaborator, Evaluator, Item, Language, NoHost, Sort, Term, Terms, World};
 use ingot_rulegen::table::Table;
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use super::{Memory, Stop};
@@ -21,12 +21,10 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
 });
 
 /// The address of a row, and the types of its arguments and of its result.
-type Key = (*const OpInfo, SmallVec<[Ty; 4]>, Ty);
+type Key = (usize, SmallVec<[Ty; 4]>, Ty);
 
-thread_local! {
-    /// Making a meaning takes far longer than running it.
-    static KNOWN: RefCell<FxHashMap<Key, Option<Rc<Meaning>>>> = RefCell::default();
-}
+/// Making a meaning takes far longer than running it.
+static KNOWN: PerSession<DashMap<Key, Option<&Meaning>, FxBuildHasher>> = PerSession::new(DashMap::default);
 
 /// The meaning of an op at certain types.
 pub struct Meaning {
@@ -47,10 +45,11 @@ fn sort_of(ty: Ty) -> Sort {
 }
 
 impl Meaning {
-    pub fn of(info: &'static OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Result<Rc<Meaning>, Stop> {
-        let make = || Meaning::new(info, is_block, args, ty).map(Rc::new);
-        let key = (std::ptr::from_ref(info), SmallVec::from_slice(args), ty);
-        KNOWN.with_borrow_mut(|known| known.entry(key).or_insert_with(make).clone()).ok_or(Stop::Unsupported(info.name))
+    pub fn of(info: &'static OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Result<&'static Meaning, Stop> {
+        let key = (std::ptr::from_ref(info).addr(), SmallVec::from_slice(args), ty);
+        let known = KNOWN.get(&key).map(|known| *known);
+        let make = || Meaning::new(info, is_block, args, ty).map(keep);
+        known.unwrap_or_else(|| *KNOWN.entry(key).or_insert_with(make)).ok_or(Stop::Unsupported(info.name))
     }
 
     fn new(info: &OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Option<Meaning> {

@@ -1,8 +1,6 @@
 //! Which functions the compiler knows, and as what.
 
-use std::sync::LazyLock;
-
-use ingot_base::Name;
+use ingot_base::{Name, PerSession};
 use ingot_ssa::Op;
 use rustc_hash::FxHashMap;
 
@@ -141,7 +139,7 @@ const PACKAGES: &[(&str, &[(&str, Intrinsic)])] = &[
 
 /// Goes by the symbol's name, so that a `//go:linkname` leads to an intrinsic too.
 pub(super) fn find(symbol: Name) -> Option<Intrinsic> {
-    static BY_NAME: LazyLock<FxHashMap<Name, Intrinsic>> = LazyLock::new(|| {
+    static BY_NAME: PerSession<FxHashMap<Name, Intrinsic>> = PerSession::new(|| {
         let mut all = FxHashMap::default();
         for &(path, rows) in PACKAGES {
             for &(names, intrinsic) in rows {
