@@ -113,7 +113,7 @@ pub fn restore_fixed_registers(buffer: &mut Buffer, system: System) {
     let asm = &mut Asm(buffer);
     asm.clear_float(ZERO);
     if system == System::Windows {
-        asm.mov(G, Address::symbol(RelocTarget::Sym(Symbol::data("runtime.tls_g")), 0));
+        asm.mov(G, Address::symbol(RelocTarget::Sym(Symbol::read_data("runtime.tls_g")), 0));
         asm.modrm(load(GS), G, Address::at(G, 0));
         return asm.mov(G, Address::at(G, 0));
     }

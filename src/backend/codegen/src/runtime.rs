@@ -1,6 +1,6 @@
 //! What code in Go's convention needs of the runtime that it is linked with, on any processor.
 
-use ingot_ssa::{Abi, Attrs, Sym, Symbol};
+use ingot_ssa::{Abi, Attrs, Sym, Symbol, SymbolKind};
 
 use crate::Emitter;
 
@@ -42,7 +42,7 @@ impl Runtime {
 /// Whether a data symbol is aligned for any access of up to a word that fits in it, whatever its type. Some relocations
 /// need that. The compiler's own read-only data is packed instead.
 pub fn is_aligned_to_size(sym: Sym) -> bool {
-    !sym.name.starts_with("go:") && !sym.name.starts_with("type:")
+    sym.kind == SymbolKind::Declared
 }
 
 impl Emitter<'_> {
@@ -59,15 +59,15 @@ impl Emitter<'_> {
             true => self.runtime.grow_stack_with_context,
             false => self.runtime.grow_stack,
         };
-        Symbol::with_abi(name, Abi::Stack)
+        Symbol::read(name, Abi::Stack)
     }
 
     /// The routine that reserves this many slots in the write barrier's buffer.
     pub fn write_barrier(&self, slots: i64) -> Sym {
-        Symbol::func(self.runtime.write_barriers[slots as usize - 1])
+        Symbol::read_func(self.runtime.write_barriers[slots as usize - 1])
     }
 
     pub fn bounds_failure(&self) -> Sym {
-        Symbol::func(self.runtime.bounds_failure)
+        Symbol::read_func(self.runtime.bounds_failure)
     }
 }

@@ -79,7 +79,7 @@ pub fn timings() -> Vec<(&'static str, Duration)> {
 pub fn run_pass<R>(func: &mut Func, step: Step, pass: impl FnOnce(&mut Func) -> R) -> R {
     let sym = func.sym;
     let result = run_step(sym, step, || if is_watched(sym) { record(func, step.name(), pass) } else { pass(func) });
-    if SWITCHES.dump.as_ref().is_some_and(|dumped| dumped == func.sym.name.as_str()) {
+    if SWITCHES.dump.as_ref().is_some_and(|dumped| *dumped == func.sym.to_string()) {
         dump(func, step);
     }
     if verifying() {
@@ -123,7 +123,7 @@ pub fn is_enabled(func: &Func, step: Step) -> bool {
         return false;
     }
     let Some(suffix) = &SWITCHES.bisect else { return true };
-    let bits = format!("{:032b}", FxBuildHasher.hash_one(func.sym.name.as_str()) >> 32);
+    let bits = format!("{:032b}", FxBuildHasher.hash_one(func.sym.to_string()) >> 32);
     let chosen = bits.ends_with(suffix);
     if chosen && step == Step::Cse {
         eprintln!("bisect {bits} {}", func.sym);

@@ -30,7 +30,7 @@ pub fn watch(name: &str) {
 }
 
 pub fn is_watched(func: Sym) -> bool {
-    WATCHED.get().is_some_and(|name| name == func.name.as_str() && func.abi == Abi::Registers)
+    WATCHED.get().is_some_and(|name| *name == func.to_string() && func.abi == Abi::Registers)
 }
 
 pub fn history() -> MutexGuard<'static, History> {

@@ -6,13 +6,13 @@ use ingot_base::Diagnostic;
 use ingot_lower::Lowerer;
 use ingot_opt::Step;
 use ingot_runtime::Allocators;
-use ingot_runtime::escape::{self, Homes, Summary};
+use ingot_runtime::escape::{self, Callees, Homes, Summary};
 use ingot_ssa::{Attrs, Func, Op, Sym, ValueId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::program::{Draft, Knowledge, call_graph};
-use crate::{Options, explain, references};
+use crate::{Options, explain, instances, references};
 
 pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer: &Lowerer, options: &Options) {
     let graph = call_graph(drafts, references::callees);
@@ -36,12 +36,17 @@ pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer
     });
 }
 
+fn analyse(func: &Func, callees: &Callees) -> (Homes, Summary) {
+    let (homes, summary) = escape::analyse(func, callees);
+    (homes, if instances::has_no_one_summary(func) { Summary::opaque() } else { summary })
+}
+
 /// Starts from summaries that leak nothing, and analyses a member again whenever one of its callees' has grown.
 fn solve(members: &[usize], drafts: &[Draft], graph: &[Vec<usize>], knowledge: &Knowledge) -> Vec<(Homes, Summary)> {
     if let &[only] = members
         && !graph[only].contains(&only)
     {
-        return vec![escape::analyse(&drafts[only].func, &|callee| knowledge.summary(callee))];
+        return vec![analyse(&drafts[only].func, &|callee| knowledge.summary(callee))];
     }
     let sym = |position: usize| drafts[position].func.sym;
     let indices: FxHashMap<Sym, usize> = members.iter().enumerate().map(|(index, &at)| (sym(at), index)).collect();
@@ -54,7 +59,7 @@ fn solve(members: &[usize], drafts: &[Draft], graph: &[Vec<usize>], knowledge: &
     while let Some(index) = queue.pop_front() {
         is_queued[index] = false;
         let callees = |callee| indices.get(&callee).map(|&at| &verdicts[at].1).or_else(|| knowledge.summary(callee));
-        let (homes, summary) = escape::analyse(&drafts[members[index]].func, &callees);
+        let (homes, summary) = analyse(&drafts[members[index]].func, &callees);
         verdicts[index].0 = homes;
         if verdicts[index].1.absorb(&summary) {
             queue.extend(callers[index].iter().filter(|&&caller| !std::mem::replace(&mut is_queued[caller], true)));

@@ -55,7 +55,7 @@ pub(crate) fn reason(func: &Func, reason: Reason) -> String {
 fn describe(func: &Func, object: ValueId) -> String {
     let value = &func[object];
     let descriptor = value.aux.layout().and_then(|layout| layout.descriptor);
-    let ty = descriptor.map_or("value", |sym| sym.name.as_str().trim_start_matches("type:"));
+    let ty = descriptor.map_or_else(|| "value".into(), |sym| sym.subject().to_string());
     match value.op {
         Op::Alloc if value.aux_int != 0 => format!("variable of type {ty}"),
         Op::Alloc => format!("new({ty})"),

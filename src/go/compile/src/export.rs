@@ -1,6 +1,6 @@
 //! Chooses what importers are told.
 
-use ingot_data::declared_name;
+use ingot_base::Name;
 use ingot_export::{Export, FuncFacts};
 use ingot_object::go::Flags;
 use ingot_ssa::{Attrs, Func, Sym};
@@ -27,13 +27,12 @@ pub(crate) fn with_facts(
     if request.path.as_str() == "main" {
         return Ok(export);
     }
-    let prefix = declared_name(package.package, "");
     let mut with_body = FxHashSet::<Sym>::default();
     let mut pending: Vec<Sym> = Vec::new();
     let mut considered = 0;
     loop {
         let declared = program.funcs[considered..].iter().filter(|draft| !draft.is_literal);
-        pending.extend(declared.filter(|draft| !is_pushed(&draft.func, &prefix)).map(|draft| draft.func.sym));
+        pending.extend(declared.filter(|draft| !is_pushed(&draft.func, request.path)).map(|draft| draft.func.sym));
         considered = program.funcs.len();
         let mut named = Vec::new();
         for sym in pending.drain(..).filter(|&sym| with_body.insert(sym)) {
@@ -51,7 +50,7 @@ pub(crate) fn with_facts(
 
     let Program { knowledge, funcs, data, .. } = program;
     // Outside the runtime, what the definition's own summary says is true for any caller.
-    let concerns_importers = |sym: &Sym, facts: &FuncFacts| !facts.escapes.opaque || sym.name.starts_with("runtime.");
+    let concerns_importers = |sym: &Sym, facts: &FuncFacts| !facts.escapes.opaque || sym.is_in("runtime");
     let declared = knowledge.imports.declared.iter();
     let declared = declared.filter(|(sym, facts)| !knowledge.own.contains_key(sym) && concerns_importers(sym, facts));
     export.funcs.extend(declared.map(|(&sym, facts)| (sym, FuncFacts::without_body(facts.escapes.clone()))));
@@ -64,6 +63,6 @@ pub(crate) fn with_facts(
 }
 
 /// Whether `//go:linkname` makes it the body of another package's declaration, which alone says what escapes.
-fn is_pushed(func: &Func, own_prefix: &str) -> bool {
-    func.attrs.contains(Attrs::LINKNAMED) && !func.sym.name.starts_with(own_prefix)
+fn is_pushed(func: &Func, own_path: Name) -> bool {
+    func.attrs.contains(Attrs::LINKNAMED) && func.sym.package != Some(own_path)
 }

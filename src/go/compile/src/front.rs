@@ -40,6 +40,7 @@ pub(crate) fn lowerer<'a>(request: &Request, package: &'a CheckedPackage) -> Res
         unoptimised_instances: request.options.no_optimise && request.options.uniform,
         symabis: request.symabis.clone().unwrap_or_default(),
         embeds: embeds?,
+        counter_prefix: request.counter_prefix.clone(),
     };
     timed("static data", || Lowerer::new(package, options)).map_err(|error| vec![error])
 }

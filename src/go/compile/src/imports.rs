@@ -36,8 +36,8 @@ impl<'a> Imports<'a> {
         Imports { declared, exports, found: RwLock::default() }
     }
 
-    pub fn package(&self, path: &str) -> Option<Package> {
-        self.exports.iter().find(|export| export.path.as_str() == path).map(|export| export.package)
+    pub fn package(&self, path: Name) -> Option<Package> {
+        self.exports.iter().find(|export| export.path == path).map(|export| export.package)
     }
 
     pub fn facts(&self, func: Sym) -> Option<&FuncFacts> {

@@ -9,7 +9,7 @@ use ingot_ssa::{Attrs, Func, Sym};
 use rayon::prelude::*;
 
 use crate::program::{Draft, Knowledge, call_graph};
-use crate::{Options, explain, link_names, references};
+use crate::{Options, explain, instances, references};
 
 /// Where a cycle is cut, the caller gets the body that its callee had before anything was inlined into it.
 /// Gives the specialised copies that calls have been pointed at.
@@ -78,7 +78,7 @@ pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowe
     // The race detector would watch the runtime's code as part of its caller.
     let barred = if options.race { Attrs::RUNTIME.difference(func.attrs) } else { Attrs::empty() };
     let is_allowed = |body: &&Arc<InlineBody>| !body.func().attrs.intersects(barred);
-    let may_absorb = link_names::may_absorb(func);
+    let may_absorb = instances::may_absorb(func);
     let bodies = |callee: Sym| {
         knowledge.body(callee).filter(|body| callee != own && is_allowed(body) && may_absorb(body.func())).cloned()
     };

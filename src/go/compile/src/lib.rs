@@ -1,31 +1,35 @@
 //! One package, from sources to export data and an object.
 //!
-//! [`compile`] has two halves. The first lowers each function, inlines, decides where objects live and publishes the
-//! export data, at which point importers can start. The second optimises and generates code. Both work on many
-//! functions at once, and in an order that does not depend on the number of threads.
+//! [`analyse`] lowers each function, inlines, decides where objects live, publishes the export data, and gives a
+//! [`Unit`]. [`write_object`] optimises each of the unit's functions, generates its code, and writes the object; it has
+//! no way back to the sources. Both work on many functions at once, and in an order that does not depend on the number
+//! of threads.
 //!
 //! Internal to ingot: this interface may change in any release.
 
-mod emit;
+mod analysis;
 mod escapes;
 mod explain;
 mod export;
 mod front;
+mod generation;
 mod imports;
 mod inlining;
-mod link_names;
+mod instances;
 mod program;
 mod references;
 mod request;
 mod specialising;
+mod unit;
 
 use std::sync::Arc;
 
 use ingot_export::Export;
 
-use imports::Imports;
-use program::Program;
+pub use analysis::{Analysis, analyse};
+pub use generation::write_object;
 pub use request::{Failure, Object, Options, Request, Source};
+pub use unit::Unit;
 
 /// Finds the package's errors. The result serves only to check its importers.
 pub fn check(request: &Request) -> Result<Export, Failure> {
@@ -34,15 +38,9 @@ pub fn check(request: &Request) -> Result<Export, Failure> {
     Ok(export::types_only(request, &package))
 }
 
-/// `publish` is called once, unless the package has an error that the first half finds.
+/// All the stages. `publish` is as for [`analyse`].
 pub fn compile(request: &Request, publish: &dyn Fn(&Arc<Export>)) -> Result<Object, Failure> {
-    let package = front::check(request)?;
-    let lowerer = front::lowerer(request, &package)?;
-    let imports = Imports::new(request, &lowerer);
-    let mut program = Program::new(&lowerer, &imports, request);
-    program.require(lowerer.roots())?;
-    let export = Arc::new(export::with_facts(request, &package, &mut program)?);
-    publish(&export);
-    let (bytes, report) = emit::emit(request, &package, program)?;
-    Ok(Object { bytes, report, export, asm_header: request.symabis.is_some().then(|| lowerer.asm_header()) })
+    let Analysis { unit, export, report, asm_header } = analyse(request, publish)?;
+    let (bytes, listings) = write_object(unit, &request.options)?;
+    Ok(Object { bytes, report: report + &listings, export, asm_header })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ingot_base::{Diagnostic, Name};
 use ingot_lower::{Definition, Lowerer};
-use ingot_object::go::Data;
+use ingot_object::go::{Data, Kept};
 use ingot_opt::{InlineBody, Step};
 use ingot_runtime::escape::Summary;
 use ingot_ssa::{Func, Sym};
@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::imports::Imports;
-use crate::{Failure, Options, Request, escapes, inlining, link_names, references, specialising};
+use crate::{Failure, Options, Request, escapes, inlining, instances, references, specialising};
 
 /// A few lines without any cycle can double the number of instances each.
 const MAX_INSTANCES: usize = 100_000;
@@ -121,10 +121,12 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
-    /// The functions, here or elsewhere, that the linker knows by another name.
-    pub fn link_names(&self) -> FxHashMap<Sym, Name> {
-        let link_name = |&sym: &Sym| Some((sym, link_names::link_name(sym, self.knowledge.summary(sym)?)?));
-        self.seen.iter().filter(|sym| link_names::has_brackets(**sym)).filter_map(link_name).collect()
+    /// What each instance that the package names, its own or another's, puts on the heap.
+    pub fn kept_by_instances(&self) -> Vec<(Sym, Kept)> {
+        let kept = |&sym: &Sym| Some((sym, instances::kept(self.knowledge.summary(sym)?)?));
+        let mut all: Vec<_> = self.seen.iter().filter(|sym| sym.is_instance()).filter_map(kept).collect();
+        all.sort_unstable_by_key(|&(sym, _)| sym);
+        all
     }
 
     fn make(&mut self, wanted: Vec<Sym>) -> Result<(), Failure> {

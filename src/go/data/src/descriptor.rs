@@ -3,14 +3,14 @@
 //! A descriptor is the common part, the part for its kind, the uncommon part if the type is named or has methods, the
 //! list of its parameters, fields or interface methods, and last its own methods.
 
-use ingot_base::Name;
+use ingot_base::{Name, name};
 use ingot_object::go::{Data, Flags, RelocKind};
 use ingot_release::runtime::{MAP_MAX_INLINE_BYTES, MapWord};
-use ingot_ssa::{Sym, Symbol, WORD};
+use ingot_ssa::{Abi, Sym, Symbol, SymbolKind, WORD};
 use ingot_types::{Basic, ChanDir, Kind, Member, MethodSelection, Package, Type, is_exported};
 
 use crate::comparison::traits;
-use crate::names::{content_sym, descriptor_sym};
+use crate::names::{content_name, descriptor_sym, shared_sym};
 use crate::records::{is_generated, map_group, map_slot};
 use crate::routine::Routine;
 use crate::spelling::reflect_string;
@@ -130,7 +130,9 @@ impl Symbols {
         data.push_bytes(&[flags, ty.align() as u8, ty.align() as u8, kind_number(ty)]);
         data.push_address((comparison != Comparison::None).then(|| self.routine_value(Routine::Equal, ty)));
         if mask_on_demand {
-            data.push_address(self.zeroed(Symbol::data(format!("type:.gcmask.{}", link_string(ty))), WORD));
+            data.push_address(
+                self.zeroed(shared_sym(SymbolKind::TypeData, format!("gcmask.{}", link_string(ty))), WORD),
+            );
         } else {
             data.push_address(self.pointer_mask(ty));
         }
@@ -150,7 +152,8 @@ impl Symbols {
     fn pointer_mask(&self, ty: Type) -> Sym {
         let mut mask = vec![0u8; (ty.pointer_bytes() / WORD).div_ceil(8).next_multiple_of(WORD) as usize];
         shape::layout(ty).each_pointer(0, &mut |offset| mask[(offset / WORD / 8) as usize] |= 1 << (offset / WORD % 8));
-        self.shared(content_sym("runtime.gcbits.", &mask), WORD, |data| _ = data.push_bytes(&mask))
+        let sym = Symbol::declared(name!("runtime"), content_name("gcbits.", &mask), Abi::Stack).intern();
+        self.shared(sym, WORD, |data| _ = data.push_bytes(&mask))
     }
 
     /// Gives the size of the list that `member_list` will write.
@@ -271,7 +274,7 @@ impl Symbols {
         }
         let path = name.package.map(Package::path);
         let key = [&bytes, path.map_or("", Name::as_str).as_bytes()].concat();
-        self.shared(content_sym("type:.namedata.", &key), 1, |data| {
+        self.shared(shared_sym(SymbolKind::TypeData, content_name("namedata.", &key)), 1, |data| {
             data.push_bytes(&bytes);
             if let Some(path) = path {
                 data.push_reloc(RelocKind::Offset, self.import_path(path), 0);

@@ -20,9 +20,9 @@ mod symbols;
 mod tests;
 
 pub use comparison::{Comparison, comparison};
-pub use names::{declared_name, func_name, package_prefix};
+pub use names::{func_symbol, package_func};
 pub use records::map_group;
 pub use routine::Routine;
 pub use shape::{MAX_SSA_PARTS, parts, pointer_ty, ssa_parts};
-pub use spelling::{link_string, quote, type_hash};
+pub use spelling::{link_string, package_prefix, quote, type_hash};
 pub use symbols::{Generated, Recipe, Symbols};

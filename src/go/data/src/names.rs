@@ -1,81 +1,89 @@
-//! The names of symbols. Tracebacks show them, and the linker chooses sections by their prefixes.
-
-use std::borrow::Cow;
+//! The symbol of each function, method and descriptor.
 
 use ingot_base::Name;
-use ingot_ssa::{Sym, Symbol};
-use ingot_types::{FuncRef, Kind, Member, Package, Type};
+use ingot_ssa::{Abi, Sym, Symbol, SymbolKind};
+use ingot_types::{FuncRef, Kind, Member, Package, Type, TypeDecl, TypeRole};
 
 use crate::facts::facts;
-use crate::spelling::{link_string, quote, type_arguments, unqualified_name};
+use crate::spelling::{argument_list, link_string, package_prefix, quote};
 
 /// Longer contents are named by their digest.
 const MAX_QUOTED_LENGTH: usize = 48;
 
-/// A package's path as its symbols spell it, so that the first dot after the last slash ends it.
-pub fn package_prefix(package: Package) -> Cow<'static, str> {
-    escape_path(package.path().as_str())
+/// The symbol of a function that a package declares, or that the compiler adds to it.
+pub fn package_func(package: Package, name: impl Into<Name>) -> Sym {
+    Symbol::declared(package.path(), name, Abi::Registers).intern()
 }
 
-fn escape_path(path: &str) -> Cow<'_, str> {
-    let last_element = path.rfind('/').unwrap_or(0);
-    let needs_escape = |(index, byte): (usize, u8)| {
-        !byte.is_ascii_graphic() || matches!(byte, b'%' | b'"') || byte == b'.' && index >= last_element
-    };
-    if !path.bytes().enumerate().any(needs_escape) {
-        return path.into();
-    }
-    let spell = |at: (usize, u8)| if needs_escape(at) { format!("%{:02x}", at.1) } else { char::from(at.1).into() };
-    path.bytes().enumerate().map(spell).collect::<String>().into()
-}
-
-/// The symbol name of something that a package declares.
-pub fn declared_name(package: Package, name: &str) -> Name {
-    [&package_prefix(package), ".", name].concat().into()
-}
-
-/// The symbol name of a function, a method or an instance.
-pub fn func_name(func: &FuncRef) -> Name {
+/// The symbol of a function, a method or an instance.
+pub fn func_symbol(func: &FuncRef) -> Symbol {
+    let declared = || Symbol::declared(func.func.package().path(), func.func.name(), Abi::Registers);
     match (func.func.linkname(), func.receiver()) {
-        (Some(linkname), _) if func.type_args.is_empty() => linkname,
-        (_, Some(receiver)) => method_name(receiver, func.func.member()).into(),
-        _ if func.type_args.is_empty() => declared_name(func.func.package(), &func.func.name()),
-        _ => declared_name(func.func.package(), &format!("{}{}", func.func.name(), type_arguments(&func.type_args))),
+        (Some(linkname), _) if func.type_args.is_empty() => *Symbol::read_func(&linkname),
+        (_, Some(receiver)) => method_symbol(receiver, func.func.member()),
+        _ if func.type_args.is_empty() => declared(),
+        _ => declared().applied_to(argument_list(&func.type_args, 0)),
     }
 }
 
 /// `p.T.M` or `p.(*T).M`, which the runtime parses to report a nil receiver.
-pub(crate) fn method_name(receiver: Type, member: Member) -> String {
+pub(crate) fn method_symbol(receiver: Type, member: Member) -> Symbol {
     let (base, open, close) = match receiver.kind() {
         Kind::Pointer(elem) => (*elem, "(*", ")"),
         _ => (receiver, "", ""),
     };
     let named = base.named().filter(|(decl, _)| decl.package() != Package::universe());
-    let mut name = match named {
-        Some((decl, args)) => {
-            [&package_prefix(decl.package()), ".", open, &unqualified_name(decl, args), close, "."].concat()
-        }
-        None => ["go:", open, link_string(base), close, "."].concat(),
+    let foreign = member.package.filter(|&package| Some(package) != named.map(|(decl, _)| decl.package()));
+    let qualifier = foreign.map_or_else(String::new, |package| format!("{}.", package_prefix(package)));
+    let method = [close, ".", &qualifier, &member.name].concat();
+    let Some((decl, args)) = named else {
+        return Symbol::new(SymbolKind::Generated, None, [open, link_string(base), &method].concat(), Abi::Registers);
     };
-    if let Some(package) = member.package.filter(|&package| Some(package) != named.map(|(decl, _)| decl.package())) {
-        name.extend([&package_prefix(package), "."]);
+    let (inherited, rest) = match decl.role() {
+        TypeRole::Local { number, inherited } => (inherited as usize, format!("·{number}{method}")),
+        _ => (0, method),
+    };
+    let declared = |name: &[&str]| Symbol::declared(decl.package().path(), name.concat(), Abi::Registers);
+    match args {
+        [] => declared(&[open, &decl.name(), &rest]),
+        _ => declared(&[open, &decl.name()]).applied_to(argument_list(args, inherited)).followed_by(&rest),
     }
-    name + &member.name
+}
+
+/// The declaration of a type that its package's scope has just as it is.
+fn plain_declaration(ty: Type) -> Option<TypeDecl> {
+    let (decl, args) = ty.named()?;
+    let is_local = matches!(decl.role(), TypeRole::Local { .. });
+    (args.is_empty() && !is_local && decl.package() != Package::universe()).then_some(decl)
 }
 
 pub(crate) fn descriptor_sym(ty: Type) -> Sym {
-    *facts(ty).descriptor.get_or_init(|| Symbol::data(["type:", link_string(ty)].concat()))
+    *facts(ty).descriptor.get_or_init(|| {
+        let (kind, base) = match ty.kind() {
+            Kind::Pointer(elem) => (SymbolKind::PointerDescriptor, *elem),
+            _ => (SymbolKind::Descriptor, ty),
+        };
+        match plain_declaration(base) {
+            Some(decl) => Symbol::new(kind, Some(decl.package().path()), decl.name(), Abi::Stack).intern(),
+            None => shared_sym(SymbolKind::Descriptor, link_string(ty)),
+        }
+    })
 }
 
-/// A symbol that is named after its contents.
-pub(crate) fn content_sym(prefix: &str, contents: &[u8]) -> Sym {
-    let mut name = String::from(prefix);
+/// Data that belongs to no package.
+pub(crate) fn shared_sym(kind: SymbolKind, name: impl Into<Name>) -> Sym {
+    Symbol::new(kind, None, name, Abi::Stack).intern()
+}
+
+/// A name that is made of a stem and of the contents that it stands for.
+pub(crate) fn content_name(stem: &str, contents: &[u8]) -> Name {
+    let mut name = String::from(stem);
     if contents.len() <= MAX_QUOTED_LENGTH {
         quote(contents, &mut name);
     } else {
         name += &digest(contents);
     }
-    Symbol::data(name)
+    name.into()
 }
 
 /// 128 bits of a cryptographic hash: enough to stand for the bytes in a name.
@@ -88,17 +96,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_dots_of_the_last_element_are_escaped() {
-        assert_eq!(escape_path("go/ast"), "go/ast");
-        assert_eq!(escape_path("gopkg.in/yaml.v3"), "gopkg.in/yaml%2ev3");
-        assert_eq!(escape_path("a.b"), "a%2eb");
-        assert_eq!(escape_path("é %"), "%c3%a9%20%25");
-    }
-
-    #[test]
     fn different_contents_have_different_names() {
         let contents: [&[u8]; 5] = [b"\\xff", b"\xff", b"\n", &[0; 100], &[0; 101]];
-        let mut names = contents.map(|bytes| content_sym("", bytes).name).to_vec();
+        let mut names = contents.map(|bytes| content_name("", bytes)).to_vec();
         names.sort();
         names.dedup();
         assert_eq!(names.len(), contents.len());

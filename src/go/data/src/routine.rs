@@ -26,7 +26,7 @@ impl Routine {
         let verb = self.verb();
         let subject = match comparison {
             Comparison::Memory if matches!(size, 0 | 1 | 2 | 4 | 8 | 16) => {
-                return Some(Symbol::func(format!("runtime.mem{verb}{}", 8 * size)));
+                return Some(Symbol::read_func(&format!("runtime.mem{verb}{}", 8 * size)));
             }
             Comparison::None | Comparison::Memory | Comparison::Composite => return None,
             Comparison::String => "str",
@@ -37,11 +37,11 @@ impl Routine {
             Comparison::Complex64 => "c64",
             Comparison::Complex128 => "c128",
         };
-        Some(Symbol::func(format!("runtime.{subject}{verb}")))
+        Some(Symbol::read_func(&format!("runtime.{subject}{verb}")))
     }
 
     /// The function for plain memory that finds the size in its closure.
     pub(crate) fn for_memory_closure(self) -> Sym {
-        Symbol::func(format!("runtime.mem{}_varlen", self.verb()))
+        Symbol::read_func(&format!("runtime.mem{}_varlen", self.verb()))
     }
 }

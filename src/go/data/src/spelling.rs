@@ -1,11 +1,12 @@
 //! Types as symbol names and as reflection spell them.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use ingot_types::{Basic, ChanDir, Field, Kind, Member, Package, Signature, Type, TypeDecl, TypeRole};
 
 use crate::facts::facts;
-use crate::names::{digest, package_prefix};
+use crate::names::digest;
 
 /// A longer spelling is cut to its start and a digest. Each type is spelled from its parts' spellings, so the work
 /// grows with the number of distinct types, even where aliases or instances make the full text exponential.
@@ -35,18 +36,21 @@ pub fn type_hash(ty: Type) -> u32 {
     u32::from_le_bytes([a, b, c, d])
 }
 
-/// A defined type's link string without its package.
-pub(crate) fn unqualified_name(decl: TypeDecl, args: &[Type]) -> String {
-    let mut speller = Speller { text: String::new(), style: Style::Link };
-    speller.unqualified(decl, args);
-    speller.text
+/// A package's path as the names of its symbols and types have it.
+pub fn package_prefix(package: Package) -> Cow<'static, str> {
+    ingot_ssa::escape_path(package.path().as_str())
 }
 
-/// `[A,B]`, or nothing if there are no arguments.
-pub(crate) fn type_arguments(args: &[Type]) -> String {
-    let mut speller = Speller { text: String::new(), style: Style::Link };
-    speller.arguments(args, 0);
-    speller.text
+/// `A,B`. A semicolon ends the arguments that a local type has `inherited` from its function.
+pub(crate) fn argument_list(args: &[Type], inherited: usize) -> String {
+    let mut list = String::new();
+    for (index, &arg) in args.iter().enumerate() {
+        if index > 0 {
+            list.push(if index == inherited { ';' } else { ',' });
+        }
+        list.push_str(link_string(arg));
+    }
+    list
 }
 
 fn spell(ty: Type, style: Style) -> &'static str {
@@ -125,17 +129,9 @@ impl Speller {
         if self.style == Style::Link { self.push(&format!("·{number}")) } else { self }
     }
 
-    /// Reflection shows these as link strings too. A semicolon ends those of the enclosing function.
+    /// Reflection shows these as link strings too.
     fn arguments(&mut self, args: &[Type], inherited: usize) -> &mut Self {
-        for (index, &arg) in args.iter().enumerate() {
-            let separator = match index {
-                0 => "[",
-                _ if index == inherited => ";",
-                _ => ",",
-            };
-            self.push(separator).push(link_string(arg));
-        }
-        self.push(if args.is_empty() { "" } else { "]" })
+        if args.is_empty() { self } else { self.push("[").push(&argument_list(args, inherited)).push("]") }
     }
 
     fn list(&mut self, types: &[Type], variadic: bool) -> &mut Self {

@@ -7,12 +7,12 @@ use ingot_base::{Name, name};
 use ingot_object::go::{Data, DataKind, Reloc};
 use ingot_release::runtime::{MAP_ITERATOR_POINTERS, ZERO_VALUE_BYTES};
 use ingot_release::{Release, packages};
-use ingot_ssa::{Abi, Itab, ItabData, Layout, Mark, Param, Passing, Sig, Signature, Sym, Symbol, Ty, WORD};
+use ingot_ssa::{Abi, Itab, ItabData, Layout, Mark, Param, Passing, Sig, Signature, Sym, Symbol, SymbolKind, Ty, WORD};
 use ingot_types::{Basic, Func, FuncRef, Global, Kind, Member, Object, Package, Type, TypeDecl};
 use rustc_hash::FxHashSet;
 
 use crate::cache::Cache;
-use crate::names::{content_sym, declared_name, descriptor_sym, digest, func_name, method_name};
+use crate::names::{content_name, descriptor_sym, digest, func_symbol, method_symbol, shared_sym};
 use crate::records::{generated_struct, map_group};
 use crate::routine::Routine;
 use crate::shape::{self, MAX_SSA_PARTS};
@@ -178,7 +178,7 @@ impl Symbols {
     }
 
     pub fn func_with_abi(&self, func: &FuncRef, abi: Abi) -> Sym {
-        let sym = Symbol::with_abi(func_name(func), abi);
+        let sym = func_symbol(func).under(abi).intern();
         if func.type_args.is_empty() { sym } else { self.record(sym, || Recipe::Instance(func.clone())) }
     }
 
@@ -187,7 +187,7 @@ impl Symbols {
         let declared = receiver.method(member).and_then(|selection| selection.func);
         match declared.filter(|func| func.receiver() == Some(receiver)) {
             Some(func) => self.func(&func),
-            None => self.generate(method_name(receiver, member), Generated::Method { receiver, member }),
+            None => self.generate(method_symbol(receiver, member), Generated::Method { receiver, member }),
         }
     }
 
@@ -196,7 +196,7 @@ impl Symbols {
         if receiver.is_direct_interface() {
             self.method(receiver, member)
         } else if matches!(receiver.kind(), Kind::Pointer(_)) {
-            self.generate(method_name(receiver.pointer_to(), member), Generated::BoxedMethod { receiver, member })
+            self.generate(method_symbol(receiver.pointer_to(), member), Generated::BoxedMethod { receiver, member })
         } else {
             self.method(receiver.pointer_to(), member)
         }
@@ -204,7 +204,7 @@ impl Symbols {
 
     /// The code of `x.M`. It captures the receiver's [`ssa_parts`](crate::ssa_parts), or else a pointer to a copy.
     pub fn method_value(&self, receiver: Type, member: Member) -> Sym {
-        self.generate(method_name(receiver, member) + "-fm", Generated::MethodValue { receiver, member })
+        self.generate(method_symbol(receiver, member).followed_by("-fm"), Generated::MethodValue { receiver, member })
     }
 
     pub fn equal_func(&self, ty: Type) -> Sym {
@@ -214,10 +214,11 @@ impl Symbols {
     /// The generated function that compares or hashes a [`Comparison::Composite`] type.
     pub fn routine(&self, routine: Routine, ty: Type) -> Sym {
         let stem = match routine {
-            Routine::Equal => "type:.eq.",
-            Routine::Hash => "type:.hash.",
+            Routine::Equal => "eq.",
+            Routine::Hash => "hash.",
         };
-        self.generate([stem, link_string(ty)].concat(), Generated::Routine(routine, ty))
+        let symbol = Symbol::new(SymbolKind::TypeData, None, [stem, link_string(ty)].concat(), Abi::Registers);
+        self.generate(symbol, Generated::Routine(routine, ty))
     }
 
     /// A func value that compares or hashes a comparable type. A key type has one hasher in the whole program.
@@ -226,7 +227,7 @@ impl Symbols {
         match routine.builtin(comparison, size) {
             Some(code) => self.func_value(code),
             None if comparison == Comparison::Memory => {
-                self.shared(Symbol::data(format!("type:.{}func{size}", routine.verb())), WORD, |data| {
+                self.shared(shared_sym(SymbolKind::TypeData, format!("{}func{size}", routine.verb())), WORD, |data| {
                     data.push_address(routine.for_memory_closure()).push_u64(size);
                 })
             }
@@ -234,8 +235,8 @@ impl Symbols {
         }
     }
 
-    fn generate(&self, name: String, generated: Generated) -> Sym {
-        self.record(Symbol::func(name), || Recipe::Generated(generated))
+    fn generate(&self, symbol: Symbol, generated: Generated) -> Sym {
+        self.record(symbol.intern(), || Recipe::Generated(generated))
     }
 }
 
@@ -279,7 +280,7 @@ impl Symbols {
                 u8::from(target.abi == Abi::Registers)
             );
         }
-        let sym = Symbol::data(format!("go:constant.{}", digest(&contents)));
+        let sym = shared_sym(SymbolKind::Generated, format!("constant.{}", digest(&contents)));
         Some(self.ready(sym, || Data { sym, ..data }))
     }
 
@@ -300,7 +301,8 @@ impl Symbols {
 
     pub fn itab(&self, concrete: Type, interface: Type) -> Itab {
         self.itabs.get_or_make((concrete, interface), || {
-            let sym = Symbol::data(format!("go:itab.{},{}", link_string(concrete), link_string(interface)));
+            let sym =
+                shared_sym(SymbolKind::Generated, format!("itab.{},{}", link_string(concrete), link_string(interface)));
             let methods = &interface.interface().expect("an itab is for an interface").methods;
             Itab::new(ItabData {
                 sym: self.record(sym, || Recipe::Itab { concrete, interface }),
@@ -312,21 +314,24 @@ impl Symbols {
 
     /// The bytes of a string constant.
     pub fn string(&self, bytes: &[u8]) -> Sym {
-        self.shared(content_sym("go:string.", bytes), 1, |data| _ = data.push_bytes(bytes))
+        self.shared(shared_sym(SymbolKind::Generated, content_name("string.", bytes)), 1, |data| {
+            _ = data.push_bytes(bytes)
+        })
     }
 
     pub fn global(&self, global: Global) -> Sym {
-        self.globals.get_or_make(global, || {
-            Symbol::data(global.linkname().unwrap_or_else(|| declared_name(global.package(), &global.name())))
+        self.globals.get_or_make(global, || match global.linkname() {
+            Some(linkname) => Symbol::read_data(&linkname),
+            None => Symbol::declared(global.package().path(), global.name(), Abi::Stack).intern(),
         })
     }
 
     /// At least `size` zero bytes, which nothing writes.
     pub fn zero_value(&self, size: u64) -> Sym {
         if size <= ZERO_VALUE_BYTES {
-            return Symbol::data(name!("runtime.zeroVal"));
+            return Symbol::read_data("runtime.zeroVal");
         }
-        self.zeroed(Symbol::data(format!("go:zero.{size}")), size)
+        self.zeroed(shared_sym(SymbolKind::Generated, format!("zero.{size}")), size)
     }
 
     /// Writable memory without pointers, which every package may define.
@@ -336,23 +341,23 @@ impl Symbols {
 
     /// The closure record of a function that captures nothing.
     pub fn func_value(&self, code: Sym) -> Sym {
-        self.shared(Symbol::data(format!("{code}·f")), WORD, |data| _ = data.push_address(code))
+        self.shared(code.followed_by("·f").under(Abi::Stack).intern(), WORD, |data| _ = data.push_address(code))
     }
 
     /// The argument of `runtime.typeAssert`. Its cache depends on nothing else, so equal assertions share it.
     pub fn type_assert_cache(&self, interface: Type, can_fail: bool) -> Sym {
-        let site = Symbol::data(format!("go:assert.{can_fail}.{}", link_string(interface)));
+        let site = shared_sym(SymbolKind::Generated, format!("assert.{can_fail}.{}", link_string(interface)));
         self.assertions.insert_if_absent(site, || ([interface].into(), can_fail));
-        self.cache(site, name!("runtime.emptyTypeAssertCache"), |data| {
+        self.cache(site, "runtime.emptyTypeAssertCache", |data| {
             data.push_address(self.descriptor(interface)).push_u64(can_fail.into());
         })
     }
 
     /// The argument of `runtime.interfaceSwitch`.
     pub fn interface_switch_cache(&self, cases: &[Type]) -> Sym {
-        let site = Symbol::data(format!("go:switch.{}", link_string(Type::func(cases, &[], false))));
+        let site = shared_sym(SymbolKind::Generated, format!("switch.{}", link_string(Type::func(cases, &[], false))));
         self.assertions.insert_if_absent(site, || (cases.into(), true));
-        self.cache(site, name!("runtime.emptyInterfaceSwitchCache"), |data| {
+        self.cache(site, "runtime.emptyInterfaceSwitchCache", |data| {
             data.push_u64(cases.len() as u64);
             cases.iter().for_each(|&case| _ = data.push_address(self.descriptor(case)));
         })
@@ -365,21 +370,23 @@ impl Symbols {
 
     /// The type that a descriptor is for. Of those that only code inlined from other packages names, this finds the
     /// declared ones and the pointers to them, through `package`, which goes by path.
-    pub fn described(&self, descriptor: Sym, package: impl Fn(&str) -> Option<Package>) -> Option<Type> {
+    pub fn described(&self, descriptor: Sym, package: impl Fn(Name) -> Option<Package>) -> Option<Type> {
         if let Some(Recipe::Descriptor(ty)) = self.recipe(descriptor) {
             return Some(ty);
         }
-        let (path, name) = descriptor.name.as_str().strip_prefix("type:")?.trim_start_matches('*').rsplit_once('.')?;
-        let Object::Type(decl) = package(path)?.lookup(name.into())? else { return None };
-        let declared = (!decl.is_generic()).then(|| decl.ty())?;
-        [declared, declared.pointer_to()].into_iter().find(|&ty| descriptor_sym(ty) == descriptor)
+        let Object::Type(decl) = package(descriptor.package?)?.lookup(descriptor.name)? else { return None };
+        match descriptor.kind {
+            SymbolKind::Descriptor => Some(decl.ty()),
+            SymbolKind::PointerDescriptor => Some(decl.ty().pointer_to()),
+            _ => None,
+        }
     }
 
     /// A variable whose first word points to a cache on the heap, and is its only traced pointer.
-    fn cache(&self, sym: Sym, empty: Name, write_rest: impl FnOnce(&mut Data)) -> Sym {
+    fn cache(&self, sym: Sym, empty: &str, write_rest: impl FnOnce(&mut Data)) -> Sym {
         self.ready(sym, || {
             let mut data = Data::shared(sym, WORD as u32);
-            write_rest(data.push_address(Symbol::data(empty)));
+            write_rest(data.push_address(Symbol::read_data(empty)));
             let rest = Basic::Uintptr.ty().array_of(data.size / WORD - 1);
             let ty = generated_struct([(name!("cache"), Basic::UnsafePointer.ty()), (name!("rest"), rest)]);
             Data { kind: DataKind::Pointers, go_type: Some(self.descriptor(ty)), ..data }

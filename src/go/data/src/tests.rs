@@ -86,7 +86,7 @@ fn the_mark_of_an_interface_method_points_at_its_entry() {
     let data = symbols.write_descriptor(Type::error());
     let entry = descriptor::interface_method_offset(Type::error(), 0);
     let signature = data.relocs.iter().find(|reloc| reloc.offset == entry + 4).unwrap();
-    assert_eq!((signature.kind, signature.target.name.as_str()), (RelocKind::Offset, "type:func() string"));
+    assert_eq!((signature.kind, &*signature.target.to_string()), (RelocKind::Offset, "type:func() string"));
     assert_eq!(data.size, 104);
     assert!(!data.flags.contains(Flags::TYPE_LINK));
 }

@@ -15,9 +15,9 @@ impl Export {
     /// The same bytes for the same package, whichever threads compiled it and wherever its imports came from.
     pub fn encode(&self) -> Vec<u8> {
         let mut funcs: Vec<_> = self.funcs.iter().collect();
-        funcs.sort_by_cached_key(|(sym, _)| (sym.name.as_str(), sym.abi));
+        funcs.sort_unstable_by_key(|&(&sym, _)| sym);
         let mut shared_data: Vec<_> = self.shared_data.iter().collect();
-        shared_data.sort_by_cached_key(|sym| (sym.name.as_str(), sym.abi));
+        shared_data.sort_unstable();
 
         let header = postcard::to_stdvec(&(self.path, self.package.name())).expect("a vector takes any value");
         let packages = visible_packages(self.package, &self.imports).into_iter().map(Package::identity);

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use ingot_base::{Diagnostic, Name, Pos};
-use ingot_data::{Symbols, func_name, quote};
+use ingot_base::{Diagnostic, Pos};
+use ingot_data::{Symbols, func_symbol, quote};
 use ingot_object::go::{Data, args_stack_map};
 use ingot_release::runtime::listing;
 use ingot_ssa::{self as ssa, Abi, Attrs, Builder, Passing, Sig, Signature, Sym, Symbol};
@@ -13,7 +13,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The functions that the assembly files define and refer to.
 #[derive(Default)]
 pub(crate) struct Assembly {
-    defined: FxHashMap<Name, Abi>,
+    /// Each by the symbol that Go code calls, with the ABI of its definition.
+    defined: FxHashMap<Sym, Abi>,
     referenced: FxHashSet<Sym>,
 }
 
@@ -25,8 +26,8 @@ impl Assembly {
             let [verb, name, abi] = line.split_whitespace().collect::<Vec<_>>()[..] else { continue };
             let abi = if abi == "ABI0" { Abi::Stack } else { Abi::Registers };
             match verb {
-                "def" => _ = assembly.defined.insert(name.into(), abi),
-                _ => _ = assembly.referenced.insert(Symbol::with_abi(name, abi)),
+                "def" => _ = assembly.defined.insert(Symbol::read_func(name), abi),
+                _ => _ = assembly.referenced.insert(Symbol::read(name, abi)),
             }
         }
         assembly
@@ -36,7 +37,8 @@ impl Assembly {
     pub fn stack_abi_funcs(&self, package: &CheckedPackage) -> Result<FxHashSet<Func>, Diagnostic> {
         let mut funcs = FxHashSet::default();
         for &(func, _) in &package.funcs {
-            let defined = if self.defined.is_empty() { None } else { self.defined.get(&func_name(&func.into())) };
+            let defined =
+                if self.defined.is_empty() { None } else { self.defined.get(&func_symbol(&func.into()).intern()) };
             if defined.is_some() && func.has_body() {
                 let message = format!("{} defined in both Go and assembly", func.name());
                 return Err(Diagnostic::new(func.pos(), message));
@@ -52,16 +54,16 @@ impl Assembly {
     pub fn wrapper_needed(&self, package: &CheckedPackage, func: Func, sym: Sym) -> Option<Sym> {
         // Func values and other packages always use registers.
         if sym.abi == Abi::Stack {
-            return Some(Symbol::func(sym.name));
+            return Some(sym.under(Abi::Registers).intern());
         }
         if self.referenced.is_empty() && func.linkname().is_none() {
             return None;
         }
-        let wrapper = Symbol::with_abi(sym.name, Abi::Stack);
+        let wrapper = sym.under(Abi::Stack).intern();
         // A linkname offers the function to the assembly of other packages.
         let is_offered = func.linkname().is_some()
-            && (func.has_body() || self.defined.contains_key(&sym.name))
-            && !package.cgo_directives.iter().any(|directive| exported_name(directive) == Some(&sym.name));
+            && (func.has_body() || self.defined.contains_key(&sym))
+            && !package.cgo_directives.iter().any(|directive| exported_func(directive) == Some(sym));
         (is_offered || self.referenced.contains(&wrapper)).then_some(wrapper)
     }
 }
@@ -85,9 +87,9 @@ pub(crate) fn abi_wrapper(symbols: &Symbols, sym: Sym, func: Func) -> ssa::Func 
 /// What the assembler leaves to the compiler for a function declared in Go: where its arguments hold pointers, and how
 /// a traceback prints them.
 pub(crate) fn frame_metadata(sym: Sym, sig: Sig) -> [Data; 2] {
-    let mut info = Data::shared(Symbol::data(format!("{sym}.arginfo0")), 1);
+    let mut info = Data::shared(sym.followed_by(".arginfo0").intern(), 1);
     info.push_bytes(&traceback_program(sig));
-    [args_stack_map(Symbol::data(format!("{sym}.args_stackmap")), sig), info]
+    [args_stack_map(sym.followed_by(".args_stackmap").intern(), sig), info]
 }
 
 /// An offset and a size for each scalar among the first few arguments, with brackets round aggregates.
@@ -157,9 +159,9 @@ fn assembly_literal(ty: Type, value: &Value) -> Option<String> {
 }
 
 /// The symbol that a `cgo_export_static` or `cgo_export_dynamic` directive hands to C.
-fn exported_name(directive: &[String]) -> Option<&str> {
+fn exported_func(directive: &[String]) -> Option<Sym> {
     match directive {
-        [verb, local, ..] if verb.starts_with("cgo_export_") => Some(local),
+        [verb, local, ..] if verb.starts_with("cgo_export_") => Some(Symbol::read_func(local)),
         _ => None,
     }
 }
@@ -171,9 +173,9 @@ pub(crate) fn cgo_directives(symbols: &Symbols, package: &CheckedPackage) -> Vec
         return directives;
     }
     let syms = package.funcs.iter().map(|&(func, _)| symbols.callee(&func.into()).0);
-    let abis: FxHashMap<&str, Abi> = syms.map(|sym| (sym.name.as_str(), sym.abi)).collect();
+    let abis: FxHashMap<Sym, Abi> = syms.map(|sym| (sym.under(Abi::Registers).intern(), sym.abi)).collect();
     for directive in &mut directives {
-        let Some(&abi) = exported_name(directive).and_then(|name| abis.get(name)) else { continue };
+        let Some(&abi) = exported_func(directive).and_then(|func| abis.get(&func)) else { continue };
         if directive.len() == 2 {
             directive.push(directive[1].clone());
         }

@@ -12,6 +12,6 @@ mod lowerer;
 mod race;
 mod statics;
 
-pub(crate) use lowerer::Unit;
+pub(crate) use lowerer::Authored;
 pub use lowerer::{Definition, Lowerer, Options};
 pub use statics::EmbedPattern;

@@ -1,14 +1,14 @@
 //! The symbols of one package, and the way from each to its definition.
 
 use cranelift_entity::PrimaryMap;
-use ingot_base::{Diagnostic, Pos, name};
-use ingot_data::{Recipe, Symbols, declared_name};
+use ingot_base::{Diagnostic, Name, Pos, name};
+use ingot_data::{Recipe, Symbols, package_func};
 use ingot_object::go::{Data, DataKind, Enumerator, Flags, RelocKind};
 use ingot_processor::Processor;
 use ingot_release::Release;
 use ingot_release::packages::is_runtime_package;
 use ingot_runtime::Asserted;
-use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, WORD};
+use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, SymbolKind, WORD};
 use ingot_types::tree::{Body, Function, Local, LocalInfo};
 use ingot_types::{CheckedPackage, Func, FuncRef, Kind, Object, Package, Pragmas, Subst, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -31,6 +31,8 @@ pub struct Options {
     pub symabis: String,
     /// The files that the package's `//go:embed` patterns match.
     pub embeds: Vec<EmbedPattern>,
+    /// How the cover tool begins the names of the variables that hold the package's counters.
+    pub counter_prefix: Option<String>,
 }
 
 #[derive(Debug)]
@@ -44,12 +46,14 @@ pub enum Definition {
 }
 
 /// A function with source: declared, an instance, a literal in a variable's initialiser, or the initialisers together.
-pub(crate) struct Unit<'a> {
+pub(crate) struct Authored<'a> {
     pub sym: Sym,
     pub sig: Sig,
     pub attrs: Attrs,
     /// The package that wrote it.
     pub package: Package,
+    /// The name that it is declared with, if it is.
+    pub name: Option<Name>,
     pub subst: Subst<'a>,
     pub locals: &'a PrimaryMap<Local, LocalInfo>,
     pub function: &'a Function,
@@ -120,14 +124,18 @@ impl<'a> Lowerer<'a> {
         let (data, func) = (|data| Ok(Definition::Data(vec![data])), |func| Ok(Definition::Funcs(vec![func])));
         match self.own.get(&sym) {
             Some(Own::Declared(declared, body)) => self.lower_declared(sym, &FuncRef::from(*declared), body),
-            Some(Own::Literal(function, ty)) => self.lower(self.initializer_unit(sym, *ty, function)),
+            Some(Own::Literal(function, ty)) => self.lower(self.initializer(sym, *ty, function)),
             Some(Own::Initializer(function, literals_before)) => {
-                let unit = self.initializer_unit(sym, Type::func(&[], &[], false), function);
-                self.lower(Unit { attrs: unit.attrs | Attrs::PACKAGE_INIT, literals_before: *literals_before, ..unit })
+                let authored = self.initializer(sym, Type::func(&[], &[], false), function);
+                self.lower(Authored {
+                    attrs: authored.attrs | Attrs::PACKAGE_INIT,
+                    literals_before: *literals_before,
+                    ..authored
+                })
             }
             Some(Own::MapFiller(function)) => {
-                let unit = self.initializer_unit(sym, Type::func(&[], &[], false), function);
-                self.lower(Unit { attrs: unit.attrs | Attrs::NO_INLINE, ..unit })
+                let authored = self.initializer(sym, Type::func(&[], &[], false), function);
+                self.lower(Authored { attrs: authored.attrs | Attrs::NO_INLINE, ..authored })
             }
             Some(Own::AbiWrapper(declared)) => func(assembly::abi_wrapper(&self.symbols, sym, *declared)),
             Some(Own::Data(own)) => data(own.clone()),
@@ -158,13 +166,13 @@ impl<'a> Lowerer<'a> {
         let written = self.package.linknames.iter().filter(|linkname| linkname.pos.file != Pos::generated().file);
         let symbols = written.flat_map(|linkname| match linkname.object {
             Object::Func(func) => self.with_both_abis(func).to_vec(),
-            _ => vec![Symbol::data(linkname.symbol)],
+            _ => vec![Symbol::read_data(&linkname.symbol)],
         });
         symbols.collect()
     }
 
     /// What comes of the assertion at `site` for a value of the type with this descriptor, if that can be told.
-    pub fn asserted(&self, site: Sym, descriptor: Sym, package: impl Fn(&str) -> Option<Package>) -> Option<Asserted> {
+    pub fn asserted(&self, site: Sym, descriptor: Sym, package: impl Fn(Name) -> Option<Package>) -> Option<Asserted> {
         let (interfaces, can_fail) = self.symbols.assertion(site)?;
         let concrete = self.symbols.described(descriptor, package)?;
         match interfaces.iter().position(|&interface| concrete.implements(interface)) {
@@ -190,7 +198,7 @@ impl<'a> Lowerer<'a> {
             let ty = constant.ty();
             let is_enumeration = matches!(ty.kind(), Kind::Named(..)) && ty.basic()?.is_integer();
             is_enumeration.then(|| Enumerator {
-                name: declared_name(package, &object.name()),
+                name: Symbol::declared(package.path(), object.name(), Abi::Stack).intern(),
                 descriptor: self.symbols.descriptor(ty),
                 value: constant.value().to_bits() as i64,
             })
@@ -238,8 +246,11 @@ impl<'a> Lowerer<'a> {
     fn add_variables_and_init(&mut self) -> Result<(), Diagnostic> {
         let package = self.package;
         let plan = statics::plan(&self.symbols, package, &self.options.embeds)?;
-        for (data, pos) in plan.variables {
-            self.add_unique(data.sym, Own::Data(data), pos)?;
+        for (mut data, global) in plan.variables {
+            if self.options.counter_prefix.as_ref().is_some_and(|prefix| global.name().starts_with(prefix)) {
+                data.kind = DataKind::Counters;
+            }
+            self.add_unique(data.sym, Own::Data(data), global.pos())?;
         }
         let literal_count = plan.literals.len() as u32;
         for (sym, function, ty) in plan.literals {
@@ -250,11 +261,11 @@ impl<'a> Lowerer<'a> {
         }
         let mut steps = Vec::new();
         if !plan.remainder.block.is_empty() {
-            steps.push(Symbol::func(declared_name(package.package, "init")));
+            steps.push(package_func(package.package, "init"));
             self.add(steps[0], Own::Initializer(plan.remainder, literal_count));
         }
         for (index, (func, body)) in package.inits.iter().enumerate() {
-            let sym = Symbol::func(declared_name(package.package, &format!("init.{index}")));
+            let sym = package_func(package.package, format!("init.{index}"));
             if !body.function.block.is_empty() {
                 self.add(sym, Own::Declared(*func, body));
                 steps.push(sym);
@@ -265,8 +276,8 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn lower(&self, unit: Unit) -> Result<Definition, Diagnostic> {
-        body::lower(self, unit).map(Definition::Funcs)
+    fn lower(&self, authored: Authored) -> Result<Definition, Diagnostic> {
+        body::lower(self, authored).map(Definition::Funcs)
     }
 
     fn lower_declared(&self, sym: Sym, func: &FuncRef, body: &Body) -> Result<Definition, Diagnostic> {
@@ -277,16 +288,17 @@ impl<'a> Lowerer<'a> {
         if !func.type_args.is_empty() && !self.options.unoptimised_instances {
             attrs.remove(Attrs::UNOPTIMISED);
         }
-        attrs.set(Attrs::LINKNAMED, func.func.linkname().is_some() || sym.name == name!("main.main"));
+        attrs.set(Attrs::LINKNAMED, func.func.linkname().is_some() || sym.is_in("main") && sym.name == name!("main"));
         let (sig, subst) = (self.symbols.callee(func).1, func.subst());
         let (locals, function) = (&body.locals, &body.function);
-        self.lower(Unit { sym, sig, attrs, package, subst, locals, function, literals_before: 0 })
+        let name = Some(func.func.name());
+        self.lower(Authored { sym, sig, attrs, package, name, subst, locals, function, literals_before: 0 })
     }
 
-    fn initializer_unit<'u>(&'u self, sym: Sym, ty: Type, function: &'u Function) -> Unit<'u> {
+    fn initializer<'u>(&'u self, sym: Sym, ty: Type, function: &'u Function) -> Authored<'u> {
         let (package, locals) = (self.package.package, &self.package.initializer.locals);
         let (sig, attrs) = (self.symbols.sig(ty), self.package_attrs(package));
-        Unit { sym, sig, attrs, package, subst: Subst::default(), locals, function, literals_before: 0 }
+        Authored { sym, sig, attrs, package, name: None, subst: Subst::default(), locals, function, literals_before: 0 }
     }
 
     fn package_attrs(&self, package: Package) -> Attrs {
@@ -317,7 +329,8 @@ fn pragma_attrs(pragmas: Pragmas) -> Attrs {
 /// The record that has the runtime call `steps` once the imports' tasks have run. The linker drops an empty one, after
 /// following its edges.
 fn init_task(package: &CheckedPackage, steps: &[Sym]) -> Data {
-    let task_of = |package| Symbol::data(declared_name(package, ".inittask"));
+    let task_of =
+        |package: Package| Symbol::new(SymbolKind::InitTask, Some(package.path()), ".inittask", Abi::Stack).intern();
     let mut task = Data::new(task_of(package.package), DataKind::NoPointers, Flags::empty(), WORD as u32);
     task.push_u32(0).push_u32(steps.len() as u32);
     steps.iter().for_each(|&step| _ = task.push_address(step));

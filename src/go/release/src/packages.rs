@@ -16,10 +16,10 @@ pub fn linker_reads_types_of(path: &str) -> bool {
     matches!(path, "runtime" | "internal/abi" | "internal/runtime/maps")
 }
 
-/// Whether a package's path, or a symbol's name, is that of a part of the FIPS 140 module. A hash of that module's
-/// code and data is taken at link time and again at run time, so its data may hold no address that loading changes.
-pub fn is_in_fips_module(name: &str) -> bool {
-    name.strip_prefix("crypto/internal/fips140").is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '/']))
+/// Whether the package is a part of the FIPS 140 module. A hash of that module's code and data is taken at link time
+/// and again at run time, so its data may hold no address that loading changes.
+pub fn is_in_fips_module(path: &str) -> bool {
+    path.strip_prefix("crypto/internal/fips140").is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Whether the package's accesses are reported to the race detector. Those of the detector and of the

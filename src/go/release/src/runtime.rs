@@ -135,33 +135,33 @@ pub mod listing {
 }
 
 /// The number by which the runtime knows one of its own functions, or code that tracebacks look through.
-pub fn func_id(name: &str, is_wrapper: bool) -> u8 {
+pub fn func_id(package: &str, name: &str, is_wrapper: bool) -> u8 {
     const WRAPPER: u8 = 23;
-    match name {
+    match (package, name) {
         _ if is_wrapper => WRAPPER,
-        "runtime.deferreturn" | "runtime.reflectcall" | "reflect.callReflect" | "reflect.callMethod" => WRAPPER,
-        "runtime.abort" => 1,
-        "runtime.asmcgocall" => 2,
-        "runtime.asyncPreempt" => 3,
-        "runtime.cgocallback" => 4,
-        "runtime.corostart" => 5,
-        "runtime.debugCallV2" => 6,
-        "runtime.gcBgMarkWorker" => 7,
-        "runtime.goexit" => 8,
-        "runtime.gogo" => 9,
-        "runtime.gopanic" => 10,
-        "runtime.handleAsyncEvent" => 11,
-        "runtime.mcall" => 12,
-        "runtime.morestack" => 13,
-        "runtime.mstart" => 14,
-        "runtime.panicwrap" => 15,
-        "runtime.rt0_go" => 16,
-        "runtime.main" => 17,
-        "runtime.runFinalizers" => 18,
-        "runtime.runCleanups" => 19,
-        "runtime.sigpanic" => 20,
-        "runtime.systemstack" => 21,
-        "runtime.systemstack_switch" => 22,
+        ("runtime", "deferreturn") | ("runtime", "reflectcall") | ("reflect", "callReflect") | ("reflect", "callMethod") => WRAPPER,
+        ("runtime", "abort") => 1,
+        ("runtime", "asmcgocall") => 2,
+        ("runtime", "asyncPreempt") => 3,
+        ("runtime", "cgocallback") => 4,
+        ("runtime", "corostart") => 5,
+        ("runtime", "debugCallV2") => 6,
+        ("runtime", "gcBgMarkWorker") => 7,
+        ("runtime", "goexit") => 8,
+        ("runtime", "gogo") => 9,
+        ("runtime", "gopanic") => 10,
+        ("runtime", "handleAsyncEvent") => 11,
+        ("runtime", "mcall") => 12,
+        ("runtime", "morestack") => 13,
+        ("runtime", "mstart") => 14,
+        ("runtime", "panicwrap") => 15,
+        ("runtime", "rt0_go") => 16,
+        ("runtime", "main") => 17,
+        ("runtime", "runFinalizers") => 18,
+        ("runtime", "runCleanups") => 19,
+        ("runtime", "sigpanic") => 20,
+        ("runtime", "systemstack") => 21,
+        ("runtime", "systemstack_switch") => 22,
         _ => 0,
     }
 }

@@ -11,8 +11,8 @@ pub mod race;
 mod runtime_fn;
 mod short_memory;
 
-pub use barrier::{Barriers, check_barriers, insert_barriers};
+pub use barrier::{Barriers, barrier_descriptors, check_barriers, insert_barriers};
 pub use devirtualise::{Asserted, Assertions, devirtualise};
 pub use expand::{Allocators, Statics, Word, expand};
-pub use runtime_fn::Runtime;
+pub use runtime_fn::{Nature, Runtime};
 pub use short_memory::{MAX_INLINE_COMPARED_BYTES, comparing_accesses, covering_accesses, open_short_calls};

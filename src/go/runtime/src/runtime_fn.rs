@@ -1,9 +1,10 @@
-//! The runtime functions that generated code calls: their names, signatures, and what they do with pointers.
+//! All that the compiler knows of the runtime's functions: their names and signatures, what they do with pointers, and
+//! what else sets them apart.
 
 use std::sync::OnceLock;
 
-use ingot_base::PerSession;
-use ingot_ssa::{Abi, Args, Aux, Builder, Op, Param, Sig, Signature, Sym, Symbol, Ty, ValueId};
+use ingot_base::{Name, PerSession};
+use ingot_ssa::{Abi, Args, Aux, Builder, Op, Param, Sig, Signature, Sym, Symbol, SymbolKind, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
 use crate::escape::{Leaks, Summary};
@@ -12,6 +13,7 @@ use crate::escape::{Leaks, Summary};
 #[derive(Clone, Copy)]
 enum Shape {
     Bool,
+    U8,
     U16,
     U32,
     Int,
@@ -31,6 +33,7 @@ impl Shape {
     fn fields(self) -> &'static [Ty] {
         match self {
             Shape::Bool => &[Ty::Bool],
+            Shape::U8 => &[Ty::I8],
             Shape::U16 => &[Ty::I16],
             Shape::U32 => &[Ty::I32],
             Shape::Int => &[Ty::I64],
@@ -55,10 +58,30 @@ enum Fate {
     ContentsEscape,
     /// It may be the first result.
     Returned,
+    /// It is only read through.
+    Read,
+}
+
+/// What sets a function apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Nature {
+    Ordinary,
+    /// It reports a check that has failed.
+    Panics,
+    /// It ends the process.
+    Throws,
+    /// It gives a new object in which every pointer is nil.
+    Allocates,
+    /// It calls its argument on the system stack.
+    SwitchesStack,
+    /// Its source hides what it keeps even from its direct callers, so every pointer that it gets escapes.
+    HidesPointers,
 }
 
 struct Row {
+    package: &'static str,
     name: &'static str,
+    nature: Nature,
     params: &'static [(Shape, Option<Fate>)],
     results: &'static [Shape],
 }
@@ -66,14 +89,22 @@ struct Row {
 macro_rules! runtime_functions {
     (@fate) => { None };
     (@fate $fate:ident) => { Some(Fate::$fate) };
-    ($($variant:ident = $name:literal ($($param:ident $($fate:ident)?),*) $(-> ($($result:ident),*))?;)*) => {
-        /// A function of package `runtime`.
+    (@package) => { "runtime" };
+    (@package $package:literal) => { $package };
+    (@nature) => { Nature::Ordinary };
+    (@nature $nature:ident) => { Nature::$nature };
+    ($(
+        $variant:ident = $name:literal $(in $package:literal)? ($($param:ident $($fate:ident)?),*)
+            $(-> ($($result:ident),*))? $([$nature:ident])?;
+    )*) => {
+        /// A function of package `runtime`, or of one below it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Runtime { $($variant),* }
 
-        const ALL: &[Runtime] = &[$(Runtime::$variant),*];
         const ROWS: &[Row] = &[$(Row {
-            name: concat!("runtime.", $name),
+            package: runtime_functions!(@package $($package)?),
+            name: $name,
+            nature: runtime_functions!(@nature $($nature)?),
             params: &[$((Shape::$param, runtime_functions!(@fate $($fate)?))),*],
             results: &[$($(Shape::$result),*)?],
         }),*];
@@ -81,27 +112,30 @@ macro_rules! runtime_functions {
 }
 
 runtime_functions! {
-    NewObject = "newobject" (Type) -> (Ptr);
+    NewObject = "newobject" (Type) -> (Ptr) [Allocates];
     MallocGc = "mallocgc" (Int, Type, Bool) -> (Ptr);
+    SetFinalizer = "SetFinalizer" (Iface, Iface) [HidesPointers];
+    SystemStack = "systemstack" (Ptr) [SwitchesStack];
+    Throw = "throw" (Str) [Throws];
     Rand = "rand" () -> (Int);
 
     Panic = "gopanic" (Iface Escapes);
     Recover = "gorecover" () -> (Iface);
-    PanicDivide = "panicdivide" ();
-    PanicOverflow = "panicoverflow" ();
-    PanicShift = "panicshift" ();
-    PanicMem = "panicmem" ();
-    PanicWrap = "panicwrap" ();
-    PanicMakeSliceLen = "panicmakeslicelen" ();
-    PanicMakeSliceCap = "panicmakeslicecap" ();
-    PanicUnsafeSliceLen = "panicunsafeslicelen" ();
-    PanicUnsafeSliceNilPtr = "panicunsafeslicenilptr" ();
-    PanicUnsafeStringLen = "panicunsafestringlen" ();
-    PanicUnsafeStringNilPtr = "panicunsafestringnilptr" ();
-    PanicRangeState = "panicrangestate" (Int);
-    PanicDotTypeE = "panicdottypeE" (Type, Type, Type);
-    PanicDotTypeI = "panicdottypeI" (Type, Type, Type);
-    PanicNilDotType = "panicnildottype" (Type);
+    PanicDivide = "panicdivide" () [Panics];
+    PanicOverflow = "panicoverflow" () [Panics];
+    PanicShift = "panicshift" () [Panics];
+    PanicMem = "panicmem" () [Panics];
+    PanicWrap = "panicwrap" () [Panics];
+    PanicMakeSliceLen = "panicmakeslicelen" () [Panics];
+    PanicMakeSliceCap = "panicmakeslicecap" () [Panics];
+    PanicUnsafeSliceLen = "panicunsafeslicelen" () [Panics];
+    PanicUnsafeSliceNilPtr = "panicunsafeslicenilptr" () [Panics];
+    PanicUnsafeStringLen = "panicunsafestringlen" () [Panics];
+    PanicUnsafeStringNilPtr = "panicunsafestringnilptr" () [Panics];
+    PanicRangeState = "panicrangestate" (Int) [Panics];
+    PanicDotTypeE = "panicdottypeE" (Type, Type, Type) [Panics];
+    PanicDotTypeI = "panicdottypeI" (Type, Type, Type) [Panics];
+    PanicNilDotType = "panicnildottype" (Type) [Panics];
 
     NewProc = "newproc" (Ptr Escapes);
     DeferProc = "deferproc" (Ptr Escapes);
@@ -138,13 +172,13 @@ runtime_functions! {
     ConcatString5 = "concatstring5" (Ptr Returned, Str, Str, Str, Str, Str) -> (Str);
     ConcatStrings = "concatstrings" (Ptr Returned, Slice) -> (Str);
     ConcatBytes = "concatbytes" (Ptr Returned, Slice) -> (Slice);
-    CompareStrings = "cmpstring" (Str, Str) -> (Int);
+    CompareStrings = "cmpstring" (Str Read, Str Read) -> (Int);
     IntToString = "intstring" (Ptr Returned, Int) -> (Str);
     BytesToString = "slicebytetostring" (Ptr Returned, Ptr, Int) -> (Str);
     RunesToString = "slicerunetostring" (Ptr Returned, Slice) -> (Str);
     StringToBytes = "stringtoslicebyte" (Ptr Returned, Str) -> (Slice);
     StringToRunes = "stringtoslicerune" (Ptr Returned, Str) -> (Slice);
-    DecodeRune = "decoderune" (Str, Int) -> (U32, Int);
+    DecodeRune = "decoderune" (Str Read, Int) -> (U32, Int);
     CountRunes = "countrunes" (Str) -> (Int);
 
     Conv16 = "convT16" (U16) -> (Ptr);
@@ -205,7 +239,7 @@ runtime_functions! {
     BarrierMove = "wbMove" (Type, Ptr, Ptr);
     BarrierZero = "wbZero" (Type, Ptr);
     // Only for memory without pointers.
-    MemMove = "memmove" (Ptr, Ptr, Int);
+    MemMove = "memmove" (Ptr, Ptr Read, Int);
     ClearNoPointers = "memclrNoHeapPointers" (Ptr, Int);
     ClearPointers = "memclrHasPointers" (Ptr, Int);
 
@@ -216,9 +250,18 @@ runtime_functions! {
     RaceReadRange = "racereadrange" (Ptr, Int);
     RaceWriteRange = "racewriterange" (Ptr, Int);
 
-    MemEqual = "memequal" (Ptr, Ptr, Int) -> (Bool);
+    MemEqual = "memequal" (Ptr Read, Ptr Read, Int) -> (Bool);
     MemHash = "memhash" (Ptr, Int, Int) -> (Int);
     Complex128Div = "complex128div" (C128, C128) -> (C128);
+
+    // These are in assembly, where nothing can see that they only read.
+    CompareBytes = "Compare" in "internal/bytealg" (Slice Read, Slice Read) -> (Int);
+    CountInBytes = "Count" in "internal/bytealg" (Slice Read, U8) -> (Int);
+    CountInString = "CountString" in "internal/bytealg" (Str Read, U8) -> (Int);
+    IndexInBytes = "Index" in "internal/bytealg" (Slice Read, Slice Read) -> (Int);
+    IndexInString = "IndexString" in "internal/bytealg" (Str Read, Str Read) -> (Int);
+    IndexByteInBytes = "IndexByte" in "internal/bytealg" (Slice Read, U8) -> (Int);
+    IndexByteInString = "IndexByteString" in "internal/bytealg" (Str Read, U8) -> (Int);
 }
 
 impl Runtime {
@@ -252,26 +295,37 @@ impl Runtime {
             let row = &ROWS[self as usize];
             let params = row.params.iter().map(|(shape, _)| Param::record(shape.fields())).collect();
             let results = row.results.iter().map(|shape| Param::record(shape.fields())).collect();
-            (Symbol::func(row.name), Sig::new(Signature { abi: Abi::Registers, params, results }))
+            let sym = Symbol::declared(row.package.into(), row.name, Abi::Registers).intern();
+            (sym, Sig::new(Signature { abi: Abi::Registers, params, results }))
         })
     }
 
-    /// What the callee of a `RuntimeCall` does with its pointers. Its source would not tell: it hides them in `unsafe`.
-    pub(crate) fn summary(callee: Sym) -> &'static Summary {
-        static SUMMARIES: PerSession<FxHashMap<Sym, Summary>> = PerSession::new(|| {
-            ALL.iter().map(|&function| (function.sym(), summarise(&ROWS[function as usize]))).collect()
+    pub fn nature_of(callee: Sym) -> Nature {
+        Runtime::known(callee).map_or(Nature::Ordinary, |(nature, _)| *nature)
+    }
+
+    /// What a function of the table does with its pointers. Its source would not tell: it hides them in `unsafe`.
+    pub(crate) fn summary(callee: Sym) -> Option<&'static Summary> {
+        Runtime::known(callee).map(|(_, summary)| summary)
+    }
+
+    /// Under either ABI.
+    fn known(callee: Sym) -> Option<&'static (Nature, Summary)> {
+        static KNOWN: PerSession<FxHashMap<(Name, Name), (Nature, Summary)>> = PerSession::new(|| {
+            ROWS.iter().map(|row| ((row.package.into(), row.name.into()), (row.nature, summarise(row)))).collect()
         });
-        &SUMMARIES[&callee]
+        KNOWN.get(&(callee.package?, callee.name)).filter(|_| callee.kind == SymbolKind::Declared)
     }
 }
 
 fn summarise(row: &Row) -> Summary {
     let leaks = |fate| match fate {
-        None => Leaks::default(),
+        None | Some(Fate::Read) => Leaks::default(),
         Some(Fate::Escapes) => Leaks::to_heap(0),
         Some(Fate::ContentsEscape) => Leaks::to_heap(1),
         Some(Fate::Returned) => Leaks::to_result(0, 0),
     };
-    let values = row.params.iter().flat_map(|&(shape, fate)| shape.fields().iter().map(move |_| leaks(fate)));
-    Summary::of_params(values.collect())
+    let fates = || row.params.iter().flat_map(|&(shape, fate)| shape.fields().iter().map(move |_| fate));
+    let read = fates().enumerate().filter(|(_, fate)| matches!(fate, Some(Fate::Read)));
+    Summary { read_only: read.map(|(index, _)| 1 << index).sum(), ..Summary::of_params(fates().map(leaks).collect()) }
 }

@@ -131,10 +131,9 @@ impl Planner<'_> {
         for inst in &self.lir.insts {
             match inst.action {
                 Action::Call(id) => {
-                    let (block, callee) = (&func[func[id].block], func[id].aux.sym());
-                    let is_last = block.kind == BlockKind::Exit && block.controls[0] == id;
-                    let panics = is_last && callee.is_some_and(|callee| callee.name.starts_with("runtime."));
-                    let is_shallow = panics && (!in_runtime || func[id].args.len() == 1);
+                    let block = &func[func[id].block];
+                    let never_returns = block.kind == BlockKind::Exit && block.controls[0] == id;
+                    let is_shallow = never_returns && (!in_runtime || func[id].args.len() == 1);
                     calls = calls.max(if is_shallow { Calls::Shallow } else { Calls::Any });
                 }
                 Action::Op(id) => match (func[id].op, func[id].aux) {

@@ -14,7 +14,7 @@ const SCRIPT: &str = include_str!("page.js");
 /// `read` gives the text of a source file. `history` must have a snapshot.
 pub fn render_view(history: &History, read: &dyn Fn(&str) -> Option<String>) -> String {
     let first = &history.snapshots[0].func;
-    let name = escaped(first.sym.name.as_str());
+    let name = escaped(&first.sym.to_string());
     let page = fmt::from_fn(|f| {
         writeln!(f, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>{name} · ingot</title>")?;
         writeln!(f, "<style>\n{STYLE}</style>\n<header><h1>{name}</h1>")?;

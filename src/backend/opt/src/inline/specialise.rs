@@ -7,9 +7,7 @@
 use std::sync::Arc;
 
 use ingot_base::{Name, Pos};
-use ingot_ssa::{
-    Args, Attrs, Aux, Builder, DomTree, Func, LoopNest, Op, Param, Sig, Signature, Sym, Symbol, Ty, ValueId,
-};
+use ingot_ssa::{Args, Attrs, Aux, Builder, DomTree, Func, LoopNest, Op, Param, Sig, Signature, Sym, Ty, ValueId};
 
 use super::callbacks::Callback;
 use super::policy::is_trivial;
@@ -99,7 +97,8 @@ fn redirect(func: &mut Func, Call { value: call, body, .. }: Call, params: &[usi
         bindings.push(Binding { param, op, aux, captures: types });
     }
     args.extend(memory);
-    let (sym, sig) = (Symbol::func(format!("{}[{package}:{}]", body.func.sym, labels.join(","))), Sig::new(signature));
+    let (sym, sig) =
+        (body.func.sym.applied_to(format!("{package}:{}", labels.join(","))).intern(), Sig::new(signature));
     (func[call].args, func[call].aux) = (args, Aux::Call(sym, sig));
     Specialisation { sym, sig, body, bindings }
 }

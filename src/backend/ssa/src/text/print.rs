@@ -195,7 +195,7 @@ fn quoted(text: &str) -> String {
 
 pub(super) fn symbol(sym: Sym) -> impl Display {
     fmt::from_fn(move |f| {
-        let name = sym.name.as_str();
+        let name = &*sym.to_string();
         if sym.abi == Abi::Stack {
             write!(f, "$")?;
         }

@@ -1,6 +1,7 @@
 //! Calls of functions and methods.
 
-use ingot_base::name;
+use ingot_base::{Name, name};
+use ingot_runtime::{Nature, Runtime};
 use ingot_ssa::{Args, Aux, Mark, Op, Ty};
 use ingot_types::tree::{BoundMethod, Call, Callee, Expr, ExprKind, MethodTarget};
 use ingot_types::{FuncRef, Member, Type};
@@ -25,6 +26,11 @@ pub(super) fn member_of(target: &MethodTarget) -> Member {
         MethodTarget::Concrete(func) => func.func.member(),
         MethodTarget::Interface(member) | MethodTarget::OfTypeParam(member) => *member,
     }
+}
+
+/// The names of the methods by which reflection finds methods.
+fn finds_methods(name: Name) -> bool {
+    name == name!("Method") || name == name!("MethodByName")
 }
 
 impl<'a> Lowering<'a> {
@@ -87,7 +93,7 @@ impl<'a> Lowering<'a> {
         }
         let (callee, sig) = self.symbols.callee(func);
         let results = self.ssa.call(callee, sig, &args);
-        if callee.name == name!("runtime.throw") {
+        if Runtime::nature_of(callee) == Nature::Throws {
             self.ssa.exit();
         }
         results
@@ -113,7 +119,7 @@ impl<'a> Lowering<'a> {
     /// Tells the linker to keep what reflection may find, if this method is one by which it finds methods. `ty` is the
     /// type of the call, or of the method as a function.
     pub(super) fn note_method_lookup(&mut self, member: Member, ty: Type, argument: Option<&Expr>) {
-        if member.name != name!("Method") && member.name != name!("MethodByName") {
+        if !finds_methods(member.name) {
             return;
         }
         let results = ty.signature().map_or(ty.values(), |signature| &signature.results);
@@ -121,9 +127,7 @@ impl<'a> Lowering<'a> {
             decl.package().path() == name!("reflect") && matches!(decl.name().as_str(), "Method" | "Value")
         });
         // Those methods call each other, and every program that uses reflection links them.
-        let caller = self.ssa.func.sym.name;
-        let is_own = self.source.package.path() == name!("reflect")
-            && (caller.ends_with(".Method") || caller.ends_with(".MethodByName"));
+        let is_own = self.source.package.path() == name!("reflect") && self.source.name.is_some_and(finds_methods);
         if gives_method && !is_own {
             self.ssa.func.marks.push(match argument.map(|argument| &argument.kind) {
                 Some(ExprKind::Const(text)) if member.name == name!("MethodByName") => {

@@ -1,8 +1,8 @@
 //! Function literals, method values, and the closures that `go` and `defer` make of their calls.
 
-use ingot_base::{Name, Pos};
+use ingot_base::Pos;
 use ingot_data::ssa_parts;
-use ingot_ssa::{Args, Attrs, Aux, Op, Sym, Symbol, Ty, ValueId};
+use ingot_ssa::{Abi, Args, Attrs, Aux, Op, Sym, Symbol, Ty, ValueId};
 use ingot_types::Type;
 use ingot_types::tree::{BoundMethod, Callee, Expr, ExprKind, Function};
 
@@ -15,7 +15,7 @@ use super::walk::each_operand;
 /// Numbers the functions that are made for one function of the source, as tracebacks name them.
 #[derive(Clone, Copy)]
 pub(super) struct Names {
-    parent: Name,
+    parent: Symbol,
     parent_is_literal: bool,
     literals: u32,
     wrappers: u32,
@@ -23,23 +23,24 @@ pub(super) struct Names {
 }
 
 impl Names {
-    pub fn of_unit(sym: Sym, literals: u32) -> Names {
-        Names { parent: sym.name, parent_is_literal: false, literals, wrappers: 0, range_bodies: 0 }
+    pub fn of_func(sym: Sym, literals: u32) -> Names {
+        Names { parent: sym.under(Abi::Registers), parent_is_literal: false, literals, wrappers: 0, range_bodies: 0 }
     }
 
     fn literal(&mut self) -> Sym {
         self.literals += 1;
-        Symbol::func(format!("{}.{}{}", self.parent, if self.parent_is_literal { "" } else { "func" }, self.literals))
+        let stem = if self.parent_is_literal { "" } else { "func" };
+        self.parent.followed_by(&format!(".{stem}{}", self.literals)).intern()
     }
 
     fn wrapper(&mut self, stem: &str) -> Sym {
         self.wrappers += 1;
-        Symbol::func(format!("{}.{stem}{}", self.parent, self.wrappers))
+        self.parent.followed_by(&format!(".{stem}{}", self.wrappers)).intern()
     }
 
     pub fn range_body(&mut self) -> Sym {
         self.range_bodies += 1;
-        Symbol::func(format!("{}-range{}", self.parent, self.range_bodies))
+        self.parent.followed_by(&format!("-range{}", self.range_bodies)).intern()
     }
 }
 
@@ -47,7 +48,7 @@ impl<'a> Lowering<'a> {
     /// Starts a function inside this one.
     pub(super) fn start_nested(&self, sym: Sym, ty: Type, pos: Pos) -> Lowering<'a> {
         let attrs = self.ssa.func.attrs & (Attrs::DUPLICABLE | Attrs::RUNTIME | Attrs::UNOPTIMISED);
-        let names = Names { parent_is_literal: true, ..Names::of_unit(sym, 0) };
+        let names = Names { parent_is_literal: true, ..Names::of_func(sym, 0) };
         let nested = Lowering::new(self.source, sym, self.symbols.sig(ty.underlying()), attrs, pos, names);
         Lowering { is_benchmarked: self.is_benchmarked, ..nested }
     }

@@ -45,7 +45,7 @@ use std::cell::OnceCell;
 use std::fmt;
 
 use cranelift_entity::PrimaryMap;
-use ingot_base::{Diagnostic, Pos};
+use ingot_base::{Diagnostic, Name, Pos};
 use ingot_data::Symbols;
 use ingot_ssa::{Attrs, BlockId, Builder, Func, Sig, Sym};
 use ingot_types::tree::{Expr, Label, Local, LocalInfo, Target};
@@ -57,24 +57,32 @@ use self::defer::Defers;
 use self::operand::Operand;
 use self::range_func::RangeBody;
 use self::stmt::Exits;
-use crate::{Lowerer, Unit};
+use crate::{Authored, Lowerer};
 
-/// Gives the unit's function, then those that it contains.
-pub(crate) fn lower(lowerer: &Lowerer, unit: Unit) -> Result<Vec<Func>, Diagnostic> {
+/// Gives the function, then those that it contains.
+pub(crate) fn lower(lowerer: &Lowerer, authored: Authored) -> Result<Vec<Func>, Diagnostic> {
     let error = OnceCell::new();
-    let source = Source { lowerer, package: unit.package, subst: unit.subst, locals: unit.locals, error: &error };
-    let names = Names::of_unit(unit.sym, unit.literals_before);
-    let mut lowering = Lowering::new(source, unit.sym, unit.sig, unit.attrs, unit.function.pos, names);
-    lowering.function(unit.function);
+    let source = Source {
+        lowerer,
+        package: authored.package,
+        name: authored.name,
+        subst: authored.subst,
+        locals: authored.locals,
+        error: &error,
+    };
+    let names = Names::of_func(authored.sym, authored.literals_before);
+    let mut lowering = Lowering::new(source, authored.sym, authored.sig, authored.attrs, authored.function.pos, names);
+    lowering.function(authored.function);
     let funcs = lowering.finish();
     error.into_inner().map_or(Ok(funcs), Err)
 }
 
-/// What a unit's function shares with those nested in it.
+/// What a function shares with those nested in it.
 #[derive(Clone, Copy)]
 struct Source<'a> {
     lowerer: &'a Lowerer<'a>,
     package: Package,
+    name: Option<Name>,
     subst: Subst<'a>,
     locals: &'a PrimaryMap<Local, LocalInfo>,
     /// The first thing that has turned out not to compile. It can depend on type arguments.

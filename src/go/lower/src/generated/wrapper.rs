@@ -4,7 +4,8 @@ use ingot_base::name;
 use ingot_data::{Symbols, package_prefix, pointer_ty, ssa_parts};
 use ingot_runtime::Runtime;
 use ingot_ssa::{
-    Args, Attrs, Aux, Builder, Func, Likely, Mark, Op, Part, Passing, Sig, Sym, Symbol, Ty, ValueId, WORD,
+    Abi, Args, Attrs, Aux, Builder, Func, Likely, Mark, Op, Part, Passing, Sig, Sym, Symbol, SymbolKind, Ty, ValueId,
+    WORD,
 };
 use ingot_types::{Kind, Member, MethodSelection, Type};
 
@@ -169,7 +170,8 @@ impl<'a> Wrapper<'a> {
         let is_non_nil = builder.op(Op::IsNonNil, Ty::Bool, &[place.address]);
         builder.branch(is_non_nil, fine, nil, Likely::First);
         builder.switch_to(nil);
-        let error_type = builder.address(Ty::RawPtr, Symbol::data(name!("type:runtime.plainError")));
+        let error_type = Symbol::new(SymbolKind::Descriptor, Some(name!("runtime")), "plainError", Abi::Stack);
+        let error_type = builder.address(Ty::RawPtr, error_type.intern());
         let error = builder.address(Ty::Ptr, header.expect("a string is constant"));
         Runtime::Panic.call(builder, &[error_type, error]);
         builder.exit();

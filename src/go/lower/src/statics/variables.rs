@@ -1,10 +1,10 @@
 //! Divides the initialisers of a package's variables into data and code that must run.
 
 use ingot_base::{Diagnostic, Pos};
-use ingot_data::{Symbols, declared_name};
+use ingot_data::{Symbols, package_func};
 use ingot_object::go::{Data, DataKind, Flags, Reloc, RelocKind};
 use ingot_release::packages::is_in_fips_module;
-use ingot_ssa::{Sym, Symbol, WORD};
+use ingot_ssa::{Sym, WORD};
 use ingot_types::tree::{Builtin, Expr, ExprKind, Function, Place, Stmt, StmtKind, Values};
 use ingot_types::{Basic, CheckedPackage, Global, Kind, Subst, Type, Value};
 use rustc_hash::FxHashMap;
@@ -18,7 +18,7 @@ const MAX_VARIABLE_BYTES: u64 = 2_000_000_000;
 
 pub(crate) struct Plan<'a> {
     /// The declared variables, then the objects that their initialisers make.
-    pub variables: Vec<(Data, Pos)>,
+    pub variables: Vec<(Data, Global)>,
     /// The function literals that the data refers to.
     pub literals: Vec<(Sym, &'a Function, Type)>,
     /// The assignments that are left to run, in order.
@@ -64,7 +64,7 @@ pub(crate) fn plan<'a>(
         let message = format!("static data of type {} is too large (more than 2 GB)", global.ty());
         return Err(Diagnostic::new(global.pos(), message));
     }
-    let variables = planner.variables.into_iter().map(|variable| (variable.data, variable.global.pos())).collect();
+    let variables = planner.variables.into_iter().map(|variable| (variable.data, variable.global)).collect();
     let function = |block| {
         let (params, results, captures) = Default::default();
         Function { params, results, captures, block, has_defer: false, pos, end }
@@ -198,7 +198,7 @@ impl<'a> Planner<'a, '_> {
             }
             ExprKind::FuncLit(function) => {
                 let name = format!("init.func{}", self.literals.len() + 1);
-                let code = Symbol::func(declared_name(self.package.package, &name));
+                let code = package_func(self.package.package, name);
                 self.literals.push((code, function, value.ty));
                 self.data(spot).set_reloc(spot.offset, RelocKind::Address, constants.symbols.func_value(code), 0);
             }

@@ -2,9 +2,10 @@
 
 use ingot_release::object::{LinkerNumbers, flag};
 use ingot_ssa::{Sym, WORD};
+use serde::{Deserialize, Serialize};
 
 /// The definition of a data symbol.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Data {
     pub sym: Sym,
     pub kind: DataKind,
@@ -21,7 +22,7 @@ pub struct Data {
 }
 
 /// A writable symbol with no bytes and no relocation takes no room in the file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DataKind {
     ReadOnly,
     /// Writable, and scanned by the collector.
@@ -33,7 +34,7 @@ pub enum DataKind {
 }
 
 bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
     pub struct Flags: u16 {
         /// Several objects may define it; the linker keeps the largest.
         const DUPLICABLE = flag::DUPLICABLE;
@@ -63,7 +64,7 @@ impl Flags {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reloc {
     pub offset: u32,
     pub kind: RelocKind,
@@ -71,7 +72,7 @@ pub struct Reloc {
     pub addend: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RelocKind {
     /// Eight bytes: the target's address.
     Address,

@@ -1,25 +1,25 @@
 //! Makes symbols of the pieces of debugging information.
 
-use ingot_base::Name;
 use ingot_release::object::{AuxKind, Kind, flag, reloc};
-use ingot_ssa::{Inline, Sym, Symbol};
+use ingot_ssa::{Abi, Inline, Sym, Symbol, SymbolKind};
+use serde::{Deserialize, Serialize};
 
 use super::dwarf::{self, Link, Piece};
 use super::object::{Unnamed, Writer};
 use super::table::{Aux, Header, RawReloc, Space, SymRef};
-use super::{Flags, Function, Object};
+use super::{Flags, Function, Preamble};
 
 /// A constant of a declared integer type.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Enumerator {
-    pub name: Name,
+    pub name: Sym,
     pub descriptor: Sym,
     pub value: i64,
 }
 
 /// What the linker looks up by name for a package's unit: its name, how it was compiled, and its constants.
-pub(super) fn unit_symbols(object: &Object) -> [(Sym, Kind, Piece); 3] {
-    let sym = |prefix| Symbol::data(format!("go:{prefix}.{}", object.path));
+pub(super) fn unit_symbols(object: &Preamble) -> [(Sym, Kind, Piece); 3] {
+    let sym = |prefix| linker_symbol(format!("{prefix}.{}", object.path));
     let text = |text: &str| Piece { bytes: text.into(), links: Vec::new() };
     // Debuggers look for gc's flags here, and for the name of the calling convention.
     let producer = if object.is_optimised { "ingot regabi" } else { "ingot -N -l regabi" };
@@ -28,6 +28,10 @@ pub(super) fn unit_symbols(object: &Object) -> [(Sym, Kind, Piece); 3] {
         (sym("cuinfo.producer"), Kind::DwarfUnit, text(producer)),
         (sym("constinfo"), Kind::DwarfConstants, dwarf::constants(&object.enumerators)),
     ]
+}
+
+fn linker_symbol(name: String) -> Sym {
+    Symbol::new(SymbolKind::Generated, None, name, Abi::Stack).intern()
 }
 
 impl Writer {
@@ -79,7 +83,7 @@ impl Writer {
     }
 
     fn type_entry(&mut self, descriptor: Sym) -> SymRef {
-        self.refer(Symbol::data(descriptor.name.replacen("type:", "go:info.", 1)))
+        self.refer(linker_symbol(format!("info.{}", descriptor.subject())))
     }
 
     fn origin(&mut self, inline: Inline) -> SymRef {
@@ -88,7 +92,7 @@ impl Writer {
         }
         let bytes = dwarf::abstract_function(inline).bytes;
         let header = Header {
-            name: self.tables.string(inline.callee.name),
+            name: self.tables.unique_string(inline.callee),
             flags: flag::DUPLICABLE,
             ..Header::unnamed(Kind::DwarfAbstractFunction, bytes.len())
         };

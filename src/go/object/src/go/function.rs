@@ -1,8 +1,8 @@
 //! A compiled function, made ready for an object.
 
 use ingot_base::{Name, Pos};
-use ingot_codegen::{self as codegen, Compiled, Fact, FramedVariable, InlinedCall, RelocTarget};
-use ingot_release::runtime::{func_data, func_id, pc_data};
+use ingot_codegen::{self as codegen, Compiled, Fact, FramedVariable, InlinedCall};
+use ingot_release::runtime::{func_data, pc_data};
 use ingot_ssa::{Attrs, Mark, Sym};
 
 use super::metadata::{self, Blob, BlobRole};
@@ -85,7 +85,7 @@ impl Function {
         Function {
             sym: compiled.sym,
             flags: flags(compiled),
-            id: func_id(&compiled.sym.name, is_wrapper),
+            id: metadata::func_id(compiled.sym, is_wrapper),
             pos: compiled.pos,
             align: compiled.align,
             pc_unit: compiled.pc_unit,
@@ -110,16 +110,6 @@ impl Function {
             inlines,
             variables: compiled.variables.clone(),
         }
-    }
-
-    /// The symbols that it names, with repeats. Inlined callees are not among them: they need no definition.
-    pub fn references(&self) -> impl Iterator<Item = Sym> + '_ {
-        let named = self.relocs.iter().filter_map(|reloc| match reloc.target {
-            RelocTarget::Sym(sym) => Some(sym),
-            _ => None,
-        });
-        let types = self.variables.iter().map(|framed| framed.variable.descriptor);
-        named.chain(self.marks.iter().map(|mark| mark.target)).chain(types)
     }
 }
 

@@ -193,6 +193,11 @@ pub fn args_stack_map(sym: Sym, sig: Sig) -> Data {
     data
 }
 
+/// The number by which the runtime knows one of its own functions, or code that tracebacks look through.
+pub(super) fn func_id(func: Sym, is_wrapper: bool) -> u8 {
+    ingot_release::runtime::func_id(func.package.map_or("", Name::as_str), &func.name, is_wrapper)
+}
+
 #[cfg(test)]
 mod tests {
     use super::pc_table;

@@ -5,23 +5,30 @@ use ingot_codegen::{self as codegen, RelocTarget};
 use ingot_release::Release;
 use ingot_release::object::{AuxKind, Kind, LinkerNumbers, STANDARD_LIBRARY, flag, reloc};
 use ingot_release::packages::is_in_fips_module;
-use ingot_release::runtime::func_id;
-use ingot_ssa::{Abi, Inline, Sym, WORD};
+use ingot_ssa::{Abi, Inline, Sym, SymbolKind, WORD};
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 use super::debug;
 use super::dwarf::Dialect;
 use super::metadata::{self, Blob, BlobRole, put_u32s};
 use super::table::{Header, Linkage, RawReloc, Space, SymRef, Tables, write_ref};
-use super::{Data, DataKind, Enumerator, Flags, Function, Reloc, RelocKind};
+use super::{Data, DataKind, Enumerator, Flags, Function, Kept, Reloc, RelocKind};
 
 /// Each symbol may be defined once. The bytes depend only on the contents and the order of these lists.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub release: &'static Release,
+    pub preamble: Preamble,
+    pub functions: Vec<Function>,
+    pub data: Vec<Data>,
+}
+
+/// All that an object says besides its functions and its data.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Preamble {
     /// The line that the linker compares with its own, `go object linux amd64 ...`, with no newline.
     pub header: String,
-    pub build_id: Option<String>,
     /// The import path, which is `main` for a command, and the name in the package clause.
     pub path: Name,
     pub name: Name,
@@ -34,18 +41,16 @@ pub struct Object {
     pub cgo_directives: Vec<Vec<String>>,
     /// The symbols of other packages that this one's own directives name, which the linker checks.
     pub linknamed: Vec<Sym>,
-    /// The symbols that the linker is to know by other names. Debuggers are told their own.
-    pub link_names: FxHashMap<Sym, Name>,
+    /// For the instances, of this package or another, that put something on the heap. Debuggers are not told.
+    pub kept: Vec<(Sym, Kept)>,
     pub enumerators: Vec<Enumerator>,
-    pub functions: Vec<Function>,
-    pub data: Vec<Data>,
 }
 
 impl Object {
     pub fn write(&self) -> Vec<u8> {
-        let mut writer = Writer::new(self);
-        let unit_symbols = debug::unit_symbols(self);
-        self.imports.iter().for_each(|&path| writer.tables.add_import(path));
+        let (mut writer, preamble) = (Writer::new(self), &self.preamble);
+        let unit_symbols = debug::unit_symbols(preamble);
+        preamble.imports.iter().for_each(|&path| writer.tables.add_import(path));
         let functions = self.functions.iter().map(|function| (function.sym, function.flags));
         let data = self.data.iter().map(|data| (data.sym, data.flags));
         writer.number(functions.chain(data).chain(unit_symbols.iter().map(|&(sym, ..)| (sym, Flags::DUPLICABLE))));
@@ -53,16 +58,15 @@ impl Object {
         self.data.iter().for_each(|data| writer.data(data));
         unit_symbols.into_iter().for_each(|(sym, kind, piece)| writer.define_piece(sym, kind, piece));
         writer.define_unnamed();
-        let mut out = self.text_header().into_bytes();
-        writer.tables.write(if self.is_std { STANDARD_LIBRARY } else { 0 }, &mut out);
+        let mut out = preamble.text_header().into_bytes();
+        writer.tables.write(if preamble.is_std { STANDARD_LIBRARY } else { 0 }, &mut out);
         out
     }
+}
 
+impl Preamble {
     fn text_header(&self) -> String {
         let mut text = format!("{}\n", self.header);
-        if let Some(id) = &self.build_id {
-            text += &format!("build id \"{id}\"\n");
-        }
         text += if self.path.as_str() == "main" { "main\n\n" } else { "\n" };
         if !self.cgo_directives.is_empty() {
             let json = serde_json::json!(self.cgo_directives);
@@ -87,7 +91,7 @@ pub(super) struct Writer {
     /// For each function that is inlined, the debugging entry that its copies share.
     pub origins: FxHashMap<Sym, SymRef>,
     linknamed: FxHashSet<Sym>,
-    link_names: FxHashMap<Sym, Name>,
+    kept: FxHashMap<Sym, Kept>,
     /// A call does not keep one of these in the program: the linker makes it do nothing if the data is unused.
     kept_by_data: FxHashSet<Sym>,
     numbers: FxHashMap<Sym, SymRef>,
@@ -100,6 +104,11 @@ pub(super) struct Writer {
     inlined_callees: FxHashMap<Sym, SymRef>,
 }
 
+/// An initialisation task changes before the module checks itself, and so is not hashed.
+fn is_hashed_by_fips(sym: Sym) -> bool {
+    sym.kind == SymbolKind::Declared && sym.package.is_some_and(|path| is_in_fips_module(&path))
+}
+
 fn space(flags: Flags) -> Space {
     if flags.intersects(Flags::DUPLICABLE | Flags::LINKNAMED) { Space::Named } else { Space::Own }
 }
@@ -110,10 +119,10 @@ impl Writer {
         Writer {
             linker: object.release.linker,
             tables: Tables::default(),
-            dialect: Dialect::of_header(&object.header),
+            dialect: Dialect::of_header(&object.preamble.header),
             origins: FxHashMap::default(),
-            linknamed: object.linknamed.iter().copied().collect(),
-            link_names: object.link_names.clone(),
+            linknamed: object.preamble.linknamed.iter().copied().collect(),
+            kept: object.preamble.kept.iter().cloned().collect(),
             kept_by_data: keeps.map(|reloc| reloc.target).collect(),
             numbers: FxHashMap::default(),
             own_count: 0,
@@ -135,7 +144,10 @@ impl Writer {
 
     pub fn header(&mut self, sym: Sym, kind: Kind, flags: Flags) -> Header {
         let linkage = if sym.abi == Abi::Registers { Linkage::AbiInternal } else { Linkage::Abi0 };
-        let name = self.tables.string(self.link_names.get(&sym).copied().unwrap_or(sym.name));
+        let name = match self.kept.get(&sym) {
+            Some(kept) => self.tables.unique_string(sym.with_last_argument(kept)),
+            None => self.tables.unique_string(sym),
+        };
         Header { name, linkage, kind, flags: flags.encode(&self.linker), size: 0, align: 0 }
     }
 
@@ -232,11 +244,8 @@ impl Writer {
             (DataKind::NoPointers, false) => Kind::NoPointerData,
             (DataKind::NoPointers, true) => Kind::NoPointerBss,
         };
-        // An initialisation task changes before the module checks itself.
-        let is_hashed = is_in_fips_module(&data.sym.name)
-            && data.relocs.is_empty()
-            && !data.flags.contains(Flags::DUPLICABLE)
-            && !data.sym.name.ends_with("..inittask");
+        let is_hashed =
+            is_hashed_by_fips(data.sym) && data.relocs.is_empty() && !data.flags.contains(Flags::DUPLICABLE);
         let kind = if is_hashed { kind.in_fips_module() } else { kind };
         let header =
             Header { size: data.size as u32, align: alignment(data), ..self.header(data.sym, kind, data.flags) };
@@ -256,7 +265,7 @@ impl Writer {
 
     fn function(&mut self, function: &Function) {
         let size = function.bytes.len() as u32;
-        let kind = if is_in_fips_module(&function.sym.name) { Kind::FipsText } else { Kind::Text };
+        let kind = if is_hashed_by_fips(function.sym) { Kind::FipsText } else { Kind::Text };
         let header = Header { size, align: function.align, ..self.header(function.sym, kind, function.flags) };
         let mut relocs: Vec<RawReloc> = function.marks.iter().map(|mark| self.reloc(mark)).collect();
         let tables: Vec<SymRef> = function.jump_tables.iter().map(|table| self.jump_table(function, table)).collect();
@@ -302,7 +311,7 @@ impl Writer {
         let relocs = offsets.iter().enumerate().map(entry).collect();
         let bytes = vec![0; offsets.len() * WORD as usize];
         let header = Header {
-            name: self.tables.string(format!("{}.jump{}", function.sym, self.unnamed.len()).into()),
+            name: self.tables.unique_string(format_args!("{}.jump{}", function.sym, self.unnamed.len())),
             linkage: Linkage::FileLocal,
             align: WORD as u32,
             ..Header::unnamed(Kind::ReadOnly, bytes.len())
@@ -333,7 +342,7 @@ impl Writer {
         if let Some(&known) = self.inlined_callees.get(&inline.callee) {
             return known;
         }
-        let id = func_id(&inline.callee.name, inline.wrapper);
+        let id = metadata::func_id(inline.callee, inline.wrapper);
         let mut info = Vec::new();
         put_u32s(&mut info, &[0, 0, id.into(), inline.start_line, 0, 0]);
         let func_info = Some(self.add_plain(Kind::Data, info));

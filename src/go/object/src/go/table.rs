@@ -1,5 +1,8 @@
 //! The binary part of an object: tables of fixed-size records.
 
+use std::fmt::Display;
+use std::io::Write;
+
 use ingot_base::Name;
 use ingot_release::object::{AuxKind, Kind, MAGIC};
 use rustc_hash::FxHashMap;
@@ -124,11 +127,19 @@ pub(super) struct Tables {
 
 impl Tables {
     pub fn string(&mut self, name: Name) -> StringRef {
-        *self.known_strings.entry(name).or_insert_with(|| {
-            let string = StringRef { length: name.len() as u32, offset: (HEADER_SIZE + self.strings.len()) as u32 };
-            self.strings.extend_from_slice(name.as_bytes());
-            string
-        })
+        if let Some(&known) = self.known_strings.get(&name) {
+            return known;
+        }
+        let string = self.unique_string(name);
+        self.known_strings.insert(name, string);
+        string
+    }
+
+    /// Adds a string that is not likely to be needed again.
+    pub fn unique_string(&mut self, text: impl Display) -> StringRef {
+        let start = self.strings.len();
+        write!(self.strings, "{text}").expect("a vector takes any text");
+        StringRef { length: (self.strings.len() - start) as u32, offset: (HEADER_SIZE + start) as u32 }
     }
 
     /// Its fingerprint is zero, as this object's is, which the linker does not compare.

@@ -1,8 +1,10 @@
 //! `//go:nowritebarrier` and its relatives, which mark the code that runs where a barrier would crash.
 
-use ingot_base::{Diagnostic, Pos, name};
+use ingot_base::{Diagnostic, Pos};
 use ingot_ssa::{Attrs, Aux, BlockKind, Func, Op, Sym, ValueId};
 use rustc_hash::FxHashMap;
+
+use crate::{Nature, Runtime};
 
 /// What the check needs to know of one function.
 #[derive(Clone, Debug)]
@@ -35,10 +37,10 @@ impl Barriers {
 fn callee(func: &Func, id: ValueId) -> Option<Sym> {
     let (Op::StaticCall, Aux::Call(callee, _)) = (func[id].op, func[id].aux) else { return None };
     // Code that is about to panic has already failed.
-    if callee.name.starts_with("runtime.panic") && func[func[id].block].kind == BlockKind::Exit {
+    if Runtime::nature_of(callee) == Nature::Panics && func[func[id].block].kind == BlockKind::Exit {
         return None;
     }
-    if callee.name != name!("runtime.systemstack") {
+    if Runtime::nature_of(callee) != Nature::SwitchesStack {
         return Some(callee);
     }
     // A closure in the frame gets its code from a store shortly before the call.
@@ -66,7 +68,7 @@ pub fn check_barriers(funcs: &[Barriers]) -> Vec<Diagnostic> {
     while let Some(&func) = queue.get(next) {
         next += 1;
         if let Some(pos) = func.first.filter(|_| !func.attrs.contains(Attrs::NO_WRITE_BARRIER)) {
-            let chain = std::iter::successors(Some(func.sym), |sym| callers[sym]).map(|sym| sym.name.as_str());
+            let chain = std::iter::successors(Some(func.sym), |sym| callers[sym]).map(|sym| sym.to_string());
             let chain = chain.collect::<Vec<_>>().join(", called by ");
             errors.push(Diagnostic::new(pos, format_args!("write barrier prohibited by caller; {chain}")));
         }

@@ -12,8 +12,7 @@
 mod check;
 mod need;
 
-use ingot_base::name;
-use ingot_ssa::{Aux, Editor, Func, Likely, Op, Symbol, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, Editor, Func, Likely, Op, Sym, Symbol, Ty, ValueId, WORD};
 use smallvec::SmallVec;
 
 pub use check::{Barriers, check_barriers};
@@ -28,6 +27,15 @@ const MAX_SLOTS: usize = ingot_release::runtime::WRITE_BARRIERS.len();
 const MAX_WRITES: usize = 6;
 /// A copy or a clearing with pointers further in than this is reported by a call.
 const MAX_INLINE_BYTES: u64 = 4 * WORD;
+
+/// The descriptors that the barriers of a function may come to name, whatever passes run before they are inserted.
+pub fn barrier_descriptors(func: &Func) -> impl Iterator<Item = Sym> + '_ {
+    let writes = func.live_values().map(|id| &func[id]).filter(|value| matches!(value.op, Op::Move | Op::Zero));
+    writes.filter_map(|write| {
+        let layout = write.aux.layout().filter(|layout| layout.pointer_bytes() > MAX_INLINE_BYTES)?;
+        layout.descriptor.filter(|_| !need::is_always_in_frame(func, write.args[0]))
+    })
+}
 
 /// Must follow the passes that move or remove loads and stores.
 pub fn insert_barriers(func: &mut Func) -> Barriers {
@@ -80,7 +88,7 @@ fn guard(editor: &mut Editor, group: &[ValueId], needs: &[Option<Need>]) {
 
     editor.stand_at(writes[0]);
     editor.memory_op(Op::UnsafeBegin, Ty::Mem, 0, Aux::None, &[]);
-    let flag = editor.address(Ty::Ptr, Symbol::data(name!("runtime.writeBarrier")));
+    let flag = editor.address(Ty::Ptr, Symbol::read_data("runtime.writeBarrier"));
     let operands = [editor.load(Ty::I32, flag, 0), editor.constant(Ty::I32, 0)];
     let is_marking = editor.op(Op::Neq32, Ty::Bool, &operands);
     editor.when(is_marking, Likely::Second, |editor| {

@@ -4,6 +4,7 @@
 //! the write goes to a stack. It has no use for nil, for the address of a symbol or for that of a slot.
 
 use ingot_ssa::{Aux, Func, Layout, Op, Ty, ValueId, WORD};
+use rustc_hash::FxHashSet;
 
 use crate::expand::is_allocator;
 
@@ -39,7 +40,7 @@ impl Fresh {
                 return None;
             }
         }
-        if is_in_frame(func, value.args[0]) {
+        if is_in_frame(func, value.args[0]) || value.op != Op::Store && is_always_in_frame(func, value.args[0]) {
             return None;
         }
         let old = !self.overwrites_zeros(func, value.args[0], value.aux_int as u64);
@@ -86,6 +87,23 @@ fn is_in_frame(func: &Func, address: ValueId) -> bool {
         }
         _ => false,
     }
+}
+
+/// As `is_in_frame`, but looks through choices. No pass can make this false of an address of which it was true.
+pub(super) fn is_always_in_frame(func: &Func, address: ValueId) -> bool {
+    let (mut pending, mut seen) = (vec![address], FxHashSet::default());
+    while let Some(address) = pending.pop() {
+        let base = base(func, address);
+        match func[base].op {
+            _ if !seen.insert(base) => {}
+            Op::Phi | Op::CondSelect | Op::Copy => {
+                pending.extend(func[base].args.iter().filter(|&&it| func[it].ty.is_address()))
+            }
+            _ if is_in_frame(func, base) => {}
+            _ => return false,
+        }
+    }
+    true
 }
 
 fn may_be_on_heap(func: &Func, pointer: ValueId) -> bool {

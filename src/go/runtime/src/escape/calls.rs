@@ -21,7 +21,7 @@ impl<'a, 'c> Builder<'a, 'c> {
         let is_direct = matches!(call.op, Op::StaticCall | Op::RuntimeCall);
         let closure = if call.op == Op::ClosureCall { self.closure_maker(call.args[0]) } else { None };
         let summary = match call.op {
-            Op::RuntimeCall => call.aux.sym().map(Runtime::summary),
+            Op::RuntimeCall => call.aux.sym().and_then(Runtime::summary),
             _ => self.summary(closure.unwrap_or(op)),
         };
         let params = &call.args[usize::from(!is_direct)..call.args.len() - 1];

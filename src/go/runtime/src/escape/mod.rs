@@ -12,9 +12,10 @@ mod reading;
 mod solve;
 mod summary;
 
-use ingot_base::name;
 use ingot_opt::{Step, run_step};
 use ingot_ssa::{Func, Sym};
+
+use crate::{Nature, Runtime};
 
 pub use homes::{Homes, Reason};
 use reading::Reading;
@@ -34,6 +35,5 @@ pub fn analyse(func: &Func, callees: &Callees) -> (Homes, Summary) {
         let (homes, summary) = solve::solve(func, &graph::Graph::new(func, callees, &conversions));
         (Homes { borrowing: conversions, ..homes }, Summary { read_only: params, ..summary })
     });
-    // It keeps its object's address only as an integer, and demands that the object is in the heap.
-    (homes, if func.sym.name == name!("runtime.SetFinalizer") { Summary::opaque() } else { summary })
+    (homes, if Runtime::nature_of(func.sym) == Nature::HidesPointers { Summary::opaque() } else { summary })
 }

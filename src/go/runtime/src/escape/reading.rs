@@ -3,11 +3,8 @@
 use cranelift_entity::EntitySet;
 use ingot_ssa::{Attrs, Func, Op, Param, Ty, Value, ValueId};
 
-use super::Callees;
+use super::{Callees, Summary};
 use crate::Runtime;
-
-/// The functions of this package, many of them in assembly, search and compare and do nothing else.
-const SEARCHING_PACKAGE: &str = "internal/bytealg.";
 
 #[derive(Default)]
 pub(super) struct Reading {
@@ -63,15 +60,13 @@ fn derives(value: &Value) -> bool {
 }
 
 fn only_reads(user: &Value, position: usize, callees: &Callees) -> bool {
-    let calls = |function: Runtime| user.aux == function.aux();
     match user.op {
         Op::Load | Op::NilCheck | Op::IsNonNil => true,
         Op::Move => position == 1,
-        Op::RuntimeCall if calls(Runtime::MemMove) => position == 1,
-        Op::RuntimeCall => calls(Runtime::MemEqual) || calls(Runtime::CompareStrings) || calls(Runtime::DecodeRune),
-        Op::StaticCall if let Some(callee) = user.aux.sym() => {
-            callee.name.starts_with(SEARCHING_PACKAGE)
-                || callees(callee).is_some_and(|summary| summary.only_reads(position))
+        Op::RuntimeCall | Op::StaticCall if let Some(callee) = user.aux.sym() => {
+            let reads = |summary: &Summary| summary.only_reads(position);
+            Runtime::summary(callee).is_some_and(reads)
+                || user.op == Op::StaticCall && callees(callee).is_some_and(reads)
         }
         _ => false,
     }

@@ -1,11 +1,12 @@
 //! Chooses the runtime's function for an allocation.
 
+use ingot_base::PerSession;
 use ingot_release::Release;
 use ingot_release::runtime::SIZE_CLASSES;
 use ingot_ssa::{Aux, Editor, Layout, Op, Sym, Symbol, Ty, ValueId};
 
-use crate::Runtime;
 use crate::calls::RuntimeCalls;
+use crate::{Nature, Runtime};
 
 /// Which of the runtime's allocators code may call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +19,9 @@ pub enum Allocators {
 
 /// Whether a call gives a new object in which every pointer is nil.
 pub(crate) fn is_allocator(callee: Sym) -> bool {
-    callee == Runtime::NewObject.sym() || SIZE_CLASSES.iter().any(|class| class.with_pointers == &*callee.name)
+    static SIZED: PerSession<[Sym; SIZE_CLASSES.len()]> =
+        PerSession::new(|| SIZE_CLASSES.map(|class| Symbol::read_func(class.with_pointers)));
+    Runtime::nature_of(callee) == Nature::Allocates || SIZED.contains(&callee)
 }
 
 impl Allocators {
@@ -33,7 +36,7 @@ impl Allocators {
     pub(super) fn small_array(self, editor: &mut Editor, element: Layout, count: u64) -> Option<ValueId> {
         let Allocators::Specialised(release) = self else { return None };
         let size = element.size.checked_mul(count)?;
-        let callee = Symbol::func(release.sized_allocator(size, element.has_pointers())?);
+        let callee = Symbol::read_func(release.sized_allocator(size, element.has_pointers())?);
         let args = [editor.constant(Ty::I64, size as i64), editor.descriptor(element), editor.constant(Ty::Bool, 1)];
         let call = editor.memory_op(Op::StaticCall, Ty::Mem, 0, Aux::Call(callee, Runtime::MallocGc.sig()), &args);
         Some(editor.result(call, 0, Ty::Ptr))

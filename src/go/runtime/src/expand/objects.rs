@@ -1,6 +1,5 @@
 //! Variables, closures and the values in interfaces.
 
-use ingot_base::name;
 use ingot_ssa::{Args, Aux, Editor, Func, Layout, Op, Sym, Symbol, Ty, ValueId, WORD};
 use smallvec::SmallVec;
 
@@ -10,7 +9,7 @@ use crate::calls::RuntimeCalls;
 
 /// The address that all objects without a size share.
 pub(super) fn zero_base(editor: &mut Editor) -> ValueId {
-    editor.address(Ty::Ptr, Symbol::data(name!("runtime.zerobase")))
+    editor.address(Ty::Ptr, Symbol::read_data("runtime.zerobase"))
 }
 
 pub(super) fn alloc(editor: &mut Editor, layout: Layout, home: Home) -> ValueId {
@@ -108,7 +107,7 @@ fn boxed_byte(editor: &mut Editor, mut byte: ValueId) -> ValueId {
     }
     let (index, word) = (editor.op(Op::ZeroExt8to64, Ty::I64, &[byte]), editor.constant(Ty::I64, WORD as i64));
     let offset = editor.op(Op::Mul64, Ty::I64, &[index, word]);
-    let table = editor.address(Ty::Ptr, Symbol::data(name!("runtime.staticuint64s")));
+    let table = editor.address(Ty::Ptr, Symbol::read_data("runtime.staticuint64s"));
     editor.op(Op::AddPtr, Ty::Ptr, &[table, offset])
 }
 

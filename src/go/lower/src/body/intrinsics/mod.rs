@@ -2,7 +2,7 @@
 
 mod table;
 
-use ingot_data::declared_name;
+use ingot_base::name;
 use ingot_processor::Support;
 use ingot_ssa::{Args, Attrs, Aux, Builder, Likely, Op, Symbol, Ty, ValueId, Var};
 use ingot_types::{Basic, FuncRef, Kind, Type};
@@ -13,14 +13,17 @@ use table::Intrinsic;
 
 /// Gives the values of the results, unless the call must be an ordinary one. `callee` has its final type arguments.
 pub(crate) fn lower(lowerer: &Lowerer, builder: &mut Builder, callee: &FuncRef, args: &[ValueId]) -> Option<Args> {
-    let name = match callee.type_args.is_empty() {
-        true => lowerer.symbols.callee(callee).0.name,
+    let (package, name) = match callee.type_args.is_empty() {
+        true => {
+            let sym = lowerer.symbols.callee(callee).0;
+            (sym.package?, sym.name)
+        }
         false if callee.func.receiver().is_some() => return None,
-        false => declared_name(callee.func.package(), &callee.func.name()),
+        false => (callee.func.package().path(), callee.func.name()),
     };
-    let intrinsic = table::find(name)?;
+    let intrinsic = table::find(package, name)?;
     // The runtime calls these too, through `//go:linkname`.
-    if lowerer.options.race && name.starts_with("sync/atomic.") {
+    if lowerer.options.race && package == name!("sync/atomic") {
         return None;
     }
     let sig = lowerer.symbols.sig(callee.ty());
@@ -30,7 +33,7 @@ pub(crate) fn lower(lowerer: &Lowerer, builder: &mut Builder, callee: &FuncRef, 
         Intrinsic::Pure(op) => match support(op) {
             Support::Always => call.pure(op),
             Support::Guarded(flag) => {
-                let flag = call.builder.address(Ty::Ptr, Symbol::data(flag));
+                let flag = call.builder.address(Ty::Ptr, Symbol::read_data(flag));
                 let is_supported = call.builder.load(Ty::Bool, flag, 0);
                 call.pure_if(is_supported, op)
             }

@@ -137,16 +137,16 @@ const PACKAGES: &[(&str, &[(&str, Intrinsic)])] = &[
     ("crypto/internal/constanttime", &[("boolToUint8", Pure(Op::CvtBoolToUint8))]),
 ];
 
-/// Goes by the symbol's name, so that a `//go:linkname` leads to an intrinsic too.
-pub(super) fn find(symbol: Name) -> Option<Intrinsic> {
-    static BY_NAME: PerSession<FxHashMap<Name, Intrinsic>> = PerSession::new(|| {
+/// Goes by the symbol, so that a `//go:linkname` leads to an intrinsic too.
+pub(super) fn find(package: Name, name: Name) -> Option<Intrinsic> {
+    static BY_NAME: PerSession<FxHashMap<(Name, Name), Intrinsic>> = PerSession::new(|| {
         let mut all = FxHashMap::default();
         for &(path, rows) in PACKAGES {
             for &(names, intrinsic) in rows {
-                all.extend(names.split(' ').map(|name| (format!("{path}.{name}").into(), intrinsic)));
+                all.extend(names.split(' ').map(|name| ((path.into(), name.into()), intrinsic)));
             }
         }
         all
     });
-    BY_NAME.get(&symbol).copied()
+    BY_NAME.get(&(package, name)).copied()
 }

@@ -38,7 +38,7 @@ impl Piece {
 
 pub(crate) fn global(sym: Sym, descriptor: Sym) -> Piece {
     let mut piece = Piece::default();
-    piece.entry(Entry::Global).text(&sym.name).put(&[9, DW_OP_addr.0]).link(Link::Address(sym, 0));
+    piece.entry(Entry::Global).text(sym).put(&[9, DW_OP_addr.0]).link(Link::Address(sym, 0));
     piece.link(Link::Type(descriptor)).put(&[IS_EXTERNAL]);
     piece
 }
@@ -53,7 +53,7 @@ pub(crate) fn constants(enumerators: &[Enumerator]) -> Piece {
 
 pub(crate) fn abstract_function(inline: Inline) -> Piece {
     let mut piece = Piece::default();
-    piece.entry(Entry::AbstractFunction).text(&inline.callee.name).put(&[DW_INL_inlined.0]).unsigned(inline.start_line);
+    piece.entry(Entry::AbstractFunction).text(inline.callee).put(&[DW_INL_inlined.0]).unsigned(inline.start_line);
     piece.put(&[IS_EXTERNAL]).entry(Entry::End);
     piece
 }
@@ -62,7 +62,7 @@ pub(crate) fn abstract_function(inline: Inline) -> Piece {
 pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], dialect: Dialect) -> (Piece, Piece) {
     let mut writer = Writer { function, dialect, info: Piece::default(), ranges: Piece::default() };
     let (info, sym, size) = (&mut writer.info, function.sym, function.bytes.len() as u32);
-    info.entry(if function.is_wrapper { Entry::Wrapper } else { Entry::Function }).text(&sym.name);
+    info.entry(if function.is_wrapper { Entry::Wrapper } else { Entry::Function }).text(sym);
     match dialect.is_version_5 {
         true => info.link(Link::AddressIndex(sym)).unsigned(size),
         false => info.link(Link::Address(sym, 0)).link(Link::Address(sym, size)),
@@ -148,8 +148,8 @@ impl Writer<'_> {
     fn variable(&mut self, FramedVariable { variable, offset, is_indirect }: &FramedVariable) {
         let info = &mut self.info;
         match variable.role {
-            VariableRole::Local => info.entry(Entry::Local).text(&variable.name),
-            role => info.entry(Entry::Parameter).text(&variable.name).put(&[(role == VariableRole::Result).into()]),
+            VariableRole::Local => info.entry(Entry::Local).text(variable.name),
+            role => info.entry(Entry::Parameter).text(variable.name).put(&[(role == VariableRole::Result).into()]),
         };
         let mut location = Piece::default();
         location.put(&[DW_OP_fbreg.0]).signed((*offset).into()).put(if *is_indirect { &[DW_OP_deref.0] } else { &[] });

@@ -6,6 +6,9 @@
 mod entries;
 mod lines;
 
+use std::fmt::Display;
+use std::io::Write;
+
 use ingot_ssa::{Inline, Sym};
 
 pub(super) use entries::{abstract_function, constants, function, global};
@@ -70,8 +73,9 @@ impl Piece {
         self
     }
 
-    fn text(&mut self, text: &str) -> &mut Piece {
-        self.put(text.as_bytes()).put(&[0])
+    fn text(&mut self, text: impl Display) -> &mut Piece {
+        write!(self.bytes, "{text}\0").expect("a vector takes any text");
+        self
     }
 
     fn word(&mut self, value: u32) -> &mut Piece {

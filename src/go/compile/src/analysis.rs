@@ -1,0 +1,104 @@
+//! The first stage: from a package's sources to its export data and its unit.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use ingot_base::{Diagnostic, Pos};
+use ingot_export::Export;
+use ingot_object::go::Preamble;
+use ingot_opt::{Step, run_pass};
+use ingot_ssa::Attrs;
+use ingot_types::CheckedPackage;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::imports::Imports;
+use crate::program::Program;
+use crate::request::sorted;
+use crate::{Failure, Request, Unit, export, front};
+
+pub struct Analysis {
+    pub unit: Unit,
+    pub export: Arc<Export>,
+    /// What `-m` prints.
+    pub report: String,
+    /// The text of `go_asm.h`, if the package has assembly.
+    pub asm_header: Option<String>,
+}
+
+/// `publish` is called as soon as importers can start, unless an error has been found by then.
+pub fn analyse(request: &Request, publish: &dyn Fn(&Arc<Export>)) -> Result<Analysis, Failure> {
+    let package = front::check(request)?;
+    let lowerer = front::lowerer(request, &package)?;
+    let imports = Imports::new(request, &lowerer);
+    let mut program = Program::new(&lowerer, &imports, request);
+    program.require(lowerer.roots())?;
+    let export = Arc::new(export::with_facts(request, &package, &mut program)?);
+    publish(&export);
+    let (unit, remarks) = close(request, &package, program)?;
+    let asm_header = request.symabis.is_some().then(|| lowerer.asm_header());
+    Ok(Analysis { unit, export, report: report(remarks), asm_header })
+}
+
+/// Adds what only the later stages name, and leaves the front end behind. Gives the remarks on the functions too.
+fn close(
+    request: &Request,
+    package: &CheckedPackage,
+    mut program: Program,
+) -> Result<(Unit, Vec<Diagnostic>), Failure> {
+    let lowerer = program.lowerer;
+    let enumerators = lowerer.enumerators();
+    program.require(enumerators.iter().map(|enumerator| enumerator.descriptor).collect())?;
+    // A descriptor brings its type's methods, which may need descriptors in turn.
+    let mut declared = 0;
+    while declared < program.funcs.len() {
+        let mut named = Vec::new();
+        for draft in &program.funcs[declared..] {
+            named.extend(ingot_runtime::barrier_descriptors(&draft.func));
+            named.extend(draft.func.variables.iter().map(|variable| variable.descriptor));
+        }
+        declared = program.funcs.len();
+        program.require(named)?;
+    }
+    let preamble = Preamble {
+        header: request.options.object_header.clone(),
+        path: request.path,
+        name: package.package.name(),
+        is_optimised: !request.options.no_optimise,
+        is_std: request.standard,
+        imports: package.imports.iter().map(|import| import.path()).collect(),
+        cgo_directives: lowerer.cgo_directives(),
+        linknamed: lowerer.linknamed_references(),
+        kept: program.kept_by_instances(),
+        enumerators,
+    };
+
+    let offered: FxHashSet<_> = preamble.linknamed.iter().copied().collect();
+    let (mut funcs, mut errors, mut remarks) = (Vec::new(), Vec::new(), Vec::new());
+    for mut draft in program.funcs {
+        // A declaration without a body offers whatever has its name, such as a method.
+        if offered.contains(&draft.func.sym) {
+            draft.func.attrs |= Attrs::LINKNAMED;
+        }
+        errors.extend(draft.notes.errors);
+        remarks.extend(draft.notes.remarks);
+        funcs.push(draft.func);
+    }
+    sorted(errors)?;
+    if request.options.race {
+        let watched = funcs.par_iter_mut().filter(|func| lowerer.is_watched(func));
+        watched.for_each(|func| run_pass(func, Step::Race, ingot_runtime::race::report_accesses));
+    }
+    Ok((Unit { preamble, funcs, data: program.data }, remarks))
+}
+
+fn report(mut remarks: Vec<Diagnostic>) -> String {
+    remarks.retain(|remark| remark.pos != Pos::generated());
+    remarks.sort();
+    remarks.dedup();
+    let mut text = String::new();
+    for remark in remarks {
+        _ = writeln!(text, "{remark}");
+    }
+    text
+}
