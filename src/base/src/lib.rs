@@ -2,6 +2,7 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod data_layout;
 mod diagnostic;
 pub mod graph;
 mod intern;
@@ -9,6 +10,7 @@ pub mod pool;
 mod pos;
 mod session;
 
+pub use data_layout::{word_align, word_size};
 pub use diagnostic::Diagnostic;
 pub use intern::{Internable, Interned, Name, Table};
 pub use pos::Pos;

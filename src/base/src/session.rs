@@ -1,4 +1,4 @@
-//! The owner of all that a compilation shares: interned values, switches and caches.
+//! The owner of all that a compilation shares: interned values, switches, caches and the data layout.
 //!
 //! A handle is four bytes and takes no context, so the session is ambient: a thread works in the one that it has
 //! [entered](Session::enter). Until it enters one, that is the process's own, which the `ingot` command uses throughout.
@@ -23,11 +23,14 @@ use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use crate::data_layout::DataLayout;
+
 /// More than there are [`PerSession`]s in the source, each `name!` counted.
 const SLOTS: usize = 512;
 
 struct State {
     this: Weak<State>,
+    data_layout: DataLayout,
     /// For each [`PerSession`], null or its value, which is among `owned`. The first is always null.
     slots: [AtomicPtr<()>; SLOTS],
     owned: boxcar::Vec<Box<dyn Any + Send + Sync>>,
@@ -35,7 +38,12 @@ struct State {
 
 impl State {
     const fn new(this: Weak<State>) -> State {
-        State { this, slots: [const { AtomicPtr::new(ptr::null_mut()) }; SLOTS], owned: boxcar::Vec::new() }
+        State {
+            this,
+            data_layout: DataLayout::BITS_64,
+            slots: [const { AtomicPtr::new(ptr::null_mut()) }; SLOTS],
+            owned: boxcar::Vec::new(),
+        }
     }
 }
 
@@ -92,6 +100,11 @@ impl PartialEq for Session {
     fn eq(&self, other: &Session) -> bool {
         ptr::eq(self.state(), other.state())
     }
+}
+
+#[inline]
+pub(crate) fn data_layout() -> DataLayout {
+    CURRENT.get().data_layout
 }
 
 /// Hands a value to the current session, which drops it when it ends.

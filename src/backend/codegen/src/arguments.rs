@@ -1,6 +1,6 @@
 //! The arguments as a traceback shows them: the first few scalars, read from the argument area.
 
-use ingot_ssa::{Passing, Signature, WORD};
+use ingot_ssa::{Passing, Signature, word_align};
 
 use crate::Reg;
 use crate::abi::{Assignment, Location};
@@ -66,7 +66,7 @@ fn scalars(&location: &Location) -> impl Iterator<Item = (u64, u64, Option<Reg>)
         Location::Reg { reg, ty, spill } => (spill, ty.size(), 1, Some(reg)),
         Location::Stack { offset, ty } => (offset, ty.size(), 1, None),
         Location::Memory { offset, layout } => {
-            let size = layout.align.clamp(1, WORD);
+            let size = layout.align.clamp(1, word_align());
             (offset, size, layout.size / size, None)
         }
     };

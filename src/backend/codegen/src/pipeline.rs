@@ -2,7 +2,7 @@
 
 use ingot_base::{Diagnostic, Pos};
 use ingot_opt::{Step, run_optional_pass, run_pass, run_step};
-use ingot_ssa::{Attrs, Func, Mark, Sym, WORD};
+use ingot_ssa::{Attrs, Func, Mark, Sym, word_size};
 
 use crate::emit::Program;
 use crate::flow::{Flow, split_critical_edges};
@@ -113,7 +113,7 @@ pub fn compile(
         locals_size: plan.frame.size.saturating_sub(machine.link_bytes),
         checks_stack: plan.checks_stack,
         variables: variables::locate(&variable_slots, func, &plan.frame, machine),
-        open_defers: func.open_defers.map(|slot| plan.frame.size - WORD as u32 - plan.frame.slots[slot] as u32),
+        open_defers: func.open_defers.map(|slot| plan.frame.size - word_size() as u32 - plan.frame.slots[slot] as u32),
         stack_maps: plan.maps,
         arguments,
         sites,

@@ -14,9 +14,9 @@ pub const BIG_FRAME: u32 = 4096;
 /// Where a runtime keeps what generated code reads, and the names of the routines that it calls.
 #[derive(Clone, Copy, Debug)]
 pub struct Runtime {
-    /// The offsets in a goroutine of its stack limits, for ordinary code and for code on the system stack.
-    pub stack_guard: i32,
-    pub system_stack_guard: i32,
+    /// The words of a goroutine that hold its stack limits, for ordinary code and for code on the system stack.
+    pub stack_guard_word: u64,
+    pub system_stack_guard_word: u64,
     pub grow_stack: &'static str,
     /// Keeps the register of a closure's context.
     pub grow_stack_with_context: &'static str,
@@ -29,8 +29,8 @@ pub struct Runtime {
 impl Runtime {
     /// For code in C's convention, which needs no runtime, and for code that is never linked.
     pub const PLACEHOLDER: Runtime = Runtime {
-        stack_guard: 16,
-        system_stack_guard: 24,
+        stack_guard_word: 2,
+        system_stack_guard_word: 3,
         grow_stack: "grow_stack",
         grow_stack_with_context: "grow_stack",
         grow_system_stack: "grow_stack",
@@ -49,7 +49,8 @@ impl Emitter<'_> {
     /// The offset in the goroutine of the limit that this function's stack is checked against.
     pub fn stack_guard(&self) -> i32 {
         let is_system = self.func.attrs.contains(Attrs::SYSTEM_STACK);
-        if is_system { self.runtime.system_stack_guard } else { self.runtime.stack_guard }
+        let word = if is_system { self.runtime.system_stack_guard_word } else { self.runtime.stack_guard_word };
+        (word * ingot_ssa::word_size()) as i32
     }
 
     /// What to call when that check fails.

@@ -1,6 +1,6 @@
 //! Where a debugger finds the variables of an unoptimised function.
 
-use ingot_ssa::{Aux, Func, Layout, LayoutData, Op, Pointers, Slot, SlotId, Ty, Variable, WORD};
+use ingot_ssa::{Aux, Func, Layout, LayoutData, Op, Pointers, Slot, SlotId, Ty, Variable, word_align, word_size};
 
 use crate::{Frame, Machine};
 
@@ -31,11 +31,12 @@ pub(crate) fn find_slots(func: &mut Func) -> Vec<VariableSlot> {
                     found.push(VariableSlot { index, slot, is_indirect: false });
                 } else {
                     let pointers = vec![Pointers::Word { offset: 0 }];
-                    let layout = Layout::new(LayoutData { size: WORD, align: WORD, pointers, descriptor: None });
+                    let layout =
+                        Layout::new(LayoutData { size: word_size(), align: word_align(), pointers, descriptor: None });
                     let slot = func.slots.push(Slot { layout, pinned: true });
                     let holder = func.append(block, loc, Op::LocalAddr, Ty::Ptr, &[]);
                     let store = func.append(block, loc, Op::Store, Ty::Mem, &[holder, address, func[id].args[1]]);
-                    (func[holder].aux, func[store].aux_int) = (Aux::Slot(slot), WORD as i64);
+                    (func[holder].aux, func[store].aux_int) = (Aux::Slot(slot), word_size() as i64);
                     func[id].args.copy_from_slice(&[holder, store]);
                     found.push(VariableSlot { index, slot, is_indirect: true });
                 }
@@ -49,7 +50,7 @@ pub(crate) fn find_slots(func: &mut Func) -> Vec<VariableSlot> {
 
 pub(crate) fn locate(slots: &[VariableSlot], func: &Func, frame: &Frame, machine: &Machine) -> Vec<FramedVariable> {
     // Without a link register, the call itself pushes a word.
-    let depth = (frame.size + WORD as u32 - machine.link_bytes) as i32;
+    let depth = (frame.size + word_size() as u32 - machine.link_bytes) as i32;
     let framed = |&VariableSlot { index, slot, is_indirect }| FramedVariable {
         variable: func.variables[index],
         offset: frame.slots[slot] - depth,

@@ -5,7 +5,7 @@ use ingot_c::{Passed, Piece, Plan, Spot, result_type};
 use ingot_native::Platform;
 use ingot_ssa::{
     Abi, Aux, CType, Editor, Func, Layout, LayoutData, Op, Param, Passing, Placement, Prototype, Record, Sig,
-    Signature, Ty, ValueId, WORD,
+    Signature, Ty, ValueId, word_align, word_size,
 };
 
 use crate::POINTER;
@@ -75,12 +75,16 @@ fn bytes(size: u64) -> Layout {
 
 /// Room for whole words, since pieces may reach beyond the record.
 fn padded(size: u64) -> Layout {
-    LayoutData::plain(size.next_multiple_of(WORD), WORD)
+    LayoutData::plain(size.next_multiple_of(word_size()), word_align())
 }
 
 impl List {
     fn with_home(size: u64) -> List {
-        let home = Param { size, align: WORD, passing: Passing::Parts { parts: Default::default(), stack_only: true } };
+        let home = Param {
+            size,
+            align: word_align(),
+            passing: Passing::Parts { parts: Default::default(), stack_only: true },
+        };
         List { params: Vec::from_iter((size != 0).then_some(home)), ..List::default() }
     }
 
@@ -114,12 +118,12 @@ impl List {
         };
         match (passed, ty) {
             (Passed::Copied, _) => {
-                self.push(Param::memory(LayoutData::plain(ty.size(), WORD)));
+                self.push(Param::memory(LayoutData::plain(ty.size(), word_align())));
                 self.values.push(value);
             }
             (&Passed::ByAddress(spot), _) => {
                 // Windows wants the copy aligned to 16 bytes, as every slot of that size is.
-                let slot = editor.undefined_slot(POINTER, padded(ty.size().max(2 * WORD)));
+                let slot = editor.undefined_slot(POINTER, padded(ty.size().max(2 * word_size())));
                 let address = copy(editor, slot);
                 self.give(editor, address, spot);
             }
@@ -153,7 +157,7 @@ impl List {
     ) -> ValueId {
         match (passed, ty) {
             (Passed::Copied, _) => {
-                receive(editor, self.push(Param::memory(LayoutData::plain(ty.size(), WORD))), POINTER)
+                receive(editor, self.push(Param::memory(LayoutData::plain(ty.size(), word_align()))), POINTER)
             }
             (&Passed::ByAddress(spot), _) => receive(editor, self.declare(POINTER, spot), POINTER),
             (Passed::Pieces(pieces), CType::Record(record)) => {

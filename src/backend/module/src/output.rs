@@ -4,7 +4,7 @@ use ingot_base::Name;
 use ingot_codegen::{Code, Compiled, Fact, RegClass, RelocTarget};
 use ingot_native as native;
 use ingot_native::{Linkage, Platform, Program, SymbolId, SymbolKind};
-use ingot_ssa::{Declared, Module, Storage, Sym, WORD};
+use ingot_ssa::{Declared, Module, Storage, Sym, word_align, word_size};
 use rustc_hash::FxHashMap;
 
 use crate::addresses::held_by;
@@ -68,7 +68,8 @@ impl<'a> Output<'a> {
     /// It holds either bytes, whose number is a power of two, or addresses.
     fn add_constant(&mut self, name: String, bytes: Vec<u8>, pointers: Vec<native::Pointer>) -> SymbolId {
         let symbol = self.program.declare(name, SymbolKind::Constant, Linkage::Local);
-        let (size, align) = (bytes.len() as u64 + WORD * pointers.len() as u64, WORD.max(bytes.len() as u64));
+        let (size, align) =
+            (bytes.len() as u64 + word_size() * pointers.len() as u64, word_size().max(bytes.len() as u64));
         self.program.data.push(native::Data { symbol, align, size, bytes, pointers });
         symbol
     }
@@ -85,7 +86,7 @@ impl<'a> Output<'a> {
         let table = |(index, offsets): (usize, &Vec<u32>)| {
             let entry =
                 |(offset, &to): (u64, &u32)| Some(native::Pointer { offset, target: start?, addend: to.into() });
-            let entries = (0..).step_by(WORD as usize).zip(offsets).filter_map(entry).collect();
+            let entries = (0..).step_by(word_size() as usize).zip(offsets).filter_map(entry).collect();
             self.add_constant(format!("{name}.table{index}"), Vec::new(), entries)
         };
         let tables: Vec<SymbolId> = code.jump_tables.iter().enumerate().map(table).collect();
@@ -129,7 +130,7 @@ impl<'a> Output<'a> {
             let pointer = |(offset, target, addend)| native::Pointer { offset, target: self.symbol(target), addend };
             let pointers = data.addresses().map(pointer).collect();
             // ARM64 folds an address into an access only if it is aligned to the access's size.
-            let align = data.align.max(WORD);
+            let align = data.align.max(word_align());
             self.program.data.push(native::Data { symbol, align, size: data.size(), bytes: data.bytes(), pointers });
         }
         self.program

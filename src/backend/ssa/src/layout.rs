@@ -1,10 +1,7 @@
-use ingot_base::{Interned, internable};
+use ingot_base::{Interned, internable, word_size};
 use serde::{Deserialize, Serialize};
 
 use crate::Sym;
-
-/// The size of a pointer on every target.
-pub const WORD: u64 = 8;
 
 /// All that the back end knows of an object in memory.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -50,7 +47,7 @@ impl LayoutData {
         let starts_before = |it: &Pointers| matches!(*it, Pointers::Word { offset } | Pointers::Repeat { offset, .. } if offset <= byte);
         match self.pointers[..self.pointers.partition_point(starts_before)].last() {
             None => false,
-            Some(&Pointers::Word { offset }) => byte - offset < WORD,
+            Some(&Pointers::Word { offset }) => byte - offset < word_size(),
             Some(&Pointers::Repeat { offset, count, element }) => {
                 (byte - offset) / element.size < count && element.has_pointer_at((byte - offset) % element.size)
             }
@@ -61,7 +58,7 @@ impl LayoutData {
     pub fn pointer_bytes(&self) -> u64 {
         match self.pointers.last() {
             None => 0,
-            Some(&Pointers::Word { offset }) => offset + WORD,
+            Some(&Pointers::Word { offset }) => offset + word_size(),
             Some(&Pointers::Repeat { offset, count, element }) => {
                 offset + (count - 1) * element.size + element.pointer_bytes()
             }

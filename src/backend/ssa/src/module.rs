@@ -4,7 +4,7 @@ use ingot_base::{Diagnostic, Name, Pos};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Func, MAX_OBJECT_SIZE, Record, Sig, Sym, Ty, WORD};
+use crate::{Func, MAX_OBJECT_SIZE, Record, Sig, Sym, Ty, word_align, word_size};
 
 /// A page, which is all that every loader promises.
 const MAX_DATA_ALIGN: u64 = 4096;
@@ -76,7 +76,7 @@ impl Item {
         match *self {
             Item::Bytes(ref bytes) => bytes.len() as u64,
             Item::Number(ty, _) => ty.size(),
-            Item::Address(..) => WORD,
+            Item::Address(..) => word_size(),
             Item::Zeros(size) => size,
         }
     }
@@ -126,8 +126,9 @@ impl Data {
         } else if self.size() > MAX_OBJECT_SIZE {
             Some("is larger than 1 GiB".into())
         } else {
-            let (offset, ..) = self.addresses().find(|(offset, ..)| offset % WORD != 0 || self.align < WORD)?;
-            Some(format!("has an address at offset {offset} that is not aligned to {WORD} bytes"))
+            let align = word_align();
+            let (offset, ..) = self.addresses().find(|(offset, ..)| offset % align != 0 || self.align < align)?;
+            Some(format!("has an address at offset {offset} that is not aligned to {align} bytes"))
         }
     }
 }

@@ -6,7 +6,7 @@
 use ingot_base::{Name, name};
 use ingot_object::go::{Data, Flags, RelocKind};
 use ingot_release::runtime::{MAP_MAX_INLINE_BYTES, MapWord};
-use ingot_ssa::{Abi, Sym, Symbol, SymbolKind, WORD};
+use ingot_ssa::{Abi, Sym, Symbol, SymbolKind, word_align, word_size};
 use ingot_types::{Basic, ChanDir, Kind, Member, MethodSelection, Package, Type, is_exported};
 
 use crate::comparison::traits;
@@ -16,13 +16,16 @@ use crate::routine::Routine;
 use crate::spelling::reflect_string;
 use crate::{Comparison, Symbols, comparison, link_string, shape, type_hash};
 
-const COMMON_BYTES: u64 = 48;
 const UNCOMMON_BYTES: u64 = 16;
-/// Where the uncommon part of a struct or an interface starts: after a package path and a slice.
-const AFTER_MEMBER_SLICE: u64 = COMMON_BYTES + 4 * WORD;
-const FIELD_BYTES: u64 = 3 * WORD;
+const FIELD_WORDS: u64 = 3;
 const INTERFACE_METHOD_BYTES: u64 = 8;
 const VARIADIC: u16 = 1 << 15;
+
+/// Where the uncommon part of a struct or an interface starts.
+fn after_member_slice() -> u64 {
+    // What every descriptor has is four words and 16 bytes of other fields. A package path and a slice follow.
+    (4 + 4) * word_size() + 16
+}
 
 /// Sets bit `i` if condition `i` holds.
 fn bits<const N: usize>(conditions: [bool; N]) -> u8 {
@@ -67,7 +70,7 @@ fn home(ty: Type) -> Option<Package> {
 }
 
 pub(crate) fn interface_method_offset(interface: Type, index: usize) -> u32 {
-    (AFTER_MEMBER_SLICE + uncommon_bytes(interface) + index as u64 * INTERFACE_METHOD_BYTES) as u32
+    (after_member_slice() + uncommon_bytes(interface) + index as u64 * INTERFACE_METHOD_BYTES) as u32
 }
 
 /// What the runtime's `Name` holds.
@@ -82,7 +85,7 @@ struct NameData<'a> {
 
 impl Symbols {
     pub fn write_descriptor(&self, ty: Type) -> Data {
-        let mut data = Data::shared(descriptor_sym(ty), WORD as u32);
+        let mut data = Data::shared(descriptor_sym(ty), word_align() as u32);
         self.common_part(&mut data, ty);
         let list_bytes = self.kind_part(&mut data, ty);
         if uncommon_bytes(ty) != 0 {
@@ -103,7 +106,7 @@ impl Symbols {
 
     pub fn write_itab(&self, concrete: Type, interface: Type) -> Data {
         let itab = self.itab(concrete, interface);
-        let mut data = Data::shared(itab.sym, WORD as u32);
+        let mut data = Data::shared(itab.sym, word_align() as u32);
         data.push_address(self.descriptor(interface)).push_address(itab.concrete).push_u64(type_hash(concrete).into());
         // The linker decides from the marks which methods stay.
         itab.methods.iter().for_each(|&method| _ = data.push_reloc(RelocKind::WeakAddress, method, 0));
@@ -117,7 +120,7 @@ impl Symbols {
         let spelling = reflect_string(ty);
         let extra_star = !spelling.starts_with('*');
         let text = if extra_star { ["*", spelling].concat() } else { spelling.into() };
-        let mask_on_demand = ty.pointer_bytes() / WORD > self.release.max_mask_words;
+        let mask_on_demand = ty.pointer_bytes() / word_size() > self.release.max_mask_words;
         let flags = bits([
             uncommon_bytes(ty) != 0,
             extra_star,
@@ -131,7 +134,7 @@ impl Symbols {
         data.push_address((comparison != Comparison::None).then(|| self.routine_value(Routine::Equal, ty)));
         if mask_on_demand {
             data.push_address(
-                self.zeroed(shared_sym(SymbolKind::TypeData, format!("gcmask.{}", link_string(ty))), WORD),
+                self.zeroed(shared_sym(SymbolKind::TypeData, format!("gcmask.{}", link_string(ty))), word_size()),
             );
         } else {
             data.push_address(self.pointer_mask(ty));
@@ -150,24 +153,26 @@ impl Symbols {
 
     /// A bit for each word up to the last pointer.
     fn pointer_mask(&self, ty: Type) -> Sym {
-        let mut mask = vec![0u8; (ty.pointer_bytes() / WORD).div_ceil(8).next_multiple_of(WORD) as usize];
-        shape::layout(ty).each_pointer(0, &mut |offset| mask[(offset / WORD / 8) as usize] |= 1 << (offset / WORD % 8));
+        let mut mask = vec![0u8; (ty.pointer_bytes() / word_size()).div_ceil(8).next_multiple_of(word_size()) as usize];
+        shape::layout(ty).each_pointer(0, &mut |offset| {
+            mask[(offset / word_size() / 8) as usize] |= 1 << (offset / word_size() % 8)
+        });
         let sym = Symbol::declared(name!("runtime"), content_name("gcbits.", &mask), Abi::Stack).intern();
-        self.shared(sym, WORD, |data| _ = data.push_bytes(&mask))
+        self.shared(sym, word_align(), |data| _ = data.push_bytes(&mask))
     }
 
     /// Gives the size of the list that `member_list` will write.
     fn kind_part(&self, data: &mut Data, ty: Type) -> u64 {
         let mut member_slice = |package: Option<Package>, len: usize, entry_bytes: u64| {
             data.push_address(package.map(|package| self.import_path(package.path())));
-            data.push_reloc(RelocKind::Address, descriptor_sym(ty), (AFTER_MEMBER_SLICE + uncommon_bytes(ty)) as i64);
+            data.push_reloc(RelocKind::Address, descriptor_sym(ty), (after_member_slice() + uncommon_bytes(ty)) as i64);
             data.push_u64(len as u64).push_u64(len as u64);
             len as u64 * entry_bytes
         };
         match ty.shape() {
             Kind::Struct(fields) => {
                 let package = fields.iter().find_map(|field| field.member.package);
-                return member_slice(package, fields.len(), FIELD_BYTES);
+                return member_slice(package, fields.len(), FIELD_WORDS * word_size());
             }
             Kind::Interface(interface) => {
                 return member_slice(home(ty), interface.methods.len(), INTERFACE_METHOD_BYTES);
@@ -176,7 +181,7 @@ impl Symbols {
                 let (params, results) = (signature.params.len() as u16, signature.results.len() as u16);
                 let results_and_flag = results | if signature.variadic { VARIADIC } else { 0 };
                 data.push_u64(u64::from(params) | u64::from(results_and_flag) << 16);
-                return (u64::from(params) + u64::from(results)) * WORD;
+                return (u64::from(params) + u64::from(results)) * word_size();
             }
             Kind::Pointer(elem) | Kind::Slice(elem) => _ = data.push_address(self.descriptor(*elem)),
             Kind::Array(len, elem) => {

@@ -1,6 +1,6 @@
 //! A type as the back end sees it: scalars at offsets, and a map of its pointers.
 
-use ingot_ssa::{Layout, LayoutData, Part, Pointers, Ty, WORD};
+use ingot_ssa::{Layout, LayoutData, Part, Pointers, Ty, word_size};
 use ingot_types::{Basic, Kind, Type};
 
 use crate::facts::facts;
@@ -111,7 +111,7 @@ fn pointers(ty: Type) -> Vec<Pointers> {
     };
     match ty.shape() {
         _ if !ty.has_pointers() => Vec::new(),
-        Kind::Interface(_) => vec![Pointers::Word { offset: WORD }],
+        Kind::Interface(_) => vec![Pointers::Word { offset: word_size() }],
         Kind::Array(len, elem) => vec![repeat(0, *len, *elem)],
         Kind::Struct(fields) => {
             let mut all = Vec::new();

@@ -7,7 +7,10 @@ use ingot_base::{Name, name};
 use ingot_object::go::{Data, DataKind, Reloc};
 use ingot_release::runtime::{MAP_ITERATOR_POINTERS, ZERO_VALUE_BYTES};
 use ingot_release::{Release, packages};
-use ingot_ssa::{Abi, Itab, ItabData, Layout, Mark, Param, Passing, Sig, Signature, Sym, Symbol, SymbolKind, Ty, WORD};
+use ingot_ssa::{
+    Abi, Itab, ItabData, Layout, Mark, Param, Passing, Sig, Signature, Sym, Symbol, SymbolKind, Ty, word_align,
+    word_size,
+};
 use ingot_types::{Basic, Func, FuncRef, Global, Kind, Member, Object, Package, Type, TypeDecl};
 use rustc_hash::FxHashSet;
 
@@ -226,11 +229,13 @@ impl Symbols {
         let (comparison, size) = (comparison(ty), ty.size());
         match routine.builtin(comparison, size) {
             Some(code) => self.func_value(code),
-            None if comparison == Comparison::Memory => {
-                self.shared(shared_sym(SymbolKind::TypeData, format!("{}func{size}", routine.verb())), WORD, |data| {
+            None if comparison == Comparison::Memory => self.shared(
+                shared_sym(SymbolKind::TypeData, format!("{}func{size}", routine.verb())),
+                word_align(),
+                |data| {
                     data.push_address(routine.for_memory_closure()).push_u64(size);
-                })
-            }
+                },
+            ),
             None => self.func_value(self.routine(routine, ty)),
         }
     }
@@ -336,12 +341,14 @@ impl Symbols {
 
     /// Writable memory without pointers, which every package may define.
     pub(crate) fn zeroed(&self, sym: Sym, size: u64) -> Sym {
-        self.ready(sym, || Data { size, kind: DataKind::NoPointers, ..Data::shared(sym, WORD as u32) })
+        self.ready(sym, || Data { size, kind: DataKind::NoPointers, ..Data::shared(sym, word_align() as u32) })
     }
 
     /// The closure record of a function that captures nothing.
     pub fn func_value(&self, code: Sym) -> Sym {
-        self.shared(code.followed_by("·f").under(Abi::Stack).intern(), WORD, |data| _ = data.push_address(code))
+        self.shared(code.followed_by("·f").under(Abi::Stack).intern(), word_align(), |data| {
+            _ = data.push_address(code)
+        })
     }
 
     /// The argument of `runtime.typeAssert`. Its cache depends on nothing else, so equal assertions share it.
@@ -385,9 +392,9 @@ impl Symbols {
     /// A variable whose first word points to a cache on the heap, and is its only traced pointer.
     fn cache(&self, sym: Sym, empty: &str, write_rest: impl FnOnce(&mut Data)) -> Sym {
         self.ready(sym, || {
-            let mut data = Data::shared(sym, WORD as u32);
+            let mut data = Data::shared(sym, word_align() as u32);
             write_rest(data.push_address(Symbol::read_data(empty)));
-            let rest = Basic::Uintptr.ty().array_of(data.size / WORD - 1);
+            let rest = Basic::Uintptr.ty().array_of(data.size / word_size() - 1);
             let ty = generated_struct([(name!("cache"), Basic::UnsafePointer.ty()), (name!("rest"), rest)]);
             Data { kind: DataKind::Pointers, go_type: Some(self.descriptor(ty)), ..data }
         })

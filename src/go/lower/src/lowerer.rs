@@ -8,7 +8,7 @@ use ingot_processor::Processor;
 use ingot_release::Release;
 use ingot_release::packages::is_runtime_package;
 use ingot_runtime::Asserted;
-use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, SymbolKind, WORD};
+use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, SymbolKind, word_align};
 use ingot_types::tree::{Body, Function, Local, LocalInfo};
 use ingot_types::{CheckedPackage, Func, FuncRef, Kind, Object, Package, Pragmas, Subst, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -331,7 +331,7 @@ fn pragma_attrs(pragmas: Pragmas) -> Attrs {
 fn init_task(package: &CheckedPackage, steps: &[Sym]) -> Data {
     let task_of =
         |package: Package| Symbol::new(SymbolKind::InitTask, Some(package.path()), ".inittask", Abi::Stack).intern();
-    let mut task = Data::new(task_of(package.package), DataKind::NoPointers, Flags::empty(), WORD as u32);
+    let mut task = Data::new(task_of(package.package), DataKind::NoPointers, Flags::empty(), word_align() as u32);
     task.push_u32(0).push_u32(steps.len() as u32);
     steps.iter().for_each(|&step| _ = task.push_address(step));
     package.imports.iter().for_each(|&import| _ = task.mark(RelocKind::InitOrder, task_of(import), 0));

@@ -139,7 +139,10 @@ pub fn func_id(package: &str, name: &str, is_wrapper: bool) -> u8 {
     const WRAPPER: u8 = 23;
     match (package, name) {
         _ if is_wrapper => WRAPPER,
-        ("runtime", "deferreturn") | ("runtime", "reflectcall") | ("reflect", "callReflect") | ("reflect", "callMethod") => WRAPPER,
+        ("runtime", "deferreturn")
+        | ("runtime", "reflectcall")
+        | ("reflect", "callReflect")
+        | ("reflect", "callMethod") => WRAPPER,
         ("runtime", "abort") => 1,
         ("runtime", "asmcgocall") => 2,
         ("runtime", "asyncPreempt") => 3,

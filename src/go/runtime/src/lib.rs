@@ -15,4 +15,4 @@ pub use barrier::{Barriers, barrier_descriptors, check_barriers, insert_barriers
 pub use devirtualise::{Asserted, Assertions, devirtualise};
 pub use expand::{Allocators, Statics, Word, expand};
 pub use runtime_fn::{Nature, Runtime};
-pub use short_memory::{MAX_INLINE_COMPARED_BYTES, comparing_accesses, covering_accesses, open_short_calls};
+pub use short_memory::{MAX_INLINE_COMPARED_WORDS, comparing_accesses, covering_accesses, open_short_calls};

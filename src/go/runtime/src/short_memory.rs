@@ -1,20 +1,20 @@
 //! Replaces calls that copy, compare or clear a few bytes, once their number is known, by loads and stores.
 
-use ingot_ssa::{Aux, BlockId, BlockKind, Editor, Func, Layout, LayoutData, Op, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, BlockId, BlockKind, Editor, Func, Layout, LayoutData, Op, Ty, ValueId, word_size};
 use smallvec::SmallVec;
 
 use crate::Runtime;
 
 /// A copy holds all its bytes in registers, since the two places may overlap.
-const MAX_COPIED: u64 = 6 * WORD;
+const MAX_COPIED_WORDS: u64 = 6;
 /// Longer memory is compared by a call. A shorter call is replaced by loads of integers, so it must not be made for
 /// memory that holds pointers.
-pub const MAX_INLINE_COMPARED_BYTES: u64 = 4 * WORD;
-const MAX_CLEARED: u64 = 32 * WORD;
+pub const MAX_INLINE_COMPARED_WORDS: u64 = 4;
+const MAX_CLEARED_WORDS: u64 = 32;
 
 /// The offsets and types of accesses that cover `size` bytes. The last may overlap the one before it.
 pub fn covering_accesses(size: u64) -> impl Iterator<Item = (u64, Ty)> {
-    let width = if size == 0 { 1 } else { WORD.min(1 << size.ilog2()) };
+    let width = if size == 0 { 1 } else { word_size().min(1 << size.ilog2()) };
     let ty = Ty::int(width).expect("the width is a power of two");
     (0..size.div_ceil(width)).map(move |index| ((index * width).min(size - width), ty))
 }
@@ -57,9 +57,9 @@ pub fn open_short_calls(func: &mut Func) -> bool {
 fn short_call(func: &Func, block: BlockId, id: ValueId) -> Option<(Runtime, u64)> {
     let callee = func[id].aux.sym().filter(|_| func[id].op == Op::RuntimeCall)?;
     let limits = [
-        (Runtime::MemMove, MAX_COPIED),
-        (Runtime::MemEqual, MAX_INLINE_COMPARED_BYTES),
-        (Runtime::ClearNoPointers, MAX_CLEARED),
+        (Runtime::MemMove, MAX_COPIED_WORDS * word_size()),
+        (Runtime::MemEqual, MAX_INLINE_COMPARED_WORDS * word_size()),
+        (Runtime::ClearNoPointers, MAX_CLEARED_WORDS * word_size()),
     ];
     let (function, limit) = limits.into_iter().find(|(function, _)| function.sym() == callee)?;
     let size = known_size(func, block, func.arg(id, func[id].args.len() - 2))? as u64;

@@ -28,8 +28,13 @@ fn reservations(body: impl FnOnce(&mut Builder, ValueId, ValueId)) -> Vec<i64> {
 }
 
 fn pointers(count: u64) -> Layout {
-    let pointers = (0..count).map(|index| Pointers::Word { offset: index * WORD }).collect();
-    Layout::new(LayoutData { size: count * WORD, align: WORD, pointers, descriptor: Some(Symbol::data("type:T")) })
+    let pointers = (0..count).map(|index| Pointers::Word { offset: index * word_size() }).collect();
+    Layout::new(LayoutData {
+        size: count * word_size(),
+        align: word_align(),
+        pointers,
+        descriptor: Some(Symbol::data("type:T")),
+    })
 }
 
 fn new_object(builder: &mut Builder) -> ValueId {

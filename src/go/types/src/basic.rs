@@ -34,35 +34,42 @@ pub enum Basic {
 }
 
 use Basic::*;
+use Size::{Bytes, Words};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Size {
+    Bytes(u64),
+    Words(u64),
+}
 
 /// Each kind with its name and size, in the order of declaration.
-pub(crate) const BASICS: [(Basic, &str, u8); 26] = [
-    (Invalid, "invalid type", 0),
-    (Bool, "bool", 1),
-    (Int, "int", 8),
-    (Int8, "int8", 1),
-    (Int16, "int16", 2),
-    (Int32, "int32", 4),
-    (Int64, "int64", 8),
-    (Uint, "uint", 8),
-    (Uint8, "uint8", 1),
-    (Uint16, "uint16", 2),
-    (Uint32, "uint32", 4),
-    (Uint64, "uint64", 8),
-    (Uintptr, "uintptr", 8),
-    (Float32, "float32", 4),
-    (Float64, "float64", 8),
-    (Complex64, "complex64", 8),
-    (Complex128, "complex128", 16),
-    (String, "string", 16),
-    (UnsafePointer, "unsafe.Pointer", 8),
-    (UntypedBool, "untyped bool", 0),
-    (UntypedInt, "untyped int", 0),
-    (UntypedRune, "untyped rune", 0),
-    (UntypedFloat, "untyped float", 0),
-    (UntypedComplex, "untyped complex", 0),
-    (UntypedString, "untyped string", 0),
-    (UntypedNil, "untyped nil", 0),
+pub(crate) const BASICS: [(Basic, &str, Size); 26] = [
+    (Invalid, "invalid type", Bytes(0)),
+    (Bool, "bool", Bytes(1)),
+    (Int, "int", Words(1)),
+    (Int8, "int8", Bytes(1)),
+    (Int16, "int16", Bytes(2)),
+    (Int32, "int32", Bytes(4)),
+    (Int64, "int64", Bytes(8)),
+    (Uint, "uint", Words(1)),
+    (Uint8, "uint8", Bytes(1)),
+    (Uint16, "uint16", Bytes(2)),
+    (Uint32, "uint32", Bytes(4)),
+    (Uint64, "uint64", Bytes(8)),
+    (Uintptr, "uintptr", Words(1)),
+    (Float32, "float32", Bytes(4)),
+    (Float64, "float64", Bytes(8)),
+    (Complex64, "complex64", Bytes(8)),
+    (Complex128, "complex128", Bytes(16)),
+    (String, "string", Words(2)),
+    (UnsafePointer, "unsafe.Pointer", Words(1)),
+    (UntypedBool, "untyped bool", Bytes(0)),
+    (UntypedInt, "untyped int", Bytes(0)),
+    (UntypedRune, "untyped rune", Bytes(0)),
+    (UntypedFloat, "untyped float", Bytes(0)),
+    (UntypedComplex, "untyped complex", Bytes(0)),
+    (UntypedString, "untyped string", Bytes(0)),
+    (UntypedNil, "untyped nil", Bytes(0)),
 ];
 
 impl Basic {
@@ -76,7 +83,10 @@ impl Basic {
     }
 
     pub fn size(self) -> u64 {
-        BASICS[self as usize].2.into()
+        match BASICS[self as usize].2 {
+            Bytes(count) => count,
+            Words(count) => count * ingot_base::word_size(),
+        }
     }
 
     pub fn is_boolean(self) -> bool {

@@ -1,10 +1,8 @@
-//! Sizes, alignments and offsets on a 64-bit target. Sizes saturate, so that the checker can refuse a huge type.
+//! Sizes, alignments and offsets. Sizes saturate, so that the checker can refuse a huge type.
 
-use ingot_base::name;
+use ingot_base::{name, word_align, word_size};
 
 use crate::{Basic, Kind, Type};
-
-const WORD: u64 = 8;
 
 pub(crate) struct Layout {
     size: u64,
@@ -29,10 +27,10 @@ impl Layout {
     fn of(ty: Type) -> Layout {
         match ty.kind() {
             Kind::Basic(basic @ (Basic::Complex64 | Basic::Complex128)) => Layout::new(basic.size(), basic.size() / 2),
-            Kind::Basic(basic) => Layout::new(basic.size(), basic.size().clamp(1, WORD)),
-            Kind::Pointer(_) | Kind::Map(..) | Kind::Chan(..) | Kind::Func(_) => Layout::new(WORD, WORD),
-            Kind::Interface(_) => Layout::new(2 * WORD, WORD),
-            Kind::Slice(_) => Layout::new(3 * WORD, WORD),
+            Kind::Basic(basic) => Layout::new(basic.size(), basic.size().clamp(1, word_align())),
+            Kind::Pointer(_) | Kind::Map(..) | Kind::Chan(..) | Kind::Func(_) => Layout::new(word_size(), word_align()),
+            Kind::Interface(_) => Layout::new(2 * word_size(), word_align()),
+            Kind::Slice(_) => Layout::new(3 * word_size(), word_align()),
             Kind::Array(len, elem) => Layout {
                 not_in_heap: elem.is_not_in_heap(),
                 ..Layout::new(elem.size().saturating_mul(*len), elem.align())
@@ -80,7 +78,7 @@ impl Type {
 
     pub fn align(self) -> u64 {
         if self.is_marker(name!("align64"), &["sync/atomic", "internal/runtime/atomic"]) {
-            return WORD;
+            return Basic::Int64.size();
         }
         self.layout().align.into()
     }
@@ -103,9 +101,9 @@ impl Type {
     pub fn pointer_bytes(self) -> u64 {
         *self.layout().pointer_bytes.get_or_init(|| match self.shape() {
             Kind::Pointer(elem) | Kind::Slice(elem) if elem.is_not_in_heap() => 0,
-            Kind::Basic(Basic::String | Basic::UnsafePointer) => WORD,
-            Kind::Pointer(_) | Kind::Slice(_) | Kind::Map(..) | Kind::Chan(..) | Kind::Func(_) => WORD,
-            Kind::Interface(_) => 2 * WORD,
+            Kind::Basic(Basic::String | Basic::UnsafePointer) => word_size(),
+            Kind::Pointer(_) | Kind::Slice(_) | Kind::Map(..) | Kind::Chan(..) | Kind::Func(_) => word_size(),
+            Kind::Interface(_) => 2 * word_size(),
             Kind::Array(len @ 1.., elem) if elem.has_pointers() => {
                 self.size() - self.size() / len + elem.pointer_bytes()
             }
@@ -123,6 +121,6 @@ impl Type {
 
     /// Whether an interface holds a value of this type in its data word, not behind it.
     pub fn is_direct_interface(self) -> bool {
-        self.size() == WORD && self.has_pointers()
+        self.size() == word_size() && self.has_pointers()
     }
 }

@@ -1,8 +1,10 @@
 //! AAPCS64, and Apple's variant, which packs scalars on the stack and puts all variadic arguments there.
 
-use ingot_ssa::{CType, Record, Ty, WORD};
+use ingot_ssa::{CType, Record, Ty};
 
-use super::{Argument, FIRST_EIGHT, Free, Passed, Piece, Plan, STACK_WORD, Spot, extended, scalars, whole, words};
+use super::{
+    Argument, EIGHTBYTE, FIRST_EIGHT, Free, Passed, Piece, Plan, STACK_WORD, Spot, extended, scalars, whole, words,
+};
 
 const RESULT_ADDRESS: u8 = 8;
 const MAX_HOMOGENEOUS: u64 = 4;
@@ -41,11 +43,11 @@ impl State {
             }
             CType::Record(record) if let Some(ty) = homogeneous(record) => {
                 let members = (0..record.size).step_by(ty.size() as usize).map(|offset| (offset, ty));
-                together(members.collect(), &mut self.floats, if self.packs { ty.size() } else { WORD })
+                together(members.collect(), &mut self.floats, if self.packs { ty.size() } else { EIGHTBYTE })
             }
-            CType::Record(record) if record.size > 2 * WORD => Passed::ByAddress(self.ints.take()),
+            CType::Record(record) if record.size > 2 * EIGHTBYTE => Passed::ByAddress(self.ints.take()),
             CType::Record(record) => {
-                together(words(record).map(|(at, _)| (at, Ty::I64)).collect(), &mut self.ints, WORD)
+                together(words(record).map(|(at, _)| (at, Ty::I64)).collect(), &mut self.ints, EIGHTBYTE)
             }
         }
     }
@@ -53,7 +55,7 @@ impl State {
 
 /// The one type of float that a record is made of, if it has at most four.
 fn homogeneous(record: Record) -> Option<Ty> {
-    let (scalars, _) = (record.size <= MAX_HOMOGENEOUS * WORD).then(|| scalars(record))?;
+    let (scalars, _) = (record.size <= MAX_HOMOGENEOUS * EIGHTBYTE).then(|| scalars(record))?;
     let (_, ty) = scalars[0];
     (ty.is_float() && scalars.iter().all(|scalar| scalar.1 == ty) && record.size / ty.size() <= MAX_HOMOGENEOUS)
         .then_some(ty)

@@ -6,7 +6,7 @@ mod system_v;
 mod windows;
 
 use ingot_native::{Format, Platform, Processor};
-use ingot_ssa::{CType, Prototype, Record, RecordData, Ty, WORD};
+use ingot_ssa::{CType, Prototype, Record, RecordData, Ty};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,7 +17,9 @@ pub enum Spot {
     Stack { align: u64 },
 }
 
-const STACK_WORD: Spot = Spot::Stack { align: WORD };
+/// The unit in which each of these conventions is defined.
+const EIGHTBYTE: u64 = 8;
+const STACK_WORD: Spot = Spot::Stack { align: EIGHTBYTE };
 
 /// A scalar that carries an argument, or the bytes at an offset in one.
 #[derive(Clone, Copy, Debug)]
@@ -111,12 +113,12 @@ fn extended(ty: Ty, least: Ty) -> Ty {
 }
 
 fn integer_for(size: u64) -> Ty {
-    Ty::int(size.min(WORD).next_power_of_two()).expect("a power of two up to a word")
+    Ty::int(size.min(EIGHTBYTE).next_power_of_two()).expect("a power of two up to a word")
 }
 
 /// The offset of each word of a record, and the integer that covers what the record has of it.
 fn words(record: Record) -> impl Iterator<Item = (u64, Ty)> {
-    (0..record.size).step_by(WORD as usize).map(move |offset| (offset, integer_for(record.size - offset)))
+    (0..record.size).step_by(EIGHTBYTE as usize).map(move |offset| (offset, integer_for(record.size - offset)))
 }
 
 /// The scalars of a small record, with their offsets, and whether any is in a union.

@@ -1,9 +1,9 @@
 //! RISC-V's LP64D. A float that finds no register of its own class goes as an integer, so the stack is used only once
 //! the integer registers are gone.
 
-use ingot_ssa::{CType, Record, Ty, WORD};
+use ingot_ssa::{CType, Record, Ty};
 
-use super::{Argument, Free, Passed, Piece, Plan, extended, integer_for, scalars, whole, words};
+use super::{Argument, EIGHTBYTE, Free, Passed, Piece, Plan, extended, integer_for, scalars, whole, words};
 
 /// A0 to A7, and FA0 to FA7.
 const REGISTERS: Free = Free(&[10, 11, 12, 13, 14, 15, 16, 17]);
@@ -28,7 +28,7 @@ fn pass(ty: CType, ints: &mut Free, floats: &mut Free) -> Passed {
         CType::Scalar(ty) if ty.is_float() && floats.count() > 0 => whole(ty, floats.take()),
         CType::Scalar(ty) if ty.is_float() => whole(integer_for(ty.size()), ints.take()),
         CType::Scalar(ty) | CType::Unsigned(ty) => whole(extended(ty, Ty::I64), ints.take()),
-        CType::Record(record) if record.size > 2 * WORD => Passed::ByAddress(ints.take()),
+        CType::Record(record) if record.size > 2 * EIGHTBYTE => Passed::ByAddress(ints.take()),
         CType::Record(record) => {
             let parts = with_floats(record, *ints, *floats).unwrap_or_else(|| words(record).collect());
             let piece = |(offset, ty): (u64, Ty)| Piece {

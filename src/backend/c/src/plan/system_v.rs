@@ -1,8 +1,8 @@
 //! The System V psABI for AMD64, which macOS follows too.
 
-use ingot_ssa::{CType, Record, Ty, WORD};
+use ingot_ssa::{CType, Record, Ty};
 
-use super::{Argument, FIRST_EIGHT, Free, Passed, Piece, Plan, extended, scalars, whole, words};
+use super::{Argument, EIGHTBYTE, FIRST_EIGHT, Free, Passed, Piece, Plan, extended, scalars, whole, words};
 
 const RAX: u8 = 0;
 /// RDI, RSI, RDX, RCX, R8 and R9.
@@ -29,7 +29,7 @@ fn pass(ty: CType, ints: &mut Free, floats: &mut Free) -> Passed {
         CType::Scalar(ty) | CType::Unsigned(ty) => {
             return whole(extended(ty, Ty::I32), if ty.is_float() { floats } else { ints }.take());
         }
-        CType::Record(record) if record.size > 2 * WORD => return Passed::Copied,
+        CType::Record(record) if record.size > 2 * EIGHTBYTE => return Passed::Copied,
         CType::Record(record) => record,
     };
     let classified = classify(record);
@@ -45,7 +45,8 @@ fn pass(ty: CType, ints: &mut Free, floats: &mut Free) -> Passed {
 /// A word goes in a vector register if it holds only floats.
 fn classify(record: Record) -> Vec<(u64, Ty)> {
     let (scalars, _) = scalars(record);
-    let holds_integer = |start| scalars.iter().any(|(offset, ty)| offset / WORD == start / WORD && !ty.is_float());
+    let holds_integer =
+        |start| scalars.iter().any(|(offset, ty)| offset / EIGHTBYTE == start / EIGHTBYTE && !ty.is_float());
     let class = |(offset, integer): (u64, Ty)| match integer {
         _ if holds_integer(offset) => (offset, integer),
         Ty::I32 => (offset, Ty::F32),

@@ -1,8 +1,8 @@
 //! Windows x64: each argument takes one position, and the first four positions have a register of each class.
 
-use ingot_ssa::{CType, Ty, WORD};
+use ingot_ssa::{CType, Ty};
 
-use super::{Argument, Passed, Piece, Plan, STACK_WORD, Spot, extended, whole};
+use super::{Argument, EIGHTBYTE, Passed, Piece, Plan, STACK_WORD, Spot, extended, whole};
 
 /// RAX and XMM0.
 const RESULT: u8 = 0;
@@ -17,7 +17,7 @@ pub(super) fn plan(params: &[Argument], result: Option<CType>) -> Plan {
     let returns_address_in = matches!(result, Some(Passed::ByAddress(_))).then_some(RESULT);
     let params =
         params.iter().zip(usize::from(returns_address_in.is_some())..).map(|(&param, at)| pass(param, at)).collect();
-    Plan { params, result, returns_address_in, home_size: INT_PARAMS.len() as u64 * WORD, vector_count: None }
+    Plan { params, result, returns_address_in, home_size: INT_PARAMS.len() as u64 * EIGHTBYTE, vector_count: None }
 }
 
 fn carrier(ty: CType) -> Option<Ty> {

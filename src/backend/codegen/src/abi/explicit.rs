@@ -5,7 +5,7 @@
 use cranelift_entity::SecondaryMap;
 use ingot_ssa::{
     Abi, Args, Attrs, Aux, Editor, Func, Layout, LayoutData, Op, Param, Pointers, Sig, Signature, Slot, SlotId, Ty,
-    Value, ValueId, WORD,
+    Value, ValueId, word_align, word_size,
 };
 
 use super::{Assignment, Location};
@@ -111,8 +111,9 @@ impl Areas<'_> {
     }
 
     fn outgoing_address(&mut self, editor: &mut Editor, offset: u64) -> ValueId {
-        let slot =
-            self.outgoing.unwrap_or_else(|| self.new_slot(editor.func, LayoutData::plain(0, WORD), SlotHome::Outgoing));
+        let slot = self
+            .outgoing
+            .unwrap_or_else(|| self.new_slot(editor.func, LayoutData::plain(0, word_align()), SlotHome::Outgoing));
         self.outgoing = Some(slot);
         let base = slot_address(editor, slot);
         editor.offset(base, offset)
@@ -282,6 +283,6 @@ fn put(editor: &mut Editor, location: Location, address: ValueId, value: ValueId
 }
 
 fn capture_offset(captures: &[Ty], index: usize) -> u64 {
-    let end = captures[..index].iter().fold(WORD, |end, ty| end.next_multiple_of(ty.size()) + ty.size());
+    let end = captures[..index].iter().fold(word_size(), |end, ty| end.next_multiple_of(ty.size()) + ty.size());
     end.next_multiple_of(captures[index].size())
 }

@@ -2,7 +2,7 @@
 
 mod explicit;
 
-use ingot_ssa::{Abi, Layout, Param, Passing, Signature, Ty, WORD};
+use ingot_ssa::{Abi, Layout, Param, Passing, Signature, Ty, word_size};
 use smallvec::SmallVec;
 
 pub(crate) use explicit::{Convention, SlotHome, make_explicit};
@@ -122,8 +122,8 @@ fn assign(params: &[Param], mut registers: ArgRegisters, stack: &mut u64) -> (Lo
                 .extend(parts.iter().map(|part| Location::Stack { offset: offset + part.offset as u64, ty: part.ty })),
         }
     }
-    *stack = stack.next_multiple_of(WORD);
-    (locations, spill_size.next_multiple_of(WORD))
+    *stack = stack.next_multiple_of(word_size());
+    (locations, spill_size.next_multiple_of(word_size()))
 }
 
 /// Gives registers to all parts of `param`, or to none.
@@ -147,10 +147,10 @@ pub fn stack_argument_maps(sig: &Signature) -> (u32, Bitmaps) {
     let mut size = 0;
     let lists = [&sig.params, &sig.results].map(|list| assign(list, ArgRegisters::NONE, &mut size).0);
     let count = if sig.results.is_empty() { 1 } else { 2 };
-    let mut maps = Bitmaps { bits: (size / WORD) as u32, bytes: Vec::new() };
+    let mut maps = Bitmaps { bits: (size / word_size()) as u32, bytes: Vec::new() };
     let mut bitmap = vec![0u8; maps.bits.div_ceil(8) as usize];
     for locations in &lists[..count] {
-        let mut mark = |offset: u64| bitmap[(offset / WORD / 8) as usize] |= 1 << (offset / WORD % 8);
+        let mut mark = |offset: u64| bitmap[(offset / word_size() / 8) as usize] |= 1 << (offset / word_size() % 8);
         for &location in locations {
             match location {
                 Location::Stack { offset, ty: Ty::Ptr } => mark(offset),

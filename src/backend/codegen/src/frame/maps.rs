@@ -1,6 +1,6 @@
 //! What the collector is told of a frame.
 
-use ingot_ssa::{Layout, WORD};
+use ingot_ssa::{Layout, word_size};
 use rustc_hash::FxHashMap;
 
 /// Bitmaps of the words that hold live pointers. `Fact::StackMap` indexes both lists, and index 0 is for the entry.
@@ -61,5 +61,5 @@ impl MapBuilder {
 
 /// Adds the pointer words of an object at `offset`.
 pub(super) fn add_pointer_words(words: &mut Vec<i32>, offset: i32, layout: Layout) {
-    layout.each_pointer(0, &mut |within| words.push((offset + within as i32) / WORD as i32));
+    layout.each_pointer(0, &mut |within| words.push((offset + within as i32) / word_size() as i32));
 }

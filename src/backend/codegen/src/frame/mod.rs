@@ -12,7 +12,7 @@ mod maps;
 mod packing;
 
 use cranelift_entity::EntitySet;
-use ingot_ssa::{Attrs, Aux, BlockKind, Func, Op, SlotId, Ty, WORD};
+use ingot_ssa::{Attrs, Aux, BlockKind, Func, Op, SlotId, Ty, word_size};
 use rustc_hash::FxHashMap;
 
 pub(crate) use bare::BareBlocks;
@@ -109,13 +109,13 @@ impl Planner<'_> {
         let own = &self.convention.own;
         let home = |&(arrival, cell): &(Reg, u32)| {
             let offset = own.params.iter().find_map(|&location| match location {
-                Location::Reg { reg, spill, .. } if reg == arrival && spill % WORD == 0 && spill < own.size => {
+                Location::Reg { reg, spill, .. } if reg == arrival && spill % word_size() == 0 && spill < own.size => {
                     Some(spill - own.spill_start)
                 }
                 _ => None,
             })?;
             let bit = self.shown.iter().position(|&reg| reg == arrival)?;
-            Some(ArgumentHome { cell: cell as usize, word: (offset / WORD) as usize, bit })
+            Some(ArgumentHome { cell: cell as usize, word: (offset / word_size()) as usize, bit })
         };
         allocation.argument_spills.iter().filter_map(home).collect()
     }
@@ -158,13 +158,16 @@ impl Planner<'_> {
         homes: &[ArgumentHome],
     ) -> Option<(Frame, Vec<i32>)> {
         let own = &self.convention.own;
-        let spill_area_words = ((own.size - own.spill_start) / WORD) as usize;
+        let spill_area_words = ((own.size - own.spill_start) / word_size()) as usize;
         let packing::Packing { mut bins, bin_of } = packing::pack(cells, liveness, spill_area_words, homes);
         let mut slot_bins = Vec::new();
         for slot in in_use.iter().filter(|&slot| self.convention.slot_homes[slot] == SlotHome::Local) {
             let layout = self.func.slots[slot].layout;
             let bin = cells.of_slot(slot).and_then(|cell| bin_of[cell]).unwrap_or_else(|| {
-                bins.push(Bin { size: layout.size.next_multiple_of(WORD), may_hold_pointers: layout.has_pointers() });
+                bins.push(Bin {
+                    size: layout.size.next_multiple_of(word_size()),
+                    may_hold_pointers: layout.has_pointers(),
+                });
                 bins.len() - 1
             });
             slot_bins.push((slot, bin));
@@ -177,8 +180,8 @@ impl Planner<'_> {
         let mut end = link_bytes + self.convention.outgoing_size;
         for &bin in &order {
             // C may ask for the alignment of a vector.
-            if self.c.is_some() && bins[bin].size >= 2 * WORD {
-                end = end.next_multiple_of(2 * WORD);
+            if self.c.is_some() && bins[bin].size >= 2 * word_size() {
+                end = end.next_multiple_of(2 * word_size());
             }
             offsets[bin] = end;
             end = end.saturating_add(bins[bin].size);
@@ -188,12 +191,12 @@ impl Planner<'_> {
         }
         let has_frame = end > link_bytes || calls != Calls::None || saved != RegSet::EMPTY;
         let (links, return_address) =
-            self.c.map_or((WORD, 0), |c| (c.saved_size(saved).into(), c.return_address_size().into()));
+            self.c.map_or((word_size(), 0), |c| (c.saved_size(saved).into(), c.return_address_size().into()));
         let aligned = (end + links + return_address).next_multiple_of(self.machine.stack_align.into());
         let size = if has_frame { aligned - return_address } else { 0 };
-        let args = size + if self.c.is_some() { return_address } else { WORD };
+        let args = size + if self.c.is_some() { return_address } else { word_size() };
         for (word, offset) in offsets[..spill_area_words].iter_mut().enumerate() {
-            *offset = args + own.spill_start + word as u64 * WORD;
+            *offset = args + own.spill_start + word as u64 * word_size();
         }
 
         let mut frame = Frame { size: size as u32, saved, ..Frame::default() };
@@ -218,7 +221,7 @@ impl Planner<'_> {
             if let Location::Reg { reg, ty, spill } = location
                 && is_received(reg)
             {
-                frame.register_args.push(RegisterArg { reg, ty, offset: (WORD + spill) as i32 });
+                frame.register_args.push(RegisterArg { reg, ty, offset: (word_size() + spill) as i32 });
             }
         }
     }
@@ -232,7 +235,7 @@ impl Planner<'_> {
             .chain(unset.map(|slot| (slot, func.slots[slot].layout.pointer_bytes())))
             .filter(|&(slot, size)| size != 0 && !matches!(self.convention.slot_homes[slot], SlotHome::Param(_)))
             .map(|(slot, size)| (frame.slots[slot], frame.slots[slot] + size as i32))
-            .map(|(start, end)| (start / WORD as i32, (end as u64).div_ceil(WORD) as i32))
+            .map(|(start, end)| (start / word_size() as i32, (end as u64).div_ceil(word_size()) as i32))
             .collect();
         extents.sort_unstable();
         extents.dedup_by(|next, run| {
@@ -242,11 +245,11 @@ impl Planner<'_> {
             }
             touches
         });
-        extents.into_iter().map(|(start, end)| (start * WORD as i32, (end - start) as u32)).collect()
+        extents.into_iter().map(|(start, end)| (start * word_size() as i32, (end - start) as u32)).collect()
     }
 
     fn make_maps(&self, plan: &mut FramePlan, cells: &Cells, liveness: &Liveness, in_use: &EntitySet<SlotId>) {
-        let (func, frame, word) = (self.func, &plan.frame, WORD as i32);
+        let (func, frame, word) = (self.func, &plan.frame, word_size() as i32);
         let size = frame.size as i32;
         let rebase = |offset: i32| if offset > size { offset - (size + word) } else { offset - (size - word) };
         let add_slot = |words: &mut Vec<i32>, slot| {

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use ingot_ssa::WORD;
+use ingot_ssa::word_size;
 
 use super::cells::Cells;
 use super::liveness::Liveness;
@@ -32,10 +32,10 @@ pub(super) struct ArgumentHome {
 
 /// Colours greedily, the largest cells first.
 pub(super) fn pack(cells: &Cells, liveness: &Liveness, spill_area_words: usize, homes: &[ArgumentHome]) -> Packing {
-    let mut bins = vec![Bin { size: WORD, may_hold_pointers: true }; spill_area_words];
+    let mut bins = vec![Bin { size: word_size(), may_hold_pointers: true }; spill_area_words];
     let mut bin_of: Vec<Option<usize>> = vec![None; cells.len()];
     let mut order: Vec<usize> = liveness.used.iter().filter(|&cell| cells[cell].is_shareable).collect();
-    order.sort_by_key(|&cell| Reverse(cells[cell].size.next_multiple_of(WORD)));
+    order.sort_by_key(|&cell| Reverse(cells[cell].size.next_multiple_of(word_size())));
     let mut barred = liveness.conflicts.as_deref().map(|conflicts| Barred::new(conflicts, &order, spill_area_words));
     for home in homes {
         bin_of[home.cell] = Some(home.word);
@@ -43,7 +43,7 @@ pub(super) fn pack(cells: &Cells, liveness: &Liveness, spill_area_words: usize, 
     }
     order.retain(|&cell| bin_of[cell].is_none());
     for &cell in &order {
-        let size = cells[cell].size.next_multiple_of(WORD);
+        let size = cells[cell].size.next_multiple_of(word_size());
         let free = barred.as_mut().and_then(|barred| {
             barred.open_to(cell, &bin_of).take_while(|&bin| bin < bins.len()).find(|&bin| bins[bin].size >= size)
         });

@@ -3,7 +3,7 @@
 //! Loads and stores give the first fields. A copy then ties its two sides together: the source must have each field of
 //! the destination, and all the bytes that it copies if the destination stays in memory.
 
-use ingot_ssa::{BlockId, Func, Layout, Op, Ty, ValueId, WORD};
+use ingot_ssa::{BlockId, Func, Layout, Op, Ty, ValueId, word_size};
 
 use super::{Field, Object, ObjectId, Objects};
 use crate::edit::reinterpretation;
@@ -65,7 +65,7 @@ impl Object {
     /// Gives a field to every byte of a copy to memory. Its pointers must be copied as pointers.
     fn cover(&mut self, start: u64, layout: Layout, limit: usize) -> bool {
         let before = self.fields.len();
-        if layout.size > limit as u64 * WORD {
+        if layout.size > limit as u64 * word_size() {
             self.rejected = true;
             return true;
         }

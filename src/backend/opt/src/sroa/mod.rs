@@ -5,7 +5,7 @@ mod rewrite;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
-use ingot_ssa::{BlockId, Editor, Func, Layout, Op, Ty, Value, ValueId, WORD};
+use ingot_ssa::{BlockId, Editor, Func, Layout, Op, Ty, Value, ValueId, word_size};
 
 use crate::edit::{reinterpret, reinterpretation};
 use crate::{Pass, Step, deadcode};
@@ -162,7 +162,7 @@ fn boxed_part(func: &Func, load: ValueId) -> Option<ValueId> {
     let (base, offset) =
         if address.op == Op::OffPtr { (&func[address.args[0]], address.aux_int) } else { (address, 0) };
     let boxing = &func[*base.args.first().filter(|_| base.op == Op::SelectN)?];
-    let offset = u64::try_from(offset).ok().filter(|offset| boxing.op == Op::Box && offset % WORD == 0)?;
-    let part = *boxing.args.get((offset / WORD) as usize)?;
+    let offset = u64::try_from(offset).ok().filter(|offset| boxing.op == Op::Box && offset % word_size() == 0)?;
+    let part = *boxing.args.get((offset / word_size()) as usize)?;
     reinterpretation(func[part].ty, func[load].ty).map(|_| part)
 }

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 use self::meaning::Meaning;
 pub use self::memory::Memory;
-use crate::{Aux, BlockId, BlockKind, Func, Layout, Op, SlotId, Sym, Ty, ValueId, WORD};
+use crate::{Aux, BlockId, BlockKind, Func, Layout, Op, SlotId, Sym, Ty, ValueId, word_size};
 
 const DEFAULT_FUEL: u64 = 1_000_000;
 /// It is not zero, so that code which relies on it goes wrong.
@@ -262,7 +262,8 @@ impl<'a> Interpreter<'a> {
             (Op::MakeClosure, aux) => Ok(vec![self.closure(aux, &frame.types(operands), &args)?]),
             (_, Aux::Call(sym, _)) => self.call_symbol(sym, &args, 0),
             (op, _) => {
-                let code = if op == Op::ClosureCall { self.memory.load(args[0], WORD as usize) } else { Some(args[0]) };
+                let code =
+                    if op == Op::ClosureCall { self.memory.load(args[0], word_size() as usize) } else { Some(args[0]) };
                 let (&sym, _) =
                     self.addresses.iter().find(|(_, address)| Some(**address) == code).ok_or(Stop::Fault)?;
                 self.call_symbol(sym, &args[1..], args[0])
@@ -279,9 +280,9 @@ impl<'a> Interpreter<'a> {
 
     fn closure(&mut self, aux: Aux, types: &[Ty], captures: &[u64]) -> Result<u64, Stop> {
         let code = self.address_of(aux.sym().ok_or(Stop::Undefined)?);
-        let record = self.memory.allocate((1 + types.len()) * WORD as usize);
+        let record = self.memory.allocate((1 + types.len()) * word_size() as usize);
         let fields = record_fields(types).zip(captures.iter().copied());
-        for ((offset, size), word) in fields.chain([((0, WORD as usize), code)]) {
+        for ((offset, size), word) in fields.chain([((0, word_size() as usize), code)]) {
             self.memory.store(record + offset, size, word).ok_or(Stop::Fault)?;
         }
         Ok(record)
@@ -312,7 +313,7 @@ impl<'a> Interpreter<'a> {
 
 /// The offset and size of each capture in a closure's record.
 fn record_fields(types: &[Ty]) -> impl Iterator<Item = (u64, usize)> {
-    types.iter().scan(WORD, |end, ty| {
+    types.iter().scan(word_size(), |end, ty| {
         let offset = end.next_multiple_of(ty.size().max(1));
         *end = offset + ty.size();
         Some((offset, ty.size() as usize))

@@ -13,7 +13,7 @@ use super::parse::{BlockText, Branch, FuncText, Mention, Operand, Operation, Sta
 use crate::verify::counted;
 use crate::{
     Args, Aux, BlockId, BlockKind, Builder, CType, Edge, Fault, Func, LayoutData, Loc, Module, Op, Prototype, Symbol,
-    Ty, Value, ValueId, WORD, verify,
+    Ty, Value, ValueId, verify, word_align,
 };
 
 /// The value, or else the block, that has an operand.
@@ -225,7 +225,7 @@ impl<'a> Assembler<'a> {
         match (value.op, value.aux, operation.aux_int) {
             (Op::Move | Op::Zero, Aux::Layout(layout), None) => value.aux_int = layout.size as i64,
             (Op::Move | Op::Zero, Aux::None, Some(size @ 0..)) => {
-                value.aux = Aux::Layout(LayoutData::plain(size as u64, WORD));
+                value.aux = Aux::Layout(LayoutData::plain(size as u64, word_align()));
             }
             (Op::StaticCall, Aux::Sym(callee), _) => {
                 let unknown = || Diagnostic::new(operation.pos, format!("`{callee}` is not a declared function"));

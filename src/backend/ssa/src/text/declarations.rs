@@ -6,7 +6,7 @@ use ingot_ops::Arch;
 use super::assemble::assemble;
 use super::lexer::{Parsed, Token, Tokens};
 use super::{STORAGE_NAMES, TYPE_NAMES, constant_bits};
-use crate::{Data, Declaration, Declared, Func, Item, Linkage, Module, RecordData, Storage, Ty, WORD};
+use crate::{Data, Declaration, Declared, Func, Item, Linkage, Module, RecordData, Storage, Ty, word_align};
 
 /// Reads a module and verifies its functions, whose ops are generic or those of `arch`.
 pub fn parse_module(file: Name, text: &str, arch: Arch) -> Result<Module, Diagnostic> {
@@ -76,7 +76,7 @@ impl Tokens<'_> {
     }
 
     fn data(&mut self, storage: Storage, linkage: Linkage) -> Parsed<Data> {
-        let mut data = Data { storage, align: WORD, items: Vec::new() };
+        let mut data = Data { storage, align: word_align(), items: Vec::new() };
         if linkage == Linkage::Import {
             return Ok(data);
         }

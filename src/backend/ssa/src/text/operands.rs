@@ -8,7 +8,7 @@ use super::lexer::{Parsed, Token, Tokens};
 use super::{TYPE_NAMES, UNSIGNED_NAMES};
 use crate::{
     Abi, Aux, CType, Itab, ItabData, Layout, LayoutData, Param, Part, Passing, Pointers, Prototype, Sig, Signature,
-    Sym, Symbol, Ty, WORD,
+    Sym, Symbol, Ty, word_align,
 };
 
 /// The name of each parameter value, if it has one.
@@ -87,7 +87,8 @@ impl<'a> Tokens<'a> {
     pub fn layout(&mut self) -> Parsed<Layout> {
         self.expect("layout")?;
         self.parenthesised(|this| {
-            let mut data = LayoutData { size: this.integer()?, align: WORD, pointers: Vec::new(), descriptor: None };
+            let mut data =
+                LayoutData { size: this.integer()?, align: word_align(), pointers: Vec::new(), descriptor: None };
             while this.eat(",") {
                 if this.eat("align") {
                     data.align = this.integer()?;

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use super::{AUX_KEYWORDS, LITERAL_WORDS, UNSIGNED_NAMES, is_word, type_name};
 use crate::{
     Abi, Aux, BlockId, CType, Func, Layout, Likely, Loc, Mark, Op, Param, Passing, Pointers, Prototype, Sig, Sym, Ty,
-    ValueId, WORD,
+    ValueId, word_align,
 };
 
 /// A function as text.
@@ -266,7 +266,7 @@ fn layout(object: Layout) -> impl Display {
 
 fn write_layout(f: &mut Formatter<'_>, object: Layout) -> fmt::Result {
     write!(f, "layout({}", object.size)?;
-    if object.align != WORD {
+    if object.align != word_align() {
         write!(f, ", align {}", object.align)?;
     }
     for pointers in &object.pointers {

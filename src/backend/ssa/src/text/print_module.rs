@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::print::{c_type, float, joined, signature, symbol};
 use super::{STORAGE_NAMES, type_name};
-use crate::{Data, Declared, Field, Func, Item, Linkage, Module, Sym, Ty, WORD};
+use crate::{Data, Declared, Field, Func, Item, Linkage, Module, Sym, Ty, word_align};
 
 /// The alternate form, `{:#}`, shows functions as [`Func::brief`] does.
 impl Display for Module {
@@ -52,7 +52,7 @@ fn write_data(f: &mut Formatter<'_>, sym: Sym, data: &Data, linkage: Linkage) ->
     write!(f, "{storage} {}", symbol(sym))?;
     match linkage {
         Linkage::Import => return writeln!(f),
-        _ if data.align != WORD => write!(f, " align {}", data.align)?,
+        _ if data.align != word_align() => write!(f, " align {}", data.align)?,
         _ => {}
     }
     if data.items.is_empty() {

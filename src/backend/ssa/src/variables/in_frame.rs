@@ -5,7 +5,7 @@
 use cranelift_entity::{EntitySet, SecondaryMap};
 
 use super::{Var, Variables, given_count};
-use crate::{Aux, BlockId, Func, Layout, LayoutData, Op, Pointers, Slot, Ty, ValueId, WORD};
+use crate::{Aux, BlockId, Func, Layout, LayoutData, Op, Pointers, Slot, Ty, ValueId, word_align, word_size};
 
 impl Variables {
     /// Each of `reads` stands for a variable's value at the start of its block, and no block lists it.
@@ -15,9 +15,10 @@ impl Variables {
             offsets[var] = size as i64;
             pointers
                 .extend((self.types[var] == Ty::Ptr && !self.is_untraced).then_some(Pointers::Word { offset: size }));
-            size += WORD;
+            size += word_size();
         }
-        let base = add_zeroed_slot(func, Layout::new(LayoutData { size, align: WORD, pointers, descriptor: None }));
+        let base =
+            add_zeroed_slot(func, Layout::new(LayoutData { size, align: word_align(), pointers, descriptor: None }));
         let (entry, memory) = (func.entry(), initial_memory(func));
         let address = |func: &mut Func, block: BlockId, var: Var| {
             let address = func.new_value(block, func[block].loc, Op::OffPtr, func[base].ty, &[base]);

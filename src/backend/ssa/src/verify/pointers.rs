@@ -7,10 +7,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Verdict, describe, value_fault};
-use crate::{Attrs, Aux, Func, Layout, Op, Ty, ValueId, WORD};
+use crate::{Attrs, Aux, Func, Layout, Op, Ty, ValueId, word_size};
 
-/// Of a larger copy, only the pointers in this many bytes count as known.
-const MAX_NOTED_BYTES: u64 = 32 * WORD;
+/// Of a larger copy, only the pointers in this many words count as known.
+const MAX_NOTED_WORDS: u64 = 32;
 
 pub(super) fn check(func: &Func) -> Verdict {
     if !func.attrs.contains(Attrs::TYPED_MEMORY) || func.attrs.contains(Attrs::SELECTED) {
@@ -59,7 +59,7 @@ fn check_accesses(func: &Func) -> Verdict {
         if accessed_type(func, id) == Some(Ty::Ptr) {
             pointer_words.insert(split(func, value.args[0]));
         } else if let (Op::Move | Op::Zero, Some(layout)) = (value.op, value.aux.layout()) {
-            let words = (0..layout.size.min(MAX_NOTED_BYTES)).step_by(WORD as usize);
+            let words = (0..layout.size.min(MAX_NOTED_WORDS * word_size())).step_by(word_size() as usize);
             for word in words.filter(|&word| layout.has_pointer_at(word)) {
                 let addresses = value.args[..value.args.len() - 1].iter().map(|&address| split(func, address));
                 pointer_words.extend(addresses.map(|(base, offset)| (base, offset.wrapping_add(word as i64))));

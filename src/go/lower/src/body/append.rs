@@ -2,8 +2,8 @@
 
 use ingot_base::Pos;
 use ingot_data::pointer_ty;
-use ingot_runtime::{MAX_INLINE_COMPARED_BYTES, Runtime, covering_accesses};
-use ingot_ssa::{Aux, Likely, Op, Ty, ValueId, WORD};
+use ingot_runtime::{MAX_INLINE_COMPARED_WORDS, Runtime, covering_accesses};
+use ingot_ssa::{Aux, Likely, Op, Ty, ValueId, word_size};
 use ingot_types::tree::{Builtin, Expr, ExprKind};
 use ingot_types::{Kind, Type};
 
@@ -100,7 +100,7 @@ impl<'a> Lowering<'a> {
         }
         if let ExprKind::Const(text) = &more.kind
             && let text = text.as_bytes()
-            && text.len() as u64 <= MAX_INLINE_COMPARED_BYTES
+            && text.len() as u64 <= MAX_INLINE_COMPARED_WORDS * word_size()
         {
             let count = self.word(text.len() as u64);
             return self.extend(appendee, count, pos, |this, _, tail| {
@@ -136,7 +136,7 @@ impl<'a> Lowering<'a> {
 
     fn store_length(&mut self, header: Option<ValueId>, slice: &Operand) {
         if let Some(header) = header {
-            self.ssa.store(header, WORD as i64, slice.parts()[1]);
+            self.ssa.store(header, word_size() as i64, slice.parts()[1]);
         }
     }
 
@@ -169,7 +169,7 @@ impl<'a> Lowering<'a> {
             }
             let array = this.retype(array, pointer_ty(elem));
             if let Some(header) = header {
-                this.ssa.store(header, 2 * WORD as i64, cap);
+                this.ssa.store(header, 2 * word_size() as i64, cap);
                 this.ssa.store(header, 0, array);
             }
             [array, len, cap]

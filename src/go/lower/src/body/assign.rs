@@ -2,7 +2,7 @@
 
 use ingot_base::Pos;
 use ingot_runtime::Runtime;
-use ingot_ssa::WORD;
+use ingot_ssa::word_size;
 use ingot_types::Kind;
 use ingot_types::tree::{BinaryOp, Builtin, Expr, ExprKind, Local, Place, Values};
 
@@ -73,7 +73,7 @@ impl<'a> Lowering<'a> {
                 let len = self.evaluate(value).parts()[1];
                 let header = self.locate(place);
                 let header = self.address_of_value(&header);
-                return self.ssa.store(header, WORD as i64, len);
+                return self.ssa.store(header, word_size() as i64, len);
             }
             _ if self.is_header_data(place) => {
                 self.hoist(value);

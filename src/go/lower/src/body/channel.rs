@@ -2,7 +2,7 @@
 
 use ingot_base::Pos;
 use ingot_runtime::Runtime;
-use ingot_ssa::{Aux, BlockId, Likely, Op, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, BlockId, Likely, Op, Ty, ValueId, word_size};
 use ingot_types::Basic;
 use ingot_types::tree::{Comm, Expr, Select};
 
@@ -128,9 +128,9 @@ impl<'a> Lowering<'a> {
     fn select_among(&mut self, cases: &[Case], default: Option<BlockId>) -> ValueId {
         let count = cases.len() as u64;
         let table = self.temporary(Basic::UnsafePointer.ty().array_of(2 * count));
-        for (case, offset) in cases.iter().zip((0..).step_by(2 * WORD as usize)) {
+        for (case, offset) in cases.iter().zip((0..).step_by(2 * word_size() as usize)) {
             self.ssa.store(table, offset, case.channel);
-            self.ssa.store(table, offset + WORD as i64, case.buffer);
+            self.ssa.store(table, offset + word_size() as i64, case.buffer);
             if case.has_pointers {
                 self.ssa.memory_op(Op::Escape, Ty::Mem, 1, Aux::None, &[case.buffer]);
             }

@@ -9,7 +9,9 @@
 use ingot_base::Pos;
 use ingot_release::runtime::{DEFER_FUNC_WORD, DEFER_RECORD_WORDS};
 use ingot_runtime::Runtime;
-use ingot_ssa::{Attrs, Aux, BlockId, BlockKind, LayoutData, Likely, Op, Slot, SlotId, Ty, ValueId, Var, WORD};
+use ingot_ssa::{
+    Attrs, Aux, BlockId, BlockKind, LayoutData, Likely, Op, Slot, SlotId, Ty, ValueId, Var, word_align, word_size,
+};
 use ingot_types::tree::{Expr, Function, Label, Local, StmtKind};
 use ingot_types::{Basic, Type};
 use rustc_hash::FxHashSet;
@@ -134,7 +136,7 @@ impl<'a> Lowering<'a> {
             self.ssa.assign(var, func);
             let (record, before, bit) =
                 (self.ssa.slot_address(slot), self.ssa.read(pending), self.ssa.int(Ty::I8, 1 << index));
-            self.ssa.store(record, (index as i64 + 1) * WORD as i64, func);
+            self.ssa.store(record, (index as i64 + 1) * word_size() as i64, func);
             let after = self.combine(Op::Or8, before, bit);
             self.ssa.assign(pending, after);
             self.ssa.store(record, 0, after);
@@ -144,14 +146,13 @@ impl<'a> Lowering<'a> {
         } else if self.loop_depth > 0 {
             self.runtime(Runtime::DeferProc, &[func]);
         } else {
-            let slot = self
-                .ssa
-                .func
-                .slots
-                .push(Slot { layout: LayoutData::plain(DEFER_RECORD_WORDS * WORD, WORD), pinned: false });
+            let slot = self.ssa.func.slots.push(Slot {
+                layout: LayoutData::plain(DEFER_RECORD_WORDS * word_size(), word_align()),
+                pinned: false,
+            });
             self.ssa.memory_op(Op::VarDef, Ty::Mem, 0, Aux::Slot(slot), &[]);
             let record = self.ssa.slot_address(slot);
-            self.ssa.store(record, (DEFER_FUNC_WORD * WORD) as i64, func);
+            self.ssa.store(record, (DEFER_FUNC_WORD * word_size()) as i64, func);
             self.runtime(Runtime::DeferProcStack, &[record]);
         }
     }

@@ -125,7 +125,7 @@ impl<'a> Lowering<'a> {
     fn worthwhile_image(&mut self, literal: &Expr) -> Option<ValueId> {
         let len = match self.ty(literal).shape() {
             Kind::Array(len, _) => *len,
-            _ => self.ty(literal).size() / ingot_ssa::WORD,
+            _ => self.ty(literal).size() / ingot_ssa::word_size(),
         };
         let is_large = register_parts(self.ty(literal)).is_none();
         if is_large && is_dense(member_count(literal), len) { self.constant_image(literal) } else { None }

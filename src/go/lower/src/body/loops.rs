@@ -2,7 +2,7 @@
 
 use ingot_base::Pos;
 use ingot_runtime::Runtime;
-use ingot_ssa::{Aux, BlockId, Likely, Op, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, BlockId, Likely, Op, Ty, ValueId, word_size};
 use ingot_types::tree::{BinaryOp, Expr, ExprKind, For, Local, Place, Range, Stmt, StmtKind, Target};
 use ingot_types::{Basic, Kind, Type};
 
@@ -236,7 +236,7 @@ impl<'a> Lowering<'a> {
         let key = self.ssa.load(Ty::Ptr, iterator, 0);
         let has_more = self.is_non_nil(key);
         self.require(has_more, done, Likely::First);
-        let element = self.ssa.load(Ty::Ptr, iterator, WORD as i64);
+        let element = self.ssa.load(Ty::Ptr, iterator, word_size() as i64);
         let sources: [(Type, _); 2] = [(key_of(map.ty), key), (element_of(map.ty), element)];
         if self.iteration(range, sources.map(|(ty, at)| Some(Operand::at(ty, at, Access::Shared))), done, pos) {
             self.runtime(Runtime::MapIterNext, &[iterator]);

@@ -5,7 +5,7 @@
 
 use ingot_base::Pos;
 use ingot_runtime::Runtime;
-use ingot_ssa::{Aux, Likely, Op, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, Likely, Op, Ty, ValueId, word_size};
 use ingot_types::Basic;
 use ingot_types::tree::{Label, Range, StmtKind, Target};
 
@@ -33,7 +33,7 @@ enum State {
     PanicSwallowed,
 }
 
-const JUMP_OFFSET: i64 = WORD as i64;
+const JUMP_WORD: u64 = 1;
 
 pub(super) struct RangeBody {
     shared: ValueId,
@@ -72,7 +72,7 @@ impl<'a> Lowering<'a> {
         });
         self.set_state(shared, State::Exhausted);
         for (number, jump) in (1..).zip(jumps) {
-            let (asked, number) = (self.ssa.load(Ty::I64, shared, JUMP_OFFSET), self.word(number));
+            let (asked, number) = (self.ssa.load(Ty::I64, shared, (JUMP_WORD * word_size()) as i64), self.word(number));
             let is_asked = self.scalars_equal(asked, number);
             self.when(is_asked, Likely::Unknown, |this| this.leave(jump));
         }
@@ -117,7 +117,7 @@ impl<'a> Lowering<'a> {
             body.jumps.len() - 1
         });
         let (shared, number) = (body.shared, self.word(index as u64 + 1));
-        self.ssa.store(shared, JUMP_OFFSET, number);
+        self.ssa.store(shared, (JUMP_WORD * word_size()) as i64, number);
         self.return_to_iterator(shared, State::Done);
     }
 

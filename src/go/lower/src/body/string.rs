@@ -1,8 +1,8 @@
 //! Strings: constants, concatenation, and conversions to and from them.
 
 use ingot_base::Pos;
-use ingot_runtime::{MAX_INLINE_COMPARED_BYTES, Runtime, covering_accesses};
-use ingot_ssa::{Args, Aux, BlockId, LayoutData, Likely, Op, Ty, ValueId, WORD};
+use ingot_runtime::{MAX_INLINE_COMPARED_WORDS, Runtime, covering_accesses};
+use ingot_ssa::{Args, Aux, BlockId, LayoutData, Likely, Op, Ty, ValueId, word_size};
 use ingot_types::tree::{BinaryOp, Expr, ExprKind};
 use ingot_types::{Basic, Kind, Type};
 
@@ -35,7 +35,7 @@ impl<'a> Lowering<'a> {
 
     /// Goes on if `bytes` points to `text`, and otherwise jumps to `differ`.
     pub(super) fn require_text(&mut self, bytes: ValueId, text: &[u8], differ: BlockId) {
-        if text.len() as u64 > MAX_INLINE_COMPARED_BYTES {
+        if text.len() as u64 > MAX_INLINE_COMPARED_WORDS * word_size() {
             let [expected, len] = self.string_constant(text);
             let equal = self.runtime(Runtime::MemEqual, &[bytes, expected, len]);
             return self.require(equal[0], differ, Likely::Unknown);
@@ -99,7 +99,7 @@ impl<'a> Lowering<'a> {
     fn concatenate_list(&mut self, function: Runtime, ty: Type, strings: &[Text]) -> Operand {
         let list = self.temporary(Basic::String.ty().array_of(strings.len() as u64));
         for (index, &part) in strings.as_flattened().iter().enumerate() {
-            self.ssa.store(list, index as i64 * WORD as i64, part);
+            self.ssa.store(list, index as i64 * word_size() as i64, part);
         }
         let count = self.word(strings.len() as u64);
         self.with_buffer(function, BUFFER_LEN, &[list, count, count], ty)

@@ -3,7 +3,7 @@
 use ingot_data::type_hash;
 use ingot_release::runtime::TYPE_HASH_WORD;
 use ingot_runtime::Runtime;
-use ingot_ssa::{BlockId, Likely, Ty, ValueId, WORD};
+use ingot_ssa::{BlockId, Likely, Ty, ValueId, word_size};
 use ingot_types::Type;
 use ingot_types::tree::{Expr, ExprKind, TypeClause, TypeSwitch};
 use rustc_hash::FxHashSet;
@@ -106,7 +106,7 @@ impl<'a> Lowering<'a> {
             return cases.iter().for_each(|&case| try_case(self, case));
         }
         let (hash, otherwise) =
-            (self.ssa.load(Ty::I32, subject.scalar(), (TYPE_HASH_WORD * WORD) as i64), self.ssa.block());
+            (self.ssa.load(Ty::I32, subject.scalar(), (TYPE_HASH_WORD * word_size()) as i64), self.ssa.block());
         let hashes: Vec<u32> = cases.iter().map(|&(ty, _)| type_hash(ty)).collect();
         for (block, positions) in self.dispatch_hash(hash, &hashes, otherwise) {
             self.ssa.switch_to(block);

@@ -1,8 +1,8 @@
 //! The functions that compare and hash structs and arrays which are not plain memory.
 
 use ingot_data::{Comparison, Routine, Symbols, comparison, parts};
-use ingot_runtime::{MAX_INLINE_COMPARED_BYTES, Runtime};
-use ingot_ssa::{Attrs, BlockId, Builder, Func, Likely, Op, Part, Sig, Sym, Ty, ValueId, WORD};
+use ingot_runtime::{MAX_INLINE_COMPARED_WORDS, Runtime};
+use ingot_ssa::{Attrs, BlockId, Builder, Func, Likely, Op, Part, Sig, Sym, Ty, ValueId, word_size};
 use ingot_types::{Basic, Kind, Type};
 
 /// Plain memory of more scalars than this is compared by a call.
@@ -108,7 +108,7 @@ struct Comparer<'a> {
 impl Comparer<'_> {
     fn piece(&mut self, symbols: &Symbols, piece: &Piece) {
         let [p, q] = self.addresses;
-        let must_be_typed = piece.has_pointers && piece.size <= MAX_INLINE_COMPARED_BYTES;
+        let must_be_typed = piece.has_pointers && piece.size <= MAX_INLINE_COMPARED_WORDS * word_size();
         let few_scalars = piece.scalars.as_ref().filter(|scalars| scalars.len() <= MAX_INLINE_SCALARS || must_be_typed);
         // These may panic, but only if all before them is equal.
         if matches!(piece.comparison, Comparison::Interface | Comparison::EmptyInterface | Comparison::Composite) {
@@ -116,11 +116,11 @@ impl Comparer<'_> {
         }
         let results = match (piece.comparison, few_scalars) {
             (Comparison::String, _) => {
-                self.scalars(Ty::I64, WORD);
+                self.scalars(Ty::I64, word_size());
                 return self.postponed.push(self.addresses);
             }
             (Comparison::Interface | Comparison::EmptyInterface, _) => {
-                let (table, [x, y]) = (self.scalars(Ty::RawPtr, 0), self.load(Ty::Ptr, WORD));
+                let (table, [x, y]) = (self.scalars(Ty::RawPtr, 0), self.load(Ty::Ptr, word_size()));
                 let equal =
                     if piece.comparison == Comparison::Interface { Runtime::IfaceEqual } else { Runtime::EfaceEqual };
                 equal.call(self.builder, &[table, x, y])
@@ -137,7 +137,7 @@ impl Comparer<'_> {
 
     fn catch_up(&mut self) {
         for [p, q] in std::mem::take(self.postponed) {
-            let args = [(Ty::Ptr, p, 0), (Ty::Ptr, q, 0), (Ty::I64, p, WORD as i64)];
+            let args = [(Ty::Ptr, p, 0), (Ty::Ptr, q, 0), (Ty::I64, p, word_size() as i64)];
             let args = args.map(|(ty, address, offset)| self.builder.load(ty, address, offset));
             let equal = Runtime::MemEqual.call(self.builder, &args);
             self.require(equal[0]);

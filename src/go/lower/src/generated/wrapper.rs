@@ -5,7 +5,7 @@ use ingot_data::{Symbols, package_prefix, pointer_ty, ssa_parts};
 use ingot_runtime::Runtime;
 use ingot_ssa::{
     Abi, Args, Attrs, Aux, Builder, Func, Likely, Mark, Op, Part, Passing, Sig, Sym, Symbol, SymbolKind, Ty, ValueId,
-    WORD,
+    word_align, word_size,
 };
 use ingot_types::{Kind, Member, MethodSelection, Type};
 
@@ -160,7 +160,7 @@ impl<'a> Wrapper<'a> {
         let name = format!("{}{}", decl.name(), if args.is_empty() { "" } else { "[...]" });
         let (prefix, method) = (package_prefix(decl.package()), self.method.member.name);
         let message = format!("value method {prefix}.{name}.{method} called using nil *{name} pointer");
-        let header = self.symbols.constant(2 * WORD, WORD, |data| {
+        let header = self.symbols.constant(2 * word_size(), word_align(), |data| {
             crate::statics::write_string(self.symbols, data, 0, message.as_bytes());
             Some(())
         });

@@ -4,7 +4,7 @@ use ingot_base::name;
 use ingot_data::Symbols;
 use ingot_object::go::{Data, RelocKind};
 use ingot_runtime::{Statics, Word};
-use ingot_ssa::{Abi, Sym, WORD};
+use ingot_ssa::{Abi, Sym, word_align, word_size};
 use ingot_types::tree::{Call, Callee, Expr, ExprKind, UnaryOp};
 use ingot_types::{Basic, Kind, Subst, Type, Value};
 
@@ -41,10 +41,10 @@ impl Statics for Lowerer<'_> {
     }
 
     fn words(&self, words: &[Word]) -> Sym {
-        let constant = self.symbols.constant(words.len() as u64 * WORD, WORD, |data| {
-            for (offset, &word) in (0..).step_by(WORD as usize).zip(words) {
+        let constant = self.symbols.constant(words.len() as u64 * word_size(), word_align(), |data| {
+            for (offset, &word) in (0..).step_by(word_size() as usize).zip(words) {
                 match word {
-                    Word::Bits(bits) => data.set_int(offset, WORD, bits),
+                    Word::Bits(bits) => data.set_int(offset, word_size(), bits),
                     Word::Address(target) => data.set_reloc(offset, RelocKind::Address, target, 0),
                 };
             }
@@ -64,7 +64,7 @@ pub(crate) fn write_string(symbols: &Symbols, data: &mut Data, offset: u64, byte
     if !bytes.is_empty() {
         data.set_reloc(offset, RelocKind::Address, symbols.string(bytes), 0);
     }
-    data.set_int(offset + WORD, WORD, bytes.len() as u64);
+    data.set_int(offset + word_size(), word_size(), bytes.len() as u64);
 }
 
 #[derive(Clone, Copy)]
@@ -134,9 +134,9 @@ impl Constants<'_> {
     fn interface(self, data: &mut Data, offset: u64, interface: Type, value: &Expr) -> Option<()> {
         let concrete = self.ty(value);
         if concrete.is_direct_interface() {
-            self.write(data, offset + WORD, value)?;
+            self.write(data, offset + word_size(), value)?;
         } else {
-            data.set_reloc(offset + WORD, RelocKind::Address, self.image(value)?, 0);
+            data.set_reloc(offset + word_size(), RelocKind::Address, self.image(value)?, 0);
         }
         self.type_word(data, offset, interface, concrete);
         Some(())

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use ingot_base::Diagnostic;
 use ingot_data::Symbols;
 use ingot_object::go::{Data, RelocKind};
-use ingot_ssa::WORD;
+use ingot_ssa::{word_align, word_size};
 use ingot_types::Embed;
 
 use super::write_string;
 
 /// A name, the contents, and a hash that package `embed` never reads.
-const ENTRY_BYTES: u64 = 6 * WORD;
+const ENTRY_WORDS: u64 = 6;
 
 #[derive(Clone, Debug)]
 pub struct EmbedPattern {
@@ -44,15 +44,19 @@ pub(super) fn only_file<'a>(directive: &Embed, files: &Files<'a>) -> Result<&'a 
 pub(super) fn write_file_system(symbols: &Symbols, variable: &mut Data, files: &Files) {
     let entries = entries(files);
     let count = entries.len() as u64;
-    let array = symbols.constant(count * ENTRY_BYTES, WORD, |data| {
-        for (offset, (name, contents)) in (0..).step_by(ENTRY_BYTES as usize).zip(entries) {
+    let array = symbols.constant(count * ENTRY_WORDS * word_size(), word_align(), |data| {
+        for (offset, (name, contents)) in (0..).step_by((ENTRY_WORDS * word_size()) as usize).zip(entries) {
             write_string(symbols, data, offset, name.as_bytes());
-            write_string(symbols, data, offset + 2 * WORD, contents);
+            write_string(symbols, data, offset + 2 * word_size(), contents);
         }
         Some(())
     });
-    let slice = symbols.constant(3 * WORD, WORD, |data| {
-        data.set_reloc(0, RelocKind::Address, array?, 0).set_int(WORD, WORD, count).set_int(2 * WORD, WORD, count);
+    let slice = symbols.constant(3 * word_size(), word_align(), |data| {
+        data.set_reloc(0, RelocKind::Address, array?, 0).set_int(word_size(), word_size(), count).set_int(
+            2 * word_size(),
+            word_size(),
+            count,
+        );
         Some(())
     });
     variable.set_reloc(0, RelocKind::Address, slice.expect("the entries are constant"), 0);

@@ -4,7 +4,7 @@ use ingot_base::{Diagnostic, Pos};
 use ingot_data::{Symbols, package_func};
 use ingot_object::go::{Data, DataKind, Flags, Reloc, RelocKind};
 use ingot_release::packages::is_in_fips_module;
-use ingot_ssa::{Sym, WORD};
+use ingot_ssa::{Sym, word_size};
 use ingot_types::tree::{Builtin, Expr, ExprKind, Function, Place, Stmt, StmtKind, Values};
 use ingot_types::{Basic, CheckedPackage, Global, Kind, Subst, Type, Value};
 use rustc_hash::FxHashMap;
@@ -223,7 +223,11 @@ impl<'a> Planner<'a, '_> {
 
     /// Gives the array behind the slice.
     fn new_slice(&mut self, header: Spot, elem: Type, len: u64, pos: Pos) -> Spot {
-        self.data(header).set_int(header.offset + WORD, WORD, len).set_int(header.offset + 2 * WORD, WORD, len);
+        self.data(header).set_int(header.offset + word_size(), word_size(), len).set_int(
+            header.offset + 2 * word_size(),
+            word_size(),
+            len,
+        );
         self.new_object(header, elem.array_of(len), pos)
     }
 
@@ -233,7 +237,7 @@ impl<'a> Planner<'a, '_> {
     }
 
     fn interface(&mut self, spot: Spot, interface: Type, value: &'a Expr) -> Option<()> {
-        let (constants, word, pending) = (self.constants, spot.plus(WORD), self.remainder.len());
+        let (constants, word, pending) = (self.constants, spot.plus(word_size()), self.remainder.len());
         if value.ty.is_direct_interface() {
             self.try_assign(word, value)?;
         } else {

@@ -1,7 +1,7 @@
 //! Data symbols, and a little writer for their contents.
 
 use ingot_release::object::{LinkerNumbers, flag};
-use ingot_ssa::{Sym, WORD};
+use ingot_ssa::{Sym, word_size};
 use serde::{Deserialize, Serialize};
 
 /// The definition of a data symbol.
@@ -96,7 +96,7 @@ pub enum RelocKind {
 impl RelocKind {
     pub fn size(self) -> u8 {
         match self {
-            RelocKind::Address | RelocKind::WeakAddress => WORD as u8,
+            RelocKind::Address | RelocKind::WeakAddress => word_size() as u8,
             RelocKind::Offset | RelocKind::WeakOffset | RelocKind::MethodOffset => 4,
             _ => 0,
         }

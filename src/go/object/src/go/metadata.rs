@@ -3,7 +3,7 @@
 use ingot_base::Name;
 use ingot_codegen::{Bitmaps, Fact, Shown, ShownArguments, StackObject, stack_argument_maps};
 use ingot_release::runtime::listing;
-use ingot_ssa::{Layout, Sig, Sym, WORD};
+use ingot_ssa::{Layout, Sig, Sym, word_align, word_size};
 
 use super::Data;
 
@@ -57,7 +57,7 @@ impl Blob {
             BlobRole::PcTable => 0,
             BlobRole::Notes => 1,
             BlobRole::Bitmaps | BlobRole::UnwindInfo => 4,
-            BlobRole::StackObjects | BlobRole::PointerMask => WORD as u32,
+            BlobRole::StackObjects | BlobRole::PointerMask => word_align() as u32,
             BlobRole::Constant => self.bytes.len() as u32,
         }
     }
@@ -132,8 +132,8 @@ pub(super) fn stack_objects(objects: &[StackObject]) -> Blob {
 }
 
 fn pointer_mask(layout: Layout) -> Blob {
-    let mut mask = vec![0; (layout.pointer_bytes() / WORD).div_ceil(8).next_multiple_of(WORD) as usize];
-    layout.each_pointer(0, &mut |offset| mask[(offset / WORD / 8) as usize] |= 1 << (offset / WORD % 8));
+    let mut mask = vec![0; (layout.pointer_bytes() / word_size()).div_ceil(8).next_multiple_of(word_size()) as usize];
+    layout.each_pointer(0, &mut |offset| mask[(offset / word_size() / 8) as usize] |= 1 << (offset / word_size() % 8));
     Blob::new(BlobRole::PointerMask, mask)
 }
 
@@ -141,7 +141,7 @@ fn pointer_mask(layout: Layout) -> Blob {
 pub(super) fn open_defers(depth: u32) -> Blob {
     let mut bytes = Vec::new();
     put_varint(&mut bytes, depth);
-    put_varint(&mut bytes, depth - WORD as u32);
+    put_varint(&mut bytes, depth - word_size() as u32);
     Blob::new(BlobRole::Notes, bytes)
 }
 

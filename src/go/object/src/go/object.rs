@@ -5,7 +5,7 @@ use ingot_codegen::{self as codegen, RelocTarget};
 use ingot_release::Release;
 use ingot_release::object::{AuxKind, Kind, LinkerNumbers, STANDARD_LIBRARY, flag, reloc};
 use ingot_release::packages::is_in_fips_module;
-use ingot_ssa::{Abi, Inline, Sym, SymbolKind, WORD};
+use ingot_ssa::{Abi, Inline, Sym, SymbolKind, word_align, word_size};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -306,14 +306,14 @@ impl Writer {
     fn jump_table(&mut self, function: &Function, offsets: &[u32]) -> SymRef {
         let code = self.refer(function.sym);
         let entry = |(index, &offset): (usize, &u32)| {
-            self.data_reloc(index as u32 * WORD as u32, RelocKind::Address, code, offset.into())
+            self.data_reloc(index as u32 * word_size() as u32, RelocKind::Address, code, offset.into())
         };
         let relocs = offsets.iter().enumerate().map(entry).collect();
-        let bytes = vec![0; offsets.len() * WORD as usize];
+        let bytes = vec![0; offsets.len() * word_size() as usize];
         let header = Header {
             name: self.tables.unique_string(format_args!("{}.jump{}", function.sym, self.unnamed.len())),
             linkage: Linkage::FileLocal,
-            align: WORD as u32,
+            align: word_align() as u32,
             ..Header::unnamed(Kind::ReadOnly, bytes.len())
         };
         self.add_unnamed(Unnamed { header, bytes, relocs, func_info: None })
@@ -355,7 +355,7 @@ impl Writer {
 
 /// With an alignment of 0, the linker goes by size itself.
 fn alignment(data: &Data) -> u32 {
-    let by_size = 1 << data.size.clamp(1, WORD).ilog2();
+    let by_size = 1 << data.size.clamp(1, word_align()).ilog2();
     if data.align != 0 && codegen::runtime::is_aligned_to_size(data.sym) { data.align.max(by_size) } else { data.align }
 }
 

@@ -2,11 +2,10 @@
 
 use ingot_codegen::Runtime;
 use ingot_release::runtime;
-use ingot_ssa::WORD;
 
 pub const RUNTIME: Runtime = Runtime {
-    stack_guard: (runtime::STACK_GUARD_WORD * WORD) as i32,
-    system_stack_guard: (runtime::SYSTEM_STACK_GUARD_WORD * WORD) as i32,
+    stack_guard_word: runtime::STACK_GUARD_WORD,
+    system_stack_guard_word: runtime::SYSTEM_STACK_GUARD_WORD,
     grow_stack: runtime::GROW_STACK,
     grow_stack_with_context: runtime::GROW_STACK_WITH_CONTEXT,
     grow_system_stack: runtime::GROW_SYSTEM_STACK,

@@ -12,7 +12,7 @@
 mod check;
 mod need;
 
-use ingot_ssa::{Aux, Editor, Func, Likely, Op, Sym, Symbol, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, Editor, Func, Likely, Op, Sym, Symbol, Ty, ValueId, word_size};
 use smallvec::SmallVec;
 
 pub use check::{Barriers, check_barriers};
@@ -26,13 +26,13 @@ const MAX_SLOTS: usize = ingot_release::runtime::WRITE_BARRIERS.len();
 /// The most writes that share a test. All their operands are live at once.
 const MAX_WRITES: usize = 6;
 /// A copy or a clearing with pointers further in than this is reported by a call.
-const MAX_INLINE_BYTES: u64 = 4 * WORD;
+const MAX_INLINE_WORDS: u64 = 4;
 
 /// The descriptors that the barriers of a function may come to name, whatever passes run before they are inserted.
 pub fn barrier_descriptors(func: &Func) -> impl Iterator<Item = Sym> + '_ {
     let writes = func.live_values().map(|id| &func[id]).filter(|value| matches!(value.op, Op::Move | Op::Zero));
     writes.filter_map(|write| {
-        let layout = write.aux.layout().filter(|layout| layout.pointer_bytes() > MAX_INLINE_BYTES)?;
+        let layout = write.aux.layout().filter(|layout| layout.pointer_bytes() > MAX_INLINE_WORDS * word_size())?;
         layout.descriptor.filter(|_| !need::is_always_in_frame(func, write.args[0]))
     })
 }
@@ -129,10 +129,12 @@ fn report(editor: &mut Editor, writes: impl Iterator<Item = (ValueId, Need)>) {
                 add(need.new, Pointer::Value(from));
                 add(need.old, Pointer::At(to, 0));
             }
-            Some(layout) if layout.pointer_bytes() <= MAX_INLINE_BYTES => layout.each_pointer(0, &mut |offset| {
-                add(need.new, Pointer::At(from, offset));
-                add(need.old, Pointer::At(to, offset));
-            }),
+            Some(layout) if layout.pointer_bytes() <= MAX_INLINE_WORDS * word_size() => {
+                layout.each_pointer(0, &mut |offset| {
+                    add(need.new, Pointer::At(from, offset));
+                    add(need.old, Pointer::At(to, offset));
+                })
+            }
             Some(layout) => {
                 let descriptor = editor.descriptor(layout);
                 match op {
@@ -150,7 +152,7 @@ fn report(editor: &mut Editor, writes: impl Iterator<Item = (ValueId, Need)>) {
                 Pointer::Value(value) => value,
                 Pointer::At(address, offset) => editor.load(Ty::Ptr, address, offset),
             };
-            editor.store(buffer, slot as u64 * WORD, pointer);
+            editor.store(buffer, slot as u64 * word_size(), pointer);
         }
     }
 }

@@ -3,7 +3,7 @@
 //! While it marks, the collector wants both the pointer that a write removes and the one that it puts there, unless
 //! the write goes to a stack. It has no use for nil, for the address of a symbol or for that of a slot.
 
-use ingot_ssa::{Aux, Func, Layout, Op, Ty, ValueId, WORD};
+use ingot_ssa::{Aux, Func, Layout, Op, Ty, ValueId, word_size};
 use rustc_hash::FxHashSet;
 
 use crate::expand::is_allocator;
@@ -57,7 +57,7 @@ impl Fresh {
         while func[address].op == Op::OffPtr {
             (address, offset) = (func[address].args[0], offset.wrapping_add_signed(func[address].aux_int));
         }
-        let (first, end) = (offset / WORD, offset.saturating_add(size).div_ceil(WORD));
+        let (first, end) = (offset / word_size(), offset.saturating_add(size).div_ceil(word_size()));
         if self.object != Some(address) || end >= u128::BITS.into() {
             self.object = None;
             return false;

@@ -1,7 +1,9 @@
 //! Slices and maps, which start in the frame if they stay there and are small.
 
 use ingot_release::runtime::{MAP_EMPTY_GROUP, MAP_GROUP_SLOTS, MAP_GROUPS_WORD, MAP_HEADER_WORDS, MAP_SEED_WORD};
-use ingot_ssa::{Args, Attrs, Editor, Func, Layout, LayoutData, Likely, Op, Pointers, Ty, ValueId, WORD};
+use ingot_ssa::{
+    Args, Attrs, Editor, Func, Layout, LayoutData, Likely, Op, Pointers, Ty, ValueId, word_align, word_size,
+};
 use rustc_hash::FxHashMap;
 
 use super::{Allocators, Home, objects};
@@ -147,19 +149,24 @@ pub(super) fn make_map(
         let no_header = editor.constant(Ty::Ptr, 0);
         return editor.call(Runtime::MakeMap, &[descriptor, hint, no_header])[0];
     }
-    let pointers = vec![Pointers::Word { offset: MAP_GROUPS_WORD * WORD }];
-    let header = Layout::new(LayoutData { size: MAP_HEADER_WORDS * WORD, align: WORD, pointers, descriptor: None });
+    let pointers = vec![Pointers::Word { offset: MAP_GROUPS_WORD * word_size() }];
+    let header = Layout::new(LayoutData {
+        size: MAP_HEADER_WORDS * word_size(),
+        align: word_align(),
+        pointers,
+        descriptor: None,
+    });
     let header = editor.zeroed_slot(Ty::Ptr, header);
     let add_first_group = |editor: &mut Editor| {
         let (group, empty) = (editor.zeroed_slot(Ty::Ptr, group), editor.constant(Ty::I64, MAP_EMPTY_GROUP as i64));
         editor.store(group, 0, empty);
-        editor.store(header, MAP_GROUPS_WORD * WORD, group);
+        editor.store(header, MAP_GROUPS_WORD * word_size(), group);
     };
     match is_small {
         Some(true) => {
             add_first_group(editor);
             let seed = editor.call(Runtime::Rand, &[])[0];
-            editor.store(header, MAP_SEED_WORD * WORD, seed);
+            editor.store(header, MAP_SEED_WORD * word_size(), seed);
             return header;
         }
         Some(false) => {}

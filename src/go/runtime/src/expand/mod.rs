@@ -6,7 +6,7 @@ mod heap;
 mod objects;
 
 use ingot_release::runtime::{ITAB_METHODS_WORD, ITAB_TYPE_WORD};
-use ingot_ssa::{Args, Aux, Editor, Func, Op, Sym, Ty, ValueId, WORD};
+use ingot_ssa::{Args, Aux, Editor, Func, Op, Sym, Ty, ValueId, word_size};
 
 pub use self::heap::Allocators;
 pub(crate) use self::heap::is_allocator;
@@ -87,11 +87,11 @@ fn expand_in_place(editor: &mut Editor, id: ValueId, statics: &dyn Statics) -> b
         (Op::ItabType, _) => {
             let itab = value.args[0];
             editor.stand_at(id);
-            let args = [editor.offset(itab, ITAB_TYPE_WORD * WORD), editor.memory];
+            let args = [editor.offset(itab, ITAB_TYPE_WORD * word_size()), editor.memory];
             editor.func[id].reset(Op::Load, &args);
         }
         (Op::InterCall, _) => {
-            let (itab, offset) = (value.args[0], (ITAB_METHODS_WORD + value.aux_int as u64) * WORD);
+            let (itab, offset) = (value.args[0], (ITAB_METHODS_WORD + value.aux_int as u64) * word_size());
             editor.stand_at(id);
             let code = editor.load(Ty::RawPtr, itab, offset);
             let call = &mut editor.func[id];

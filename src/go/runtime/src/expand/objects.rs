@@ -1,6 +1,6 @@
 //! Variables, closures and the values in interfaces.
 
-use ingot_ssa::{Args, Aux, Editor, Func, Layout, Op, Sym, Symbol, Ty, ValueId, WORD};
+use ingot_ssa::{Args, Aux, Editor, Func, Layout, Op, Sym, Symbol, Ty, ValueId, word_size};
 use smallvec::SmallVec;
 
 use super::{Home, Statics, Word};
@@ -49,7 +49,7 @@ pub(super) fn closure(
         if home.in_frame { editor.undefined_slot(Ty::Ptr, layout) } else { home.heap.new_object(editor, layout) };
     let code = editor.address(Ty::RawPtr, code);
     editor.store(record, 0, code);
-    store_fields(editor, record, WORD, captures);
+    store_fields(editor, record, word_size(), captures);
     record
 }
 
@@ -105,7 +105,7 @@ fn boxed_byte(editor: &mut Editor, mut byte: ValueId) -> ValueId {
     if editor.func[byte].ty == Ty::Bool {
         byte = editor.op(Op::CvtBoolToUint8, Ty::I8, &[byte]);
     }
-    let (index, word) = (editor.op(Op::ZeroExt8to64, Ty::I64, &[byte]), editor.constant(Ty::I64, WORD as i64));
+    let (index, word) = (editor.op(Op::ZeroExt8to64, Ty::I64, &[byte]), editor.constant(Ty::I64, word_size() as i64));
     let offset = editor.op(Op::Mul64, Ty::I64, &[index, word]);
     let table = editor.address(Ty::Ptr, Symbol::read_data("runtime.staticuint64s"));
     editor.op(Op::AddPtr, Ty::Ptr, &[table, offset])
