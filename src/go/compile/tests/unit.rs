@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ingot_base::pool;
 use ingot_compile::{Options, Request, Source, Unit, analyse, write_object};
+use ingot_release::Release;
 use ingot_ssa::SymbolKind;
 
 const SOURCE: &str = "package p
@@ -15,12 +16,24 @@ func Pusher(l *list[*int]) func(*int) { return l.push }
 ";
 
 fn request() -> Request {
-    let options = Options { goos: "linux".into(), goarch: "amd64".into(), level: 1, ..Options::default() };
+    let options = Options {
+        release: Release::NEWEST,
+        goos: "linux".into(),
+        goarch: "amd64".into(),
+        level: 1,
+        object_header: "go object linux amd64".into(),
+        race: false,
+        no_optimise: false,
+        no_inline: false,
+        uniform: true,
+        explain: false,
+        listing: false,
+    };
     Request {
         path: "p".into(),
         sources: vec![Source { name: "p.go".into(), text: SOURCE.into() }],
         imports: Default::default(),
-        language: ingot_syntax::GoVersion::parse("go1.26").unwrap(),
+        language: Release::NEWEST.version,
         standard: false,
         symabis: None,
         embeds: Default::default(),
