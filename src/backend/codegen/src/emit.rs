@@ -1,13 +1,13 @@
 //! Walks the allocated function and has the target encode it.
 
 use cranelift_entity::SecondaryMap;
+use ingot_opt::Frequencies;
 use ingot_ssa::{BlockId, BlockKind, Func, Loc, Op, Ty, ValueId};
 use smallvec::SmallVec;
 
 use crate::allocate::{Allocation, Home, Step};
 use crate::flow::Flow;
 use crate::frame::FramePlan;
-use crate::frequency::Frequencies;
 use crate::layout::BlockLayout;
 use crate::lir::{Action, Instruction, Lir, indices};
 use crate::listing::{Item, Listing};

@@ -1,15 +1,18 @@
 //! The shape of the control flow: loops, rarely run blocks, and an order that keeps each loop together.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ingot_ssa::{BlockId, BlockKind, DomTree, Edge, Func, Likely, LoopId, LoopNest};
+use ingot_opt::{Estimate, Frequencies, Guesses};
+use ingot_ssa::{BlockId, BlockKind, DomTree, Edge, Func, LoopId, LoopNest};
 use smallvec::SmallVec;
+
+use crate::lir::Lir;
 
 pub(crate) struct Flow {
     pub dom: DomTree,
     pub loops: LoopNest,
     /// Each block comes after its predecessors, except along the edges that close cycles.
     pub order: Vec<BlockId>,
-    cold: EntitySet<BlockId>,
+    estimate: Estimate,
     /// The ranks, rising, of the blocks at which a cycle that has several entries closes.
     tangles: Vec<u32>,
 }
@@ -33,10 +36,10 @@ impl Flow {
     pub fn new(func: &Func) -> Flow {
         let dom = DomTree::new(func);
         let loops = LoopNest::new(func, &dom);
-        let cold = cold_blocks(func, &dom, &loops);
-        let order = nested_order(func, &dom, &loops, &cold);
+        let estimate = Estimate::new(func, &dom, &loops);
+        let order = nested_order(func, &dom, &loops, &estimate);
         let tangles = if loops.irreducible { tangles(func, &dom) } else { Vec::new() };
-        Flow { dom, loops, order, cold, tangles }
+        Flow { dom, loops, order, estimate, tangles }
     }
 
     /// Whether `below` is sure to run at most once for each run of `above`, which dominates it.
@@ -48,7 +51,11 @@ impl Flow {
     }
 
     pub fn is_cold(&self, block: BlockId) -> bool {
-        self.cold.contains(block)
+        self.estimate.is_cold(block)
+    }
+
+    pub fn frequencies(&self, func: &Func, lir: &Lir, guesses: &Guesses) -> Frequencies {
+        Frequencies::new(func, &self.loops, &self.order, &self.estimate, guesses, |block| lir.block(block).calls)
     }
 }
 
@@ -59,42 +66,8 @@ fn tangles(func: &Func, dom: &DomTree) -> Vec<u32> {
     closing.map(|block| dom.rank(block)).collect()
 }
 
-/// The blocks that can only end in a panic, and those that only unlikely edges reach.
-fn cold_blocks(func: &Func, dom: &DomTree, loops: &LoopNest) -> EntitySet<BlockId> {
-    let mut cold = EntitySet::with_capacity(func.blocks.len());
-    for &id in dom.reverse_postorder().iter().rev() {
-        if func[id].kind != BlockKind::Ret && func[id].succs.iter().all(|edge| cold.contains(edge.block)) {
-            cold.insert(id);
-        }
-    }
-    if cold.contains(func.entry()) {
-        cold.clear();
-    }
-    for &id in &dom.reverse_postorder()[1..] {
-        let is_rare = |edge: &Edge| {
-            // However unlikely each time round, some way out of a loop is taken.
-            let leaves_loop = loops.depth(id) < loops.depth(edge.block);
-            cold.contains(edge.block) || (is_unlikely(func, *edge) && !leaves_loop)
-        };
-        if func[id].preds.iter().filter(|edge| dom.rank(edge.block) < dom.rank(id)).all(is_rare) {
-            cold.insert(id);
-        }
-    }
-    cold
-}
-
-/// `edge` is an entry of a predecessor list.
-fn is_unlikely(func: &Func, edge: Edge) -> bool {
-    let from = &func[edge.block];
-    match from.likely {
-        Likely::First => edge.index != 0,
-        Likely::Second => edge.index == 0,
-        Likely::Unknown => from.kind == BlockKind::Defer && edge.index != 0,
-    }
-}
-
 /// A topological order that finishes a loop before it goes on, and otherwise follows the block just placed.
-fn nested_order(func: &Func, dom: &DomTree, loops: &LoopNest, cold: &EntitySet<BlockId>) -> Vec<BlockId> {
+fn nested_order(func: &Func, dom: &DomTree, loops: &LoopNest, estimate: &Estimate) -> Vec<BlockId> {
     let goes_forward = |from, to| dom.rank(from) < dom.rank(to);
     let mut waiting: SecondaryMap<BlockId, u32> = func.block_map();
     for &block in &func.order {
@@ -109,7 +82,7 @@ fn nested_order(func: &Func, dom: &DomTree, loops: &LoopNest, cold: &EntitySet<B
         order.push(block);
         for wanted_cold in [true, false] {
             for succ in func[block].succs.iter().rev().map(|edge| edge.block) {
-                if cold.contains(succ) != wanted_cold || !goes_forward(block, succ) {
+                if estimate.is_cold(succ) != wanted_cold || !goes_forward(block, succ) {
                     continue;
                 }
                 waiting[succ] -= 1;

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
+use ingot_opt::Frequencies;
 use ingot_ssa::{BlockId, BlockKind, Func, LoopId};
 
 use crate::emit::Program;
 use crate::flow::Flow;
-use crate::frequency::Frequencies;
 use crate::shortcuts;
 
 pub(crate) struct BlockLayout {

@@ -14,7 +14,6 @@ mod flags;
 mod flow;
 mod foreign;
 mod frame;
-mod frequency;
 mod inlines;
 mod layout;
 mod lir;

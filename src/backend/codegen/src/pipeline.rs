@@ -1,13 +1,12 @@
 //! Runs the steps of code generation. [`ingot_opt::PIPELINE`] gives the reasons for their order.
 
 use ingot_base::{Diagnostic, Pos};
-use ingot_opt::{Step, run_optional_pass, run_pass, run_step};
+use ingot_opt::{Guesses, Step, run_optional_pass, run_pass, run_step};
 use ingot_ssa::{Attrs, Func, Mark, Sym, word_size};
 
 use crate::emit::Program;
 use crate::flow::{Flow, split_critical_edges};
 use crate::frame::{MAX_FRAME_SIZE, Planner, exposed_slots};
-use crate::frequency::{Frequencies, Hunches};
 use crate::listing::Listing;
 use crate::verify::{self, Reads};
 use crate::{
@@ -61,7 +60,7 @@ pub fn compile(
     let exposed = run_step(sym, Step::Exposure, || exposed_slots(&func));
     let given_reads = ingot_opt::verifying().then(|| Reads::of(&func));
     run_optional_pass(&mut func, Step::Returns, returns::separate_returns);
-    let hunches = run_step(sym, Step::Guesses, || Hunches::new(&func));
+    let guesses = run_step(sym, Step::Guesses, || Guesses::new(&func));
     run_pass(&mut func, Step::Isel, |func| target.select(func));
     run_pass(&mut func, Step::Deadcode, ingot_opt::remove_dead_code);
     let reads = given_reads.map(|given| {
@@ -76,7 +75,7 @@ pub fn compile(
     let func = &func;
     let flow = &run_step(sym, Step::Flow, || Flow::new(func));
     let lir = &run_step(sym, Step::Instructions, || lir::build(func, flow, target));
-    let frequencies = &run_step(sym, Step::Frequencies, || Frequencies::new(func, flow, lir, &hunches));
+    let frequencies = &run_step(sym, Step::Frequencies, || flow.frequencies(func, lir, &guesses));
     let mut allocation = run_step(sym, Step::Regalloc, || allocate::allocate(func, flow, lir, frequencies, target));
     let arguments = ShownArguments::new(&sig, &convention.own);
     let (shown, c) = (&arguments.registers, target.c_convention());

@@ -82,7 +82,14 @@ fn merge_with_predecessor(func: &mut Func, second: BlockId) -> Option<()> {
     if failing == 0 {
         func.swap_succs(second);
     }
-    func[second].likely = Likely::Unknown;
+    func[second].likely = both(func[entry.block].likely.chance(entry.index as usize), func[second].likely.chance(0));
     func.keep_only_succ(entry.block, entry.index as usize);
     Some(())
+}
+
+/// The weights of a branch that goes its first way if two tests in a row would have passed.
+fn both(first: Option<f32>, second: Option<f32>) -> Likely {
+    const RUNS: f32 = 1e6;
+    let Some((first, second)) = first.zip(second) else { return Likely::Unknown };
+    Likely::Weights([first * second, 1.0 - first * second].map(|chance| (chance * RUNS).round() as u32))
 }

@@ -4,13 +4,13 @@
 
 mod alias;
 mod bounds;
-mod cold;
 mod combine;
 mod cse;
 mod deadcode;
 mod duplicate;
 mod edit;
 mod forward;
+mod frequency;
 mod fuse;
 mod inline;
 mod intervals;
@@ -31,9 +31,9 @@ mod stores;
 mod thread;
 mod watch;
 
-pub use cold::cold_blocks;
 pub use cse::run as share_values;
 pub use deadcode::run as remove_dead_code;
+pub use frequency::{Estimate, Frequencies, Guesses};
 pub use inline::{
     Bodies, InlineBody, MAX_FRAME_OBJECT, Specialisation, inline, inline_in_rounds, inline_recursion, specialise,
 };

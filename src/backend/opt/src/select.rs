@@ -1,10 +1,11 @@
 //! If-conversion: a branch that only chooses between cheap values becomes a conditional move.
 
 use cranelift_entity::EntitySet;
-use ingot_ssa::{Args, BlockId, BlockKind, Edge, Editor, Func, Likely, Op, Ty, Value, ValueId};
+use ingot_ssa::{Args, BlockId, BlockKind, Edge, Editor, Func, Op, Ty, Value, ValueId};
 use smallvec::{SmallVec, smallvec};
 
 use crate::edit::{is_constant, phis, same_constant};
+use crate::frequency::rare_succ;
 use crate::inline::size_of;
 use crate::rules::is_division;
 use crate::{Pass, Step};
@@ -58,7 +59,7 @@ pub(crate) fn may_speculate(value: &Value) -> bool {
 }
 
 fn diamond(func: &Func, block: BlockId) -> Option<[Side; 2]> {
-    if func[block].kind != BlockKind::If || func[block].likely != Likely::Unknown {
+    if func[block].kind != BlockKind::If || rare_succ(func, block).is_some() {
         return None;
     }
     let side = |index: usize| {

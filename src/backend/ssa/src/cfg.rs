@@ -24,6 +24,16 @@ pub enum Likely {
     Unknown,
     First,
     Second,
+    /// How often it has gone each way, as a profile tells. Only the ratio matters, so a copy of the branch keeps them.
+    Weights([u32; 2]),
+}
+
+impl Likely {
+    /// The share of its runs that take a successor, if it has weights and has run at all.
+    pub fn chance(self, succ_index: usize) -> Option<f32> {
+        let Likely::Weights(weights) = self else { return None };
+        (weights != [0, 0]).then(|| weights[succ_index] as f32 / (weights[0] as f32 + weights[1] as f32))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -131,6 +141,7 @@ impl Func {
             Likely::Unknown => Likely::Unknown,
             Likely::First => Likely::Second,
             Likely::Second => Likely::First,
+            Likely::Weights([first, second]) => Likely::Weights([second, first]),
         };
     }
 

@@ -14,10 +14,10 @@ mod tests;
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
+use ingot_opt::Frequencies;
 use ingot_ssa::{BlockId, Func};
 
 use crate::flow::Flow;
-use crate::frequency::Frequencies;
 use crate::lir::{Lir, indices};
 use crate::{Reg, Target};
 

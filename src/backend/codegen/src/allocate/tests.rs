@@ -2,13 +2,13 @@
 
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ingot_base::Pos;
+use ingot_opt::Guesses;
 use ingot_ssa::{Abi, BlockId, BlockKind, Func, Likely, Sig, Signature, Symbol, ValueId};
 use proptest::prelude::{Just, Rng, Strategy, any, proptest};
 use proptest::test_runner::{Config, RngSeed, TestRng};
 
 use super::{check, greedy, ion};
 use crate::flow::{Flow, split_critical_edges};
-use crate::frequency::{Frequencies, Hunches};
 use crate::lir::{Action, Instruction, Lir, LirBlock, Operand, Origin, Role, VirtualInfo, VirtualReg};
 use crate::{Machine, Reg, RegClass, RegSet};
 
@@ -161,7 +161,7 @@ fn allocate_and_check(mut random: TestRng, size: usize) {
     let func = &graph(&mut random, size);
     let flow = &Flow::new(func);
     let lir = &instructions(random, func, flow);
-    let frequencies = &Frequencies::new(func, flow, lir, &Hunches::default());
+    let frequencies = &flow.frequencies(func, lir, &Guesses::default());
     for max_live in [usize::MAX, 6, 1] {
         check::check(func, lir, &greedy::allocate(func, flow, lir, frequencies, &MACHINE, max_live));
     }

@@ -12,6 +12,7 @@ mod maps;
 mod packing;
 
 use cranelift_entity::EntitySet;
+use ingot_opt::Frequencies;
 use ingot_ssa::{Attrs, Aux, BlockKind, Func, Op, SlotId, Ty, word_size};
 use rustc_hash::FxHashMap;
 
@@ -23,7 +24,6 @@ use crate::abi::{Convention, Location, SlotHome};
 use crate::allocate::Allocation;
 use crate::bits::Bits;
 use crate::flow::Flow;
-use crate::frequency::Frequencies;
 use crate::lir::{Action, Lir, Role};
 use crate::{CConvention, Frame, Machine, Reg, RegSet, RegisterArg, foreign};
 use cells::Cells;

@@ -8,7 +8,7 @@ use super::Bodies;
 use super::callbacks::{self, Callback};
 use super::frame::FrameUse;
 use super::policy::{self, MAX_COPIED_BYTES};
-use crate::cold::{cold_blocks, doomed_blocks};
+use crate::frequency::{Estimate, doomed_blocks};
 
 /// What a call adds to the `cost` of its caller: enough that a function with two is no longer trivial.
 const CALL_COST: u32 = 30;
@@ -135,9 +135,9 @@ impl InlineBody {
 
 fn warm_size(func: &Func) -> u32 {
     let dom = DomTree::new(func);
-    let cold = cold_blocks(func, &dom, &LoopNest::new(func, &dom));
+    let estimate = Estimate::new(func, &dom, &LoopNest::new(func, &dom));
     let of_block = |block: &Block| block.values.iter().map(|&value| size_of(func, &func[value])).sum::<u32>();
-    let warm = func.order.iter().filter(|&&block| !cold.contains(block)).map(|&block| &func[block]);
+    let warm = func.order.iter().filter(|&&block| !estimate.is_cold(block)).map(|&block| &func[block]);
     warm.map(|block| of_block(block) + branches(block)).sum()
 }
 

@@ -4,13 +4,12 @@
 //! counts on it to keep objects off the heap and the runtime to keep its stacks shallow. Beyond it, a larger body
 //! must earn its place at each call: by a loop around it, by constant arguments, or by a function that it is handed.
 
-use cranelift_entity::EntitySet;
-use ingot_ssa::{Attrs, BlockId, DomTree, Func, LoopNest, Op, ValueId};
+use ingot_ssa::{Attrs, DomTree, Func, LoopNest, Op, ValueId};
 
 use super::Call;
 use super::body::{Weight, weigh};
 use super::frame::object_bytes;
-use crate::cold_blocks;
+use crate::frequency::{Estimate, runs_every_turn};
 
 const TRIVIAL_COST: u32 = 50;
 const TRIVIAL_SIZE: u32 = 130;
@@ -65,21 +64,21 @@ pub(super) struct Policy<'a> {
     values: usize,
     /// What they have taken of the budget for frames.
     frame_bytes: Option<u64>,
-    profile: Option<Profile>,
+    survey: Option<Survey>,
 }
 
 /// What only the decisions about larger bodies need.
-struct Profile {
+struct Survey {
     dom: DomTree,
     nest: LoopNest,
-    cold: EntitySet<BlockId>,
+    estimate: Estimate,
     is_trivial: bool,
 }
 
 impl<'a> Policy<'a> {
     pub fn new(caller: &'a Func) -> Self {
         let values = caller.order.iter().map(|&block| caller[block].values.len()).sum();
-        Policy { caller, values, frame_bytes: None, profile: None }
+        Policy { caller, values, frame_bytes: None, survey: None }
     }
 
     /// `count` is how many calls in the caller go to the same function.
@@ -141,20 +140,20 @@ impl<'a> Policy<'a> {
         if (caller.attrs | body.func.attrs).intersects(Attrs::NO_SPLIT | Attrs::RUNTIME) {
             return 0;
         }
-        let profile = self.profile.get_or_insert_with(|| {
+        let survey = self.survey.get_or_insert_with(|| {
             let dom = DomTree::new(caller);
             let nest = LoopNest::new(caller, &dom);
-            Profile { cold: cold_blocks(caller, &dom, &nest), dom, nest, is_trivial: is_trivial(weigh(caller)) }
+            Survey { estimate: Estimate::new(caller, &dom, &nest), dom, nest, is_trivial: is_trivial(weigh(caller)) }
         });
         let block = caller[call.value].block;
         let any_argument = |params: u64, test: fn(&Func, ValueId) -> bool| {
             let mut args = call.args(caller).iter().take(64).enumerate();
             args.any(|(index, &arg)| params >> index & 1 == 1 && test(caller, caller.resolve(arg)))
         };
-        let repeats = profile.repeats(caller, call.value);
+        let repeats = survey.repeats(caller, call.value);
         let is_known_itab = |func: &Func, arg: ValueId| func[arg].op == Op::Itab;
         let calls_known_itab = any_argument(body.roles.called, is_known_itab);
-        if profile.cold.contains(block) {
+        if survey.estimate.is_cold(block) {
             0
         } else if any_argument(body.roles.called, is_known_func) || repeats && calls_known_itab {
             KNOWN_CALLEE_SIZE
@@ -162,7 +161,7 @@ impl<'a> Policy<'a> {
             CLOSURE_SIZE
         } else if repeats {
             if body.warm_size <= IN_LOOP_SIZE { IN_LOOP_WHOLE_SIZE } else { 0 }
-        } else if profile.is_trivial {
+        } else if survey.is_trivial {
             // Its author has most likely kept the slow path apart, so that the rest can be inlined.
             0
         } else if calls_known_itab || any_argument(body.roles.steering, |func, arg| func[arg].as_const().is_some()) {
@@ -173,14 +172,14 @@ impl<'a> Policy<'a> {
     }
 }
 
-impl Profile {
+impl Survey {
     /// Whether a call is in a loop. One that an inlined body makes only on some paths is likely to be its slow path.
     fn repeats(&self, func: &Func, call: ValueId) -> bool {
         let (block, site) = (func[call].block, func[call].loc.site);
         self.nest.of(block).is_some_and(|id| {
-            let mut latches =
-                func[self.nest.loops[id].header].preds.iter().filter(|it| self.nest.contains(id, it.block));
-            func.sites[site].inline.is_none() || latches.all(|latch| self.dom.dominates(block, latch.block))
+            let is_usual =
+                || func.sites[site].inline.is_none() || runs_every_turn(func, &self.dom, &self.nest, id, block);
+            self.nest.enclosing(id).any(|around| self.estimate.repeats(self.nest.loops[around].header)) && is_usual()
         })
     }
 }

@@ -12,7 +12,7 @@ use ingot_ssa::{Args, Attrs, Aux, Builder, DomTree, Func, LoopNest, Op, Param, S
 use super::callbacks::Callback;
 use super::policy::is_trivial;
 use super::{Bodies, Call, InlineBody, closure_maker, splice};
-use crate::cold_blocks;
+use crate::Estimate;
 
 /// Each is passed on at every call among the copies.
 const MAX_CAPTURES: usize = 6;
@@ -41,8 +41,8 @@ pub fn specialise(func: &mut Func, package: Name, bodies: &Bodies) -> Vec<Specia
     let mut found: Vec<_> = func.live_values().filter_map(|call| known_callbacks(func, call, bodies)).collect();
     if !found.is_empty() {
         let dom = DomTree::new(func);
-        let cold = cold_blocks(func, &dom, &LoopNest::new(func, &dom));
-        found.retain(|(call, _)| !cold.contains(func[call.value].block));
+        let estimate = Estimate::new(func, &dom, &LoopNest::new(func, &dom));
+        found.retain(|(call, _)| !estimate.is_cold(func[call.value].block));
     }
     found.into_iter().map(|(call, params)| redirect(func, call, &params, package)).collect()
 }

@@ -8,7 +8,7 @@ use crate::alias::{Aliases, Region};
 use crate::duplicate::Duplicator;
 use crate::edit::phis;
 use crate::forward::Forwarder;
-use crate::{Pass, Step, cold_blocks, deadcode};
+use crate::{Estimate, Pass, Step, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
     step: Step::Peel,
@@ -26,11 +26,12 @@ fn run(func: &mut Func) -> bool {
     // A loop in the runtime may wait for another thread with plain loads.
     let Some(loops) = Loops::find(func).filter(|_| !func.attrs.contains(Attrs::RUNTIME)) else { return false };
     let forwarder = Forwarder { dom: &loops.dom, aliases: Aliases::new(func) };
-    let cold = cold_blocks(func, &loops.dom, &loops.nest);
+    let estimate = Estimate::new(func, &loops.dom, &loops.nest);
     let pays = |body: &&Loop| {
         let has_variable = phis(func, body.header()).any(|phi| func[phi].ty != Ty::Mem);
         let size = body.size_of_copy(func).filter(|&size| size <= MAX_SIZE && has_variable && !body.has_call(func));
-        !cold.contains(body.header())
+        !estimate.is_cold(body.header())
+            && estimate.repeats(body.header())
             && size.is_some_and(|size| size <= SIZE_PER_GAIN * gain(func, &loops, body, &forwarder))
     };
     let chosen: Vec<&Loop> = loops.innermost.iter().filter(pays).collect();

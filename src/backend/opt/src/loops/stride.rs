@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Loop, Loops};
 use crate::edit::phis;
-use crate::{Pass, Step, cold_blocks, deadcode};
+use crate::{Estimate, Pass, Step, deadcode};
 
 pub(crate) const PASS: Pass = Pass {
     step: Step::Stride,
@@ -35,8 +35,9 @@ fn run(func: &mut Func) -> bool {
         func[block].kind == BlockKind::If && returns()
     };
     let Some(loops) = func.order.iter().any(may_count).then(|| Loops::find(func)).flatten() else { return false };
-    let cold = cold_blocks(func, &loops.dom, &loops.nest);
-    let warm = loops.innermost.iter().filter(|body| !cold.contains(body.header()));
+    let estimate = Estimate::new(func, &loops.dom, &loops.nest);
+    let is_busy = |header| !estimate.is_cold(header) && estimate.turns(header) > STRIDE as f32;
+    let warm = loops.innermost.iter().filter(|body| is_busy(body.header()));
     let plans: Vec<(&Loop, Count)> = warm.filter_map(|body| Some((body, count(func, &loops, body)?))).collect();
     for &(body, count) in &plans {
         add_striding_loop(func, body, count);

@@ -208,13 +208,19 @@ impl<'a> Tokens<'a> {
 
     fn branch(&mut self, text: &mut FuncText, kind: BlockKind, arch: Arch, pos: Pos) -> Parsed<Branch<'a>> {
         let (aux_int, controls) = (self.bracketed(Self::integer)?.unwrap_or(0), self.operands(arch)?);
-        let (mut succs, mut likely) = (Vec::new(), Likely::Unknown);
+        let (mut succs, mut weights, mut likely) = (Vec::new(), Vec::new(), Likely::Unknown);
         let has_succs = self.eat("->");
         while has_succs && matches!(self.peek(), Token::Word(_)) {
             if self.eat("likely") {
                 likely = if succs.is_empty() { Likely::First } else { Likely::Second };
             }
             succs.push(self.mention("a label")?);
+            weights.extend(self.bracketed(|parser| parser.integer::<u32>())?);
+        }
+        match (&weights[..], likely) {
+            ([], _) => {}
+            (&[first, second], Likely::Unknown) if succs.len() == 2 => likely = Likely::Weights([first, second]),
+            _ => return Err(Diagnostic::new(pos, "weights go on both ways of a two-way branch, in place of `likely`")),
         }
         Ok(Branch { kind, aux_int, controls, succs, likely, loc: self.location(text, pos)?, pos })
     }

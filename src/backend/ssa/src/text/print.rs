@@ -108,6 +108,9 @@ impl Listing<'_> {
         for (index, edge) in block.succs.iter().enumerate() {
             let likely = matches!((block.likely, index), (Likely::First, 0) | (Likely::Second, 1));
             write!(f, " {}{}", if likely { "likely " } else { "" }, edge.block)?;
+            if let Likely::Weights(weights) = block.likely {
+                write!(f, " [{}]", weights[index])?;
+            }
         }
         writeln!(f, "{}", self.position(block.loc))
     }

@@ -1,12 +1,12 @@
 //! What the allocator needs to know of a loop before it enters it.
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use ingot_opt::Frequencies;
 use ingot_ssa::{BlockId, Func, LoopId};
 
 use super::uses::Uses;
 use crate::RegSet;
 use crate::flow::Flow;
-use crate::frequency::Frequencies;
 use crate::lir::{Action, Lir, LirBlock, Role, indices};
 
 /// These cover the loops inside it too.

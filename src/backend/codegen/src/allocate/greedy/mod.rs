@@ -17,11 +17,11 @@ use std::ops::Range;
 
 use cranelift_entity::packed_option::PackedOption;
 use cranelift_entity::{EntityRef, SecondaryMap};
+use ingot_opt::Frequencies;
 use ingot_ssa::{BlockId, Func};
 
 use super::{Allocation, Home, Step};
 use crate::flow::Flow;
-use crate::frequency::Frequencies;
 use crate::lir::{Lir, LirBlock, Operand, Role, VirtualReg, indices};
 use crate::{Machine, Reg, RegSet};
 use loops::LoopFacts;
