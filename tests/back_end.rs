@@ -11,6 +11,8 @@ crate::tests![
     two_imports_may_be_one_variable,
     interp_prints_results_by_their_types,
     passes_describe_themselves,
+    switches_name_steps,
+    steps_run_in_the_order_of_their_table,
     the_view_shows_a_function_of_a_module,
     the_view_shows_a_go_function,
 ];
@@ -81,6 +83,33 @@ fn passes_describe_themselves() {
     let names: Vec<&str> = text.split_terminator("\n\n").map(|entry| entry.split_once(": ").unwrap().0).collect();
     assert!(names.contains(&"hoist") && text.split_terminator("\n\n").all(|entry| entry.lines().count() > 1), "{text}");
     without_go(&project, &["opt", "--passes", &names.join(","), "a.ssa"]).succeeds();
+}
+
+fn switches_name_steps() {
+    let project = Project::new(&[("a.ssa", MODULE)]);
+    let compile =
+        |skip| Ran::of(project.command(&["compile", "a.ssa"]).envs([("INGOT_DUMP", "scale"), ("INGOT_SKIP", skip)]));
+    let dump = compile("select,twins,copies,bare,greedy").succeeds().stderr;
+    assert!(
+        dump.contains("// after isel") && dump.contains("// after cse") && !dump.contains("// after select"),
+        "{dump}"
+    );
+    compile("cse,polish").fails(1, &["INGOT_SKIP: there is no step \"polish\""]);
+}
+
+/// Other crates run most stages, so nothing else holds them to the table.
+fn steps_run_in_the_order_of_their_table() {
+    let program = "package main\n\nvar p *int\n\nfunc main() { p = new(int) }\n";
+    let project = Project::new(&[("main.go", program), GO_MOD, ("a.ssa", MODULE)]);
+    for (arguments, function) in [(["compile", "a.ssa"], "scale"), (["build", "."], "main.main")] {
+        let dump = Ran::of(project.command(&arguments).env("INGOT_DUMP", function)).succeeds().stderr;
+        let mut rows = ingot_opt::PIPELINE.iter();
+        for line in dump.lines().filter_map(|line| line.strip_prefix("// after ")) {
+            let name = line.trim_end_matches(": no change");
+            assert!(rows.any(|row| row.step.name() == name), "{name} is out of its place:\n{dump}");
+        }
+        assert!(dump.contains("// after edges"), "{dump}");
+    }
 }
 
 fn page(project: &Project, expected: &[&str]) -> String {

@@ -91,6 +91,12 @@ fn run() -> Outcome {
     let env = Env::from_process();
     let words: Result<Vec<_>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
     let words = words.map_err(|word| Error::new(format_args!("argument {} is not UTF-8", word.display())))?;
+    if let Some(name) = ingot_opt::unknown_skipped_step() {
+        return Err(Error::new(format_args!(
+            "INGOT_SKIP: there is no step {name:?}: `ingot passes` lists the chief ones"
+        ))
+        .into());
+    }
     if go_command::takes(&words) {
         return go_command::run(&env, &words);
     }

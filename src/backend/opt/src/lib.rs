@@ -38,8 +38,8 @@ pub use inline::{
     Bodies, InlineBody, MAX_FRAME_OBJECT, Specialisation, inline, inline_in_rounds, inline_recursion, specialise,
 };
 pub use manager::{
-    is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing,
-    switches_key, timed, timings, verifying,
+    is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing, timed,
+    timings, unknown_skipped_step, verifying,
 };
 pub use order::{callees_first, component_levels};
 pub use pipeline::{Need, PIPELINE, Pass, Row, Stage, early, late, passes};

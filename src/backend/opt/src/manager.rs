@@ -43,10 +43,9 @@ static SWITCHES: PerSession<Switches> = PerSession::new(|| {
 static TIMES: PerSession<Mutex<BTreeMap<&str, Duration>>> = PerSession::new(Mutex::default);
 static LAST_DUMP: PerSession<Mutex<String>> = PerSession::new(Mutex::default);
 
-/// The switches as text, for the key of a build cache: they change the output, or what a build prints.
-pub fn switches_key() -> String {
-    let Switches { dump, skip, bisect, .. } = &*SWITCHES;
-    format!("{} {dump:?} {skip:?} {bisect:?}", verifying())
+/// A name in `INGOT_SKIP` that no step has.
+pub fn unknown_skipped_step() -> Option<String> {
+    SWITCHES.skip.iter().find(|&name| Step::ALL.iter().all(|step| step.name() != name)).cloned()
 }
 
 /// Whether passes are to check their results.
