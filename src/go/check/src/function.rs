@@ -179,7 +179,6 @@ impl Checker<'_> {
 /// Declarations.
 impl Checker<'_> {
     pub fn define_func(&mut self, func: Func, decl: &ast::FuncDecl) {
-        let file = self.file;
         let (receiver, type_params) = match decl.receiver {
             Some(receiver) => self
                 .receiver(receiver.ty)
@@ -191,12 +190,10 @@ impl Checker<'_> {
         if receiver.is_none() {
             self.define_constraints(decl.type_params, &type_params);
         }
-        let fields = decl.receiver.iter().chain(&file[decl.signature.params]).chain(&file[decl.signature.results]);
         func.define(FuncFacts {
             ty: self.signature(decl.signature, decl.receiver),
             receiver,
             type_params: type_params.into(),
-            param_names: fields.map(|field| field.name.map_or(name!("_"), |ident| ident.name)).collect(),
             pragmas: PRAGMAS.iter().filter(|row| decl.pragmas.contains(row.0)).map(|row| row.1).collect(),
             linkname: self.linkname_of.get(&Object::Func(func)).copied(),
             has_body: decl.body.is_some(),

@@ -1,13 +1,12 @@
 //! What is known of the symbols that a package does not define.
 
-use std::sync::{PoisonError, RwLock};
-
 use ingot_base::Name;
 use ingot_export::{Export, FuncFacts};
 use ingot_lower::Lowerer;
 use ingot_runtime::escape::Summary;
 use ingot_ssa::Sym;
 use ingot_types::Package;
+use parking_lot::RwLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Request;
@@ -50,11 +49,11 @@ impl<'a> Imports<'a> {
     }
 
     fn exported_facts(&self, func: Sym) -> Option<&'a FuncFacts> {
-        if let Some(&known) = self.found.read().unwrap_or_else(PoisonError::into_inner).get(&func) {
+        if let Some(&known) = self.found.read().get(&func) {
             return known;
         }
         let facts = self.exports.iter().find_map(|export| export.funcs.get(&func));
-        self.found.write().unwrap_or_else(PoisonError::into_inner).insert(func, facts);
+        self.found.write().insert(func, facts);
         facts
     }
 }

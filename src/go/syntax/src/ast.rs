@@ -74,11 +74,7 @@ pub struct File {
 }
 
 impl File {
-    /// An upper bound of the file's `ExprId`s, for side tables.
-    pub fn expr_count(&self) -> usize {
-        self.nodes.exprs.len()
-    }
-
+    /// An upper bound of the file's `StmtId`s.
     pub fn stmt_count(&self) -> usize {
         self.nodes.stmts.len()
     }

@@ -81,10 +81,6 @@ impl BinaryOp {
         self.precedence() == 3
     }
 
-    pub fn is_logical(self) -> bool {
-        matches!(self, BinaryOp::OrOr | BinaryOp::AndAnd)
-    }
-
     pub fn is_shift(self) -> bool {
         matches!(self, BinaryOp::Shl | BinaryOp::Shr)
     }

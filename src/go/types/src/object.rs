@@ -138,8 +138,6 @@ pub struct FuncFacts {
     pub receiver: Option<Type>,
     /// A method of a generic type has that type's own parameters, whatever its receiver calls them.
     pub type_params: Box<[Type]>,
-    /// The receiver's, the parameters' and the results' names, which assembly and debuggers use; `_` if it has none.
-    pub param_names: Box<[Name]>,
     pub pragmas: Pragmas,
     /// The symbol that `//go:linkname` gives it. The form with one argument gives it its own, `path.name`.
     pub linkname: Option<Name>,

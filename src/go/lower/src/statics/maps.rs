@@ -35,7 +35,6 @@ pub(super) fn declare(package: Package, index: usize, assignment: &Stmt) -> (Fun
         ty: Type::func(&[], &[], false),
         receiver: None,
         type_params: Box::default(),
-        param_names: Box::default(),
         pragmas: Pragmas::NOINLINE,
         linkname: None,
         has_body: true,

@@ -138,10 +138,6 @@ impl Data {
         self.set_bytes(self.size, bytes)
     }
 
-    pub fn push_u8(&mut self, value: u8) -> &mut Data {
-        self.push_bytes(&[value])
-    }
-
     pub fn push_u16(&mut self, value: u16) -> &mut Data {
         self.push_bytes(&value.to_le_bytes())
     }
@@ -164,12 +160,6 @@ impl Data {
 
     pub fn push_address(&mut self, target: impl Into<Option<Sym>>) -> &mut Data {
         self.push_reloc(RelocKind::Address, target, 0)
-    }
-
-    /// Pads with zeros to a multiple of `align`.
-    pub fn pad_to(&mut self, align: u64) -> &mut Data {
-        self.size = self.size.next_multiple_of(align);
-        self
     }
 
     /// Adds a relocation that takes no bytes.

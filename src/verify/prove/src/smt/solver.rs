@@ -4,11 +4,11 @@ use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 use std::{env, fmt};
 
 use ingot_rulegen::meaning::Term;
+use parking_lot::Mutex;
 
 use super::cache::{Cache, digest};
 
@@ -59,10 +59,6 @@ pub struct Solver {
     cache: Mutex<Cache>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Solver {
     /// The program is `INGOT_Z3`, or the `z3` on the path. `limit` is for each query, and `cache` is a file.
     pub fn start(limit: Duration, cache: Option<&Path>) -> Result<Solver, SolverError> {
@@ -84,12 +80,12 @@ impl Solver {
     /// Caches the answer of a method other than z3, if it finds that nothing satisfies the query.
     pub(crate) fn remember(&self, query: &str, is_unsat: impl FnOnce() -> bool) -> Result<bool, SolverError> {
         let key = digest(&["evaluated", query]);
-        if locked(&self.cache).get(&key).is_some() {
+        if self.cache.lock().get(&key).is_some() {
             return Ok(true);
         }
         let is_unsat = is_unsat();
         if is_unsat {
-            locked(&self.cache).insert(key, "unsat".into())?;
+            self.cache.lock().insert(key, "unsat".into())?;
         }
         Ok(is_unsat)
     }
@@ -98,10 +94,10 @@ impl Solver {
         let limit = self.limit / if matches!(effort, Effort::Brief) { 10 } else { 1 };
         let evaluations: String = wanted.iter().map(|term| format!("(eval t{} :completion true)\n", term.0)).collect();
         let key = digest(&[&self.version, query, &evaluations]);
-        if let Some(answer) = locked(&self.cache).get(&key).and_then(|entry| recall(entry, limit)) {
+        if let Some(answer) = self.cache.lock().get(&key).and_then(|entry| recall(entry, limit)) {
             return Ok(answer);
         }
-        let idle = locked(&self.idle).pop();
+        let idle = self.idle.lock().pop();
         let mut process = idle.map_or_else(|| Process::start(&self.program), Ok)?;
         let (start, clock_limit) = (Instant::now(), limit.saturating_mul(CLOCK_SLACK).max(Duration::from_secs(1)));
         let steps = ((limit.as_secs_f64() * STEPS_PER_SECOND) as u32).max(1);
@@ -119,10 +115,10 @@ impl Solver {
             }
             other => return Err(SolverError(format!("z3 did not understand a query: {other}"))),
         };
-        locked(&self.idle).push(process);
+        self.idle.lock().push(process);
         let answer = recall(&entry, limit).unwrap_or(Answer::Unknown);
         if answer != Answer::Unknown || start.elapsed() < clock_limit {
-            locked(&self.cache).insert(key, entry)?;
+            self.cache.lock().insert(key, entry)?;
         }
         Ok(answer)
     }
