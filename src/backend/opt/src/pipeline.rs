@@ -117,7 +117,7 @@ pub const PIPELINE: &[Row] = &[
     in_early(&fuse::PASS, Cleanup),
     in_early(&deadcode::PASS, FollowUp),
     in_early(&combine::IN_HELPERS, Optional),
-    row(Inlining, Step::Compact, Required).after(Step::Deadcode, "it gives back the room of dead values"),
+    row(Inlining, Step::Compact, Required),
     row(Inlining, Step::InlineBody, Required).after(Step::Words, "a callee is weighed once it has shrunk"),
     row(Inlining, Step::Devirtualise, Optional).after(Step::Sroa, "an interface's type must be an SSA value"),
     row(Inlining, Step::ShortMemory, Optional).after(Step::Generic, "the length must have been folded"),
