@@ -117,7 +117,7 @@ impl Checker<'_> {
             [] => "missing argument",
             [_] if dots => "invalid use of ...",
             [arg] => {
-                let operand = self.value(*arg)?;
+                let operand = self.converted_value(*arg)?;
                 self.make_known(ty.ty(), source)?;
                 self.reject_constraint(ty.ty(), ty.source);
                 return self.convert(operand, ty.ty(), source);

@@ -156,7 +156,7 @@ impl<'a> Checker<'a> {
                     } else if self.linkname_of.insert(object, symbol).is_some() {
                         self.error(pos, format!("duplicate //go:linkname for {local}"));
                     }
-                    self.linknames.push(Linkname { object, symbol, pos });
+                    self.linknames.push(Linkname { object, symbol, std_only: directive.std_only, pos });
                 }
                 _ if self.allows(18) => {
                     _ = self.error(pos, "//go:linkname must refer to a declared function or variable")

@@ -1,15 +1,14 @@
-//! Composite literals.
+//! Composite literals, and the elements of those of arrays, slices and maps.
 
-use ingot_base::Pos;
 use ingot_syntax::ast::{self, ExprId};
 use ingot_types::tree::{Expr, ExprKind};
-use ingot_types::{Field, Kind, Type, Value};
+use ingot_types::{Kind, Type, Value};
 use rustc_hash::FxHashSet;
 
 use crate::checker::{Checked, Checker, Reported, invalid};
 use crate::index::constant_index;
 use crate::operand::{Mode, Operand, wrap};
-use crate::scope::{Meaning, case_hint};
+use crate::scope::Meaning;
 use crate::type_set;
 
 /// A constant with its type, seen through a conversion to an interface: what makes two keys or cases duplicates.
@@ -68,7 +67,7 @@ impl Checker<'_> {
         })
     }
 
-    fn split_element(&self, element: ExprId) -> (Option<ExprId>, ExprId) {
+    pub fn split_element(&self, element: ExprId) -> (Option<ExprId>, ExprId) {
         if let ast::ExprKind::KeyValue { key, value } = self.file[element].kind {
             (Some(key), value)
         } else {
@@ -76,7 +75,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_element_anyway(&mut self, element: ExprId) {
+    pub fn check_element_anyway(&mut self, element: ExprId) {
         let (key, value) = self.split_element(element);
         // The key may be meant as a field, so an unknown name is no error.
         if let Some(ast::ExprKind::Name(name)) = key.map(|key| self.file[key].kind)
@@ -91,62 +90,9 @@ impl Checker<'_> {
     fn element(&mut self, source: ExprId, ty: Type, context: &str) -> Checked<Expr> {
         let operand = match self.file[source].kind {
             ast::ExprKind::Composite { ty: None, .. } => self.composite(source, Some(ty))?,
-            _ => self.value(source)?,
+            _ => self.element_value(source)?,
         };
         self.assign(operand, ty, context)
-    }
-
-    fn field_value(&mut self, source: ExprId, field: &Field) -> Checked<Expr> {
-        let operand = self.value(source)?;
-        self.assign(operand, field.ty, "struct literal")
-    }
-
-    fn struct_elements(&mut self, elems: &[ExprId], ty: Type, fields: &[Field], end: Pos) -> Vec<(u32, Expr)> {
-        let keyed = elems.first().is_none_or(|&first| self.split_element(first).0.is_some());
-        let mut values = Vec::with_capacity(elems.len());
-        let mut seen = FxHashSet::default();
-        for (position, &element) in elems.iter().enumerate() {
-            let (key, value) = self.split_element(element);
-            let index = match key {
-                _ if key.is_some() != keyed => {
-                    self.fail(element, "mixture of field:value and value elements in struct literal")
-                }
-                Some(key) => self.field_key(key, ty),
-                None if position == fields.len() => {
-                    self.fail(element, format!("too many values in literal of type {}", self.show(ty)))
-                }
-                None if position > fields.len() => Err(Reported),
-                None if fields[position].member.package.is_some_and(|package| package != self.package) => {
-                    let name = fields[position].member.name;
-                    self.fail(element, format!("implicit assignment to unexported field {name} of {}", self.show(ty)))
-                }
-                None => Ok(position),
-            };
-            let Ok(index) = index else {
-                self.check_element_anyway(element);
-                continue;
-            };
-            if keyed && !seen.insert(index) {
-                self.error(element, format!("duplicate field {} in struct literal", fields[index].member.name));
-            }
-            values.extend(self.field_value(value, &fields[index]).map(|value| (index as u32, value)));
-        }
-        if !keyed && elems.len() < fields.len() {
-            self.error(end, format!("too few values in literal of type {}", self.show(ty)));
-        }
-        values
-    }
-
-    fn field_key(&mut self, key: ExprId, ty: Type) -> Checked<usize> {
-        let ast::ExprKind::Name(name) = self.file[key].kind else {
-            return self.fail(key, format!("invalid field name {} in struct literal", self.text(key)));
-        };
-        let member = self.member(name);
-        let index = type_set::core(ty).member_index(member).filter(|_| !member.is_blank());
-        index.ok_or_else(|| {
-            let hint = case_hint(name, type_set::core(ty).fields().iter().map(|field| field.member.name));
-            self.error(key, format!("unknown field {name} in literal of type {}{hint}", self.show(ty)))
-        })
     }
 
     /// The length that the elements imply, and each of them with its index.

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use ingot_syntax::GoVersion;
 use ingot_syntax::ast::ExprId;
 use ingot_types::tree::{Expr, ExprKind};
 use ingot_types::{Basic, Kind, Type, Value};
@@ -173,9 +174,7 @@ impl Checker<'_> {
             return Err(Reported);
         }
         if operand.mode == Mode::Generic {
-            let target = to.underlying();
-            let targets = if target.signature().is_some() { &[target][..] } else { &[] };
-            self.instantiate_alone(&mut operand, targets)?;
+            self.instantiate_for(&mut operand, to)?;
         }
         let misfit = if operand.is_untyped() { self.give_type(&mut operand.expr, to).err() } else { None };
         if misfit.is_none() && self.is_assignable(operand.ty(), to) {
@@ -190,6 +189,19 @@ impl Checker<'_> {
         };
         let message = format!("cannot use {} as {} value in {context}{reason}", self.describe(&operand), self.show(to));
         self.fail(operand.source, message)
+    }
+
+    /// Whether a generic function takes its type arguments from any destination of a function type, and not only from a
+    /// variable, a parameter or a result. That goes by the release, not by the file's language version.
+    pub fn infers_from_any_destination(&self) -> bool {
+        self.options.release.version >= GoVersion(27)
+    }
+
+    /// Instantiates a generic function that is to become a value of type `to`.
+    fn instantiate_for(&mut self, operand: &mut Operand, to: Type) -> Checked<()> {
+        let target = if self.infers_from_any_destination() { type_set::core(to) } else { to.underlying() };
+        let targets = if target.signature().is_some() { &[target][..] } else { &[] };
+        self.instantiate_alone(operand, targets)
     }
 
     /// Instantiates a generic function that is not called, from the function type that it is assigned to, if any, and
@@ -219,6 +231,9 @@ impl Checker<'_> {
 
     /// `T(x)`.
     pub fn convert(&mut self, mut operand: Operand, to: Type, source: ExprId) -> Checked<Operand> {
+        if operand.mode == Mode::Generic {
+            self.instantiate_for(&mut operand, to)?;
+        }
         let outcome = match (operand.constant(), to.basic()) {
             (Some(value), Some(basic)) if has_constants(basic) => match convert_constant(value, operand.ty(), basic) {
                 Ok(value) => return Ok(self.make_constant(value, to, source)),

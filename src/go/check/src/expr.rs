@@ -34,6 +34,19 @@ impl Checker<'_> {
         self.single(operand)
     }
 
+    /// Checks the operand of a conversion, whose type may instantiate it.
+    pub fn converted_value(&mut self, source: ExprId) -> Checked<Operand> {
+        let operand = self.operand(source)?;
+        if self.infers_from_any_destination() { self.single_or_generic(operand) } else { self.single(operand) }
+    }
+
+    /// Checks what goes into a composite literal or a channel, or is a map's key. The destination may instantiate it
+    /// unless it has some of its type arguments: the stock compiler completes those without looking there.
+    pub fn element_value(&mut self, source: ExprId) -> Checked<Operand> {
+        let operand = self.converted_value(source)?;
+        if operand.is_partial_instance() { self.single(operand) } else { Ok(operand) }
+    }
+
     /// Checks an expression that has to be constant. If it uses a constant that had an error, nobody can tell whether
     /// it is, and it fails quietly.
     pub fn constant_operand(&mut self, source: ExprId) -> Checked<Operand> {

@@ -179,17 +179,23 @@ impl Checker<'_> {
 /// Declarations.
 impl Checker<'_> {
     pub fn define_func(&mut self, func: Func, decl: &ast::FuncDecl) {
-        let (receiver, type_params) = match decl.receiver {
+        let file = self.file;
+        let (receiver, mut type_params) = match decl.receiver {
             Some(receiver) => self
                 .receiver(receiver.ty)
                 .map(|(ty, params)| (Some(ty), params))
                 .unwrap_or((Some(invalid()), Vec::new())),
-            None => (None, self.new_type_params(decl.type_params)),
+            None => (None, Vec::new()),
         };
-        self.bind_declared_type_params(decl, &type_params);
-        if receiver.is_none() {
-            self.define_constraints(decl.type_params, &type_params);
+        let own_params = self.new_type_params(decl.type_params);
+        if let Some(first) = file[decl.type_params].first().and_then(|field| field.name)
+            && receiver.is_some()
+        {
+            self.require(27, first.pos, "a generic method");
         }
+        type_params.extend(&own_params);
+        self.bind_declared_type_params(decl, &type_params);
+        self.define_constraints(decl.type_params, &own_params);
         func.define(FuncFacts {
             ty: self.signature(decl.signature, decl.receiver),
             receiver,
@@ -201,10 +207,11 @@ impl Checker<'_> {
         self.check_special_func(func, decl);
     }
 
-    /// Brings into scope the type parameters that a function lists, or that a method's receiver names.
+    /// Brings into scope the type parameters that a method's receiver names, and those that the declaration lists.
     fn bind_declared_type_params(&mut self, decl: &ast::FuncDecl, params: &[Type]) {
-        let Some(receiver) = decl.receiver else { return self.bind_type_params(decl.type_params, params) };
-        for (index, &source) in ReceiverSyntax::new(self.file, receiver.ty).type_params.iter().enumerate() {
+        let (params, own_params) = params.split_at(params.len() - decl.type_params.len());
+        let names = decl.receiver.map_or(&[][..], |receiver| ReceiverSyntax::new(self.file, receiver.ty).type_params);
+        for (index, &source) in names.iter().enumerate() {
             if let ast::Expr { kind: ast::ExprKind::Name(name), pos } = self.file[source] {
                 self.bind(
                     Ident { name, pos },
@@ -214,6 +221,7 @@ impl Checker<'_> {
                 self.error(source, format!("receiver type parameter {} must be a name", self.text(source)));
             }
         }
+        self.bind_type_params(decl.type_params, own_params);
     }
 
     fn check_special_func(&mut self, func: Func, decl: &ast::FuncDecl) {

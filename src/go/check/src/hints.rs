@@ -35,6 +35,7 @@ impl Checker<'_> {
     pub fn explain_missing(&self, ty: Type, wanted: Method) -> String {
         let name = wanted.member.name;
         match ty.lookup(wanted.member) {
+            Lookup::Method(found) if found.is_generic() => format!("method {name} is generic"),
             Lookup::Method(found) if found.signature == wanted.signature => {
                 format!("method {name} has a pointer receiver")
             }

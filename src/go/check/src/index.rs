@@ -69,7 +69,7 @@ impl Checker<'_> {
             });
             (if addressable { Mode::Variable } else { Mode::Value }, elem, self.index_value(args[0], known_len(&base)))
         } else if let Some((key, elem)) = type_set::common(base.ty(), map_parts) {
-            (Mode::MapElement, elem, self.value(args[0]).and_then(|index| self.assign(index, key, "map index")))
+            (Mode::MapElement, elem, self.element_value(args[0]).and_then(|index| self.assign(index, key, "map index")))
         } else {
             self.check_anyway(args);
             return self.fail(self.file[source].pos, format!("cannot index {}", self.describe(&base)));

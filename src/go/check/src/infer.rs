@@ -1,4 +1,4 @@
-//! Inferring the type arguments of generic functions.
+//! Inferring the type arguments of generic functions and methods.
 
 use ingot_base::{Pos, name};
 use ingot_syntax::ast::{self, ExprId};
@@ -21,29 +21,22 @@ struct Problem {
     added: usize,
 }
 
-fn generic(operand: &Operand) -> Option<&FuncRef> {
-    match &operand.expr.kind {
-        ExprKind::Func(func) if operand.mode == Mode::Generic => Some(func),
-        _ => None,
-    }
-}
-
 impl Problem {
-    /// Adds the next function's constraints and given arguments. Returns the way from its parameters to stand-ins.
-    fn add(&mut self, func: &FuncRef) -> impl Fn(Type) -> Type + use<> {
-        let params = func.func.type_params();
-        let mut unknowns = self.unifier.unknowns[self.added..][..params.len()].to_vec();
+    /// Adds the next function's constraints and given arguments. Returns its instance with stand-ins for the others.
+    fn add(&mut self, func: &FuncRef) -> FuncRef {
+        let (params, given) = (func.func.own_type_params(), func.own_type_args());
+        let mut args = self.unifier.unknowns[self.added..][..params.len()].to_vec();
         // A parameter whose type is given takes whatever can be assigned to it.
-        unknowns[..func.type_args.len()].copy_from_slice(&func.type_args);
-        let rename = move |ty| Subst::new(params, &unknowns).apply(ty);
-        for (offset, &arg) in func.type_args.iter().enumerate() {
+        args[..given.len()].copy_from_slice(given);
+        let instance = func.with_own_type_args(&args);
+        for (offset, &arg) in given.iter().enumerate() {
             self.unifier.solve(self.added + offset, arg);
         }
         let decls =
             params.iter().filter_map(|param| if let Kind::Param(decl) = param.kind() { Some(decl) } else { None });
-        self.constraints.extend(decls.map(|decl| rename(decl.definition())));
+        self.constraints.extend(decls.map(|decl| instance.subst().apply(decl.definition())));
         self.added += params.len();
-        rename
+        instance
     }
 
     /// The type with what has been inferred filled in, and the other parameters under their own names.
@@ -103,13 +96,18 @@ impl Checker<'_> {
     ) -> Checked<()> {
         let mut problem = self.new_problem(callee.as_deref().into_iter().chain(&*args));
         let mut params = params.to_vec();
-        if let Some(func) = callee.as_deref().and_then(generic) {
+        if let Some(callee) = callee.as_deref()
+            && let Some(func) = callee.generic()
+        {
             self.require(18, at, "implicit function instantiation");
-            let rename = problem.add(func);
-            params.iter_mut().for_each(|param| *param = rename(*param));
+            let instance = problem.add(func);
+            // The receiver of a method expression is written in the caller's terms. If it mentions the method's type
+            // parameters, it means their arguments in the caller.
+            let receivers = usize::from(matches!(callee.expr.kind, ExprKind::MethodExpr { .. }));
+            params.iter_mut().skip(receivers).for_each(|param| *param = instance.subst().apply(*param));
         }
         let arg_types: Vec<_> =
-            args.iter().map(|arg| generic(arg).map_or(arg.ty(), |func| problem.add(func)(func.func.ty()))).collect();
+            args.iter().map(|arg| arg.generic().map_or(arg.ty(), |func| arg.type_as(&problem.add(func)))).collect();
         for ((arg, &ty), &param) in args.iter().zip(&arg_types).zip(&params) {
             if arg.mode == Mode::Generic {
                 self.require(21, arg.source, "inferring the type arguments of a function value");
@@ -131,26 +129,27 @@ impl Checker<'_> {
 
         let mut next = 0;
         for operand in callee.into_iter().chain(args) {
-            let Some(count) = generic(operand).map(|func| func.func.type_params().len()) else { continue };
+            let Some(count) = operand.generic().map(|func| func.func.own_type_params().len()) else { continue };
             let type_args =
                 (next..next + count).map(|index| match problem.resolve(problem.unifier.unknowns[index], 0) {
                     Some(ty) => self.limit_weight(ty, at),
                     None => self
                         .fail(at, format!("cannot infer {} for {}", problem.params[index], self.text(operand.source))),
                 });
-            let type_args = type_args.collect::<Checked<_>>()?;
+            let type_args = type_args.collect::<Checked<Vec<_>>>()?;
             let written = match self.file[operand.source].kind {
                 ast::ExprKind::Index { args, .. } => &self.file[args],
                 _ => &[],
             };
-            self.complete_func(operand, type_args, written)?;
+            self.complete_func(operand, &type_args, written)?;
             next += count;
         }
         Ok(())
     }
 
     fn new_problem<'o>(&mut self, operands: impl Iterator<Item = &'o Operand>) -> Problem {
-        let params: Vec<_> = operands.filter_map(generic).flat_map(|func| func.func.type_params()).copied().collect();
+        let params: Vec<_> =
+            operands.filter_map(Operand::generic).flat_map(|func| func.func.own_type_params()).copied().collect();
         while self.unknowns.len() < params.len() {
             self.unknowns.push(TypeDecl::new(self.package, name!("?"), Pos::generated(), TypeRole::Parameter).ty());
         }

@@ -2,8 +2,7 @@
 
 use ingot_base::{Pos, graph};
 use ingot_syntax::ast::ExprId;
-use ingot_types::tree::ExprKind;
-use ingot_types::{FuncRef, Kind, Object, Subst, Term, Type, TypeDecl, TypeRole};
+use ingot_types::{Kind, Object, Subst, Term, Type, TypeDecl, TypeRole};
 use rustc_hash::FxHashMap;
 
 use crate::checker::{Checked, Checker, Reported, invalid};
@@ -52,7 +51,7 @@ impl Checker<'_> {
         self.note_instance(decl, base);
         let inherited = &decl.params()[..decl.params().len() - params.len()];
         let ty = decl.instantiate(&[inherited, &args].concat());
-        self.verify_type_args(params, args, sources, base);
+        self.verify_type_args(params, args, 0, sources, base);
         Ok(ty)
     }
 
@@ -64,35 +63,45 @@ impl Checker<'_> {
     /// `f[A, B]`, which may leave some of the arguments to inference.
     pub fn instantiated_func(&mut self, generic: Operand, sources: &[ExprId], source: ExprId) -> Checked<Operand> {
         let args = self.type_args(sources)?;
-        let ExprKind::Func(FuncRef { func, type_args }) = &generic.expr.kind else { return Err(Reported) };
+        let func = generic.generic().ok_or(Reported)?;
+        let (had, want) = (func.own_type_args().len(), func.func.own_type_params().len());
         self.require(18, source, "function instantiation");
-        let (func, want) = (*func, func.type_params().len());
-        if args.len() > want || !type_args.is_empty() {
-            return Err(self.wrong_type_arg_count(generic.source, type_args.len() + args.len(), want));
+        if args.len() > want || had > 0 {
+            return Err(self.wrong_type_arg_count(generic.source, had + args.len(), want));
         }
         let mut operand = Operand { source, ..generic };
         if args.len() < want {
-            operand.expr.kind = ExprKind::Func(FuncRef { func, type_args: args.into() });
-            return Ok(operand);
+            operand.set_type_args(&args);
+        } else {
+            self.complete_func(&mut operand, &args, sources)?;
         }
-        self.complete_func(&mut operand, args, sources)?;
         Ok(operand)
     }
 
-    /// Turns a generic function into its instance. `sources` are those of the arguments that are written out.
-    pub fn complete_func(&mut self, operand: &mut Operand, args: Vec<Type>, sources: &[ExprId]) -> Checked<()> {
-        let ExprKind::Func(instance) = &mut operand.expr.kind else { return Err(Reported) };
-        instance.type_args = args.as_slice().into();
+    /// Turns a generic function or method into its instance, given an argument for each of its own type parameters.
+    /// `sources` are those of the arguments that are written out.
+    pub fn complete_func(&mut self, operand: &mut Operand, args: &[Type], sources: &[ExprId]) -> Checked<()> {
+        let instance = operand.generic().ok_or(Reported)?.with_own_type_args(args);
+        operand.set_type_args(args);
         operand.mode = Mode::Value;
-        operand.expr.ty = self.limit_weight(instance.ty(), operand.source)?;
-        self.verify_type_args(instance.func.type_params(), args, sources, operand.source);
+        operand.expr.ty = self.limit_weight(operand.type_as(&instance), operand.source)?;
+        let (params, of_receiver) = (instance.func.type_params(), instance.func.receiver_type_params());
+        self.verify_type_args(params, instance.type_args.into(), of_receiver, sources, operand.source);
         Ok(())
     }
 
-    fn verify_type_args(&mut self, params: &'static [Type], args: Vec<Type>, sources: &[ExprId], whole: ExprId) {
+    /// The first `of_receiver` arguments were verified with the receiver's type, but constraints may mention them.
+    fn verify_type_args(
+        &mut self,
+        params: &'static [Type],
+        args: Vec<Type>,
+        of_receiver: usize,
+        sources: &[ExprId],
+        whole: ExprId,
+    ) {
         let sources = sources.to_vec();
         self.once_types_are_known(move |this| {
-            for (index, (&param, &arg)) in params.iter().zip(&args).enumerate() {
+            for (index, (&param, &arg)) in params.iter().zip(&args).skip(of_receiver).enumerate() {
                 let Kind::Param(decl) = param.kind() else { continue };
                 let pos = this.file.start(sources.get(index).copied().unwrap_or(whole));
                 let constraint = Subst::new(params, &args).apply(decl.definition());

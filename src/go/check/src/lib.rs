@@ -36,6 +36,7 @@ mod relation;
 mod scope;
 mod selector;
 mod stmt;
+mod struct_literal;
 mod switch;
 mod type_expr;
 mod type_set;

@@ -2,8 +2,8 @@
 
 use ingot_base::Pos;
 use ingot_syntax::ast::ExprId;
-use ingot_types::tree::{Expr, ExprKind, Spread};
-use ingot_types::{Basic, Kind, Type, Value};
+use ingot_types::tree::{Expr, ExprKind, MethodTarget, Spread};
+use ingot_types::{Basic, FuncRef, Kind, Type, Value};
 
 use crate::builtin::BuiltinName;
 use crate::checker::Checker;
@@ -19,7 +19,7 @@ pub enum Mode {
     CommaOk,
     /// Any other value; or no value or several, if the type is a tuple.
     Value,
-    /// A generic function that still lacks type arguments.
+    /// A generic function or method that still lacks type arguments. Its type has the parameters as they are declared.
     Generic,
     /// Only the expression's type means anything.
     Type,
@@ -53,6 +53,12 @@ pub fn constant_expr(value: Value, ty: Type, pos: Pos) -> Expr {
     Expr { kind: ExprKind::Const(value), ty, pos }
 }
 
+/// The type of a method expression.
+pub fn with_receiver_first(receiver: Type, method: Type) -> Type {
+    let signature = method.signature().expect("a method has a function type");
+    Type::func(&[&[receiver], &*signature.params].concat(), &signature.results, signature.variadic)
+}
+
 impl Operand {
     #[inline]
     pub fn ty(&self) -> Type {
@@ -70,9 +76,42 @@ impl Operand {
         is_untyped(self.ty())
     }
 
-    /// Whether it is a generic function with some of its type arguments.
+    /// The function or method that still lacks type arguments, with those that it has.
+    pub fn generic(&self) -> Option<&FuncRef> {
+        let target = match &self.expr.kind {
+            _ if self.mode != Mode::Generic => return None,
+            ExprKind::Func(func) => return Some(func),
+            ExprKind::MethodValue(method) => &method.target,
+            ExprKind::MethodExpr { method, .. } => method,
+            _ => return None,
+        };
+        if let MethodTarget::Concrete(func) = target { Some(func) } else { None }
+    }
+
+    /// Gives a generic function or method some or all of its own type arguments.
+    pub fn set_type_args(&mut self, args: &[Type]) {
+        let target = match &mut self.expr.kind {
+            ExprKind::Func(func) => return *func = func.with_own_type_args(args),
+            ExprKind::MethodValue(method) => &mut method.target,
+            ExprKind::MethodExpr { method, .. } => method,
+            _ => return,
+        };
+        if let MethodTarget::Concrete(func) = target {
+            *func = func.with_own_type_args(args);
+        }
+    }
+
+    /// The type that a generic function or method has as `instance`.
+    pub fn type_as(&self, instance: &FuncRef) -> Type {
+        match self.expr.kind {
+            ExprKind::MethodExpr { receiver, .. } => with_receiver_first(receiver, instance.ty()),
+            _ => instance.ty(),
+        }
+    }
+
+    /// Whether it is a generic function or method with some of its type arguments.
     pub fn is_partial_instance(&self) -> bool {
-        self.mode == Mode::Generic && matches!(&self.expr.kind, ExprKind::Func(func) if !func.type_args.is_empty())
+        self.generic().is_some_and(|func| !func.own_type_args().is_empty())
     }
 
     pub fn is_nil(&self) -> bool {
@@ -101,7 +140,8 @@ impl Checker<'_> {
             Mode::Constant => format!("{text} (constant{value} of type {ty})"),
             Mode::Variable => format!("{text} (variable of type {ty})"),
             Mode::MapElement => format!("{text} (map element of type {ty})"),
-            Mode::Generic => format!("generic function {text}"),
+            Mode::Generic if matches!(operand.expr.kind, ExprKind::Func(_)) => format!("generic function {text}"),
+            Mode::Generic => format!("generic method {text}"),
             Mode::Type => format!("{text} (type)"),
             Mode::Builtin(_) => format!("{text} (built-in function)"),
             Mode::Value if operand.ty().values().is_empty() => format!("{text} (no value)"),

@@ -56,7 +56,7 @@ impl Checker<'_> {
     pub fn missing_method(&mut self, ty: Type, interface: &Interface) -> Option<Method> {
         interface.methods.iter().for_each(|method| self.resolve_methods_named(method.member.name));
         let missing = ty.missing_method(interface)?;
-        let is_broken = ty.method(missing.member).is_some_and(|found| found.signature.has_invalid());
+        let is_broken = ty.offered_method(missing.member).is_some_and(Type::has_invalid);
         (!is_broken && !missing.signature.has_invalid()).then_some(missing)
     }
 

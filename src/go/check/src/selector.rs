@@ -5,13 +5,17 @@ use ingot_types::tree::{BoundMethod, Expr, ExprKind, LocalFlags, MethodTarget};
 use ingot_types::{Lookup, MethodSelection, Object, Type};
 
 use crate::checker::{Checked, Checker, Reported, invalid};
-use crate::operand::{Mode, Operand};
+use crate::operand::{Mode, Operand, with_receiver_first};
 use crate::type_set;
 
 /// Whether the type embeds one that had an error, and so may be meant to have any member.
 fn has_broken_embedding(ty: Type) -> bool {
     let fields = ty.pointee().unwrap_or(ty).fields();
     fields.iter().any(|field| field.embedded && field.ty.pointee().unwrap_or(field.ty).underlying() == invalid())
+}
+
+fn mode_of(selection: &MethodSelection) -> Mode {
+    if selection.is_generic() { Mode::Generic } else { Mode::Value }
 }
 
 impl Checker<'_> {
@@ -73,6 +77,7 @@ impl Checker<'_> {
     }
 
     fn method_value(&mut self, base: Operand, selection: MethodSelection, source: ExprId) -> Checked<Operand> {
+        let mode = mode_of(&selection);
         let MethodSelection { member, path, func, signature, needs_address } = selection;
         if needs_address && base.mode != Mode::Variable {
             return self
@@ -96,20 +101,24 @@ impl Checker<'_> {
             None if type_set::is_param(receiver.ty) => MethodTarget::OfTypeParam(member),
             None => MethodTarget::Interface(member),
         };
-        Ok(self.make(Mode::Value, ExprKind::MethodValue(Box::new(BoundMethod { receiver, target })), signature, source))
+        Ok(self.make(mode, ExprKind::MethodValue(Box::new(BoundMethod { receiver, target })), signature, source))
     }
 
     fn method_expr(&mut self, receiver: Type, selection: MethodSelection, source: ExprId) -> Checked<Operand> {
-        let method = selection.member;
+        let (member, mode) = (selection.member, mode_of(&selection));
         if selection.needs_address {
             return self.fail(
                 source,
-                format!("method {} needs a pointer receiver: (*{}).{0}", method.name, self.show(receiver)),
+                format!("method {} needs a pointer receiver: (*{}).{0}", member.name, self.show(receiver)),
             );
         }
         self.reject_constraint(receiver, source);
-        let signature = selection.signature.signature().ok_or(Reported)?;
-        let ty = Type::func(&[&[receiver], &*signature.params].concat(), &signature.results, signature.variadic);
-        Ok(self.make(Mode::Value, ExprKind::MethodExpr { receiver, method }, ty, source))
+        let method = Box::new(match selection.func {
+            Some(func) => MethodTarget::Concrete(func),
+            None if type_set::is_param(receiver) => MethodTarget::OfTypeParam(member),
+            None => MethodTarget::Interface(member),
+        });
+        let ty = with_receiver_first(receiver, selection.signature);
+        Ok(self.make(mode, ExprKind::MethodExpr { receiver, method }, ty, source))
     }
 }

@@ -155,7 +155,7 @@ impl Checker<'_> {
 
     /// The channel and the value of a send.
     pub fn send(&mut self, channel: ExprId, value: ExprId) -> Checked<(Expr, Expr)> {
-        let (channel, value) = (self.value(channel), self.value(value));
+        let (channel, value) = (self.value(channel), self.element_value(value));
         let (channel, value) = (channel?, value?);
         let elem = self.channel_elem(&channel, ChanDir::Send)?;
         Ok((channel.expr, self.assign(value, elem, "send")?))

@@ -128,7 +128,7 @@ impl Unifier {
     /// Whether the type has each of the interface's methods.
     pub fn unify_methods(&mut self, ty: Type, interface: &Interface) -> bool {
         interface.methods.iter().all(|wanted| {
-            ty.method(wanted.member).is_some_and(|found| self.unify(wanted.signature, found.signature, Matching::Exact))
+            ty.offered_method(wanted.member).is_some_and(|found| self.unify(wanted.signature, found, Matching::Exact))
         })
     }
 

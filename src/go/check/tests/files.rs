@@ -1,7 +1,7 @@
 //! Checking each `cases/NAME.go` must fault the lines that end in `// ERROR text`, with that text, and no other.
 //!
-//! A first line such as `// go 1.20` gives the language version of the file's module. An import of `NAME` means
-//! `imports/NAME.go`.
+//! A first line such as `// go 1.20` gives the language version of the file's module, and one such as
+//! `// release 1.26` the installed release, which is otherwise the newest. An import of `NAME` means `imports/NAME.go`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,14 +25,15 @@ fn folder(name: &str) -> PathBuf {
 }
 
 fn check(path: &str, text: &str) -> Result<Package, Vec<Diagnostic>> {
-    let minor = text.lines().next().and_then(|line| line.strip_prefix("// go 1."));
-    let go_version = minor.map_or(Release::NEWEST.version, |minor| GoVersion(minor.parse().unwrap()));
-    let file = ingot_syntax::parse(format!("{path}.go").into(), text.as_bytes())?;
+    let setting = |prefix| text.lines().next().and_then(|line| line.strip_prefix(prefix));
+    let release = setting("// release ").map_or(Release::NEWEST, |version| Release::of(version).unwrap());
+    let go_version = setting("// go ").map_or(release.version, |version| GoVersion::parse(version).unwrap());
+    let file = ingot_syntax::parse(format!("{path}.go").into(), text.as_bytes(), release)?;
     let import = |path: &str| {
         let text = fs::read_to_string(folder("imports").join(path).with_extension("go")).ok()?;
         Some(check(path, &text).unwrap())
     };
-    let options = Options { release: Release::NEWEST, go_version, is_std: false, complete: true };
+    let options = Options { release, go_version, is_std: false, complete: true };
     check_package(path.into(), &[file], &import, &options).map(|checked| checked.package)
 }
 

@@ -10,8 +10,12 @@ use rayon::prelude::*;
 use crate::{Failure, Request};
 
 pub(crate) fn check(request: &Request) -> Result<CheckedPackage, Failure> {
-    let parsed: Vec<_> =
-        request.sources.par_iter().map(|file| timed("parse", || ingot_syntax::parse(file.name, &file.text))).collect();
+    let release = request.options.release;
+    let parsed: Vec<_> = request
+        .sources
+        .par_iter()
+        .map(|file| timed("parse", || ingot_syntax::parse(file.name, &file.text, release)))
+        .collect();
     let (mut files, mut errors) = (Vec::new(), Vec::new());
     for result in parsed {
         match result {
@@ -23,7 +27,6 @@ pub(crate) fn check(request: &Request) -> Result<CheckedPackage, Failure> {
         return Err(errors);
     }
     let complete = request.symabis.is_none();
-    let release = request.options.release;
     let options = ingot_check::Options { release, go_version: request.language, is_std: request.standard, complete };
     let import = |path: &str| request.imports.get(path).map(|export| export.package);
     timed("check", || ingot_check::check_package(request.path, &files, &import, &options))

@@ -20,10 +20,16 @@ pub fn func_symbol(func: &FuncRef) -> Symbol {
     let declared = || Symbol::declared(func.func.package().path(), func.func.name(), Abi::Registers);
     match (func.func.linkname(), func.receiver()) {
         (Some(linkname), _) if func.type_args.is_empty() => *Symbol::read_func(&linkname),
-        (_, Some(receiver)) => method_symbol(receiver, func.func.member()),
+        (_, Some(receiver)) => method_instance_symbol(receiver, func.func.member(), func.own_type_args()),
         _ if func.type_args.is_empty() => declared(),
         _ => declared().applied_to(argument_list(&func.type_args, 0)),
     }
+}
+
+/// `p.(*T[int]).M[string]`; without arguments, a method's plain name.
+pub(crate) fn method_instance_symbol(receiver: Type, member: Member, own_type_args: &[Type]) -> Symbol {
+    let method = method_symbol(receiver, member);
+    if own_type_args.is_empty() { method } else { method.applied_to(argument_list(own_type_args, 0)) }
 }
 
 /// `p.T.M` or `p.(*T).M`, which the runtime parses to report a nil receiver.

@@ -15,7 +15,7 @@ use ingot_types::{Basic, Func, FuncRef, Global, Kind, Member, Object, Package, T
 use rustc_hash::FxHashSet;
 
 use crate::cache::Cache;
-use crate::names::{content_name, descriptor_sym, digest, func_symbol, method_symbol, shared_sym};
+use crate::names::{content_name, descriptor_sym, digest, func_symbol, method_instance_symbol, method_symbol, shared_sym};
 use crate::records::{generated_struct, map_group};
 use crate::routine::Routine;
 use crate::shape::{self, MAX_SSA_PARTS};
@@ -37,12 +37,13 @@ pub enum Recipe {
 }
 
 /// A function that has no source.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Generated {
     /// Takes a `receiver`, finds the value that has the method through pointers and embedded fields, and calls it.
     Method {
         receiver: Type,
         member: Member,
+        type_args: Box<[Type]>,
     },
     /// Takes the address of a `receiver`, which is a pointer that an interface cannot hold in its data word.
     BoxedMethod {
@@ -53,6 +54,7 @@ pub enum Generated {
     MethodValue {
         receiver: Type,
         member: Member,
+        type_args: Box<[Type]>,
     },
     Routine(Routine, Type),
 }
@@ -187,14 +189,20 @@ impl Symbols {
 
     /// An entry of the receiver's method set, as a function that takes the receiver first.
     pub fn method(&self, receiver: Type, member: Member) -> Sym {
-        let declared = receiver.method(member).and_then(|selection| selection.func);
-        match declared.filter(|func| func.receiver() == Some(receiver)) {
-            Some(func) => self.func(&func),
-            None => self.generate(method_symbol(receiver, member), Generated::Method { receiver, member }),
-        }
+        self.method_instance(receiver, member, &[])
     }
 
-    /// The same, as a function that takes an interface's data word.
+    /// The same, or an instance of a generic method if there are arguments for its own type parameters.
+    pub fn method_instance(&self, receiver: Type, member: Member, type_args: &[Type]) -> Sym {
+        let declared = receiver.method_instance(member, type_args).and_then(|selection| selection.func);
+        if let Some(func) = declared.filter(|func| func.receiver() == Some(receiver)) {
+            return self.func(&func);
+        }
+        let symbol = method_instance_symbol(receiver, member, type_args);
+        self.generate(symbol, Generated::Method { receiver, member, type_args: type_args.into() })
+    }
+
+    /// An entry of the method set, as a function that takes an interface's data word.
     pub(crate) fn method_for_interface(&self, receiver: Type, member: Member) -> Sym {
         if receiver.is_direct_interface() {
             self.method(receiver, member)
@@ -206,8 +214,9 @@ impl Symbols {
     }
 
     /// The code of `x.M`. It captures the receiver's [`ssa_parts`](crate::ssa_parts), or else a pointer to a copy.
-    pub fn method_value(&self, receiver: Type, member: Member) -> Sym {
-        self.generate(method_symbol(receiver, member).followed_by("-fm"), Generated::MethodValue { receiver, member })
+    pub fn method_value(&self, receiver: Type, member: Member, type_args: &[Type]) -> Sym {
+        let symbol = method_instance_symbol(receiver, member, type_args).followed_by("-fm");
+        self.generate(symbol, Generated::MethodValue { receiver, member, type_args: type_args.into() })
     }
 
     pub fn equal_func(&self, ty: Type) -> Sym {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ingot_base::Name;
+use ingot_release::Release;
 use ingot_syntax::{Constraint, Header};
 use rustc_hash::FxHashSet;
 
@@ -45,9 +46,9 @@ impl GoFile {
     pub(crate) fn new(source: SourceFile) -> Result<GoFile, Vec<Error>> {
         match ingot_syntax::parse_header(source.path_name(), &source.bytes) {
             Ok(header) => Ok(GoFile { source, header: Arc::new(header) }),
-            Err(errors) => {
-                Err(Error::all(ingot_syntax::parse(source.path_name(), &source.bytes).err().unwrap_or(errors)))
-            }
+            Err(errors) => Err(Error::all(
+                ingot_syntax::parse(source.path_name(), &source.bytes, Release::NEWEST).err().unwrap_or(errors),
+            )),
         }
     }
 

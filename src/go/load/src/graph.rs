@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use ingot_base::{Name, Pos};
+use ingot_base::{Name, Pos, clean_path};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::coverage::Support;
 use crate::directory::Files;
 use crate::error::{Error, Result};
-use crate::locate::{Location, check_import_path, clean, could_be_standard};
+use crate::locate::{Location, check_import_path, could_be_standard};
 use crate::package::NAMED_FILES_PATH;
 use crate::{Context, GoFile, Graph, Package, PackageId, TestFiles, embed, pattern};
 
@@ -156,7 +156,8 @@ impl<'a> Loader<'a> {
     }
 
     fn load_named_files(&mut self, arguments: &[String]) -> Option<PackageId> {
-        let paths: Vec<PathBuf> = arguments.iter().map(|argument| clean(&self.context.cwd.join(argument))).collect();
+        let paths: Vec<PathBuf> =
+            arguments.iter().map(|argument| clean_path(&self.context.cwd.join(argument))).collect();
         let dir = paths[0].parent()?.to_owned();
         for (argument, path) in arguments.iter().zip(&paths) {
             let fault = match path.parent() {

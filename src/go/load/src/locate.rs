@@ -1,8 +1,10 @@
 //! From an import path to a folder, and back.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use ingot_base::clean_path;
 
 use crate::context::Layout;
 use crate::error::{Error, Result};
@@ -80,7 +82,7 @@ impl Context {
 
     fn locate_relative(&self, path: &str, importer: Option<&Location>) -> Result<Location> {
         match (importer, &self.layout) {
-            (Some(importer), Layout::Gopath(_)) => self.locate_folder(&clean(&importer.dir.join(path))),
+            (Some(importer), Layout::Gopath(_)) => self.locate_folder(&clean_path(&importer.dir.join(path))),
             _ => Err(Error::new(format_args!(
                 "\"{path}\" is relative, but relative import paths are not supported in module mode"
             ))),
@@ -197,16 +199,4 @@ pub fn join_path(prefix: &str, rest: &str) -> String {
 pub fn path_below(root: &Path, dir: &Path) -> Option<String> {
     let elements: Option<Vec<_>> = dir.strip_prefix(root).ok()?.iter().map(|element| element.to_str()).collect();
     Some(elements?.join("/"))
-}
-
-/// Removes `.` and `..` from an absolute path without asking the file system, as the go command does.
-pub fn clean(path: &Path) -> PathBuf {
-    let mut cleaned = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => _ = cleaned.pop(),
-            other => cleaned.push(other),
-        }
-    }
-    cleaned
 }

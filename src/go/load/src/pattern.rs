@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ingot_base::clean_path;
+
 use crate::context::Layout;
 use crate::error::{Error, Result};
-use crate::locate::{
-    Location, clean, could_be_standard, has_go_files, is_relative, join_path, path_below, strip_path_prefix,
-};
+use crate::locate::{Location, could_be_standard, has_go_files, is_relative, join_path, path_below, strip_path_prefix};
 use crate::{Context, Package};
 
 const WILDCARD: &str = "...";
@@ -25,7 +25,7 @@ impl Context {
             "std" | "cmd" => package.standard && matches("cmd/...", &package.path) == (pattern == "cmd"),
             "work" => package.module.as_ref().is_some_and(|module| module.is_main),
             _ if is_relative(pattern) => {
-                matches(&clean(&self.cwd.join(pattern)).to_string_lossy(), &package.dir.to_string_lossy())
+                matches(&clean_path(&self.cwd.join(pattern)).to_string_lossy(), &package.dir.to_string_lossy())
             }
             _ => matches(pattern, &package.path),
         }
@@ -47,7 +47,7 @@ impl Context {
                 Err(Error::new(format_args!("{pattern}: only install and run take a version after @")))
             }
             _ if names_folder && is_plural(pattern) => self.matching_folders(pattern),
-            _ if names_folder => Ok(vec![self.locate_folder(&clean(&self.cwd.join(pattern)))?]),
+            _ if names_folder => Ok(vec![self.locate_folder(&clean_path(&self.cwd.join(pattern)))?]),
             _ if is_plural(pattern) => self.matching_paths(pattern),
             _ => Ok(vec![self.locate(pattern.trim_end_matches('/'), None)?]),
         }
@@ -72,7 +72,7 @@ impl Context {
     }
 
     fn matching_folders(&self, pattern: &str) -> Result<Vec<Location>> {
-        let absolute = clean(&self.cwd.join(pattern));
+        let absolute = clean_path(&self.cwd.join(pattern));
         let top = absolute.ancestors().find(|dir| !dir.to_string_lossy().contains(WILDCARD)).unwrap_or(&self.cwd);
         if !top.is_dir() {
             return Err(Error::new(format_args!("pattern {pattern}: directory {} not found", top.display())));

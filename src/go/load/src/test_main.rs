@@ -1,5 +1,6 @@
 //! Writes the `main` package that hands a package's tests, benchmarks, fuzz targets and examples to `testing`.
 
+use ingot_release::Release;
 use ingot_syntax::ast::{Block, Decl, ExprKind, File, FuncDecl};
 use ingot_syntax::literal::quote;
 use ingot_syntax::{Comment, UnaryOp};
@@ -70,7 +71,7 @@ fn coverage_setup(Coverage { mode, patterns }: &Coverage) -> String {
 
 impl Found {
     fn add_file(&mut self, alias: &str, GoFile { source, .. }: &GoFile) -> Result<(), Vec<Error>> {
-        let file = ingot_syntax::parse(source.path_name(), &source.bytes).map_err(Error::all)?;
+        let file = ingot_syntax::parse(source.path_name(), &source.bytes, Release::NEWEST).map_err(Error::all)?;
         let mut comments = None;
         for &decl in &file.decls {
             let Decl::Func(func @ FuncDecl { receiver: None, .. }) = &file[decl] else { continue };

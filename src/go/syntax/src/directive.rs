@@ -41,6 +41,8 @@ pub struct Linkname {
     pub pos: Pos,
     pub local: Name,
     pub target: Option<Name>,
+    /// It is spelt `//go:linknamestd`.
+    pub std_only: bool,
 }
 
 /// `//go:cgo_import_dynamic` and its kin, which are passed on to the linker.

@@ -11,8 +11,7 @@ mod parser;
 mod print;
 mod scanner;
 mod token;
-
-use unicode_general_category::{GeneralCategory, get_general_category};
+mod unicode;
 
 pub use constraint::Constraint;
 pub use directive::{CgoDirective, Directives, Embed, Linkname, Pragmas};
@@ -29,8 +28,3 @@ pub const MAX_CHAIN: u32 = 50_000;
 
 /// The size of the largest source file, in bytes.
 pub const MAX_FILE_SIZE: usize = 1 << 30;
-
-/// Whether other packages can refer to the name.
-pub fn is_exported(name: &str) -> bool {
-    name.chars().next().is_some_and(|first| get_general_category(first) == GeneralCategory::UppercaseLetter)
-}

@@ -1,4 +1,5 @@
 use ingot_base::Name;
+use ingot_release::{GO_1_26, Release};
 use ingot_syntax::ast::{Decl, ExprId, ExprKind, File};
 use ingot_syntax::literal::{quote, rune_value, string_value};
 use ingot_syntax::{BinaryOp, Constraint, GoVersion, MAX_CHAIN, MAX_NESTING, Pragmas, parse, parse_header};
@@ -6,7 +7,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn try_parse(source: &[u8]) -> Result<File, Vec<String>> {
-    parse(Name::from("f.go"), source).map_err(|errors| errors.iter().map(ToString::to_string).collect())
+    parse(Name::from("f.go"), source, Release::NEWEST)
+        .map_err(|errors| errors.iter().map(ToString::to_string).collect())
 }
 
 fn file(decls: &str) -> File {
@@ -106,6 +108,41 @@ fn line_directives_rename_positions() {
         file("//line a.y:10\nvar _ = x\n//line :20:5\nvar _ = x\nvar _ = /*line b.y:3:4*/x\n //line c.y:1\nvar _ = x");
     let places: Vec<_> = (0..4).map(|decl| file[value_of(&file, decl)].pos.to_string()).collect();
     assert_eq!(places, ["a.y:10", "a.y:20:13", "b.y:3:4", "b.y:5:9"]);
+}
+
+#[test]
+fn a_relative_name_in_a_line_directive_starts_at_the_folder_from_go_1_27() {
+    let name = |path: &str, written: &str, release| {
+        let file = parse(path.into(), format!("package p\n//line {written}:1\nvar _ = x").as_bytes(), release).unwrap();
+        file[value_of(&file, 0)].pos.file.as_str()
+    };
+    assert_eq!(name("/m/p/f.go", "./../q//a.y", Release::NEWEST), "/m/q/a.y");
+    assert_eq!(name("/m/p/f.go", "/../q/./a.y", Release::NEWEST), "/q/a.y");
+    assert_eq!(name("./f.go", "../../a.y", Release::NEWEST), "../../a.y");
+    assert_eq!(name("/m/p/f.go", "./../q//a.y", &GO_1_26), "./../q//a.y");
+}
+
+#[test]
+fn go_1_26_refuses_what_only_later_parsers_take() {
+    // A letter of Unicode 15, then one of 15.1, of 16 and of 17, and a digit of 17.
+    let names = ["\u{11f04}", "\u{2ebf0}", "\u{1c89}", "\u{a7ce}", "a\u{11de0}"];
+    let decls = names.map(|name| format!("var {name} int"));
+    let parses = |decl: &str, release| parse("f.go".into(), format!("package p; {decl}").as_bytes(), release).is_ok();
+    assert!(parses(&decls[0], &GO_1_26));
+    for decl in decls[1..].iter().map(String::as_str).chain(["func (T) m[P any]() {}"]) {
+        assert!(parses(decl, Release::NEWEST) && !parses(decl, &GO_1_26), "{decl}");
+    }
+}
+
+#[test]
+fn linknamestd_is_a_directive_from_go_1_27() {
+    let source = b"package p\nimport _ \"unsafe\"\n//go:linkname f\n//go:linknamestd g q.h\n";
+    let linknames = |release| {
+        let file = parse("f.go".into(), source, release).unwrap();
+        file.directives.linknames.iter().map(|it| (it.local.as_str(), it.std_only)).collect::<Vec<_>>()
+    };
+    assert_eq!(linknames(Release::NEWEST), [("f", false), ("g", true)]);
+    assert_eq!(linknames(&GO_1_26), [("f", false)]);
 }
 
 #[test]

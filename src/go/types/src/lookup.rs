@@ -31,12 +31,30 @@ pub struct MethodSelection {
     pub member: Member,
     /// The indices of the embedded fields that lead to the method's receiver. Any step may start at a pointer.
     pub path: Path,
-    /// The declared method; `None` if the path ends at an interface or a type parameter.
+    /// The declared method; `None` if the path ends at an interface or a type parameter. A generic method has only its
+    /// receiver's type arguments.
     pub func: Option<FuncRef>,
-    /// Without the receiver.
+    /// Without the receiver. That of a generic method is as declared.
     pub signature: Type,
     /// Whether it has a pointer receiver and no pointer is on the way, so that it is not in the method set.
     pub needs_address: bool,
+}
+
+impl MethodSelection {
+    /// Whether the method has type parameters of its own.
+    pub fn is_generic(&self) -> bool {
+        self.func.as_ref().is_some_and(|method| !method.func.own_type_params().is_empty())
+    }
+}
+
+/// Which methods a search sees.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum View {
+    /// All of them.
+    Source,
+    /// The stock compiler makes method tables as if generic methods were not declared. So one that hides a promoted
+    /// method from a selector does not hide it from an assertion or from reflection.
+    RunTime,
 }
 
 /// A type whose members are promoted, at some depth, to the type being searched.
@@ -62,20 +80,21 @@ impl Embedding {
         })
     }
 
-    fn find(&self, member: Member) -> Option<Lookup> {
+    fn find(&self, member: Member, view: View) -> Option<Lookup> {
         let method = |func, signature, needs_address| {
             Lookup::Method(MethodSelection { member, path: self.path.clone(), func, signature, needs_address })
         };
         if let Some((decl, args)) = self.ty.named()
             && let Some(func) = decl.method(member)
+            && (view == View::Source || func.own_type_params().is_empty())
         {
             // A method whose signature has an error, or is being checked, is there but has no usable type.
-            if func.try_facts().is_none_or(|facts| facts.type_params.len() != args.len()) {
+            if func.try_facts().is_none() || func.receiver_type_params() != args.len() {
                 return Some(method(None, crate::Basic::Invalid.ty(), false));
             }
             let needs_address = func.has_pointer_receiver() && !self.behind_pointer;
             let func = FuncRef { func, type_args: args.into() };
-            let signature = func.ty();
+            let signature = if func.func.own_type_params().is_empty() { func.ty() } else { func.func.ty() };
             return Some(method(Some(func), signature, needs_address));
         }
         let holder = self.ty.member_holder();
@@ -142,18 +161,23 @@ impl Type {
 
     /// What `x.member` means for an `x` of this type.
     pub fn lookup(self, member: Member) -> Lookup {
+        self.search(member, View::Source)
+    }
+
+    fn search(self, member: Member, view: View) -> Lookup {
         let Some(root) = Embedding::root(self).filter(|_| !member.is_blank()) else { return Lookup::Missing };
-        let found = root.find(member).unwrap_or_else(|| Self::lookup_promoted(root, member));
+        let found = root.find(member, view).unwrap_or_else(|| Self::lookup_promoted(root, member, view));
         // A defined pointer type has the fields of what it points to, but not the methods.
         let is_defined_pointer = || self.named().is_some() && self.pointee().is_some();
         if matches!(found, Lookup::Method(_)) && is_defined_pointer() { Lookup::Missing } else { found }
     }
 
-    fn lookup_promoted(root: Embedding, member: Member) -> Lookup {
+    fn lookup_promoted(root: Embedding, member: Member, view: View) -> Lookup {
         let mut seen = FxHashSet::from_iter([root.ty]);
         let mut level = Embedding::deeper(&[root], &mut seen);
         while !level.is_empty() {
-            let mut matches = level.iter().filter_map(|embedding| Some((embedding.find(member)?, embedding.repeated)));
+            let mut matches =
+                level.iter().filter_map(|embedding| Some((embedding.find(member, view)?, embedding.repeated)));
             if let Some((found, repeated)) = matches.next() {
                 return if repeated || matches.next().is_some() { Lookup::Ambiguous } else { found };
             }
@@ -162,7 +186,7 @@ impl Type {
         Lookup::Missing
     }
 
-    /// The methods that a value of this type has, promoted ones included, sorted by member.
+    /// The methods that a value of this type has at run time, promoted ones included, sorted by member.
     pub fn method_set(self) -> &'static [MethodSelection] {
         self.0.method_set.get_or_init(|| {
             let mut level = Vec::from_iter(Embedding::root(self));
@@ -184,20 +208,38 @@ impl Type {
 
     /// One entry of the method set.
     pub fn method(self, member: Member) -> Option<MethodSelection> {
-        match self.lookup(member) {
+        match self.search(member, View::RunTime) {
             Lookup::Method(selection) if !selection.needs_address => Some(selection),
             _ => None,
         }
     }
 
-    /// The first of the interface's methods that this type lacks, or has with another signature.
-    pub fn missing_method(self, interface: &Interface) -> Option<Method> {
-        let has = |wanted: &Method| self.method(wanted.member).is_some_and(|found| found.signature == wanted.signature);
-        interface.methods.iter().copied().find(|wanted| !has(wanted))
+    /// An instance of a generic method or, without arguments, an entry of the method set.
+    pub fn method_instance(self, member: Member, own_type_args: &[Type]) -> Option<MethodSelection> {
+        if own_type_args.is_empty() {
+            return self.method(member);
+        }
+        let Lookup::Method(selection) = self.lookup(member) else { return None };
+        let instance = selection.func.as_ref()?.with_own_type_args(own_type_args);
+        Some(MethodSelection { signature: instance.ty(), func: Some(instance), ..selection })
     }
 
-    /// Whether it has all the methods of the interface type.
+    /// The signature of the method that the type offers to an interface or a constraint in the source.
+    pub fn offered_method(self, member: Member) -> Option<Type> {
+        match self.lookup(member) {
+            Lookup::Method(found) if !found.needs_address && !found.is_generic() => Some(found.signature),
+            _ => None,
+        }
+    }
+
+    /// The first of the interface's methods that this type does not offer, or offers with another signature.
+    pub fn missing_method(self, interface: &Interface) -> Option<Method> {
+        interface.methods.iter().copied().find(|wanted| self.offered_method(wanted.member) != Some(wanted.signature))
+    }
+
+    /// Whether its method set has all the methods of the interface type, as an assertion finds.
     pub fn implements(self, interface: Type) -> bool {
-        interface.interface().is_some_and(|interface| self.missing_method(interface).is_none())
+        let has = |wanted: &Method| self.method(wanted.member).is_some_and(|found| found.signature == wanted.signature);
+        interface.interface().is_some_and(|interface| interface.methods.iter().all(has))
     }
 }

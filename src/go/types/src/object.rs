@@ -136,7 +136,7 @@ pub struct FuncFacts {
     pub ty: Type,
     /// `T` or `*T`, for a method.
     pub receiver: Option<Type>,
-    /// A method of a generic type has that type's own parameters, whatever its receiver calls them.
+    /// A method of a generic type has that type's own parameters first, whatever its receiver calls them.
     pub type_params: Box<[Type]>,
     pub pragmas: Pragmas,
     /// The symbol that `//go:linkname` gives it. The form with one argument gives it its own, `path.name`.
@@ -190,6 +190,18 @@ impl Func {
         &self.facts().type_params
     }
 
+    /// How many of the type parameters are those of a method's receiver.
+    pub fn receiver_type_params(self) -> usize {
+        let base = self.receiver().map(|ty| if let Kind::Pointer(elem) = ty.kind() { *elem } else { ty });
+        base.and_then(Type::named).map_or(0, |(_, args)| args.len())
+    }
+
+    /// The type parameters that follow its name.
+    pub fn own_type_params(self) -> &'static [Type] {
+        &self.type_params()[self.receiver_type_params()..]
+    }
+
+    /// Whether it has type parameters, its own or its receiver's.
     pub fn is_generic(self) -> bool {
         !self.type_params().is_empty()
     }
@@ -210,7 +222,7 @@ impl Func {
         Member::new(self.name(), self.package())
     }
 
-    /// The body of a generic function, or of a method of a generic type.
+    /// The body of a generic function or method, or of a method of a generic type.
     pub fn generic_body(self) -> Option<&'static Body> {
         if self.0.generic_body.get().is_none() && self.is_generic() {
             self.package().load_body(self);
@@ -230,6 +242,17 @@ impl FuncRef {
     /// What to apply to the types in the function's signature and body.
     pub fn subst(&self) -> Subst<'_> {
         Subst::new(self.func.type_params(), &self.type_args)
+    }
+
+    /// The arguments for [`Func::own_type_params`].
+    pub fn own_type_args(&self) -> &[Type] {
+        &self.type_args[self.func.receiver_type_params()..]
+    }
+
+    /// The same function of the same receiver, with these arguments for its own type parameters.
+    pub fn with_own_type_args(&self, args: &[Type]) -> FuncRef {
+        let of_receiver = &self.type_args[..self.func.receiver_type_params()];
+        FuncRef { func: self.func, type_args: [of_receiver, args].concat().into() }
     }
 
     /// The instance's signature, without the receiver.

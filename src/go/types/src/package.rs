@@ -123,6 +123,8 @@ pub struct CheckedPackage {
 pub struct Linkname {
     pub object: Object,
     pub symbol: Name,
+    /// It is `//go:linknamestd`: only the standard library may refer to the definition.
+    pub std_only: bool,
     pub pos: Pos,
 }
 

@@ -97,13 +97,14 @@ pub enum ExprKind {
     FuncLit(Box<Function>),
     /// `x.M`, not called.
     MethodValue(Box<BoundMethod>),
-    /// `T.M`: the entry of `receiver.method_set()`, as a function that takes the receiver first.
+    /// `T.M`, as a function that takes the receiver first. The method may be promoted, or declared on what the receiver
+    /// points to: [`Type::method_instance`] finds the way to it.
     MethodExpr {
         receiver: Type,
-        method: Member,
+        method: Box<MethodTarget>,
     },
-    /// Field values by index, in source order. The other fields are zero.
-    StructLit(Vec<(u32, Expr)>),
+    /// Field values in source order, of which none overlaps another. The rest is zero.
+    StructLit(Vec<(FieldKey, Expr)>),
     /// Elements by index, in source order. The others are zero.
     ArrayLit(Vec<(u64, Expr)>),
     /// Also what the trailing arguments of a variadic call are packed into.
@@ -140,6 +141,27 @@ pub enum ExprKind {
     CommaOk(Box<Expr>),
     Call(Box<Call>),
     Builtin(Builtin, Box<Values>),
+}
+
+/// The field that an element of a struct literal sets.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FieldKey {
+    /// For a promoted field, the indices of the embedded structs on the way. None is a pointer.
+    pub embedded: Box<[u32]>,
+    pub index: u32,
+}
+
+impl FieldKey {
+    /// Where the field lies in a value of the literal's type. `None` if it is blank, and so holds nothing.
+    pub fn offset_in(&self, literal: Type) -> Option<u64> {
+        let (mut holder, mut offset) = (literal, 0);
+        for &index in &self.embedded {
+            offset += holder.field_offsets()[index as usize];
+            holder = holder.fields()[index as usize].ty;
+        }
+        let index = self.index as usize;
+        (!holder.fields()[index].member.is_blank()).then(|| offset + holder.field_offsets()[index])
+    }
 }
 
 /// `base[low:high:max]` of a slice, a string or a pointer to an array; an array has had its address taken.
@@ -231,13 +253,27 @@ pub struct BoundMethod {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum MethodTarget {
-    /// The receiver has exactly the type that the method declares.
+    /// A declared method. A [`BoundMethod`]'s receiver has exactly the type that it declares.
     Concrete(FuncRef),
     /// The receiver is an interface; [`Type::member_index`] gives the method's place in it.
     Interface(Member),
     /// The receiver's type is a type parameter. After substitution, [`Type::method`] finds the method, which may be
     /// promoted, belong to an interface, or need the receiver dereferenced.
     OfTypeParam(Member),
+}
+
+impl MethodTarget {
+    pub fn member(&self) -> Member {
+        match self {
+            MethodTarget::Concrete(func) => func.func.member(),
+            MethodTarget::Interface(member) | MethodTarget::OfTypeParam(member) => *member,
+        }
+    }
+
+    /// Empty unless it is an instance of a generic method.
+    pub fn own_type_args(&self) -> &[Type] {
+        if let MethodTarget::Concrete(func) = self { func.own_type_args() } else { &[] }
+    }
 }
 
 /// A call of a built-in function whose result is not constant. Sizes and lengths have any integer type.

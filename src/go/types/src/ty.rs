@@ -7,7 +7,7 @@ use dashmap::DashMap;
 use ingot_base::{Name, PerSession, keep, name};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
-use unicode_general_category::{GeneralCategory, get_general_category};
+use unicode_17::{GeneralCategory, UnicodeGeneralCategory};
 
 use crate::basic::BASICS;
 use crate::layout::Layout;
@@ -106,10 +106,10 @@ pub struct Term {
     pub ty: Type,
 }
 
+/// No letter has entered or left the upper case between the releases' versions of Unicode, so the newest serves all.
 pub fn is_exported(name: Name) -> bool {
     name.chars().next().is_some_and(|first| {
-        first.is_ascii_uppercase()
-            || !first.is_ascii() && get_general_category(first) == GeneralCategory::UppercaseLetter
+        first.is_ascii_uppercase() || !first.is_ascii() && first.general_category() == GeneralCategory::UppercaseLetter
     })
 }
 

@@ -26,8 +26,6 @@ func wrong[F ~func(int) int]() {
 	convert(1)                           // ERROR cannot infer To
 	deref(1.5)                           // ERROR cannot infer T
 	_ = identity                         // ERROR without instantiation
-	_ = []func(int) int{identity}        // ERROR without instantiation
-	var _ F = identity                   // ERROR without instantiation
 	(identity)(1)                        // ERROR without instantiation
 	var _ func(int) int = (convert[int]) // ERROR cannot infer To
 	_ = identity[int, int]               // ERROR too many type arguments

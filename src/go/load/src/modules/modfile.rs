@@ -3,13 +3,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ingot_base::Pos;
+use ingot_base::{Pos, clean_path};
 use ingot_syntax::{GoVersion, quoted_words};
 
 use super::ModuleVersion;
 use super::version::{FullVersion, Semver};
 use crate::error::{Error, Result, path_name};
-use crate::locate::{check_import_path, clean, is_relative, path_below};
+use crate::locate::{check_import_path, is_relative, path_below};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
@@ -102,7 +102,7 @@ impl ModFile {
             ("exclude", [path, version]) if in_module => self.excludes.push(versioned(path, version)?),
             ("replace", _) => self.replaces.push(self.replace(pos, arguments)?),
             ("godebug", [setting]) => self.godebug.push((pos, (*setting).to_owned())),
-            ("use", [dir]) if !in_module => self.uses.push((pos, clean(&self.dir().join(dir)))),
+            ("use", [dir]) if !in_module => self.uses.push((pos, clean_path(&self.dir().join(dir)))),
             ("toolchain", ["default"]) => {}
             ("toolchain", [name]) if name.starts_with("go1") => self.toolchain = Some((*name).to_owned()),
             ("ignore", [dir]) if in_module => self.ignores.push((*dir).to_owned()),
@@ -128,7 +128,7 @@ impl ModFile {
                     .to_owned(),
             );
         }
-        let dir = is_folder.then(|| clean(&self.dir().join(&new.path)));
+        let dir = is_folder.then(|| clean_path(&self.dir().join(&new.path)));
         Ok(Replace { pos, old, new, dir })
     }
 

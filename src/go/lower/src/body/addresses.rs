@@ -184,15 +184,15 @@ impl<'a> Lowering<'a> {
         if !call.args.exprs.iter().any(is_integers) {
             return Care::None;
         }
-        let declared = |receiver: Type, member| Some(self.subst.apply(receiver).method(member)?.func?.func);
+        let declared = |receiver: Type, method: &MethodTarget| match method {
+            MethodTarget::Concrete(func) => Some(func.func),
+            MethodTarget::OfTypeParam(member) => Some(self.subst.apply(receiver).method(*member)?.func?.func),
+            MethodTarget::Interface(_) => None,
+        };
         let func = match &call.callee {
             Callee::Func(func) | Callee::Value(Expr { kind: ExprKind::Func(func), .. }) => Some(func.func),
-            Callee::Method(method) => match &method.target {
-                MethodTarget::Concrete(func) => Some(func.func),
-                MethodTarget::OfTypeParam(member) => declared(method.receiver.ty, *member),
-                MethodTarget::Interface(_) => None,
-            },
-            Callee::Value(Expr { kind: ExprKind::MethodExpr { receiver, method }, .. }) => declared(*receiver, *method),
+            Callee::Method(method) => declared(method.receiver.ty, &method.target),
+            Callee::Value(Expr { kind: ExprKind::MethodExpr { receiver, method }, .. }) => declared(*receiver, method),
             Callee::Value(_) => None,
         };
         // What is not known may turn out to be a system call.

@@ -21,13 +21,6 @@ fn static_callee(callee: &Callee) -> Option<&FuncRef> {
     }
 }
 
-pub(super) fn member_of(target: &MethodTarget) -> Member {
-    match target {
-        MethodTarget::Concrete(func) => func.func.member(),
-        MethodTarget::Interface(member) | MethodTarget::OfTypeParam(member) => *member,
-    }
-}
-
 /// The names of the methods by which reflection finds methods.
 fn finds_methods(name: Name) -> bool {
     name == name!("Method") || name == name!("MethodByName")
@@ -37,7 +30,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn call(&mut self, expr: &'a Expr, call: &'a Call) -> Operands {
         let ty = self.ty(expr);
         if let Callee::Method(method) = &call.callee {
-            self.note_method_lookup(member_of(&method.target), ty, call.args.exprs.first());
+            self.note_method_lookup(method.target.member(), ty, call.args.exprs.first());
         }
         let care = self.care_for_pointers(call);
         let pointers = if care == Care::None { Args::new() } else { self.prepare_address_arguments(call) };
@@ -101,7 +94,7 @@ impl<'a> Lowering<'a> {
 
     /// A method of an interface, or of what a type parameter stands for.
     fn method_call(&mut self, method: &'a BoundMethod, expr: &'a Expr, call: &'a Call) -> Args {
-        let (receiver, member) = (self.ty(&method.receiver), member_of(&method.target));
+        let (receiver, member) = (self.ty(&method.receiver), method.target.member());
         let args = self.arguments(call);
         self.ssa.set_pos(expr.pos);
         let Some(interface) = receiver.interface() else {

@@ -8,7 +8,6 @@ use ingot_types::tree::{BoundMethod, Callee, Expr, ExprKind, Function};
 
 use super::Lowering;
 use super::addresses::{Care, is_uintptr};
-use super::call::member_of;
 use super::convert::is_unsafe_pointer;
 use super::walk::each_operand;
 
@@ -87,7 +86,8 @@ impl<'a> Lowering<'a> {
             Some(parts) => (parts.iter().map(|part| part.ty).collect(), self.load_parts(&receiver, parts)),
             None => (vec![Ty::Ptr], Args::from_slice(&[self.copy_of(&receiver)])),
         };
-        self.closure(self.symbols.method_value(receiver.ty, member_of(&method.target)), &fields, &captures)
+        let type_args = self.subst.apply_all(method.target.own_type_args());
+        self.closure(self.symbols.method_value(receiver.ty, method.target.member(), &type_args), &fields, &captures)
     }
 
     /// Evaluates the operands of a call, and gives a `func()` that makes it.

@@ -59,9 +59,9 @@ impl<'a> Lowering<'a> {
             ExprKind::FuncLit(function) => self.function_literal(function, ty),
             ExprKind::MethodValue(method) => self.method_value(method, expr.pos),
             ExprKind::MethodExpr { receiver, method } => {
-                let receiver = self.subst.apply(*receiver);
-                self.note_method_lookup(*method, ty, None);
-                self.func_value(self.symbols.method(receiver, *method))
+                let (receiver, type_args) = (self.subst.apply(*receiver), self.subst.apply_all(method.own_type_args()));
+                self.note_method_lookup(method.member(), ty, None);
+                self.func_value(self.symbols.method_instance(receiver, method.member(), &type_args))
             }
             ExprKind::MapLit(entries) => self.map_literal(expr, entries),
             ExprKind::AddrOf(operand) => self.address_of(operand),

@@ -46,10 +46,10 @@ impl<'a> Lowering<'a> {
         let ty = self.ty(literal);
         match &literal.kind {
             ExprKind::StructLit(fields) => {
-                for (index, value) in fields {
-                    match ty.fields()[*index as usize].member.is_blank() {
-                        true => drop(self.value(value)),
-                        false => visit(self, ty.field_offsets()[*index as usize], value),
+                for (key, value) in fields {
+                    match key.offset_in(ty) {
+                        Some(offset) => visit(self, offset, value),
+                        None => drop(self.value(value)),
                     }
                 }
             }

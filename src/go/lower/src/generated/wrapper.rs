@@ -25,8 +25,8 @@ struct Wrapper<'a> {
     rest: Args,
 }
 
-pub(super) fn method(symbols: &Symbols, sym: Sym, receiver: Type, member: Member) -> Func {
-    let mut wrapper = Wrapper::new(symbols, sym, receiver, member, |ty| symbols.method_sig(receiver, ty));
+pub(super) fn method(symbols: &Symbols, sym: Sym, receiver: Type, member: Member, type_args: &[Type]) -> Func {
+    let mut wrapper = Wrapper::new(symbols, sym, receiver, member, type_args, |ty| symbols.method_sig(receiver, ty));
     let values = Args::from_slice(&wrapper.builder.args()[..symbols.param(receiver).values().count()]);
     let place = match symbols.param(receiver).passing {
         Passing::Parts { parts, .. } => wrapper.place_of_parts(receiver, &parts, &values),
@@ -40,13 +40,13 @@ pub(super) fn method(symbols: &Symbols, sym: Sym, receiver: Type, member: Member
 }
 
 pub(super) fn boxed_method(symbols: &Symbols, sym: Sym, receiver: Type, member: Member) -> Func {
-    let mut wrapper = Wrapper::new(symbols, sym, receiver, member, |ty| symbols.interface_sig(ty));
+    let mut wrapper = Wrapper::new(symbols, sym, receiver, member, &[], |ty| symbols.interface_sig(ty));
     let place = wrapper.follow(Place { ty: receiver, address: wrapper.builder.args()[0], may_be_nil: false });
     wrapper.forward(place)
 }
 
-pub(super) fn method_value(symbols: &Symbols, sym: Sym, receiver: Type, member: Member) -> Func {
-    let mut wrapper = Wrapper::new(symbols, sym, receiver, member, |ty| symbols.sig(ty));
+pub(super) fn method_value(symbols: &Symbols, sym: Sym, receiver: Type, member: Member, type_args: &[Type]) -> Func {
+    let mut wrapper = Wrapper::new(symbols, sym, receiver, member, type_args, |ty| symbols.sig(ty));
     let place = match ssa_parts(receiver) {
         Some(parts) => {
             let values: Args = parts.iter().map(|part| wrapper.builder.capture(part.ty)).collect();
@@ -58,8 +58,15 @@ pub(super) fn method_value(symbols: &Symbols, sym: Sym, receiver: Type, member: 
 }
 
 impl<'a> Wrapper<'a> {
-    fn new(symbols: &'a Symbols, sym: Sym, receiver: Type, member: Member, sig: impl Fn(Type) -> Sig) -> Wrapper<'a> {
-        let method = receiver.method(member).expect("a wrapper is for an entry of the method set");
+    fn new(
+        symbols: &'a Symbols,
+        sym: Sym,
+        receiver: Type,
+        member: Member,
+        type_args: &[Type],
+        sig: impl Fn(Type) -> Sig,
+    ) -> Wrapper<'a> {
+        let method = receiver.method_instance(member, type_args).expect("a wrapper's receiver has the method");
         let builder = super::start(sym, sig(method.signature), Attrs::WRAPPER);
         let rest_count = symbols.sig(method.signature).param_values().count();
         let rest = Args::from_slice(&builder.args()[builder.args().len() - rest_count..]);
@@ -91,10 +98,10 @@ impl<'a> Wrapper<'a> {
         place.address
     }
 
-    /// Whether this is `(*T).M` for a method that `T` declares.
+    /// Whether this is `(*T).M` for a method that `T` declares, and that is not generic.
     fn dereferences_only(&self, start: Place) -> bool {
         let takes_value = self.method.func.as_ref().is_some_and(|func| !func.func.has_pointer_receiver());
-        start.may_be_nil && self.method.path.is_empty() && takes_value
+        start.may_be_nil && self.method.path.is_empty() && takes_value && !self.method.is_generic()
     }
 
     /// Tells the linker if the method is one by which reflection finds other methods.

@@ -92,11 +92,9 @@ impl Constants<'_> {
             _ if leaves_long_gap(data, offset) => return None,
             ExprKind::Const(value) => return self.basic(data, offset, ty.basic()?, value),
             ExprKind::StructLit(values) => {
-                return values.iter().try_for_each(|(index, value)| {
-                    match ty.fields()[*index as usize].member.is_blank() {
-                        true => self.image(value).map(drop),
-                        false => self.write(data, offset + ty.field_offsets()[*index as usize], value),
-                    }
+                return values.iter().try_for_each(|(key, value)| match key.offset_in(ty) {
+                    Some(field) => self.write(data, offset + field, value),
+                    None => self.image(value).map(drop),
                 });
             }
             ExprKind::ArrayLit(values) => {
@@ -106,7 +104,8 @@ impl Constants<'_> {
             ExprKind::Convert(_) => return self.interface(data, offset, ty, self.concrete_operand(expr)?),
             ExprKind::Func(func) => (self.symbols.func_value(self.symbols.func(&self.subst.apply_func(func))), 0),
             ExprKind::MethodExpr { receiver, method } => {
-                (self.symbols.func_value(self.symbols.method(self.subst.apply(*receiver), *method)), 0)
+                let (receiver, type_args) = (self.subst.apply(*receiver), self.subst.apply_all(method.own_type_args()));
+                (self.symbols.func_value(self.symbols.method_instance(receiver, method.member(), &type_args)), 0)
             }
             ExprKind::AddrOf(operand) => self.location(operand)?,
             ExprKind::Call(call) => (self.code_address(call)?, 0),

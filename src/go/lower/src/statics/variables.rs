@@ -179,10 +179,10 @@ impl<'a> Planner<'a, '_> {
         match &value.kind {
             _ if leaves_long_gap(&self.variables[spot.variable].data, spot.offset) => return None,
             ExprKind::StructLit(fields) => {
-                for (index, field) in fields {
-                    match value.ty.fields()[*index as usize].member.is_blank() {
-                        true => self.discard(field),
-                        false => self.assign(spot.plus(value.ty.field_offsets()[*index as usize]), field),
+                for (key, field) in fields {
+                    match key.offset_in(value.ty) {
+                        Some(offset) => self.assign(spot.plus(offset), field),
+                        None => self.discard(field),
                     }
                 }
             }

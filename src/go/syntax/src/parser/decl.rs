@@ -10,7 +10,7 @@ use crate::ast::{
 use crate::literal::string_value;
 use crate::scanner::DirectiveComment;
 use crate::token::Token;
-use crate::{BinaryOp, UnaryOp};
+use crate::{BinaryOp, GoVersion, UnaryOp};
 
 const DECLARATION_STARTS: &[Token] = &[Token::Import, Token::Const, Token::Type, Token::Var, Token::Func];
 
@@ -277,12 +277,10 @@ impl<'a> Parser<'a> {
             self.recover(&[Token::LBrace, Token::Semi]);
             Ident { name: name!("_"), pos }
         };
-        let mut type_params = List::EMPTY;
-        if is_method {
-            self.reject_type_params("method");
-        } else if self.eat(Token::LBracket) {
-            type_params = self.type_params(None);
+        if is_method && self.at(Token::LBracket) && self.scanner.release.version < GoVersion(27) {
+            self.error(self.pos(), "method must have no type parameters: a generic method requires go1.27 or later");
         }
+        let type_params = if self.eat(Token::LBracket) { self.type_params(None) } else { List::EMPTY };
         let signature = self.signature();
         let body = self.at(Token::LBrace).then(|| self.function_body());
         let pragmas = self.pragmas(pos, &mut comments);

@@ -1,6 +1,7 @@
 //! Reads `//go:` comments, and checks that each stands where it means something. Unknown ones are ignored.
 
 use ingot_base::{Name, Pos};
+use ingot_release::Release;
 
 use super::Parser;
 use crate::ast::{Decl, Import, LitKind, VarDecl};
@@ -62,7 +63,9 @@ impl<'a> Parser<'a> {
         let mut comments = std::mem::take(&mut self.unclaimed);
         comments.append(&mut self.scanner.directives);
         for comment in comments {
-            if let Err(message) = add_file_directive(comment, is_imported("unsafe"), &mut directives) {
+            let added =
+                add_file_directive(comment, is_imported("unsafe"), self.scanner.release.version, &mut directives);
+            if let Err(message) = added {
                 self.mistake(comment.pos, message);
             }
         }
@@ -82,23 +85,25 @@ impl<'a> Parser<'a> {
 fn add_file_directive(
     comment: DirectiveComment,
     imports_unsafe: bool,
+    release: GoVersion,
     directives: &mut Directives,
-) -> Result<(), &'static str> {
+) -> Result<(), String> {
     let (pos, (verb, rest)) = (comment.pos, comment.split());
     match verb {
-        "linkname" => {
+        "linknamestd" if release < GoVersion(27) => {}
+        "linkname" | "linknamestd" => {
             let (local, target) = match rest.split_whitespace().map(Name::from).collect::<Vec<_>>()[..] {
                 [local] => (local, None),
                 [local, target] => (local, Some(target)),
-                _ => return Err("usage: //go:linkname localname [linkname]"),
+                _ => return Err(format!("usage: //go:{verb} localname [linkname]")),
             };
             if !imports_unsafe {
-                return Err("a file must import \"unsafe\" to use //go:linkname");
+                return Err(format!("a file must import \"unsafe\" to use //go:{verb}"));
             }
-            directives.linknames.push(Linkname { pos, local, target });
+            directives.linknames.push(Linkname { pos, local, target, std_only: verb == "linknamestd" });
         }
-        "build" | "embed" => return Err("misplaced compiler directive"),
-        _ if function_pragmas(verb).is_some() => return Err("misplaced compiler directive"),
+        "build" | "embed" => return Err("misplaced compiler directive".into()),
+        _ if function_pragmas(verb).is_some() => return Err("misplaced compiler directive".into()),
         _ if verb.starts_with("cgo_") => {
             directives.cgo.push(CgoDirective { pos, words: cgo_words(comment.text) });
         }
@@ -142,7 +147,7 @@ pub fn quoted_words(text: &str) -> Option<Vec<String>> {
     let mut rest = text.trim_start();
     while !rest.is_empty() {
         let len = if rest.starts_with(['"', '`']) {
-            let scanner = Scanner::new(Pos::generated().file, rest);
+            let scanner = Scanner::new(Pos::generated().file, rest, Release::NEWEST);
             if scanner.token != Token::Literal(LitKind::String) || !scanner.errors.is_empty() {
                 return None;
             }

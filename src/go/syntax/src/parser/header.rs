@@ -1,6 +1,7 @@
 //! The part of a file that the loader needs.
 
 use ingot_base::{Diagnostic, Name, Pos};
+use ingot_release::Release;
 
 use super::Parser;
 use super::directives::quoted_words;
@@ -18,10 +19,11 @@ pub struct Header {
     pub debug_settings: Vec<(Pos, String)>,
 }
 
-/// Parses up to the end of the imports, and reads on for `//go:embed` lines only if `embed` is among them.
+/// Parses up to the end of the imports, and reads on for `//go:embed` lines only if `embed` is among them. It takes
+/// whatever the newest release does, and leaves it to the full parse to refuse what an older one would.
 pub fn parse_header(path: Name, source: &[u8]) -> Result<Header, Vec<Diagnostic>> {
     let (text, _) = decode(path, source);
-    let mut parser = Parser::new(path, &text);
+    let mut parser = Parser::new(path, &text, Release::NEWEST);
     let debug_lines = parser.scanner.directives.iter().filter(|comment| comment.split().0 == "debug");
     let debug_settings = debug_lines.map(|comment| (comment.pos, comment.split().1.trim().to_owned())).collect();
     let Some(package) = parser.package_clause() else { return Err(parser.scanner.errors) };

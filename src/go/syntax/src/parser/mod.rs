@@ -12,6 +12,7 @@ mod types;
 use std::fmt;
 
 use ingot_base::{Diagnostic, Name, Pos, name};
+use ingot_release::Release;
 use smallvec::SmallVec;
 
 use crate::ast::{Expr, ExprId, ExprKind, File, Ident, List, Nodes, Pooled, Stmt, StmtId, StmtKind};
@@ -22,14 +23,14 @@ use crate::{MAX_CHAIN, MAX_FILE_SIZE, MAX_NESTING};
 pub use directives::quoted_words;
 pub use header::{Header, parse_header};
 
-/// The tree of a file, or all its syntax errors.
-pub fn parse(path: Name, source: &[u8]) -> Result<File, Vec<Diagnostic>> {
+/// The tree of a file, or all its syntax errors, as the compiler of that release would find them.
+pub fn parse(path: Name, source: &[u8], release: &'static Release) -> Result<File, Vec<Diagnostic>> {
     if source.len() > MAX_FILE_SIZE {
         let pos = Pos { file: path, line: 1, col: 1 };
         return Err(vec![Diagnostic::new(pos, format_args!("file is larger than {} MiB", MAX_FILE_SIZE >> 20))]);
     }
     let (text, mut errors) = decode(path, source);
-    let mut parser = Parser::new(path, &text);
+    let mut parser = Parser::new(path, &text, release);
     let file = parser.file(path);
     errors.append(&mut parser.scanner.errors);
     match file {
@@ -62,8 +63,8 @@ struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    fn new(path: Name, text: &'a str) -> Parser<'a> {
-        let scanner = Scanner::new(path, text);
+    fn new(path: Name, text: &'a str, release: &'static Release) -> Parser<'a> {
+        let scanner = Scanner::new(path, text, release);
         Parser {
             scanner,
             nodes: Nodes::default(),

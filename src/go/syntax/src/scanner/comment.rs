@@ -1,6 +1,9 @@
 //! Comments, and the directives inside them.
 
-use ingot_base::{Name, Pos, name};
+use std::path::Path;
+
+use ingot_base::{Name, Pos, clean_path, name};
+use ingot_release::{GoVersion, Release};
 
 use super::{Scanner, decode};
 use crate::token::Token;
@@ -16,10 +19,10 @@ pub struct Comment {
     pub follows_code: bool,
 }
 
-/// The comments of a file after its first token.
+/// The comments of a file after its first token, as the newest release places them.
 pub fn comments(path: Name, source: &[u8]) -> Vec<Comment> {
     let (text, _) = decode(path, source);
-    let mut scanner = Scanner::new(path, &text);
+    let mut scanner = Scanner::new(path, &text, Release::NEWEST);
     scanner.comments = Some(Vec::new());
     while scanner.token != Token::Eof {
         scanner.advance();
@@ -126,6 +129,10 @@ impl Scanner<'_> {
         let file = match (file, col) {
             ("", Some(_)) => self.mapping.target.file,
             ("", None) => name!("??"),
+            _ if self.release.version >= GoVersion(27) => {
+                let folder = Path::new(self.path.as_str()).parent().unwrap_or(Path::new(""));
+                Name::from(&*clean_path(&folder.join(file)).to_string_lossy())
+            }
             _ => Name::from(file),
         };
         let target = Pos { file, line: line_number, col: col_number };

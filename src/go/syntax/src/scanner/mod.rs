@@ -7,16 +7,19 @@ mod literal;
 use std::fmt;
 
 use ingot_base::{Diagnostic, Name, Pos};
-use unicode_general_category::{GeneralCategory, get_general_category};
+use ingot_release::Release;
 
 use crate::BinaryOp;
 use crate::token::Token;
+use crate::unicode::{self, Class};
 
 use comment::LineMapping;
 pub use comment::{Comment, DirectiveComment, comments};
 pub use encoding::decode;
 
 pub struct Scanner<'a> {
+    path: Name,
+    pub release: &'static Release,
     source: &'a str,
     /// The offset of the next byte to read.
     at: usize,
@@ -37,8 +40,10 @@ pub struct Scanner<'a> {
 
 impl<'a> Scanner<'a> {
     /// A scanner at the first token of `source`.
-    pub fn new(path: Name, source: &'a str) -> Scanner<'a> {
+    pub fn new(path: Name, source: &'a str, release: &'static Release) -> Scanner<'a> {
         let mut scanner = Scanner {
+            path,
+            release,
             source,
             at: 0,
             line: 1,
@@ -184,13 +189,12 @@ impl<'a> Scanner<'a> {
 
     /// Takes any character beyond ASCII into the word, so that a wrong one causes one error.
     fn wide_letter(&mut self) {
-        use GeneralCategory::*;
         let c = self.peek_char();
-        match get_general_category(c) {
-            UppercaseLetter | LowercaseLetter | TitlecaseLetter | ModifierLetter | OtherLetter => {}
-            DecimalNumber if self.at > self.token_start => {}
-            DecimalNumber => self.error_here(format_args!("identifier cannot begin with digit {}", Described(c))),
-            _ => self.error_here(format_args!("invalid character {} in identifier", Described(c))),
+        match unicode::class(c, self.release.version) {
+            Class::Letter => {}
+            Class::Digit if self.at > self.token_start => {}
+            Class::Digit => self.error_here(format_args!("identifier cannot begin with digit {}", Described(c))),
+            Class::Other => self.error_here(format_args!("invalid character {} in identifier", Described(c))),
         }
         self.at += c.len_utf8();
     }
