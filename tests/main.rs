@@ -11,6 +11,7 @@ mod limits;
 mod programs;
 mod proving;
 mod refusals;
+mod releases;
 mod targets;
 mod tools;
 
@@ -26,6 +27,7 @@ fn main() -> std::process::ExitCode {
         ("limits", limits::TESTS),
         ("proving", proving::TESTS),
         ("refusals", refusals::TESTS),
+        ("releases", releases::TESTS),
         ("targets", targets::TESTS),
         ("tools", tools::TESTS),
     ];

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use ingot_load::{Env, Error, Needs, Toolchain};
+use ingot_load::{Env, Error, Toolchain};
 use tempfile::TempDir;
 
 use super::go_flags::{command_index, split_flag};
@@ -30,12 +30,8 @@ pub fn takes(words: &[String]) -> bool {
 }
 
 /// No go.mod is read first, since mending it may be the purpose.
-fn go_command(env: &Env) -> Result<Command, Error> {
-    Ok(Toolchain::find(env, &Needs::default())?.go_command())
-}
-
 pub fn run(env: &Env, words: &[String]) -> Outcome {
-    pass_on(go_command(env)?.args(words))
+    pass_on(Toolchain::local_go_command(env)?.args(words))
 }
 
 /// Runs another program, and ends as it does.
@@ -68,7 +64,10 @@ pub fn fetch(env: &Env, arguments: &[String]) -> Outcome<Option<(TempDir, Vec<St
     }
     let module = TempDir::new()?;
     for words in [&["mod", "init", "fetched"].map(str::to_owned)[..], &[&["get".to_owned()], arguments].concat()] {
-        ask(go_command(env)?.args(words).current_dir(&module).envs([("GOWORK", "off"), ("GOFLAGS", "-mod=mod")]))?;
+        ask(Toolchain::local_go_command(env)?
+            .args(words)
+            .current_dir(&module)
+            .envs([("GOWORK", "off"), ("GOFLAGS", "-mod=mod")]))?;
     }
     Ok(Some((module, paths.into_iter().map(|(path, _)| path.to_owned()).collect())))
 }

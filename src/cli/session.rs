@@ -153,6 +153,9 @@ pub fn launcher(context: &Context, exec: Option<&str>, program: &Path) -> Result
     // As under the go command, a program that runs `go` gets the one that it was built with.
     let path = [context.toolchain.root.join("bin")].into_iter().chain(context.env.path_list("PATH"));
     command.args(words).env("PATH", std::env::join_paths(path).map_err(Error::new)?);
+    if std::env::var_os("GOROOT").is_some() {
+        command.env("GOROOT", &context.toolchain.root);
+    }
     Ok(command)
 }
 

@@ -17,7 +17,7 @@ pub fn is_tool_call(words: &[String]) -> bool {
 pub fn run(env: &Env, tool: &Path, arguments: &[String]) -> Outcome {
     let is_question = matches!(arguments, [only] if only == "-V=full" || only == "-flags");
     match tool.file_stem().and_then(|name| name.to_str()) {
-        Some("compile") if is_question => Ok(writeln!(io::stdout(), "{}", ingot_driver::compiler_version()?)?),
+        Some("compile") if is_question => Ok(writeln!(io::stdout(), "{}", ingot_driver::compiler_version(env)?)?),
         Some("compile") => Ok(io::stderr().write_all(ingot_driver::compile_for_go(env, arguments)?.as_bytes())?),
         Some("vet") if !is_question => {
             Err(Error::new("vet reads only the stock compiler's export data: give go test the flag -vet=off").into())

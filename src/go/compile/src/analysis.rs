@@ -68,6 +68,7 @@ fn close(
         is_std: request.standard,
         imports: package.imports.iter().map(|import| import.path()).collect(),
         cgo_directives: lowerer.cgo_directives(),
+        linknamed_for_std: lowerer.linknamed_for_std(),
         linknamed: lowerer.linknamed_references(),
         kept: program.kept_by_instances(),
         enumerators,

@@ -30,7 +30,7 @@ pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer
         if options.explain {
             explain::escapes(func, &homes, &mut notes.remarks);
         }
-        let is_plain = options.race || func.attrs.contains(Attrs::RUNTIME);
+        let is_plain = options.race || !options.sized_allocators || func.attrs.contains(Attrs::RUNTIME);
         let heap = if is_plain { Allocators::General } else { Allocators::Specialised(options.release) };
         ingot_opt::run_pass(func, Step::Expand, |func| ingot_runtime::expand(func, &homes, lowerer, heap));
     });

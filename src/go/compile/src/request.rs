@@ -42,6 +42,8 @@ pub struct Options {
     pub level: u8,
     /// The first line of an object, as the toolchain's linker expects it, without its newline.
     pub object_header: String,
+    /// Call the runtime's allocators for single sizes.
+    pub sized_allocators: bool,
     /// Report memory accesses to the race detector.
     pub race: bool,
     /// `-N`

@@ -22,6 +22,7 @@ fn request() -> Request {
         goarch: "amd64".into(),
         level: 1,
         object_header: "go object linux amd64".into(),
+        sized_allocators: true,
         race: false,
         no_optimise: false,
         no_inline: false,

@@ -208,6 +208,8 @@ impl Symbols {
                 MapWord::GroupSize => group.size(),
                 MapWord::SlotSize => slot.size(),
                 MapWord::ElementInSlot => slot.field_offsets()[1],
+                MapWord::FirstKey => group.field_offsets()[1],
+                MapWord::FirstElement => group.field_offsets()[1] + slot.field_offsets()[1],
             });
         }
         data.push_u64(flags.into());

@@ -15,7 +15,9 @@ use ingot_types::{Basic, Func, FuncRef, Global, Kind, Member, Object, Package, T
 use rustc_hash::FxHashSet;
 
 use crate::cache::Cache;
-use crate::names::{content_name, descriptor_sym, digest, func_symbol, method_instance_symbol, method_symbol, shared_sym};
+use crate::names::{
+    content_name, descriptor_sym, digest, func_symbol, method_instance_symbol, method_symbol, shared_sym,
+};
 use crate::records::{generated_struct, map_group};
 use crate::routine::Routine;
 use crate::shape::{self, MAX_SSA_PARTS};

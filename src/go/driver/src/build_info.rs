@@ -80,6 +80,8 @@ impl Builder<'_> {
             for_cgo("CGO_CXXFLAGS"),
             for_cgo("CGO_LDFLAGS"),
             ("GOARCH", target.arch.to_owned()),
+            ("GOEXPERIMENT", self.context.experiments.text.clone()),
+            ("GOFIPS140", self.context.fips.as_ref().map(|fips| fips.version.clone()).unwrap_or_default()),
             ("GOOS", target.os.to_owned()),
             (target.level_variable(), target.level.to_owned()),
         ]

@@ -124,7 +124,19 @@ impl<'a> Cgo<'a> {
             // Go's linker then leaves the whole link to the system's.
             members.push(("dynimportfail".to_owned(), Vec::new()));
         }
+        if self.prefers_external_link() {
+            members.push(("preferlinkext".to_owned(), Vec::new()));
+        }
         Ok((members, imports))
+    }
+
+    /// Go's linker would not obey such flags.
+    fn prefers_external_link(&self) -> bool {
+        let (context, CgoFlags { c, cxx, linker, .. }) = (self.builder.context, &self.flags);
+        let is_static =
+            |flag: &String| matches!(flag.strip_prefix("-Wl,").unwrap_or(flag), "-static" | "--static" | "-Bstatic");
+        context.toolchain.release.links_unusual_flags_externally
+            && (c.iter().chain(cxx).chain(linker).any(is_static) || context.vet_cgo_flags("LDFLAGS", linker).is_err())
     }
 
     fn compiler(&self, for_cxx: bool) -> Result<Command, Error> {

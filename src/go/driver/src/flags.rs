@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use ingot_compile::Options;
 use ingot_load::{Context, Package, Target};
-use ingot_release::Release;
+use ingot_release::{Experiments, Release};
 
 #[derive(Clone, Debug, Default)]
 pub struct BuildFlags {
@@ -110,14 +110,22 @@ impl CompilerFlags {
         self.pattern.as_deref().map_or(is_named, |pattern| context.pattern_selects(pattern, package))
     }
 
-    pub(crate) fn options(&self, release: &'static Release, target: &Target, go_version: &str, race: bool) -> Options {
+    pub(crate) fn options(
+        &self,
+        release: &'static Release,
+        experiments: &Experiments,
+        target: &Target,
+        go_version: &str,
+        race: bool,
+    ) -> Options {
         let CompilerFlags { no_optimise, no_inline, explain, listing, .. } = *self;
         Options {
             release,
             goos: target.os.to_owned(),
             goarch: target.arch.to_owned(),
             level: target.processor.level_number(target.level),
-            object_header: object_header(release, target, go_version),
+            object_header: object_header(experiments, target, go_version),
+            sized_allocators: experiments.sized_allocators,
             race,
             no_optimise,
             no_inline,
@@ -139,12 +147,13 @@ impl BuildFlags {
         let flags = self.compiler.iter().rfind(|flags| flags.apply_to(context, package, is_named));
         let mut flags = flags.cloned().unwrap_or_default();
         flags.listing |= self.listing && is_named;
-        flags.options(context.toolchain.release, &context.target, &context.toolchain.version, context.settings.race)
+        let Context { toolchain, experiments, target, settings, .. } = context;
+        flags.options(toolchain.release, experiments, target, &toolchain.version, settings.race)
     }
 }
 
 /// The linker refuses an object whose first line is not exactly this.
-fn object_header(release: &Release, target @ Target { os, arch, level, .. }: &Target, version: &str) -> String {
-    let experiments = release.default_experiments(os).collect::<Vec<_>>().join(",");
+fn object_header(experiments: &Experiments, target @ Target { os, arch, level, .. }: &Target, version: &str) -> String {
+    let experiments = experiments.enabled.join(",");
     format!("go object {os} {arch} {version} {}={level} X:{experiments}", target.level_variable())
 }

@@ -11,6 +11,7 @@ impl Builder<'_> {
         let (toolchain, target) = (&self.context.toolchain, &self.context.target);
         let mut command = Command::new(toolchain.tool(name));
         command.envs([("GOOS", target.os), ("GOARCH", target.arch), (target.level_variable(), target.level)]);
+        command.env("GOEXPERIMENT", &self.context.experiments.text);
         command.env("GOROOT", &toolchain.root).stdin(Stdio::null());
         command
     }

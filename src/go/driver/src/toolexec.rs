@@ -49,8 +49,10 @@ struct Embeds {
 }
 
 /// The answer to `-V=full`, by which the go command keys its cache.
-pub fn compiler_version() -> Result<String, Error> {
-    Ok(format!("compile version ingot-{} {}", env!("CARGO_PKG_VERSION"), keys::uncached_identity()?))
+/// That key leaves out an experiment that repeats a default, which may matter to ingot.
+pub fn compiler_version(env: &Env) -> Result<String, Error> {
+    let experiments = env.get("GOEXPERIMENT").map(|text| format!(" X:{text}")).unwrap_or_default();
+    Ok(format!("compile version ingot-{} {}{experiments}", env!("CARGO_PKG_VERSION"), keys::uncached_identity()?))
 }
 
 /// Compiles one package, and returns what `-S` and `-m` have to say.
@@ -108,7 +110,9 @@ impl<'a> Arguments<'a> {
         let version = self.require("goversion")?;
         let release = Release::of(version).map_err(Error::new)?;
         let switches: CompilerFlags = self.switches.join(" ").parse().map_err(Error::new)?;
-        let options = switches.options(release, &Target::from_env(env)?, version, self.get("race").is_some());
+        let target = Target::from_env(env)?;
+        let experiments = target.experiments(release, env)?;
+        let options = switches.options(release, &experiments, &target, version, self.get("race").is_some());
         let symabis = self.get("symabis").map(read_text).transpose()?;
         let counters = self.get("coveragecfg").map(|path| Counters::read(Path::new(path))).transpose()?;
         Ok(Request {

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use ingot_release::Experiments;
+
 use crate::error::{Error, Result};
 use crate::modules::{MainModules, Modules};
 use crate::target::Tags;
-use crate::{Coverage, Env, ModFlag, Needs, Target, Toolchain};
+use crate::{Coverage, Env, Fips, ModFlag, Needs, Target, Toolchain};
 
 /// The flags that affect loading.
 #[derive(Clone, Debug, Default)]
@@ -29,6 +31,8 @@ pub struct Context {
     pub settings: Settings,
     pub toolchain: Toolchain,
     pub target: Target,
+    pub experiments: Experiments,
+    pub fips: Option<Fips>,
     pub(crate) tags: Tags,
     pub(crate) layout: Layout,
 }
@@ -42,7 +46,7 @@ pub(crate) enum Layout {
 }
 
 impl Context {
-    pub fn new(env: Env, cwd: PathBuf, settings: Settings) -> Result<Context> {
+    pub fn new(env: Env, cwd: PathBuf, mut settings: Settings) -> Result<Context> {
         let target = Target::from_env(&env)?;
         if settings.race && !(target.cgo && target.processor.race_systems.contains(&target.os)) {
             return Err(Error::new("-race needs linux/amd64 and cgo (CGO_ENABLED=1)"));
@@ -60,23 +64,31 @@ impl Context {
             cgo: target.cgo,
             cover: settings.coverage.is_some(),
             race: settings.race,
-            ..main.as_ref().map(MainModules::needs).unwrap_or_default()
+            lines: main.as_ref().map(MainModules::version_lines),
         };
         let toolchain = Toolchain::find(&env, &needs)?;
         let layout = match main {
             Some(main) => Layout::Modules(Box::new(Modules::new(main, &env, settings.mod_flag)?)),
             None => Layout::Gopath(env.gopath().iter().map(|entry| entry.join("src")).collect()),
         };
-        let tags = Tags::new(toolchain.release, &target, &settings);
-        Ok(Context { env, cwd, settings, toolchain, target, tags, layout })
+        let experiments = target.experiments(toolchain.release, &env)?;
+        let fips = Fips::from_env(&env, &toolchain)?;
+        if fips.is_some() && settings.tags.iter().any(|tag| tag == "purego") {
+            return Err(Error::new("GOFIPS140 cannot be used with the build tag purego"));
+        }
+        settings.tags.extend(fips.as_ref().and_then(Fips::tag));
+        let tags = Tags::new(toolchain.release, &experiments, &target, &settings);
+        Ok(Context { env, cwd, settings, toolchain, target, experiments, fips, tags, layout })
     }
 
     /// For building the same Go's own commands, to be run on this machine.
     pub fn for_host_tools(&self) -> Result<Context> {
         let (env, settings, layout) = (self.env.clone(), Settings::default(), Layout::Gopath(Vec::new()));
         let target = Target::from_env(&Env::default())?;
-        let tags = Tags::new(self.toolchain.release, &target, &settings);
-        Ok(Context { env, cwd: self.cwd.clone(), settings, toolchain: self.toolchain.clone(), target, tags, layout })
+        let (cwd, toolchain) = (self.cwd.clone(), self.toolchain.clone());
+        let experiments = target.experiments(toolchain.release, &Env::default())?;
+        let tags = Tags::new(toolchain.release, &experiments, &target, &settings);
+        Ok(Context { env, cwd, settings, toolchain, target, experiments, fips: None, tags, layout })
     }
 
     /// The `go.mod` of the module around the current folder.

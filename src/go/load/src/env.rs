@@ -1,8 +1,10 @@
-//! The go command's settings: the environment, and below it the file that `go env -w` writes.
+//! The go command's settings: the environment, then the file that `go env -w` writes, then `$GOROOT/go.env`.
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use crate::installations;
 
 #[derive(Clone, Debug, Default)]
 pub struct Env {
@@ -14,13 +16,24 @@ impl Env {
         let mut env: Env = std::env::vars_os()
             .filter_map(|(key, value)| Some((key.into_string().ok()?, value.into_string().ok()?)))
             .collect();
-        let saved = env.settings_file().and_then(|path| fs::read_to_string(path).ok()).unwrap_or_default();
-        for (key, value) in saved.lines().filter_map(|line| line.split_once('=')) {
-            if env.get(key).is_none() {
-                env.values.insert(key.to_owned(), value.to_owned());
-            }
+        if let Some(path) = env.settings_file() {
+            env.add_defaults(&path);
+        }
+        if let Some(root) = installations::local(&env) {
+            env.add_defaults(&root.join("go.env"));
+            // The search may have cost a process, and is not to be repeated.
+            env.values.extend(root.to_str().map(|root| ("GOROOT".to_owned(), root.to_owned())));
         }
         env
+    }
+
+    fn add_defaults(&mut self, file: &Path) {
+        let text = fs::read_to_string(file).unwrap_or_default();
+        for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {
+            if self.get(key).is_none() {
+                self.values.insert(key.to_owned(), value.to_owned());
+            }
+        }
     }
 
     /// An empty value counts as none, as it does for the go command.

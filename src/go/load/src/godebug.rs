@@ -24,11 +24,22 @@ impl Context {
         };
         let from_files = files.iter().flat_map(|file| &file.header.debug_settings);
         let table = self.godebug_table()?;
-        let mut settings = BTreeMap::new();
+        let mut settings = BTreeMap::from_iter(self.fips.is_some().then_some(("fips140", "on")));
         for (pos, setting) in from_module.iter().chain(from_files) {
             let fault = |cause| Error::at(*pos, format_args!("invalid godebug setting {setting}: {cause}"));
             match setting.split_once('=').ok_or_else(|| fault("want key=value"))? {
-                ("default", value) => version = GoVersion::parse(value).ok_or_else(|| fault("want a Go version"))?,
+                ("default", value) => {
+                    version = GoVersion::parse(value).ok_or_else(|| fault("want a Go version"))?;
+                    if version > release.version {
+                        return Err(fault("newer than this Go"));
+                    }
+                }
+                (key, value) if let Some((_, old)) = release.retired_godebug.iter().find(|it| it.0 == key) => {
+                    if old.contains(&value) {
+                        return Err(fault("Go has removed that behaviour"));
+                    }
+                    settings.insert(key, value);
+                }
                 (key, value) if table.iter().any(|known| known.name == key) => _ = settings.insert(key, value),
                 _ => return Err(fault("unknown key")),
             }
@@ -45,7 +56,7 @@ impl Context {
     fn godebug_table(&self) -> Result<Vec<KnownSetting>> {
         let path = self.toolchain.sources().join("internal/godebugs/table.go");
         let text = fs::read_to_string(&path).map_err(Error::io(&path))?;
-        Ok(text.lines().filter_map(KnownSetting::parse).collect())
+        Ok(text.lines().filter(|line| !line.contains(", Removed: ")).filter_map(KnownSetting::parse).collect())
     }
 }
 

@@ -30,7 +30,7 @@ impl Context {
         if let Some(location) = importer.and_then(|importer| self.locate_vendored(path, importer)) {
             return Ok(location);
         }
-        if could_be_standard(path) && has_go_files(&self.toolchain.sources().join(path)) {
+        if could_be_standard(path) && has_go_files(&self.standard_location(path).dir) {
             let rival = self.modules().and_then(|modules| modules.locate_in_main(path).next());
             return rival.map_or_else(|| Ok(self.standard_location(path)), |rival| self.apart_from_standard(rival));
         }
@@ -49,6 +49,9 @@ impl Context {
     }
 
     pub(crate) fn standard_location(&self, path: &str) -> Location {
+        if let Some(frozen) = self.fips.as_ref().and_then(|fips| fips.locate(path)) {
+            return frozen;
+        }
         Location { path: path.to_owned(), dir: self.toolchain.sources().join(path), standard: true, module: None }
     }
 
@@ -137,7 +140,12 @@ impl Location {
             None => (&*self.dir, &*importer.dir),
         };
         let parent = own.ancestors().nth(below + 1).unwrap_or(own);
-        if other.starts_with(parent) {
+        // A frozen FIPS module is part of Go's tree by its paths, and not by its folders.
+        let parent_path = Path::new(&self.path).ancestors().nth(below + 1);
+        let is_within_std = self.standard
+            && importer.standard
+            && parent_path.is_some_and(|parent| Path::new(&importer.path).starts_with(parent));
+        if other.starts_with(parent) || is_within_std {
             return Ok(());
         }
         Err(format!(

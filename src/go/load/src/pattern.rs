@@ -8,7 +8,7 @@ use ingot_base::clean_path;
 use crate::context::Layout;
 use crate::error::{Error, Result};
 use crate::locate::{Location, could_be_standard, has_go_files, is_relative, join_path, path_below, strip_path_prefix};
-use crate::{Context, Package};
+use crate::{Context, Package, fips};
 
 const WILDCARD: &str = "...";
 
@@ -56,10 +56,16 @@ impl Context {
     /// `builtin` is only documentation, and `runtime/cgo` needs cgo.
     fn standard_tree(&self, top: &str) -> Vec<Location> {
         let sources = self.toolchain.sources();
-        let paths = package_folders(&sources.join(top), is_module_root)
-            .into_iter()
-            .filter_map(|dir| path_below(&sources, &dir));
+        let folders = package_folders(&sources.join(top), is_module_root);
+        let mut paths: Vec<_> = folders.iter().filter_map(|dir| path_below(&sources, dir)).collect();
+        if let Some(frozen) = self.fips.as_ref().and_then(|fips| fips.frozen.as_ref()) {
+            paths.retain(|path| strip_path_prefix(path, fips::MODULE).is_none());
+            let below = package_folders(frozen, |_| false).into_iter().filter_map(|dir| path_below(frozen, &dir));
+            let frozen_paths = below.map(|below| join_path(fips::MODULE, &below));
+            paths.extend(frozen_paths.filter(|path| Path::new(path).starts_with(top)));
+        }
         paths
+            .into_iter()
             .filter(|path| path != "builtin" && (path != "runtime/cgo" || self.target.cgo))
             .map(|path| self.standard_location(&path))
             .collect()

@@ -1,7 +1,7 @@
 //! The system that a build is for, and the build tags that follow from it.
 
 use ingot_processor::{PROCESSORS, Processor};
-use ingot_release::{GoVersion, Release};
+use ingot_release::{Experiments, GoVersion, Release};
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
@@ -34,7 +34,6 @@ impl Target {
     }
 
     pub fn from_env(env: &Env) -> Result<Target> {
-        refuse_unsupported(env)?;
         let (host_os, host_arch) = Target::host();
         let (os, arch) = (env.get("GOOS").unwrap_or(host_os), env.get("GOARCH").unwrap_or(host_arch));
         let known = |choices: &[&'static str], word| choices.iter().copied().find(|&choice| choice == word);
@@ -77,19 +76,13 @@ impl Target {
             .then(|| format!("qemu-{}", self.processor.triple_name))
     }
 
+    pub fn experiments(&self, release: &Release, env: &Env) -> Result<Experiments> {
+        Experiments::new(release, self.os, env.get("GOEXPERIMENT").unwrap_or_default()).map_err(Error::new)
+    }
+
     pub fn executable_suffix(&self) -> &'static str {
         if self.os == "windows" { ".exe" } else { "" }
     }
-}
-
-/// These settings change the program, so ignoring them would build the wrong one.
-fn refuse_unsupported(env: &Env) -> Result<()> {
-    for (key, neutral) in [("GOEXPERIMENT", ""), ("GOFIPS140", "off")] {
-        if let Some(value) = env.get(key).filter(|&value| value != neutral) {
-            return Err(Error::new(format_args!("{key}={value} is not supported: unset it")));
-        }
-    }
-    Ok(())
 }
 
 /// The build tags that hold.
@@ -97,11 +90,11 @@ fn refuse_unsupported(env: &Env) -> Result<()> {
 pub(crate) struct Tags(FxHashSet<String>);
 
 impl Tags {
-    pub fn new(release: &Release, target: &Target, settings: &Settings) -> Tags {
+    pub fn new(release: &Release, experiments: &Experiments, target: &Target, settings: &Settings) -> Tags {
         let mut tags: FxHashSet<_> = [target.os, target.arch, "gc"].into_iter().map(str::to_owned).collect();
         tags.extend((target.os != "windows").then(|| "unix".to_owned()));
         tags.extend((1..=release.version.0).map(|minor| GoVersion(minor).to_string()));
-        tags.extend(release.default_experiments(target.os).map(|name| format!("goexperiment.{name}")));
+        tags.extend(experiments.enabled.iter().map(|name| format!("goexperiment.{name}")));
         tags.extend(target.processor.tags(target.level));
         tags.extend([("cgo", target.cgo), ("race", settings.race)].iter().filter(|it| it.1).map(|it| it.0.to_owned()));
         tags.extend(settings.tags.iter().cloned());

@@ -9,7 +9,8 @@ use ingot_release::Release;
 
 use crate::error::{Error, Result};
 use crate::modules::FullVersion;
-use crate::{Env, Target};
+use crate::switching::{Switch, VersionLines, switch};
+use crate::{Env, Target, installations};
 
 #[derive(Clone, Debug)]
 pub struct Toolchain {
@@ -22,40 +23,44 @@ pub struct Toolchain {
 /// What go.mod and the build ask of an installation.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Needs<'a> {
-    /// The version on the `go` line, which is required.
-    pub go: Option<&'a str>,
-    /// The version on the `toolchain` line, which is only preferred.
-    pub suggested: Option<&'a str>,
+    /// `None` in GOPATH mode, where the go command never switches toolchains.
+    pub lines: Option<VersionLines<'a>>,
     pub cgo: bool,
     pub cover: bool,
     pub race: bool,
 }
 
 impl Toolchain {
-    /// The first installation that meets the needs, and ingot's own.
+    /// The one that the go command would use. No other ever stands in for it.
     pub fn find(env: &Env, needs: &Needs) -> Result<Toolchain> {
-        let (mut suitable, mut faults) = (None, String::new());
-        for root in candidates(env)? {
-            match Toolchain::open(&root, needs) {
-                Ok(found) if needs.suggested.is_none_or(|version| found.is_at_least(version)) => return Ok(found),
-                Ok(found) => _ = suitable.get_or_insert(found),
-                Err(fault) => faults += &format!("\n\t{}: {fault}", root.display()),
+        let mut root = local_root(env)?;
+        let in_root = |root: &Path, fault| Error::new(format_args!("{}: {fault}", root.display()));
+        if let (Some(setting), Some(lines)) = (env.get("GOTOOLCHAIN"), needs.lines) {
+            let local = read_version(&root).map_err(|fault| in_root(&root, fault))?;
+            if let Some(Switch { name, cause, may_download }) = switch(setting, &local, lines)? {
+                if Release::of(&name).is_err() {
+                    return Err(Error::new(format_args!("{cause}, but ingot knows only {}", Release::known_names())));
+                }
+                let found = installations::named(env, &root, &name, may_download);
+                root = found.map_err(|error| Error::new(format_args!("{cause}: {error}")))?;
             }
         }
-        let needed = Release::known_names();
-        suitable.ok_or_else(|| match faults.as_str() {
-            "" => Error::new(format_args!("found no Go, need {needed}: put its go command on PATH, or set GOROOT")),
-            _ => Error::new(format_args!("no suitable Go, need {needed}:{faults}")),
-        })
+        Toolchain::open(&root, needs).map_err(|fault| in_root(&root, fault))
+    }
+
+    /// The go command of any release, which switches toolchains by itself.
+    pub fn local_go_command(env: &Env) -> Result<Command> {
+        Ok(installations::go_command(&local_root(env)?))
     }
 
     fn open(root: &Path, needs: &Needs) -> Result<Toolchain, String> {
-        let text = fs::read_to_string(root.join("VERSION")).map_err(|_| "found no Go here (no VERSION file)")?;
-        let version = text.lines().next().unwrap_or_default().trim();
-        let toolchain =
-            Toolchain { root: root.to_owned(), version: version.to_owned(), release: Release::of(version)? };
-        if let Some(required) = needs.go.filter(|required| !toolchain.is_at_least(required)) {
-            return Err(format!("found {version}, but go.mod requires go >= {required}"));
+        let version = &read_version(root)?;
+        let release = Release::of(version).map_err(|fault| format!("{fault}; GOTOOLCHAIN can name one"))?;
+        let toolchain = Toolchain { root: root.to_owned(), version: version.clone(), release };
+        if let Some(required) = needs.lines.and_then(|lines| lines.go).filter(|go| !toolchain.is_at_least(go)) {
+            return Err(format!(
+                "found {version}, but go.mod requires go >= {required}; GOTOOLCHAIN=auto fetches that"
+            ));
         }
         let parts = [
             ("the runtime's source", root.join("src/runtime"), true),
@@ -91,52 +96,18 @@ impl Toolchain {
     }
 
     pub fn go_command(&self) -> Command {
-        let mut command = Command::new(self.root.join(format!("bin/go{EXE_SUFFIX}")));
-        if std::env::var_os("GOROOT").is_some() {
-            command.env("GOROOT", &self.root);
-        }
-        command
+        installations::go_command(&self.root)
     }
 }
 
-/// A `GOROOT` is the only candidate under `GOTOOLCHAIN=local`, or if it holds no Go at all, which is a mistake.
-fn candidates(env: &Env) -> Result<Vec<PathBuf>> {
-    let named = env.path("GOROOT").map(|root| std::path::absolute(&root).map_err(Error::io(&root))).transpose()?;
-    let mut roots = Vec::from_iter(named);
-    if roots.iter().all(|root| env.get("GOTOOLCHAIN") != Some("local") && root.join("VERSION").is_file()) {
-        for root in roots_on_path(env).chain(downloaded_roots(env)) {
-            if !roots.contains(&root) {
-                roots.push(root);
-            }
-        }
-    }
-    Ok(roots)
-}
-
-/// The go command sits in `bin` under its root, except that some packagers put the root beside that `bin`.
-fn roots_on_path(env: &Env) -> impl Iterator<Item = PathBuf> {
-    env.path_list("PATH").into_iter().filter_map(|folder| {
-        let command = folder.join(format!("go{EXE_SUFFIX}")).canonicalize().ok().filter(|path| path.is_file())?;
-        let prefix = command.parent()?.parent()?;
-        let beside = [prefix.join("go"), prefix.join("lib/go")].into_iter().find(|root| root.join("VERSION").is_file());
-        Some(beside.filter(|_| !prefix.join("VERSION").is_file()).unwrap_or_else(|| prefix.to_owned()))
+fn local_root(env: &Env) -> Result<PathBuf> {
+    installations::local(env).ok_or_else(|| {
+        let needed = Release::known_names();
+        Error::new(format_args!("found no Go, need {needed}: put its go command on PATH, or set GOROOT"))
     })
 }
 
-/// What `golang.org/dl` and the go command's own toolchain switching have installed, newest first.
-fn downloaded_roots(env: &Env) -> impl Iterator<Item = PathBuf> {
-    let places = [
-        (env.home().map(|home| home.join("sdk")), "go"),
-        (env.module_cache().map(|cache| cache.join("golang.org")), "toolchain@v0.0.1-go"),
-    ];
-    let mut roots = Vec::new();
-    for (folder, prefix) in places {
-        for entry in folder.and_then(|folder| fs::read_dir(folder).ok()).into_iter().flatten().flatten() {
-            if let Some(version) = entry.file_name().to_string_lossy().strip_prefix(prefix) {
-                roots.push((FullVersion::parse(version), entry.path()));
-            }
-        }
-    }
-    roots.sort();
-    roots.into_iter().rev().map(|(_, root)| root)
+fn read_version(root: &Path) -> Result<String, String> {
+    let text = fs::read_to_string(root.join("VERSION")).map_err(|_| "found no Go here (no VERSION file)")?;
+    Ok(text.lines().next().unwrap_or_default().trim().to_owned())
 }

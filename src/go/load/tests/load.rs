@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use ingot_load::{Context, Graph, Loader, Needs, PackageId, Settings, Target, Toolchain};
+use ingot_load::{Context, Graph, Loader, Needs, PackageId, Settings, Target, Toolchain, VersionLines};
 use tempfile::TempDir;
 
 const GOROOT: &str = r#"
@@ -221,33 +221,57 @@ fn named_files_keep_their_order() {
 }
 
 #[test]
-fn a_toolchain_is_chosen_by_what_it_has() {
+fn the_toolchain_that_is_asked_for_is_used_or_refused() {
     let (os, arch) = Target::host();
-    let installed = ["1.25.9", "1.26.4", "1.26.6"].map(|version| {
-        let parts =
-            [format!("pkg/tool/{os}_{arch}/asm"), format!("pkg/tool/{os}_{arch}/link"), "src/runtime/r.go".into()];
-        let files = parts.map(|part| format!("\n-- sdk/go{version}/{part}\n")).concat();
-        format!("{files}\n-- sdk/go{version}/VERSION\ngo{version}\n")
-    });
-    let tree = tree(&format!("{}\n-- sdk/go1.26.4/pkg/tool/{os}_{arch}/cgo\n", installed.concat()));
+    let cached = format!("pkg/mod/golang.org/toolchain@v0.0.1-go1.27.1.{os}-{arch}");
+    let tools = ["asm", "link", "cgo"].map(|tool| format!("\n-- {cached}/pkg/tool/{os}_{arch}/{tool}\n")).concat();
+    let sources = ["go.mod", "runtime/r.go"].map(|file| format!("\n-- {cached}/src/{file}\n")).concat();
+    let tree = tree(&format!("{tools}{sources}\n-- {cached}/VERSION\ngo1.27.1\n"));
     let find = |needs: Needs, mode: &str| {
         let root = tree.0.path().display();
-        let env = [("HOME", root.to_string()), ("GOROOT", format!("{root}/go")), ("GOTOOLCHAIN", mode.to_owned())];
+        let env = [("GOPATH", root.to_string()), ("GOROOT", format!("{root}/go")), ("GOTOOLCHAIN", mode.to_owned())];
         Toolchain::find(&env.into_iter().collect(), &needs).map_or_else(|error| error.message, |found| found.version)
     };
-    let (any, newer) = (Needs::default(), Needs { go: Some("1.26.2"), ..Needs::default() });
-    assert_eq!(find(any, "auto"), "go1.26.1");
-    assert_eq!(find(newer, "auto"), "go1.26.6");
-    assert_eq!(find(Needs { cgo: true, ..any }, "auto"), "go1.26.4");
-    assert_eq!(find(Needs { suggested: Some("go1.26.5"), ..any }, "auto"), "go1.26.6");
-    assert_eq!(find(Needs { suggested: Some("go1.27.0"), ..any }, "auto"), "go1.26.1");
-    assert!(find(newer, "local").ends_with("found go1.26.1, but go.mod requires go >= 1.26.2"));
-    let faults = find(Needs { race: true, ..newer }, "auto");
-    for fault in
-        ["go1.26.1, but go.mod requires", "go1.26.6, but it lacks the library for -race", "go1.25.9, need Go 1.26"]
-    {
-        assert!(faults.contains(fault), "{faults}");
+    let go = |version| Needs { lines: Some(VersionLines { go: Some(version), toolchain: None }), ..Needs::default() };
+    // The tree has no go command, so none of these starts a process.
+    assert_eq!(find(go("1.26"), "auto"), "go1.26.1");
+    assert_eq!(find(go("1.27.1"), "auto"), "go1.27.1");
+    assert_eq!(find(go("1.26"), "go1.27.1"), "go1.27.1");
+    assert_eq!(find(Needs::default(), "go1.27.1"), "go1.26.1");
+    for (needs, mode, fault) in [
+        (go("1.27.1"), "local", "found go1.26.1, but go.mod requires go >= 1.27.1"),
+        (go("1.27.1"), "path", "cannot find go1.27.1 in PATH"),
+        (go("1.27.2"), "auto", "could not provide go1.27.2"),
+        (go("1.24"), "go1.25.9", "GOTOOLCHAIN asks for go1.25.9, but ingot knows only Go 1.26 or 1.27"),
+        (Needs { cgo: true, ..go("1.26") }, "auto", "found go1.26.1, but it lacks cgo"),
+    ] {
+        assert!(find(needs, mode).contains(fault), "{}", find(needs, mode));
     }
+}
+
+#[test]
+fn a_frozen_fips_module_replaces_the_live_one() {
+    let frozen = "pkg/mod/golang.org/fips140@v1.0.0-a/fips140/v1.0.0-a";
+    let mut tree = module(&format!(
+        "\n-- go/lib/fips140/certified.txt\nv1.0.0-a\n\n-- go/lib/fips140/v1.0.0-a.zip\n\
+         \n-- go/src/crypto/aes/a.go\n//go:build fips140v1.0\npackage aes\nimport _ \"crypto/internal/fips140/aes\"\n\
+         \n-- go/src/crypto/internal/fips140/aes/a.go\npackage aes\n\n-- {frozen}/aes/a.go\npackage aes\n\
+         \n-- m/m.go\npackage main\nimport _ \"crypto/aes\"\n"
+    ));
+    tree.1.push(("GOFIPS140", "certified"));
+    assert_eq!(tree.folders("."), [&format!("{frozen}/aes"), "go/src/crypto/aes", "m"]);
+    let (graph, roots) = tree.load(".");
+    assert_eq!(graph[roots[0]].default_godebug, "fips140=on,newer=0");
+    tree.1.push(("GOFIPS140", "v9"));
+    tree.fails(".", &["unknown GOFIPS140=v9"]);
+}
+
+#[test]
+fn a_retired_godebug_setting_may_not_ask_for_its_old_behaviour() {
+    let with = |setting| module(&format!("godebug {setting}\n\n-- m/m.go\npackage main\n\n-- go/VERSION\ngo1.27.0\n"));
+    let (graph, roots) = with("asynctimerchan=0").load(".");
+    assert_eq!(graph[roots[0]].default_godebug, "asynctimerchan=0,newer=0");
+    with("asynctimerchan=2").fails(".", &["m/go.mod:3: ", "Go has removed"]);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use ingot_release::packages::is_runtime_package;
 use ingot_runtime::Asserted;
 use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, SymbolKind, word_align};
 use ingot_types::tree::{Body, Function, Local, LocalInfo};
-use ingot_types::{CheckedPackage, Func, FuncRef, Kind, Object, Package, Pragmas, Subst, Type};
+use ingot_types::{CheckedPackage, Func, FuncRef, Kind, Linkname, Object, Package, Pragmas, Subst, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembly::{self, Assembly};
@@ -164,11 +164,20 @@ impl<'a> Lowerer<'a> {
     /// which code that ingot itself has written is spared.
     pub fn linknamed_references(&self) -> Vec<Sym> {
         let written = self.package.linknames.iter().filter(|linkname| linkname.pos.file != Pos::generated().file);
-        let symbols = written.flat_map(|linkname| match linkname.object {
+        written.flat_map(|linkname| self.named_by(linkname)).collect()
+    }
+
+    /// Those of them that `//go:linknamestd` names.
+    pub fn linknamed_for_std(&self) -> Vec<Sym> {
+        let narrow = self.package.linknames.iter().filter(|linkname| linkname.std_only);
+        narrow.flat_map(|linkname| self.named_by(linkname)).collect()
+    }
+
+    fn named_by(&self, linkname: &Linkname) -> Vec<Sym> {
+        match linkname.object {
             Object::Func(func) => self.with_both_abis(func).to_vec(),
             _ => vec![Symbol::read_data(&linkname.symbol)],
-        });
-        symbols.collect()
+        }
     }
 
     /// What comes of the assertion at `site` for a value of the type with this descriptor, if that can be told.

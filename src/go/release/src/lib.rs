@@ -5,7 +5,9 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod experiments;
 mod go1_26;
+mod go1_27;
 pub mod object;
 pub mod packages;
 pub mod runtime;
@@ -13,7 +15,9 @@ mod version;
 
 use std::fmt;
 
+pub use experiments::{Experiment, Experiments, Setting};
 pub use go1_26::GO_1_26;
+pub use go1_27::GO_1_27;
 pub use version::GoVersion;
 
 use object::LinkerNumbers;
@@ -34,27 +38,19 @@ pub struct Release {
     pub tiny_allocators: [&'static str; TINY_BLOCK_BYTES as usize - 1],
     /// Without modules, programs get the `GODEBUG` defaults of this version.
     pub gopath_godebug: GoVersion,
+    /// The `GODEBUG` settings that are gone and may still be named, with the values that they no longer take.
+    pub retired_godebug: &'static [(&'static str, &'static [&'static str])],
+    /// What tells the assembler that a package is of the standard library, if it must know.
+    pub assembler_std_flag: Option<&'static str>,
+    /// Whether a cgo flag for static linking, or one that is not known to be safe, leaves the link to the system.
+    pub links_unusual_flags_externally: bool,
     /// What tells the C compiler for Windows that a program has threads.
     pub windows_threads_flag: &'static str,
 }
 
-/// A name that `GOEXPERIMENT` and the build tags know.
-#[derive(Clone, Copy, Debug)]
-pub struct Experiment {
-    pub name: &'static str,
-    pub setting: Setting,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setting {
-    Always,
-    /// On for every `GOOS` but this one.
-    ExceptOn(&'static str),
-}
-
 impl Release {
     /// Oldest first.
-    pub const KNOWN: &[&Release] = &[&GO_1_26];
+    pub const KNOWN: &[&Release] = &[&GO_1_26, &GO_1_27];
     pub const NEWEST: &Release = Release::KNOWN[Release::KNOWN.len() - 1];
 
     /// For a version such as `go1.26.3`. The error names the releases that are known.
@@ -67,14 +63,6 @@ impl Release {
     pub fn known_names() -> String {
         let names: Vec<_> = Release::KNOWN.iter().map(|release| format!("1.{}", release.version.0)).collect();
         format!("Go {}", names.join(" or "))
-    }
-
-    pub fn default_experiments(&self, goos: &str) -> impl Iterator<Item = &'static str> {
-        let is_on = move |experiment: &&Experiment| match experiment.setting {
-            Setting::Always => true,
-            Setting::ExceptOn(system) => system != goos,
-        };
-        self.experiments.iter().filter(is_on).map(|experiment| experiment.name)
     }
 
     /// The runtime's function that allocates exactly this much and looks nothing up, if it has one.

@@ -15,6 +15,8 @@ pub struct LinkerNumbers {
     /// `R_DWTXTADDR_U3`
     pub address_index: u16,
     pub abi_wrapper_flag: u16,
+    /// Stands for [`flag::LINKNAMED`] under `//go:linknamestd`, in a release that has that directive.
+    pub linknamed_std_flag: Option<u16>,
 }
 
 /// The kinds of relocation, under the linker's names.
@@ -109,4 +111,20 @@ pub enum AuxKind {
     InlineTable = 10,
     PcData = 11,
     UnwindInfo = 14,
+}
+
+/// Rows of the linker's table of DWARF's abbreviations.
+#[derive(Clone, Copy, Debug)]
+pub enum DwarfEntry {
+    /// Closes a list of children.
+    End = 0,
+    Function = 3,
+    Wrapper = 4,
+    AbstractFunction = 5,
+    InlinedCall = 9,
+    Global = 10,
+    Constant = 11,
+    Scope = 12,
+    Local = 40,
+    Parameter = 46,
 }

@@ -55,6 +55,9 @@ pub enum MapWord {
     GroupSize,
     SlotSize,
     ElementInSlot,
+    /// This and the next are offsets in the group.
+    FirstKey,
+    FirstElement,
 }
 
 /// Smaller objects without pointers share a block.

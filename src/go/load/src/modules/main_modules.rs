@@ -9,7 +9,7 @@ use super::modfile::{ModFile, Replace, Role};
 use super::{FullVersion, ModuleVersion};
 use crate::error::{Error, Result};
 use crate::locate::path_below;
-use crate::{Env, Needs};
+use crate::{Env, VersionLines};
 
 #[derive(Debug, Default)]
 pub struct MainModules {
@@ -109,9 +109,9 @@ impl MainModules {
         Some(&self.work.as_ref()?.path)
     }
 
-    pub fn needs(&self) -> Needs<'_> {
-        let Some(file) = self.root_file() else { return Needs::default() };
-        Needs { go: file.go.as_deref(), suggested: file.toolchain.as_deref(), ..Needs::default() }
+    pub fn version_lines(&self) -> VersionLines<'_> {
+        let Some(file) = self.root_file() else { return VersionLines::default() };
+        VersionLines { go: file.go.as_deref(), toolchain: file.toolchain.as_deref() }
     }
 
     /// The version whose default `GODEBUG` settings apply, and the settings that override them.

@@ -103,8 +103,9 @@ impl ModFile {
             ("replace", _) => self.replaces.push(self.replace(pos, arguments)?),
             ("godebug", [setting]) => self.godebug.push((pos, (*setting).to_owned())),
             ("use", [dir]) if !in_module => self.uses.push((pos, clean_path(&self.dir().join(dir)))),
-            ("toolchain", ["default"]) => {}
-            ("toolchain", [name]) if name.starts_with("go1") => self.toolchain = Some((*name).to_owned()),
+            ("toolchain", [name]) if *name == "default" || name.starts_with("go1") && !name.contains(['/', '\\']) => {
+                self.toolchain = Some((*name).to_owned());
+            }
             ("ignore", [dir]) if in_module => self.ignores.push((*dir).to_owned()),
             ("tool", [path]) if in_module => self.tools.push((*path).to_owned()),
             ("retract", [_, ..]) if in_module => {}

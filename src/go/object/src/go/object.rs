@@ -41,6 +41,8 @@ pub struct Preamble {
     pub cgo_directives: Vec<Vec<String>>,
     /// The symbols of other packages that this one's own directives name, which the linker checks.
     pub linknamed: Vec<Sym>,
+    /// Those among them that `//go:linknamestd` names.
+    pub linknamed_for_std: Vec<Sym>,
     /// For the instances, of this package or another, that put something on the heap. Debuggers are not told.
     pub kept: Vec<(Sym, Kept)>,
     pub enumerators: Vec<Enumerator>,
@@ -91,6 +93,7 @@ pub(super) struct Writer {
     /// For each function that is inlined, the debugging entry that its copies share.
     pub origins: FxHashMap<Sym, SymRef>,
     linknamed: FxHashSet<Sym>,
+    linknamed_for_std: FxHashSet<Sym>,
     kept: FxHashMap<Sym, Kept>,
     /// A call does not keep one of these in the program: the linker makes it do nothing if the data is unused.
     kept_by_data: FxHashSet<Sym>,
@@ -122,6 +125,7 @@ impl Writer {
             dialect: Dialect::of_header(&object.preamble.header),
             origins: FxHashMap::default(),
             linknamed: object.preamble.linknamed.iter().copied().collect(),
+            linknamed_for_std: object.preamble.linknamed_for_std.iter().copied().collect(),
             kept: object.preamble.kept.iter().cloned().collect(),
             kept_by_data: keeps.map(|reloc| reloc.target).collect(),
             numbers: FxHashMap::default(),
@@ -148,7 +152,12 @@ impl Writer {
             Some(kept) => self.tables.unique_string(sym.with_last_argument(kept)),
             None => self.tables.unique_string(sym),
         };
-        Header { name, linkage, kind, flags: flags.encode(&self.linker), size: 0, align: 0 }
+        let is_std_only = flags.contains(Flags::LINKNAMED) && self.linknamed_for_std.contains(&sym);
+        let flags = match self.linker.linknamed_std_flag {
+            Some(narrower) if is_std_only => flags.difference(Flags::LINKNAMED).encode(&self.linker) | narrower,
+            _ => flags.encode(&self.linker),
+        };
+        Header { name, linkage, kind, flags, size: 0, align: 0 }
     }
 
     pub fn refer(&mut self, sym: Sym) -> SymRef {

@@ -7,38 +7,23 @@ use gimli::{
     DW_RLE_end_of_list, DW_RLE_offset_pair,
 };
 use ingot_codegen::FramedVariable;
+use ingot_release::object::DwarfEntry;
 use ingot_ssa::{Inline, Sym, VariableRole};
 
 use super::{Dialect, Link, Piece};
 use crate::go::{Enumerator, Function, RelocKind};
 
-/// Rows of the linker's table of abbreviations.
-#[derive(Clone, Copy)]
-enum Entry {
-    /// Closes a list of children.
-    End = 0,
-    Function = 3,
-    Wrapper = 4,
-    AbstractFunction = 5,
-    InlinedCall = 9,
-    Global = 10,
-    Constant = 11,
-    Scope = 12,
-    Local = 40,
-    Parameter = 46,
-}
-
 const IS_EXTERNAL: u8 = 1;
 
 impl Piece {
-    fn entry(&mut self, entry: Entry) -> &mut Piece {
+    fn entry(&mut self, entry: DwarfEntry) -> &mut Piece {
         self.put(&[entry as u8])
     }
 }
 
 pub(crate) fn global(sym: Sym, descriptor: Sym) -> Piece {
     let mut piece = Piece::default();
-    piece.entry(Entry::Global).text(sym).put(&[9, DW_OP_addr.0]).link(Link::Address(sym, 0));
+    piece.entry(DwarfEntry::Global).text(sym).put(&[9, DW_OP_addr.0]).link(Link::Address(sym, 0));
     piece.link(Link::Type(descriptor)).put(&[IS_EXTERNAL]);
     piece
 }
@@ -46,15 +31,15 @@ pub(crate) fn global(sym: Sym, descriptor: Sym) -> Piece {
 pub(crate) fn constants(enumerators: &[Enumerator]) -> Piece {
     let mut piece = Piece::default();
     for Enumerator { name, descriptor, value } in enumerators {
-        piece.entry(Entry::Constant).text(name).link(Link::Type(*descriptor)).signed(*value);
+        piece.entry(DwarfEntry::Constant).text(name).link(Link::Type(*descriptor)).signed(*value);
     }
     piece
 }
 
 pub(crate) fn abstract_function(inline: Inline) -> Piece {
     let mut piece = Piece::default();
-    piece.entry(Entry::AbstractFunction).text(inline.callee).put(&[DW_INL_inlined.0]).unsigned(inline.start_line);
-    piece.put(&[IS_EXTERNAL]).entry(Entry::End);
+    piece.entry(DwarfEntry::AbstractFunction).text(inline.callee).put(&[DW_INL_inlined.0]).unsigned(inline.start_line);
+    piece.put(&[IS_EXTERNAL]).entry(DwarfEntry::End);
     piece
 }
 
@@ -62,7 +47,7 @@ pub(crate) fn abstract_function(inline: Inline) -> Piece {
 pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], dialect: Dialect) -> (Piece, Piece) {
     let mut writer = Writer { function, dialect, info: Piece::default(), ranges: Piece::default() };
     let (info, sym, size) = (&mut writer.info, function.sym, function.bytes.len() as u32);
-    info.entry(if function.is_wrapper { Entry::Wrapper } else { Entry::Function }).text(sym);
+    info.entry(if function.is_wrapper { DwarfEntry::Wrapper } else { DwarfEntry::Function }).text(sym);
     match dialect.is_version_5 {
         true => info.link(Link::AddressIndex(sym)).unsigned(size),
         false => info.link(Link::Address(sym, 0)).link(Link::Address(sym, size)),
@@ -74,7 +59,7 @@ pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], diale
     };
     writer.variables();
     writer.inlined_calls(call_files);
-    writer.info.entry(Entry::End);
+    writer.info.entry(DwarfEntry::End);
     // A debugger needs these to print an interface.
     for mark in function.marks.iter().filter(|mark| mark.kind == RelocKind::UsesInInterface) {
         writer.info.link(Link::Wanted(mark.target));
@@ -127,7 +112,7 @@ impl Writer<'_> {
         for framed in &function.variables {
             let (first, last) = (framed.variable.line, framed.variable.last_line);
             while open_scopes.pop_if(|&mut end| last.is_none_or(|last| end < last)).is_some() {
-                self.info.entry(Entry::End);
+                self.info.entry(DwarfEntry::End);
             }
             if let Some(last) = last.filter(|last| open_scopes.last() != Some(last)) {
                 let mut ranges = Vec::new();
@@ -136,20 +121,20 @@ impl Writer<'_> {
                         extend(&mut ranges, range);
                     }
                 }
-                self.info.entry(Entry::Scope);
+                self.info.entry(DwarfEntry::Scope);
                 self.range_list(&ranges);
                 open_scopes.push(last);
             }
             self.variable(framed);
         }
-        open_scopes.iter().for_each(|_| _ = self.info.entry(Entry::End));
+        open_scopes.iter().for_each(|_| _ = self.info.entry(DwarfEntry::End));
     }
 
     fn variable(&mut self, FramedVariable { variable, offset, is_indirect }: &FramedVariable) {
         let info = &mut self.info;
         match variable.role {
-            VariableRole::Local => info.entry(Entry::Local).text(variable.name),
-            role => info.entry(Entry::Parameter).text(variable.name).put(&[(role == VariableRole::Result).into()]),
+            VariableRole::Local => info.entry(DwarfEntry::Local).text(variable.name),
+            role => info.entry(DwarfEntry::Parameter).text(variable.name).put(&[(role == VariableRole::Result).into()]),
         };
         let mut location = Piece::default();
         location.put(&[DW_OP_fbreg.0]).signed((*offset).into()).put(if *is_indirect { &[DW_OP_deref.0] } else { &[] });
@@ -175,12 +160,12 @@ impl Writer<'_> {
             let Some(index) = children[open].pop() else {
                 path.pop();
                 if !path.is_empty() {
-                    self.info.entry(Entry::End);
+                    self.info.entry(DwarfEntry::End);
                 }
                 continue;
             };
             let inline = calls[index].inline;
-            self.info.entry(Entry::InlinedCall).link(Link::Origin(inline));
+            self.info.entry(DwarfEntry::InlinedCall).link(Link::Origin(inline));
             self.range_list(&ranges[index]);
             self.info.word(call_files[index] + 1);
             match self.dialect.is_darwin {
