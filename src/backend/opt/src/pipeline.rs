@@ -16,7 +16,8 @@ use crate::*;
 pub enum Stage {
     /// Makes SSA of a Go function.
     Lowering,
-    /// Shrinks a function that still has Go-level ops: once it is made, and again whenever the next stage changes it.
+    /// Shrinks a function that still has Go-level ops: once it is made, after each round of inlining, and after
+    /// `convention` if that leaves objects.
     Early,
     /// Works across functions, callees first, in rounds.
     Inlining,
