@@ -181,7 +181,7 @@ impl Checker<'_> {
         let ty = self.value_type(args[0]);
         let sizes: Vec<_> =
             args[1..].iter().map(|&arg| self.value(arg).and_then(|it| self.size_operand(it, "size"))).collect();
-        self.make_known(ty, source)?;
+        self.make_outline_known(ty, source)?;
         let counts = match type_set::core(ty).kind() {
             Kind::Slice(_) => 1..=2,
             Kind::Map(..) | Kind::Chan(..) => 0..=1,

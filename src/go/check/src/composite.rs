@@ -42,7 +42,7 @@ impl Checker<'_> {
                 (invalid(), None)
             }
         };
-        let ty = self.make_known(ty, source).map_or(invalid(), |()| ty);
+        let ty = self.make_outline_known(ty, source).map_or(invalid(), |()| ty);
         let core = type_set::core(ty);
         let kind = match core.kind() {
             Kind::Struct(fields) => ExprKind::StructLit(self.struct_elements(elems, ty, fields, end)),

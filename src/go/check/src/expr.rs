@@ -19,7 +19,7 @@ impl Checker<'_> {
         let operand = self.deeper(|this| this.dispatch(source))?;
         if !matches!(operand.mode, Mode::Builtin(_)) {
             if operand.mode != Mode::Type {
-                self.make_known(operand.ty(), source)?;
+                self.make_outline_known(operand.ty(), source)?;
             }
             if operand.ty() == invalid() {
                 return Err(Reported);

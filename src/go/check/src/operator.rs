@@ -221,6 +221,7 @@ impl Checker<'_> {
             return Err(self.mismatched(&left, &right, right.source));
         };
         for operand in [&left, &right] {
+            self.make_known(operand.ty(), operand.source)?;
             let is_defined = match tree_op {
                 BinaryOp::Eq | BinaryOp::Ne => with_nil || !operand.is_nil() && type_set::is_comparable(operand.ty()),
                 _ => type_set::all_basic(operand.ty(), Basic::is_ordered),

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use ingot_base::Pos;
+use ingot_syntax::GoVersion;
 use ingot_syntax::ast::ExprId;
 use ingot_types::{Kind, Object, Type, TypeDecl, TypeRole};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -138,10 +139,23 @@ impl Checker<'_> {
         if self.types_pending { self.make_known_early(ty, at) } else { Ok(()) }
     }
 
-    /// As [`Self::make_known`], for an operation that looks through a pointer.
+    /// As [`Self::make_known`], for a value that is only made or passed on. From Go 1.27 that needs the type's own
+    /// definition but not its parts', so whatever then needs the layout must call `make_known` itself.
+    #[inline]
+    pub fn make_outline_known(&mut self, ty: Type, at: ExprId) -> Checked<()> {
+        if self.types_pending && self.options.release.version >= GoVersion(27) {
+            self.reach(ty);
+            if ty.named().is_none_or(|(decl, _)| decl.try_definition().is_some()) {
+                return Ok(());
+            }
+        }
+        self.make_known(ty, at)
+    }
+
+    /// As [`Self::make_outline_known`], for an operation that looks through a pointer.
     #[inline]
     pub fn make_pointee_known(&mut self, operand: &Operand) -> Checked<()> {
-        operand.ty().pointee().map_or(Ok(()), |pointee| self.make_known(pointee, operand.source))
+        operand.ty().pointee().map_or(Ok(()), |pointee| self.make_outline_known(pointee, operand.source))
     }
 
     fn make_known_early(&mut self, ty: Type, at: ExprId) -> Checked<()> {

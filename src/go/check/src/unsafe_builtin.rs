@@ -66,6 +66,7 @@ impl Checker<'_> {
             _ => {
                 let [arg] = take(args);
                 let source = arg.source;
+                self.make_known(arg.ty(), source)?;
                 let expr = self.assign_default(arg, "argument to a function of unsafe")?;
                 if !has_variable_size(expr.ty) {
                     let bytes = if builtin == Builtin::Sizeof { expr.ty.size() } else { expr.ty.align() };

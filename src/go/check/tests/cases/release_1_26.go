@@ -7,6 +7,8 @@ type step func(int) int
 
 type inner struct{ x int }
 
+type counted [len([2]counted{})]int // ERROR counted refers to itself
+
 func f[F ~func(int) int](steps chan step) {
 	var _ step = identity
 	var _ F = identity             // ERROR without instantiation

@@ -41,6 +41,14 @@ func local() {
 	var _ [8]int = words{}
 }
 
+// A value may hold the type being declared, as long as nothing needs its layout.
+type counted [len([2]counted{})]int
+type pointed [unsafe.Sizeof(&holder{})]int
+type holder struct{ pointed }
+
+var _ [2]int = counted{}
+var _ [8]int = holder{}.pointed
+
 // What was put off is still checked.
 type checked [unsafe.Sizeof(func(c checked) { _ = c[8] })]int   // ERROR out of bounds
 func constrained[T ~int]([unsafe.Sizeof(constrained[string])]T) {} // ERROR does not satisfy
@@ -48,6 +56,9 @@ func constrained[T ~int]([unsafe.Sizeof(constrained[string])]T) {} // ERROR does
 // These do need what is being declared.
 type whole [unsafe.Sizeof(whole{})]int         // ERROR whole refers to itself
 type sliced [unsafe.Sizeof(new(sliced)[:])]int // ERROR sliced refers to itself
+
+type measured [unsafe.Sizeof([2]measured{})]int                     // ERROR measured refers to itself
+type compared [unsafe.Sizeof([1]compared{} == [1]compared{})]func() // ERROR compared refers to itself
 
 type outer struct{ part part } // ERROR outer refers to part
 type part [unsafe.Sizeof(outer{})]int
