@@ -6,7 +6,7 @@
 //! and the arithmetic, which call nothing.
 
 use ingot_base::{Pos, name};
-use ingot_ssa::{Args, Aux, Op, Ty, ValueId};
+use ingot_ssa::{Args, Attrs, Aux, Op, Ty, ValueId};
 use ingot_types::tree::{BinaryOp, Call, Callee, Expr, ExprKind, MethodTarget};
 use ingot_types::{Basic, Func, Pragmas, Type};
 use smallvec::SmallVec;
@@ -195,8 +195,16 @@ impl<'a> Lowering<'a> {
             Callee::Value(Expr { kind: ExprKind::MethodExpr { receiver, method }, .. }) => declared(*receiver, method),
             Callee::Value(_) => None,
         };
-        // What is not known may turn out to be a system call.
-        func.map_or(Care::KeepAlive, Care::of)
+        func.map_or_else(|| self.care_for_unknown(&call.callee), Care::of)
+    }
+
+    /// It may turn out to be a system call. The stock compiler also sees through a local variable or a conversion to an
+    /// interface, and obeys the `//go:uintptrescapes` that it finds there.
+    fn care_for_unknown(&self, callee: &Callee) -> Care {
+        let may_be_known =
+            callee_operand(callee).is_some_and(|it| matches!(it.kind, ExprKind::Local(_) | ExprKind::Convert(_)));
+        let may_allocate = !self.ssa.func.attrs.intersects(Attrs::RUNTIME | Attrs::NO_SPLIT);
+        if may_be_known && may_allocate { Care::Escape } else { Care::KeepAlive }
     }
 
     /// Evaluates the operands of a call that takes care of pointers, and gives the pointers. No call comes between
