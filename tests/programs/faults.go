@@ -4,6 +4,7 @@ package main
 import (
 	"runtime/debug"
 	"syscall"
+	"unsafe"
 )
 
 type reader struct {
@@ -36,6 +37,19 @@ func (r *reader) store(page []byte) {
 //go:noinline
 func (r *reader) gather(page []byte) { r.bytes = append(r.bytes, page...) }
 
+type segment struct {
+	isBusy byte
+	bytes  [1 << 16]byte
+}
+
+//go:noinline
+func (s *segment) last() byte {
+	s.isBusy = 1
+	b := s.bytes[len(s.bytes)-1]
+	s.isBusy = 0
+	return b
+}
+
 func faults(f func()) (did bool) {
 	defer func() { did = recover() != nil }()
 	f()
@@ -49,4 +63,9 @@ func main() {
 	println(faults(func() { r.load(mapped, &name) }), r.name != nil)
 	println(faults(func() { r.store(mapped) }), r.step)
 	println(faults(func() { r.gather(mapped[:50]) }), len(r.bytes))
+
+	whole, _ := syscall.Mmap(-1, 0, 2<<16, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	syscall.Mprotect(whole[1<<16:], syscall.PROT_NONE)
+	cut := (*segment)(unsafe.Pointer(&whole[0]))
+	println(faults(func() { cut.last() }), cut.isBusy)
 }

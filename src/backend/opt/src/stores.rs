@@ -98,7 +98,7 @@ impl Shadows<'_> {
                         changed = true;
                         continue;
                     }
-                    self.access(written);
+                    self.write(written);
                     self.add(func, written);
                     if value.op == Op::Move {
                         self.read(func, Region::at(func, value.args[1], value.aux_int, None));
@@ -137,16 +137,19 @@ impl Shadows<'_> {
         self.regions.retain(|&region| is_gone(region) || spared(region));
     }
 
-    /// An unknown pointer may lead to mapped memory, whose faults a program can recover from. An earlier write through
-    /// that same pointer is taken to have faulted first.
-    fn access(&mut self, place: Region) {
+    /// An unknown pointer may lead to mapped memory, whose faults a program can recover from. As with the stock
+    /// compiler, an earlier write through that same pointer is taken to have faulted first.
+    fn write(&mut self, place: Region) {
         if place.object == Object::Unknown {
             self.panic(|region| region.base == place.base);
         }
     }
 
     fn read(&mut self, func: &Func, read: Region) {
-        self.access(read);
+        // An object may end past its mapping, so even a write through the same pointer stays.
+        if read.object == Object::Unknown {
+            self.panic(|_| false);
+        }
         self.regions.retain(|&shadow| !self.aliases.may_overlap(func, shadow, read));
     }
 }
