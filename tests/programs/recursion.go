@@ -83,7 +83,34 @@ func boxed(n int) int {
 	return isPage(blank) + boxed(n-1)
 }
 
+func closure(depth int) int {
+	var visit func(n int) int
+	visit = func(n int) int {
+		if n == 0 {
+			return 0
+		}
+		var w window
+		w.show(make([]byte, 4<<10))
+		return mark(w.bytes, n) + visit(n-1)
+	}
+	return visit(depth)
+}
+
+type node struct{ parent walker }
+
+func (it *node) walk(n int) int {
+	if n == 0 {
+		return 0
+	}
+	var w window
+	w.show(make([]byte, 4<<10))
+	return mark(w.bytes, n) + it.parent.walk(n-1)
+}
+
 func main() {
 	debug.SetMaxStack(1 << 20)
 	println(even(1000), next.walk(1000), huge(1000), stored(1000), boxed(1000))
+	root := new(node)
+	root.parent = root
+	println(closure(1000), root.walk(1000))
 }

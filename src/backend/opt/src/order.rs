@@ -1,7 +1,7 @@
 //! Callees before callers, in levels whose members can be worked on at once.
 
 use ingot_base::graph::{Graph, Search};
-use ingot_ssa::{Attrs, Func};
+use ingot_ssa::{Attrs, Func, Op};
 
 /// Marks the functions that may come to call themselves as [`Attrs::RECURSIVE`], and gives all in levels. Each is above
 /// its callees, except along the one call that closes each cycle. `calls` has the callees of each of `items`.
@@ -11,10 +11,31 @@ pub fn callees_first<'a, T>(items: &'a mut [T], calls: &Graph, func: fn(&mut T) 
     for member in components.into_iter().filter(is_cycle).flatten() {
         func(&mut items[member]).attrs |= Attrs::RECURSIVE;
     }
+    for item in items.iter_mut() {
+        let func = func(item);
+        if may_call_itself_indirectly(func) {
+            func.attrs |= Attrs::RECURSIVE;
+        }
+    }
     let mut waiting: Vec<Option<&mut T>> = items.iter_mut().map(Some).collect();
     let mut take = |node: usize| waiting[node].take().expect("a search visits a node once");
     let levels = into_levels(postorder, calls, std::slice::from_ref);
     levels.into_iter().map(|level| level.into_iter().map(&mut take).collect()).collect()
+}
+
+/// Whether it calls a func value or an interface's method of its own type, as a closure or a tree's method that
+/// recurses does. No graph of calls shows that.
+fn may_call_itself_indirectly(func: &Func) -> bool {
+    func.live_values().any(|call| {
+        let receivers = match func[call].op {
+            Op::ClosureCall => 0,
+            Op::InterCall => 1,
+            _ => return false,
+        };
+        func[call].aux.sig().is_some_and(|sig| {
+            sig.results == func.sig.results && sig.params.get(receivers..) == func.sig.params.get(receivers..)
+        })
+    })
 }
 
 /// Each group of functions that call each other is above all its other callees.
