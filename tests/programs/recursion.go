@@ -107,10 +107,44 @@ func (it *node) walk(n int) int {
 	return mark(w.bytes, n) + it.parent.walk(n-1)
 }
 
+//go:noinline
+func (p *page) touch(n int) int { return mark(p[:], n) }
+
+type toucher interface{ touch(n int) int }
+
+func touch(it toucher, n int) int { return it.touch(n) + zero() }
+
+func devirtualised(n int) int {
+	if n == 0 {
+		return 0
+	}
+	return touch(new(page), n) + devirtualised(n-1)
+}
+
+func apply(p *page, f func(*page) int) int { return f(p) + zero() + zero() }
+
+func calledBack(n int) int {
+	if n == 0 {
+		return 0
+	}
+	var p page
+	return apply(&p, func(p *page) int { return p.touch(1) }) + calledBack(n-1)
+}
+
+func pages(count int) int { return count * len(page{}) }
+
+func folded(n int) int {
+	if n == 0 {
+		return 0
+	}
+	return mark(make([]byte, pages(2)), n) + folded(n-1)
+}
+
 func main() {
 	debug.SetMaxStack(1 << 20)
 	println(even(1000), next.walk(1000), huge(1000), stored(1000), boxed(1000))
 	root := new(node)
 	root.parent = root
 	println(closure(1000), root.walk(1000))
+	println(devirtualised(1000), calledBack(1000), folded(1000))
 }

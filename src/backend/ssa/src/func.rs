@@ -63,7 +63,7 @@ bitflags::bitflags! {
         const UNOPTIMISED = 1 << 13;
         /// Its source sees each piece of memory as one type, and turns no pointer into an integer.
         const TYPED_MEMORY = 1 << 14;
-        /// It is on a cycle of calls, so the stack may hold its frame very many times.
+        /// It may come to call itself, so the stack may hold its frame very many times.
         const RECURSIVE = 1 << 15;
         /// Two symbols that it names may have one address, as two that a C library defines may.
         const ALIASED_SYMBOLS = 1 << 16;

@@ -31,6 +31,9 @@ impl<'a, 'c> Builder<'a, 'c> {
             if !self.is_pointer(arg) || layout.is_some_and(|layout| !layout.has_pointers()) {
                 continue;
             }
+            if layout.is_none() && call.op != Op::RuntimeCall {
+                self.lend(op, arg);
+            }
             let source = Source::new(arg, layout.is_some().into());
             match summary.map(|summary| summary.params.get(index)) {
                 None => self.put(op, Target::Heap, source),

@@ -6,7 +6,7 @@ use ingot_opt::MAX_FRAME_OBJECT;
 use ingot_ssa::{Args, Attrs, Aux, BlockId, Func, Op, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
-use super::{Callees, MAX_DOUBTFUL_OBJECT, MAX_UNNAMED_OBJECT, Sink};
+use super::{Callees, MAX_DOUBTFUL_OBJECT, MAX_PROBABLE_OBJECT, MAX_UNNAMED_OBJECT, Sink};
 
 /// Something that holds pointers: a value of type `Ptr`, the contents of the object that an op allocates, a slot, a
 /// parameter or result that is passed in memory, or a sink. The first two are numbered as their values are.
@@ -192,11 +192,12 @@ impl Builder<'_, '_> {
         let layout = value.aux.layout().expect("an object has a layout");
         self.graph.objects.push(id);
         let mut may_be_in_heap = false;
-        let is_variable = value.op == Op::Alloc && value.aux_int != 0;
-        let limit = if is_variable { MAX_FRAME_OBJECT } else { MAX_UNNAMED_OBJECT };
-        // A specialised copy is all inlined code, with the objects of its original.
-        let is_inlined = self.func.sites[value.loc.site].inline.is_some() && !self.func.attrs.contains(Attrs::WRAPPER);
-        if self.fixed_size(id) > limit || is_inlined && self.burdens_recursion(id) {
+        let limit = if self.is_variable(id) { MAX_FRAME_OBJECT } else { MAX_UNNAMED_OBJECT };
+        if self.fixed_size(id) > limit
+            || self.is_inlined(id) && self.burdens_recursion(id, MAX_DOUBTFUL_OBJECT)
+            // Its capacity may be no constant for the stock compiler.
+            || value.op == Op::MakeSlice && self.burdens_recursion(id, MAX_PROBABLE_OBJECT)
+        {
             self.graph.too_large.push(id);
         }
         match value.op {
@@ -220,6 +221,15 @@ impl Builder<'_, '_> {
         }
     }
 
+    fn is_variable(&self, object: ValueId) -> bool {
+        self.func[object].op == Op::Alloc && self.func[object].aux_int != 0
+    }
+
+    /// A specialised copy is all inlined code, with the objects of its original.
+    fn is_inlined(&self, op: ValueId) -> bool {
+        self.func.sites[self.func[op].loc.site].inline.is_some() && !self.func.attrs.contains(Attrs::WRAPPER)
+    }
+
     /// The bytes of the object that an op makes, or 0 if they are few or not known.
     fn fixed_size(&self, op: ValueId) -> u64 {
         let count = match self.func[op].op {
@@ -232,9 +242,23 @@ impl Builder<'_, '_> {
 
     /// The stock compiler inlines less, and moves to the heap most objects whose addresses are stored. A recursion that
     /// fits in the stack there must not overflow here for being better analysed.
-    fn burdens_recursion(&self, op: ValueId) -> bool {
+    fn burdens_recursion(&self, op: ValueId, limit: u64) -> bool {
         let attrs = self.func.attrs;
-        attrs.contains(Attrs::RECURSIVE) && !attrs.contains(Attrs::RUNTIME) && self.fixed_size(op) > MAX_DOUBTFUL_OBJECT
+        attrs.contains(Attrs::RECURSIVE) && !attrs.contains(Attrs::RUNTIME) && self.fixed_size(op) > limit
+    }
+
+    /// `call` takes `pointer`. For the stock compiler it may be a call through a func value or an interface, which lets
+    /// the object escape. A variable that the function's own code hands to a plain function is safe from that.
+    pub fn lend(&mut self, call: ValueId, pointer: ValueId) {
+        let func = self.func;
+        let lent = &func[self.base(pointer)];
+        if lent.op != Op::SelectN || !self.burdens_recursion(lent.args[0], MAX_PROBABLE_OBJECT) {
+            return;
+        }
+        let may_be_specialised = func[call].aux.sym().is_some_and(|callee| callee.is_instance());
+        if !self.is_variable(lent.args[0]) || self.is_inlined(call) || may_be_specialised {
+            self.graph.too_large.push(lent.args[0]);
+        }
     }
 
     fn results(&mut self, id: ValueId) {
@@ -250,7 +274,8 @@ impl Builder<'_, '_> {
     /// `op` stores `source` somewhere in the object that `address` points into.
     pub fn store(&mut self, op: ValueId, address: ValueId, source: Source) {
         let stored = &self.func[self.base(ValueId::new(source.from.index()))];
-        if source.loads == 0 && stored.op == Op::SelectN && self.burdens_recursion(stored.args[0]) {
+        if source.loads == 0 && stored.op == Op::SelectN && self.burdens_recursion(stored.args[0], MAX_DOUBTFUL_OBJECT)
+        {
             self.graph.too_large.push(stored.args[0]);
         }
         let base = self.base(address);

@@ -25,6 +25,8 @@ pub use summary::{Leaks, Sink, Summary};
 pub const MAX_UNNAMED_OBJECT: u64 = ingot_opt::MAX_FRAME_OBJECT / 2;
 /// In a function that recurses, a larger object stays in the frame only if the stock compiler would surely leave it there.
 const MAX_DOUBTFUL_OBJECT: u64 = 1 << 10;
+/// The same for an object that the stock compiler mostly leaves there, but where inlining may have hidden why it does not.
+const MAX_PROBABLE_OBJECT: u64 = 4 << 10;
 
 /// The summaries of callees. One that has none lets every argument escape.
 pub type Callees<'a> = dyn Fn(Sym) -> Option<&'a Summary> + 'a;
