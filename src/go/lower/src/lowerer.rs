@@ -96,7 +96,29 @@ impl<'a> Lowerer<'a> {
         lowerer.add_funcs(&assembly)?;
         lowerer.add_variables_and_init()?;
         lowerer.roots.extend(lowerer.symbols.required_descriptors(package.package, &package.types));
+        lowerer.add_linknamed_wrappers();
         Ok(lowerer)
+    }
+
+    /// A promoted method, or a value's method on its pointer, is made only when it is needed, as it is if a
+    /// `//go:linkname` names it.
+    fn add_linknamed_wrappers(&mut self) {
+        let package = self.package.package;
+        let is_missing = |sym: &Sym| sym.package == Some(package.path()) && !self.own.contains_key(sym);
+        let missing: FxHashSet<Sym> = self.linknamed_references().into_iter().filter(is_missing).collect();
+        if missing.is_empty() {
+            return;
+        }
+        for &object in package.scope() {
+            let Object::Type(decl) = object else { continue };
+            if decl.is_generic() || decl.ty().is_interface() {
+                continue;
+            }
+            for receiver in [decl.ty(), decl.ty().pointer_to()] {
+                let methods = receiver.method_set().iter().map(|method| self.symbols.method(receiver, method.member));
+                self.roots.extend(methods.filter(|sym| missing.contains(sym)));
+            }
+        }
     }
 
     /// All that the package must define, whether or not anything in it refers to them.
