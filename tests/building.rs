@@ -13,6 +13,7 @@ crate::tests![
     run_passes_arguments_and_reports_failure,
     assembly_sees_go_declarations,
     each_assembly_file_has_its_own_statics,
+    a_linkname_reaches_the_wrapper_of_an_imported_method,
     embedded_files_are_inputs,
     linker_flags_tags_and_build_information,
     an_edit_that_importers_cannot_see_leaves_them_alone,
@@ -261,4 +262,16 @@ fn each_assembly_file_has_its_own_statics() {
         ("two.s", "#include \"macros/own.h\"\nEXPORT(·two, 2)\n"),
     ]);
     assert_eq!(project.ingot(&["run", "."]).succeeds().stderr, "1 2\n");
+}
+
+fn a_linkname_reaches_the_wrapper_of_an_imported_method() {
+    let main = "package main\n\nimport (\n\t\"m/a\"\n\t_ \"unsafe\"\n)\n\n\
+        //go:linkname twice m/a.(*T).Twice\nfunc twice(*a.T) int\n\n\
+        func main() { t := a.T(21); println(twice(&t)) }\n";
+    let project = Project::new(&[
+        ("go.mod", "module m\n\ngo 1.26\n"),
+        ("main.go", main),
+        ("a/a.go", "package a\n\ntype T int\n\nfunc (t T) Twice() int { return 2 * int(t) }\n"),
+    ]);
+    assert_eq!(project.ingot(&["run", "."]).succeeds().stderr, "42\n");
 }

@@ -59,6 +59,7 @@ fn close(
         }
         declared = program.funcs.len();
         program.require(named)?;
+        program.require_linknamed_wrappers()?;
     }
     let preamble = Preamble {
         header: request.options.object_header.clone(),

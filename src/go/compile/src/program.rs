@@ -7,7 +7,7 @@ use ingot_lower::{Definition, Lowerer};
 use ingot_object::go::{Data, Kept};
 use ingot_opt::{InlineBody, Step};
 use ingot_runtime::escape::Summary;
-use ingot_ssa::{Func, Sym};
+use ingot_ssa::{Abi, Func, Sym};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -119,6 +119,16 @@ impl<'a> Program<'a> {
             wanted = unseen;
         }
         Ok(())
+    }
+
+    /// Looks again for the functions that a `//go:linkname` named before a descriptor told how to make them.
+    pub fn require_linknamed_wrappers(&mut self) -> Result<(), Failure> {
+        let mut late = self.lowerer.linknamed_references();
+        late.retain(|sym| {
+            let is_unmade = sym.abi == Abi::Registers && !self.knowledge.own.contains_key(sym);
+            is_unmade && self.lowerer.can_define(*sym) && self.seen.remove(sym)
+        });
+        self.require(late)
     }
 
     /// What each instance that the package names, its own or another's, puts on the heap.
