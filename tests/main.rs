@@ -4,6 +4,7 @@ mod back_end;
 mod building;
 mod debugging;
 mod escapes;
+mod false_passes;
 mod go_test;
 mod harness;
 mod layers;
@@ -22,6 +23,7 @@ fn main() -> std::process::ExitCode {
         ("back_end", back_end::TESTS),
         ("building", building::TESTS),
         ("debugging", debugging::TESTS),
+        ("false_passes", false_passes::TESTS),
         ("go_test", go_test::TESTS),
         ("layers", layers::TESTS),
         ("limits", limits::TESTS),

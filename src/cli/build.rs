@@ -22,12 +22,13 @@ pub fn check(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome
 pub fn build(env: Env, BuildArgs { output, what: PackageArgs { flags, packages } }: &BuildArgs) -> Outcome {
     let context = context_to_compile(env, flags, Extras::default())?;
     let (graph, named) = load(&context, packages)?;
+    let discard = || with_builder(&context, flags, flags.verbose, |it| Ok(it.build_and_discard(&graph, &named)?));
     let outputs = match (output, &named[..]) {
         (None, [_]) => programs_in(&context, &context.cwd, &graph, &named),
-        (None, _) => Vec::new(),
+        (None, _) => return discard(),
         (Some(path), _) if names_folder(path) => programs_in(&context, &context.cwd.join(path), &graph, &named),
         (Some(path), &[package]) => vec![Output { package, path: context.cwd.join(path) }],
-        (Some(path), _) if path == Path::new(NOWHERE) => Vec::new(),
+        (Some(path), _) if path == Path::new(NOWHERE) => return discard(),
         (Some(path), _) => {
             return Err(
                 Error::new(format_args!("-o {}: a file takes one package; name a directory", path.display())).into()

@@ -10,7 +10,7 @@ use crate::checker::{Checker, Entry, EntryId, Source, State};
 use crate::scope::{FileScope, Imported, Meaning, is_blank, unsafe_members};
 
 pub fn is_from_cgo(file: &ast::File) -> bool {
-    file.path.rsplit(['/', '\\']).next().is_some_and(|name| name.starts_with("_cgo_"))
+    file.path.rsplit(std::path::is_separator).next().is_some_and(|name| name.starts_with("_cgo_"))
 }
 
 impl<'a> Checker<'a> {

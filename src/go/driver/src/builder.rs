@@ -103,6 +103,19 @@ impl<'a> Builder<'a> {
         self.produce(&plan, &order, outputs, named.iter().all(|id| programs.contains(id)))
     }
 
+    /// Compiles the packages, and links the programs among them only to see that they link.
+    pub fn build_and_discard(&self, graph: &Graph, named: &[PackageId]) -> Result<(), Vec<Error>> {
+        let order = graph.link_closure(named);
+        let mut plan = self.plan(graph, Stage::Compile, named, &order)?;
+        plan.strip = true;
+        let has_linked = |id| !self.flags.rebuild_all && self.cache.record_of_hash(plan.output_key(id)).is_some();
+        let untried = named.iter().copied().filter(|&id| graph[id].is_program && plan.has_code(id) && !has_linked(id));
+        let scratch = self.scratch()?;
+        let outputs =
+            Vec::from_iter(untried.map(|id| Output { package: id, path: scratch.path().join(id.to_string()) }));
+        self.produce(&plan, &order, &outputs, false)
+    }
+
     /// Builds a program that is only to be run, without debugging information, and returns where it is.
     pub fn build_to_run(&self, graph: &Graph, package: PackageId) -> Result<PathBuf, Vec<Error>> {
         let (named, order) = ([package], graph.link_closure(&[package]));

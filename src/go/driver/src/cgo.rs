@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use ingot_compile::Source;
-use ingot_load::{CgoFlags, Error, Package, SourceFile, shell_words};
+use ingot_load::{CgoFlags, Error, Package, SourceFile, are_ordinary_cgo_flags, shell_words};
 use ingot_syntax::literal::quote;
 use rayon::prelude::*;
 use tempfile::TempDir;
 
-use crate::Builder;
 use crate::archive::Member;
+use crate::{Builder, split_quoted};
 
 /// The variables that change what the C compiler makes.
-pub const SETTINGS: [&str; 7] =
-    ["CC", "CXX", "CGO_CPPFLAGS", "CGO_CFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS", "PKG_CONFIG_PATH"];
+pub const SETTINGS: [&str; 8] =
+    ["CC", "CXX", "CGO_CPPFLAGS", "CGO_CFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS", "PKG_CONFIG", "PKG_CONFIG_PATH"];
 
 pub struct Cgo<'a> {
     builder: &'a Builder<'a>,
@@ -31,8 +31,8 @@ pub fn is_cxx(path: &Path) -> bool {
 
 impl Builder<'_> {
     fn words_of(&self, key: &str, default: &str) -> Result<Vec<String>, Error> {
-        let words = shell_words(self.context.env.get(key).unwrap_or(default));
-        words.ok_or_else(|| Error::new(format_args!("{key} has an unterminated quote")))
+        let words = split_quoted(self.context.env.get(key).unwrap_or(default));
+        words.map_err(|fault| Error::new(format_args!("{key}: {fault}")))
     }
 
     /// The command line of the C or C++ compiler, as the user wrote it.
@@ -40,6 +40,30 @@ impl Builder<'_> {
         let (c, cxx) = self.context.target.default_c_compilers();
         let (key, default) = if for_cxx { ("CXX", cxx) } else { ("CC", c) };
         self.context.env.get(key).unwrap_or(default)
+    }
+
+    /// A relative path is refused, since it would lead into the folder of each package.
+    fn c_command(&self, for_cxx: bool) -> Result<Command, Error> {
+        let key = if for_cxx { "CXX" } else { "CC" };
+        let words = self.words_of(key, self.c_compiler(for_cxx))?;
+        let (program, arguments) = words.split_first().ok_or_else(|| Error::new(format_args!("{key} is blank")))?;
+        if Path::new(program).is_relative() && program.contains(std::path::is_separator) {
+            return Err(Error::new(format_args!("{key} is relative; it must be an absolute path: {program}")));
+        }
+        let mut command = Command::new(program);
+        command.args(arguments).env("TERM", "dumb").stdin(Stdio::null());
+        Ok(command)
+    }
+
+    /// What the C or C++ compiler says of its version, which is a part of the key of all that it compiles.
+    pub(crate) fn c_version(&self, for_cxx: bool) -> Result<&str, Error> {
+        let version = self.shared.c_versions[usize::from(for_cxx)].get_or_init(|| {
+            let mut command = self.c_command(for_cxx)?;
+            command.env("LC_ALL", "C").args(["-###", "-x", if for_cxx { "c++" } else { "c" }, "-c", "-"]);
+            // The other lines name temporary files.
+            Ok(self.execute(&mut command)?.concat().lines().filter(|line| line.contains("version ")).collect())
+        });
+        version.as_deref().map_err(Error::clone)
     }
 }
 
@@ -71,7 +95,9 @@ impl<'a> Cgo<'a> {
     fn ask_pkg_config(&self, question: &str, verb: &str) -> Result<Vec<String>, Error> {
         let context = self.builder.context;
         let mut command = Command::new(context.env.get("PKG_CONFIG").unwrap_or("pkg-config"));
-        let answer = self.builder.ask_tool(command.arg(question).args(&self.package.cgo.packages))?;
+        let (options, names): (Vec<_>, Vec<_>) = self.package.cgo.packages.iter().partition(|it| it.starts_with("--"));
+        command.current_dir(&self.package.dir).arg(question).args(options).arg("--").args(names);
+        let answer = self.builder.ask_tool(&mut command)?;
         let words = shell_words(&answer).ok_or_else(|| Error::new("pkg-config wrote an unterminated quote"))?;
         context.vet_cgo_flags(verb, &words).map_err(Error::new)?;
         Ok(words)
@@ -135,16 +161,18 @@ impl<'a> Cgo<'a> {
         let (context, CgoFlags { c, cxx, linker, .. }) = (self.builder.context, &self.flags);
         let is_static =
             |flag: &String| matches!(flag.strip_prefix("-Wl,").unwrap_or(flag), "-static" | "--static" | "-Bstatic");
-        context.toolchain.release.links_unusual_flags_externally
-            && (c.iter().chain(cxx).chain(linker).any(is_static) || context.vet_cgo_flags("LDFLAGS", linker).is_err())
+        let is_unusual = |flags: &[String]| {
+            !are_ordinary_cgo_flags("CFLAGS", flags) || flags.iter().any(|flag| flag.starts_with("-flto"))
+        };
+        let links_oddly =
+            c.iter().chain(cxx).chain(linker).any(is_static) || !are_ordinary_cgo_flags("LDFLAGS", linker);
+        is_unusual(c) || is_unusual(cxx) || context.toolchain.release.links_unusual_flags_externally && links_oddly
     }
 
     fn compiler(&self, for_cxx: bool) -> Result<Command, Error> {
-        let words = shell_words(self.builder.c_compiler(for_cxx)).unwrap_or_default();
-        let (program, arguments) = words.split_first().ok_or_else(|| Error::new("CC or CXX names no program"))?;
         let target = &self.builder.context.target;
-        let mut command = Command::new(program);
-        command.args(arguments).current_dir(&self.package.dir).env("TERM", "dumb").stdin(Stdio::null());
+        let mut command = self.builder.c_command(for_cxx)?;
+        command.current_dir(&self.package.dir);
         command.args((target.processor.c_flags)(target.os)).args(match target.os {
             "darwin" => vec!["-fPIC", "-fno-common"],
             "windows" => vec![self.builder.context.toolchain.release.windows_threads_flag],

@@ -110,6 +110,10 @@ impl Plan<'_> {
         let context = self.builder.context;
         if files.uses_cgo() {
             hasher = hasher.value((&package.cgo, crate::cgo::SETTINGS.map(|key| context.env.get(key))));
+            hasher = hasher.bytes(self.builder.c_version(false)?);
+            if files.foreign.iter().any(|file| crate::cgo::is_cxx(&file.path)) {
+                hasher = hasher.bytes(self.builder.c_version(true)?);
+            }
         }
         if let Some(coverage) = context.settings.coverage.as_ref().filter(|_| package.is_covered || package.is_program)
         {

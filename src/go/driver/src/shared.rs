@@ -1,7 +1,7 @@
 //! What the plans of one command share. Testing many packages makes a plan for each, and several run at once.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use blake3::Hash;
 use ingot_export::Export;
@@ -17,6 +17,8 @@ pub struct Shared {
     decoded: Mutex<FxHashMap<ExportKey, Arc<Export>>>,
     claimed: Mutex<HashSet<Hash>>,
     released: Condvar,
+    /// Of the C compiler and the C++ compiler.
+    pub c_versions: [OnceLock<Result<String, Error>>; 2],
 }
 
 /// The right to make a cache entry.

@@ -7,6 +7,7 @@ use ingot_compile::Source;
 use ingot_load::{Error, GoFile, Graph, PackageId};
 
 use crate::archive::Member;
+use crate::builder::trimmed_dir;
 use crate::cgo::Cgo;
 use crate::package::Stage;
 use crate::{Builder, coverage};
@@ -56,6 +57,11 @@ impl Builder<'_> {
                 prepared.sources.extend(imports);
             }
         }
+        if self.flags.trim_paths {
+            let trimmed =
+                |path: &Path| Some(Path::new(&trimmed_dir(package)).join(path.strip_prefix(&package.dir).ok()?));
+            prepared.sources.iter_mut().for_each(|source| trim_origin(source, trimmed));
+        }
         if coverage.is_some() && package.is_program {
             prepared.sources.push(coverage::exit_hook(package.is_test_main));
         }
@@ -67,4 +73,20 @@ impl Builder<'_> {
 fn generated(path: &Path) -> Result<Source, Error> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     Ok(Source { name: (*name).into(), text: fs::read(path).map_err(Error::io(path))? })
+}
+
+/// Applies `-trimpath` to the `//line` directives with which a generated file opens. Such a file has no folder.
+pub fn trim_origin(source: &mut Source, trimmed: impl Fn(&Path) -> Option<PathBuf>) {
+    if source.name.contains(std::path::is_separator) {
+        return;
+    }
+    let lines = source.text.split_inclusive(|&byte| byte == b'\n');
+    let opening = lines.take_while(|line| line.starts_with(b"//") || line.trim_ascii().is_empty());
+    let (mut text, mut replaced) = (Vec::new(), 0);
+    for line in opening {
+        let place = str::from_utf8(line).ok().and_then(|line| trimmed(Path::new(line.strip_prefix("//line ")?)));
+        text.extend(place.map_or(line.to_vec(), |place| format!("//line {}", place.display()).into()));
+        replaced += line.len();
+    }
+    source.text.splice(..replaced, text);
 }

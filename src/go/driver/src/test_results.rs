@@ -49,10 +49,24 @@ impl<'a> TestRun<'a> {
         self.builder.cache.put_record(self.key, &postcard::to_stdvec(&passed).map_err(Error::new)?)
     }
 
-    /// As under the go command, files outside the module do not count.
+    /// The module's folder, or else the top of the tree in which the import path finds the package.
+    fn root(&self) -> Option<&Path> {
+        let package = self.package;
+        let of_tree = || package.dir.ancestors().nth(package.path.split('/').count() + 1);
+        package.module.as_ref().and_then(|module| module.dir.as_deref()).or_else(of_tree)
+    }
+
+    /// As under the go command, files outside the root do not count, and a test of named files, which has none, always
+    /// runs.
     fn inputs(&self, log: &str) -> Option<Hash> {
         let package = self.package;
-        let root = package.module.as_ref().and_then(|module| module.dir.as_ref()).unwrap_or(&package.dir);
+        let root = self.root().filter(|_| !package.is_named_files())?;
+        let real_root = root.canonicalize().ok()?;
+        // Either path may lead through a link, and the file need not exist.
+        let is_inside = |path: &Path| {
+            let real = || path.ancestors().find_map(|above| above.canonicalize().ok());
+            path.starts_with(root) || real().is_some_and(|real| real.starts_with(&real_root))
+        };
         // The runtime reads these without logging.
         let mut hasher = KeyHasher::new("inputs").value(["GODEBUG", "GOGC", "GOMAXPROCS"].map(std::env::var_os));
         let mut folder = package.dir.clone();
@@ -62,7 +76,7 @@ impl<'a> TestRun<'a> {
             match action {
                 "getenv" => hasher = hasher.value(std::env::var_os(subject)),
                 "chdir" => folder = path,
-                "open" | "stat" if !path.starts_with(root) => {}
+                "open" | "stat" if !is_inside(&path) => {}
                 "open" | "stat" => {
                     let mut entries: Vec<PathBuf> =
                         fs::read_dir(&path).into_iter().flatten().flatten().map(|it| it.path()).collect();

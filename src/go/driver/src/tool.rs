@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use ingot_load::Error;
+use ingot_load::{Error, search_absolute_folders};
 
 use crate::{Builder, Event};
 
@@ -30,8 +30,10 @@ impl Builder<'_> {
         self.execute(command).map(|[answer, _]| answer)
     }
 
-    fn execute(&self, command: &mut Command) -> Result<[String; 2], Error> {
+    /// Its standard output and its standard error.
+    pub(crate) fn execute(&self, command: &mut Command) -> Result<[String; 2], Error> {
         (self.observer)(Event::Command(command));
+        search_absolute_folders(command);
         let program = std::path::PathBuf::from(command.get_program());
         let output =
             ingot_opt::timed("tools: assembler, linker, cgo", || command.output()).map_err(Error::io(&program))?;

@@ -12,6 +12,7 @@ use serde::Deserialize;
 
 use crate::bundle::Bundle;
 use crate::coverage::{Counters, exit_hook};
+use crate::sources::trim_origin;
 use crate::{CompilerFlags, archive, keys};
 
 const WITH_VALUE: [&str; 14] = [
@@ -143,12 +144,16 @@ impl<'a> Arguments<'a> {
     /// `-trimpath` holds rewrites such as `$WORK/b001=>;$HOME/m=>example.com/m`.
     fn source(&self, file: &Path) -> Result<Source, Error> {
         let path: PathBuf = std::path::absolute(file).map_err(Error::io(file))?;
-        let rewritten = self.get("trimpath").unwrap_or_default().split(';').find_map(|rewrite| {
-            let (old, new) = rewrite.rsplit_once("=>").unwrap_or((rewrite, ""));
-            Some(Path::new(new).join(path.strip_prefix(old).ok().filter(|_| !old.is_empty())?))
-        });
-        let name = (*rewritten.as_ref().unwrap_or(&path).to_string_lossy()).into();
-        Ok(Source { name, text: fs::read(&path).map_err(Error::io(&path))? })
+        let trimmed = |path: &Path| {
+            self.get("trimpath").unwrap_or_default().split(';').find_map(|rewrite| {
+                let (old, new) = rewrite.rsplit_once("=>").unwrap_or((rewrite, ""));
+                Some(Path::new(new).join(path.strip_prefix(old).ok().filter(|_| !old.is_empty())?))
+            })
+        };
+        let name = (*trimmed(&path).as_ref().unwrap_or(&path).to_string_lossy()).into();
+        let mut source = Source { name, text: fs::read(&path).map_err(Error::io(&path))? };
+        trim_origin(&mut source, trimmed);
+        Ok(source)
     }
 
     fn imports(&self, bundle: &mut Bundle) -> Result<FxHashMap<String, std::sync::Arc<ingot_export::Export>>, Error> {

@@ -3,33 +3,11 @@
 use std::path::Path;
 
 use ingot_base::Pos;
-use ingot_syntax::Constraint;
-use regex_lite::Regex;
+use ingot_syntax::{Comment, Constraint};
 
+use crate::cgo_safety::check_pkg_config;
 use crate::error::{Error, Result};
 use crate::{Context, GoFile};
-
-/// Building someone else's package must not run their code, as `-fplugin=` or `@file` could make the compiler do.
-const SAFE_FOR_COMPILER: &str = r"(?x)
-    -[DU][A-Za-z_]\w*(=[^@]*)? | -[FI][^@-].* | -O\w* | -g[\w=-]* | -W[\w=+-]* | -Wa,-mbig-obj | -Wp,-[DU]\w+(=[^@,]*)?
-  | --?std(lib)?=[\w+]+ | -m[\w=.+-]+ | -x[\w+-]+ | --sysroot=[^@-].* | --param=[\w=-]+
-  | -f(no-)?(asynchronous-unwind-tables|blocks|builtin[\w-]*|cf-protection[\w=]*|common|constant-cfstrings|data-sections
-      |diagnostics-[\w=-]+|exceptions|fast-math|fp-contract=\w+|function-sections|inline[\w-]*|lto|math-errno|modules
-      |ms-extensions|objc-[\w-]+|omit-frame-pointer|openmp[\w-]*|permissive|pic|PIC|pie|PIE|plt|rtti|sanitize=[\w,-]+
-      |(un)?signed-char|stack-[\w=-]+|strict-\w+|template-depth[=-]\d+|tls-model=[\w-]+|tree-vectorize|unroll-loops
-      |visibility[\w=-]+|wrapv|(debug|file|macro)-prefix-map=[^@]+)
-  | -(ansi|pedantic|pedantic-errors|pipe|pthread|static|v|w)";
-const SAFE_FOR_LINKER: &str = r"(?x)
-    -[FLl][^@-].* | -O\w* | -g\w* | -m[\w=.+-]+ | -f(no-)?(pic|PIC|pie|PIE|lto|openmp|sanitize=[\w,-]+)
-  | -(pic|PIC|pie|PIE|no-pie|pthread|rdynamic|shared|static[\w+-]*|v) | --?stdlib=[\w+]+ | --sysroot=[^@-].*
-  | -Wl(,(-B(dynamic|static|symbolic[\w-]*) | -E | -O\d | -s | -z,[\w=-]+ | -[lL][^,@-][^,]*
-      | --?(rpath|rpath-link|R|framework|undefined|sectcreate|wrap)[=,][^,@-][^,]*
-      | --(no-)?(allow-[\w-]+|as-needed|export-dynamic|gc-sections|undefined|warn-[\w-]+|whole-archive)
-      | --(start|end)-group | --(push|pop)-state | --(disable|enable)-new-dtags | --(hash-style|unresolved-symbols)=[\w-]+))+
-  | [\w/.].*\.(a|o|obj|dll|dylib|so|tbd)(\.[\d.]+)?";
-/// Flags whose value is the next word.
-const TAKE_VALUE: [&str; 12] =
-    ["-D", "-F", "-I", "-L", "-U", "-arch", "-framework", "-include", "-isysroot", "-isystem", "-l", "-x"];
 
 /// What a package's `#cgo` lines ask for.
 #[derive(Clone, Debug, Default)]
@@ -72,8 +50,8 @@ impl Context {
             "CXXFLAGS" => &mut flags.cxx,
             "LDFLAGS" => &mut flags.linker,
             "pkg-config" => {
-                let is_odd = |word: &&String| word.starts_with(['-', '@']) && *word != "--static";
-                words.iter().find(is_odd).map_or(Ok(()), |word| Err(format!("invalid pkg-config argument {word}")))?;
+                words.retain(|word| word != "--");
+                check_pkg_config(&words)?;
                 flags.packages.extend(words);
                 return Ok(());
             }
@@ -85,49 +63,32 @@ impl Context {
         list.extend(words);
         Ok(())
     }
-
-    /// Refuses what is not known to be harmless, unless `CGO_<verb>_ALLOW` matches it.
-    pub fn vet_cgo_flags(&self, verb: &str, words: &[String]) -> Result<(), String> {
-        let whole = |pattern: &str| Regex::new(&format!("^(?:{pattern})$"));
-        let from_env = |suffix| {
-            let key = format!("CGO_{verb}_{suffix}");
-            self.env.get(&key).map(whole).transpose().map_err(|error| format!("{key}: {error}"))
-        };
-        let safe = whole(if verb == "LDFLAGS" { SAFE_FOR_LINKER } else { SAFE_FOR_COMPILER });
-        let (safe, allowed, refused) = (safe.expect("the pattern is valid"), from_env("ALLOW")?, from_env("DISALLOW")?);
-        let matches = |regex: &Option<Regex>, word| regex.as_ref().is_some_and(|regex| regex.is_match(word));
-        let mut words = words.iter();
-        while let Some(word) = words.next() {
-            let is_safe = match TAKE_VALUE.contains(&word.as_str()) {
-                true => words.next().is_some_and(|value| !value.starts_with(['-', '@'])),
-                false => safe.is_match(word),
-            };
-            if matches(&refused, word) || !is_safe && !matches(&allowed, word) {
-                return Err(format!("invalid flag in #cgo {verb}: {word} (to permit it, set CGO_{verb}_ALLOW)"));
-            }
-        }
-        Ok(())
-    }
 }
 
-/// The lines of the comments that stand directly above each `import "C"`.
+/// The lines of the comments that stand directly above each import of "C" or, failing that, above a declaration that
+/// imports nothing else.
 fn preamble(file: &GoFile) -> Vec<(Pos, String)> {
     let comments = ingot_syntax::comments(file.source.path_name(), &file.source.bytes);
     let mut lines = Vec::new();
-    for import in file.header.imports.iter().filter(|import| import.path.as_str() == "C") {
-        let before = &comments[..comments.partition_point(|comment| comment.pos < import.pos)];
-        // The first may be one line further up, above `import (`.
-        let mut reach = import.pos.line.saturating_sub(2);
-        let adjacent = before.iter().rev().take_while(|comment| {
-            let last_line = comment.pos.line + comment.text.matches('\n').count() as u32;
-            last_line >= std::mem::replace(&mut reach, comment.pos.line - 1)
-        });
-        for comment in &before[before.len() - adjacent.count()..] {
+    for import in &file.header.cgo_imports {
+        let mut places = [import.path].into_iter().chain(import.own_keyword);
+        let found = places.find_map(|pos| Some(directly_above(&comments, pos)).filter(|run| !run.is_empty()));
+        for comment in found.unwrap_or_default() {
             let place = |line| Pos { line, col: 0, ..comment.pos };
             lines.extend((comment.pos.line..).map(place).zip(comment.text.lines().map(str::to_owned)));
         }
     }
     lines
+}
+
+fn directly_above(comments: &[Comment], pos: Pos) -> &[Comment] {
+    let before = &comments[..comments.partition_point(|comment| comment.pos < pos)];
+    let mut next_line = pos.line;
+    let adjacent = before.iter().rev().take_while(|comment| {
+        let last_line = comment.pos.line + comment.text.matches('\n').count() as u32;
+        !comment.follows_code && last_line + 1 >= std::mem::replace(&mut next_line, comment.pos.line)
+    });
+    &before[before.len() - adjacent.count()..]
 }
 
 /// The linker runs in another folder than the package's.

@@ -10,6 +10,7 @@ use ingot_syntax::{Constraint, Header};
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result, path_name};
+use crate::names::{Collisions, is_plain_argument};
 use crate::target::Tags;
 
 /// A file and its contents. It is read once, so that what is compiled is what was hashed.
@@ -110,6 +111,7 @@ impl Files {
             names.extend(entry.file_name().into_string().ok().filter(|name| is_file && !is_hidden(name)));
         }
         names.sort();
+        check_names(dir, &names)?;
         let (mut files, mut errors) = (Files::default(), Vec::new());
         for name in names {
             if tags.admit_file_name(&name) {
@@ -127,6 +129,10 @@ impl Files {
         paths.retain(|path| {
             seen.insert(path.clone()) && !path.file_name().is_some_and(|it| is_hidden(&it.to_string_lossy()))
         });
+        for path in &paths {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            check_names(path.parent().unwrap_or(path), &[name])?;
+        }
         let mut files = Files { named: true, ..Files::default() };
         let errors: Vec<_> = paths.into_iter().filter_map(|path| files.add(path, tags).err()).flatten().collect();
         if errors.is_empty() { Ok(files) } else { Err(errors) }
@@ -199,6 +205,21 @@ impl Files {
         }
         Ok(tests)
     }
+}
+
+/// Judges the sources among the names, whatever their build constraints say.
+fn check_names(dir: &Path, names: &[String]) -> Result<()> {
+    const KINDS: &str = "go s S sx c cc cpp cxx m h hh hpp hxx syso";
+    let is_source = |name: &&String| name.rsplit_once('.').is_some_and(|it| KINDS.split(' ').any(|kind| kind == it.1));
+    let mut collisions = Collisions::default();
+    for name in names.iter().filter(is_source) {
+        let fault = |cause| Error::on_line(&dir.join(name), 1, cause);
+        collisions.add("file name", name).map_err(fault)?;
+        if !is_plain_argument(name) {
+            return Err(fault(format!("invalid input file name {name:?}")));
+        }
+    }
+    Ok(())
 }
 
 const BY_CONSTRAINTS: &str = "build constraints exclude all Go files";

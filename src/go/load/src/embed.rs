@@ -4,41 +4,50 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
-use crate::GoFile;
 use crate::error::{Error, Result};
+use crate::names::is_packaged;
+use crate::{Context, GoFile};
 
 /// For each pattern, the sorted slash-separated paths of its files, relative to the package's folder.
 pub type Embeds = BTreeMap<String, Vec<String>>;
 
-pub fn resolve(dir: &Path, files: &[GoFile]) -> Result<Embeds> {
-    let mut embeds = Embeds::new();
-    for embed in files.iter().flat_map(|file| &file.header.embeds) {
-        for pattern in &embed.patterns {
-            let files = files_of(dir, pattern)
-                .map_err(|fault| Error::at(embed.pos, format_args!("pattern {pattern}: {fault}")))?;
-            embeds.insert(pattern.clone(), files);
+impl Context {
+    pub(crate) fn resolve_embeds(&self, dir: &Path, files: &[GoFile]) -> Result<Embeds> {
+        let mut settings = self.env.get("GODEBUG").unwrap_or_default().rsplit(',');
+        let follows_links = settings.find_map(|setting| setting.strip_prefix("embedfollowsymlinks=")) == Some("1");
+        let mut embeds = Embeds::new();
+        for embed in files.iter().flat_map(|file| &file.header.embeds) {
+            for pattern in &embed.patterns {
+                let files = files_of(dir, pattern, follows_links)
+                    .map_err(|fault| Error::at(embed.pos, format_args!("pattern {pattern}: {fault}")))?;
+                embeds.insert(pattern.clone(), files);
+            }
         }
+        Ok(embeds)
     }
-    Ok(embeds)
 }
 
-fn files_of(dir: &Path, pattern: &str) -> Result<Vec<String>, String> {
+fn files_of(dir: &Path, pattern: &str, follows_links: bool) -> Result<Vec<String>, String> {
     let (glob, with_hidden) = pattern.strip_prefix("all:").map_or((pattern, false), |glob| (glob, true));
     let mut matches = vec![String::new()];
     for element in glob.split('/') {
         let element = Glob::parse(element).ok_or("invalid pattern syntax")?;
         let mut deeper = Vec::new();
-        for parent in &matches {
-            let names = names_in(&dir.join(parent)).into_iter().filter(|name| element.matches(name));
+        for parent in matches.iter().filter(|parent| dir.join(parent).is_dir()) {
+            let names = names_in(&dir.join(parent))?.into_iter().filter(|name| element.matches(name));
             deeper.extend(names.map(|name| child_path(parent, &name)));
         }
         matches = deeper;
     }
     let mut files = Vec::new();
-    for path in &matches {
-        check_match(dir, path)?;
+    for path in matches {
+        check_match(dir, &path, follows_links)?;
+        if dir.join(&path).is_file() {
+            files.push(path);
+            continue;
+        }
         let before = files.len();
-        collect(dir, path, with_hidden, &mut files);
+        collect(dir, &path, with_hidden, &mut files)?;
         if files.len() == before {
             return Err(format!("cannot embed directory {path}: contains no embeddable files"));
         }
@@ -48,49 +57,52 @@ fn files_of(dir: &Path, pattern: &str) -> Result<Vec<String>, String> {
 }
 
 /// Refuses what would not be there when the module is downloaded.
-fn check_match(dir: &Path, path: &str) -> Result<(), String> {
+fn check_match(dir: &Path, path: &str, follows_links: bool) -> Result<(), String> {
     for (depth, step) in Path::new(path).ancestors().take_while(|step| !step.as_os_str().is_empty()).enumerate() {
         let kind = fs::symlink_metadata(dir.join(step)).map_err(|error| format!("{path}: {error}"))?;
-        if !(kind.is_dir() || depth == 0 && kind.is_file()) {
+        let is_file = if follows_links { dir.join(step).is_file() } else { kind.is_file() };
+        if !(kind.is_dir() || depth == 0 && is_file) {
             return Err(format!("cannot embed irregular file {}", step.display()));
         }
         if dir.join(step).join("go.mod").exists() {
             return Err(format!("cannot embed {path}: in different module"));
         }
     }
-    match path.split('/').find(|name| is_unpackaged(name)) {
+    match path.split('/').find(|name| !is_packaged(name)) {
         Some(name) => Err(format!("cannot embed {path}: invalid name {name}")),
         None => Ok(()),
     }
 }
 
-fn collect(dir: &Path, path: &str, with_hidden: bool, files: &mut Vec<String>) {
-    let full = dir.join(path);
-    let Ok(kind) = fs::symlink_metadata(&full) else { return };
-    if kind.is_file() {
-        files.push(path.to_owned());
-    } else if kind.is_dir() && !full.join("go.mod").exists() {
-        for name in names_in(&full) {
-            if !is_unpackaged(&name) && (with_hidden || !name.starts_with(['.', '_'])) {
-                collect(dir, &child_path(path, &name), with_hidden, files);
+/// Adds the files below a folder. One that cannot be packaged is an error unless it is hidden; such a folder is left out.
+fn collect(dir: &Path, folder: &str, with_hidden: bool, files: &mut Vec<String>) -> Result<(), String> {
+    for name in names_in(&dir.join(folder))? {
+        let (path, is_hidden) = (child_path(folder, &name), name.starts_with(['.', '_']));
+        if is_hidden && !(with_hidden && is_packaged(&name)) {
+            continue;
+        }
+        let kind = fs::symlink_metadata(dir.join(&path));
+        if kind.as_ref().is_ok_and(|kind| kind.is_dir()) {
+            if is_packaged(&name) && !dir.join(&path).join("go.mod").exists() {
+                collect(dir, &path, with_hidden, files)?;
             }
+        } else if !is_packaged(&name) {
+            return Err(format!("cannot embed file {path}: invalid name {name}"));
+        } else if kind.map_err(|error| format!("{path}: {error}"))?.is_file() {
+            files.push(path);
         }
     }
-}
-
-fn is_unpackaged(name: &str) -> bool {
-    matches!(name, ".bzr" | ".git" | ".hg" | ".svn")
-        || name.ends_with('.')
-        || name.contains(['"', '\'', '*', '<', '>', '?', '`', '|', ':', ';', '\\'])
+    Ok(())
 }
 
 fn child_path(parent: &str, name: &str) -> String {
     if parent.is_empty() { name.to_owned() } else { format!("{parent}/{name}") }
 }
 
-fn names_in(dir: &Path) -> Vec<String> {
-    let entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+fn names_in(dir: &Path) -> Result<Vec<String>, String> {
+    let names = fs::read_dir(dir)
+        .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect());
+    names.map_err(|error| format!("{}: {error}", dir.display()))
 }
 
 /// One element of a pattern, in the syntax of Go's `path.Match`.

@@ -96,3 +96,10 @@ impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for Env {
         Env { values: pairs.into_iter().map(|(key, value)| (key.into(), value.into())).collect() }
     }
 }
+
+/// Keeps `.` and its like on `PATH` from finding a program in the folder of a package.
+pub fn search_absolute_folders(command: &mut std::process::Command) -> &mut std::process::Command {
+    let Some(path) = std::env::var_os("PATH") else { return command };
+    let absolute = std::env::join_paths(std::env::split_paths(&path).filter(|folder| folder.is_absolute()));
+    command.env("PATH", absolute.expect("the folders come from a list"))
+}

@@ -23,6 +23,13 @@ impl Context {
             None => (release.gopath_godebug, &[][..]),
         };
         let from_files = files.iter().flat_map(|file| &file.header.debug_settings);
+        let mut places = BTreeMap::new();
+        for (pos, setting) in from_files.clone() {
+            let key = setting.split('=').next().unwrap_or_default();
+            if let Some(first) = places.insert(key, pos) {
+                return Err(Error::at(*pos, format_args!("repeated //go:debug for {key}; the first is at {first}")));
+            }
+        }
         let table = self.godebug_table()?;
         let mut settings = BTreeMap::from_iter(self.fips.is_some().then_some(("fips140", "on")));
         for (pos, setting) in from_module.iter().chain(from_files) {

@@ -10,14 +10,16 @@ use crate::coverage::Support;
 use crate::directory::Files;
 use crate::error::{Error, Result};
 use crate::locate::{Location, check_import_path, could_be_standard};
+use crate::names::{Collisions, is_plain_argument};
 use crate::package::NAMED_FILES_PATH;
-use crate::{Context, GoFile, Graph, Package, PackageId, TestFiles, embed, pattern};
+use crate::{Context, GoFile, Graph, Package, PackageId, TestFiles, pattern};
 
 /// Builds a [`Graph`], and gathers every error on the way.
 pub struct Loader<'a> {
     pub(crate) context: &'a Context,
     pub(crate) graph: Graph,
     states: FxHashMap<Name, State>,
+    paths: Collisions,
     /// The imports that the standard library resolves for every importer alike.
     standard_locations: FxHashMap<Name, Location>,
     /// The packages being loaded, each imported by the one before.
@@ -48,6 +50,7 @@ impl<'a> Loader<'a> {
             context,
             graph: Graph::default(),
             states: FxHashMap::default(),
+            paths: Collisions::default(),
             standard_locations: FxHashMap::default(),
             chain: Vec::new(),
             serves_main_module: false,
@@ -214,6 +217,12 @@ impl<'a> Loader<'a> {
             let reason = files.exclusion.unwrap_or("no Go files");
             return self.fail(import, path, &format!("{reason} in {}", location.dir.display()));
         };
+        if let Err(fault) = self.paths.add("import", &path) {
+            return self.fail(import, path, &fault);
+        }
+        if let Some(folder) = path.rsplit('/').next().filter(|folder| !is_plain_argument(folder)) {
+            return self.fail(import, path, &format!("invalid input directory name {folder:?}"));
+        }
         let toolchain = &self.context.toolchain;
         if let Some(module) = &location.module
             && let Some(needed) = module.go.as_ref().filter(|needed| !toolchain.is_at_least(needed))
@@ -228,7 +237,7 @@ impl<'a> Loader<'a> {
             imports = imports.and_then(|imports| self.with_cgo_imports(imports, location));
         }
         self.chain.pop();
-        let embeds = self.report(embed::resolve(&location.dir, &files.go));
+        let embeds = self.report(self.context.resolve_embeds(&location.dir, &files.go));
         let is_program = name.as_str() == "main";
         let godebug = if is_program { self.context.default_godebug(location, &files.go) } else { Ok(String::new()) };
         Some(Package {

@@ -50,7 +50,7 @@ pub fn go_command(root: &Path) -> Command {
 
 fn on_path(env: &Env, program: &str) -> Option<PathBuf> {
     let mut paths = env.path_list("PATH").into_iter().map(|folder| folder.join(format!("{program}{EXE_SUFFIX}")));
-    paths.find(|path| path.is_file())
+    paths.find(|path| path.is_absolute() && path.is_file())
 }
 
 /// The command tells the user itself what it downloads, and why it fails.

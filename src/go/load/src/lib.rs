@@ -3,6 +3,7 @@
 //! Internal to ingot: this interface may change in any release.
 
 mod cgo;
+mod cgo_safety;
 mod context;
 mod coverage;
 mod directory;
@@ -15,6 +16,7 @@ mod graph;
 mod installations;
 mod locate;
 mod modules;
+mod names;
 mod package;
 mod pattern;
 mod switching;
@@ -24,10 +26,11 @@ mod test_packages;
 mod toolchain;
 
 pub use cgo::{CgoFlags, shell_words};
+pub use cgo_safety::are_ordinary_cgo_flags;
 pub use context::{Context, Settings};
 pub use coverage::Coverage;
 pub use directory::{GoFile, SourceFile, TestFiles};
-pub use env::Env;
+pub use env::{Env, search_absolute_folders};
 pub use error::Error;
 pub use fips::Fips;
 pub use graph::Loader;

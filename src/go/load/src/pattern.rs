@@ -34,8 +34,8 @@ impl Context {
     pub(crate) fn expand(&self, pattern: &str) -> Result<Vec<Location>> {
         let names_folder = is_relative(pattern) || Path::new(pattern).is_absolute();
         match pattern {
-            "std" => Ok(self.standard_tree("")),
-            "cmd" => Ok(self.standard_tree("cmd")),
+            "std" => self.standard_tree(""),
+            "cmd" => self.standard_tree("cmd"),
             "work" => self.main_module_packages(),
             "tool" => self
                 .modules()
@@ -54,27 +54,24 @@ impl Context {
     }
 
     /// `builtin` is only documentation, and `runtime/cgo` needs cgo.
-    fn standard_tree(&self, top: &str) -> Vec<Location> {
+    fn standard_tree(&self, top: &str) -> Result<Vec<Location>> {
         let sources = self.toolchain.sources();
-        let folders = package_folders(&sources.join(top), is_module_root);
+        let folders = package_folders(&sources.join(top), is_module_root)?;
         let mut paths: Vec<_> = folders.iter().filter_map(|dir| path_below(&sources, dir)).collect();
         if let Some(frozen) = self.fips.as_ref().and_then(|fips| fips.frozen.as_ref()) {
             paths.retain(|path| strip_path_prefix(path, fips::MODULE).is_none());
-            let below = package_folders(frozen, |_| false).into_iter().filter_map(|dir| path_below(frozen, &dir));
+            let below = package_folders(frozen, |_| false)?.into_iter().filter_map(|dir| path_below(frozen, &dir));
             let frozen_paths = below.map(|below| join_path(fips::MODULE, &below));
             paths.extend(frozen_paths.filter(|path| Path::new(path).starts_with(top)));
         }
-        paths
-            .into_iter()
-            .filter(|path| path != "builtin" && (path != "runtime/cgo" || self.target.cgo))
-            .map(|path| self.standard_location(&path))
-            .collect()
+        paths.retain(|path| path != "builtin" && (path != "runtime/cgo" || self.target.cgo));
+        Ok(paths.iter().map(|path| self.standard_location(path)).collect())
     }
 
     fn main_module_packages(&self) -> Result<Vec<Location>> {
         let roots = self.modules().into_iter().flat_map(|modules| modules.main_folders());
-        let folders = roots.flat_map(|root| self.folders_matching(root, &format!("{}/...", root.display())));
-        folders.map(|dir| self.locate_folder(&dir)).collect()
+        let found = roots.map(|root| self.packages_matching(root, &format!("{}/...", root.display())));
+        Ok(found.collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn matching_folders(&self, pattern: &str) -> Result<Vec<Location>> {
@@ -89,20 +86,19 @@ impl Context {
         if tops.is_empty() || self.locate_folder(top).is_ok() {
             tops.insert(0, top);
         }
-        let folders = tops.into_iter().flat_map(|top| self.folders_matching(top, &absolute.to_string_lossy()));
-        folders.map(|dir| self.locate_folder(&dir)).collect()
+        let found = tops.into_iter().map(|top| self.packages_matching(top, &absolute.to_string_lossy()));
+        Ok(found.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn wildcard_folders(&self, top: &Path) -> Vec<PathBuf> {
+    fn wildcard_folders(&self, top: &Path) -> Result<Vec<PathBuf>> {
         package_folders(top, |dir| {
             self.modules().is_some_and(|modules| is_module_root(dir) || modules.main.ignore(dir))
         })
     }
 
-    fn folders_matching(&self, top: &Path, pattern: &str) -> Vec<PathBuf> {
-        let mut folders = self.wildcard_folders(top);
-        folders.retain(|dir| matches(pattern, &dir.to_string_lossy()));
-        folders
+    fn packages_matching(&self, top: &Path, pattern: &str) -> Result<Vec<Location>> {
+        let folders = self.wildcard_folders(top)?.into_iter().filter(|dir| matches(pattern, &dir.to_string_lossy()));
+        folders.map(|dir| self.locate_folder(&dir)).collect()
     }
 
     fn matching_paths(&self, pattern: &str) -> Result<Vec<Location>> {
@@ -114,15 +110,15 @@ impl Context {
         };
         let mut found = Vec::new();
         if could_be_standard(parent) {
-            found = self.standard_tree(parent);
-            found.extend(if parent.is_empty() { self.standard_tree("cmd") } else { Vec::new() });
+            found = self.standard_tree(parent)?;
+            found.extend(if parent.is_empty() { self.standard_tree("cmd")? } else { Vec::new() });
             found.retain(|location| matches(pattern, &location.path));
         }
         trees.sort();
         for (prefix, root) in trees {
             let below = if prefix.is_empty() { Some(parent) } else { strip_path_prefix(parent, &prefix) };
             let Some(below) = below.or(prefix.starts_with(literal).then_some("")) else { continue };
-            for dir in self.wildcard_folders(&root.join(below)) {
+            for dir in self.wildcard_folders(&root.join(below))? {
                 let path = join_path(&prefix, &path_below(&root, &dir).unwrap_or_default());
                 if matches(pattern, &path) {
                     found.push(self.locate(&path, None)?);
@@ -138,11 +134,11 @@ fn is_module_root(dir: &Path) -> bool {
 }
 
 /// The folders with Go files at and below `top`, parents first and then by name.
-fn package_folders(top: &Path, is_skipped: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+fn package_folders(top: &Path, is_skipped: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
-    let mut pending = vec![top.to_owned()];
+    let mut pending = Vec::from_iter(top.is_dir().then(|| top.to_owned()));
     while let Some(dir) = pending.pop() {
-        let entries = fs::read_dir(&dir).into_iter().flatten().flatten();
+        let entries = fs::read_dir(&dir).map_err(Error::io(&dir))?.flatten();
         let mut children: Vec<_> = entries
             .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
             .filter(|entry| {
@@ -157,7 +153,7 @@ fn package_folders(top: &Path, is_skipped: impl Fn(&Path) -> bool) -> Vec<PathBu
             found.push(dir);
         }
     }
-    found
+    Ok(found)
 }
 
 /// `...` stands for any text that does not lead into a `vendor` folder, and `x/...` matches `x` too.

@@ -150,7 +150,10 @@ fn last_comment(comments: &[Comment], func: &FuncDecl, body: Block) -> String {
         }
         trailed = comment.follows_code;
         next_line = comment.pos.line + comment.text.split('\n').count() as u32;
-        lines.extend(comment.text.strip_prefix(' ').unwrap_or(&comment.text).split('\n').map(str::trim_end));
+        if !comment.is_directive() {
+            let text = comment.text.strip_prefix(' ').filter(|_| !comment.is_block).unwrap_or(&comment.text);
+            lines.extend(text.split('\n').map(str::trim_end));
+        }
     }
     lines.dedup_by(|next, previous| next.is_empty() && previous.is_empty());
     lines.iter().map(|line| format!("{line}\n")).collect()

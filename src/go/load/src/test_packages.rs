@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use crate::directory::Files;
 use crate::graph::check_package_clauses;
-use crate::{GoFile, Loader, Package, PackageId, SourceFile, TestFiles, embed, test_main};
+use crate::{GoFile, Loader, Package, PackageId, SourceFile, TestFiles, test_main};
 
 impl Loader<'_> {
     /// Adds the program that runs a package's tests. `None` if it has no test files, or after an error.
@@ -35,7 +35,7 @@ impl Loader<'_> {
                 name: external_name,
                 files: Files::only_go(tests.external.clone()),
                 imports: self.test_imports(&package, &tests.external)?,
-                embeds: self.report(embed::resolve(&package.dir, &tests.external))?,
+                embeds: self.report(self.context.resolve_embeds(&package.dir, &tests.external))?,
                 is_program: false,
                 ..package.clone()
             };
@@ -69,7 +69,7 @@ impl Loader<'_> {
             }
         }
         package.imports.extend(imports);
-        package.embeds.extend(self.report(embed::resolve(&package.dir, files))?);
+        package.embeds.extend(self.report(self.context.resolve_embeds(&package.dir, files))?);
         package.files.go.extend_from_slice(files);
         package.is_program = false;
         Some(self.graph.packages.push(package))

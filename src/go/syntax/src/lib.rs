@@ -17,7 +17,7 @@ pub use constraint::Constraint;
 pub use directive::{CgoDirective, Directives, Embed, Linkname, Pragmas};
 pub use ingot_release::GoVersion;
 pub use operator::{BinaryOp, ChanDir, UnaryOp};
-pub use parser::{Header, parse, parse_header, quoted_words};
+pub use parser::{CgoImport, Header, parse, parse_header, quoted_words};
 pub use scanner::{Comment, comments};
 
 /// How deeply expressions, types and statements may nest.

@@ -61,7 +61,11 @@ fn pseudo_version(latest: Option<&str>, major: u64, time: &str, commit: &str) ->
 
 fn git(root: &Path, arguments: &[&str]) -> Result<String> {
     let mut command = Command::new("git");
-    command.args(arguments).current_dir(root).env("TZ", "UTC").stdin(Stdio::null());
+    crate::search_absolute_folders(&mut command)
+        .args(arguments)
+        .current_dir(root)
+        .env("TZ", "UTC")
+        .stdin(Stdio::null());
     let output = command.output().map_err(Error::io(Path::new("git")))?;
     if !output.status.success() {
         return Err(Error::new(format_args!(

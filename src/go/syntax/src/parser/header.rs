@@ -14,9 +14,18 @@ use crate::token::Token;
 pub struct Header {
     pub package: Ident,
     pub imports: Vec<Import>,
+    pub cgo_imports: Vec<CgoImport>,
     pub embeds: Vec<Embed>,
     /// The `key=value` of each `//go:debug` line above the package clause.
     pub debug_settings: Vec<(Pos, String)>,
+}
+
+/// The places above which the preamble of an import of "C" may stand.
+#[derive(Debug)]
+pub struct CgoImport {
+    pub path: Pos,
+    /// Of `import`, if that declaration has no other path.
+    pub own_keyword: Option<Pos>,
 }
 
 /// Parses up to the end of the imports, and reads on for `//go:embed` lines only if `embed` is among them. It takes
@@ -27,9 +36,13 @@ pub fn parse_header(path: Name, source: &[u8]) -> Result<Header, Vec<Diagnostic>
     let debug_lines = parser.scanner.directives.iter().filter(|comment| comment.split().0 == "debug");
     let debug_settings = debug_lines.map(|comment| (comment.pos, comment.split().1.trim().to_owned())).collect();
     let Some(package) = parser.package_clause() else { return Err(parser.scanner.errors) };
-    let mut imports = Vec::new();
+    let (mut imports, mut cgo_imports) = (Vec::new(), Vec::new());
     while parser.at(Token::Import) {
+        let (keyword, before) = (parser.pos(), imports.len());
         parser.import_group(&mut imports);
+        let own_keyword = (imports.len() == before + 1).then_some(keyword);
+        let of_c = imports[before..].iter().filter(|import| import.path.as_str() == "C");
+        cgo_imports.extend(of_c.map(|import| CgoImport { path: import.pos, own_keyword }));
         parser.expect(Token::Semi);
     }
     if !parser.scanner.errors.is_empty() {
@@ -37,7 +50,7 @@ pub fn parse_header(path: Name, source: &[u8]) -> Result<Header, Vec<Diagnostic>
     }
     let embeds =
         if imports.iter().any(|import| import.path.as_str() == "embed") { parser.all_embeds() } else { Vec::new() };
-    Ok(Header { package, imports, embeds, debug_settings })
+    Ok(Header { package, imports, cgo_imports, embeds, debug_settings })
 }
 
 impl Parser<'_> {

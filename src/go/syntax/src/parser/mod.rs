@@ -21,7 +21,7 @@ use crate::token::Token;
 use crate::{MAX_CHAIN, MAX_FILE_SIZE, MAX_NESTING};
 
 pub use directives::quoted_words;
-pub use header::{Header, parse_header};
+pub use header::{CgoImport, Header, parse_header};
 
 /// The tree of a file, or all its syntax errors, as the compiler of that release would find them.
 pub fn parse(path: Name, source: &[u8], release: &'static Release) -> Result<File, Vec<Diagnostic>> {

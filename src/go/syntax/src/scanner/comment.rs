@@ -17,6 +17,18 @@ pub struct Comment {
     pub text: String,
     /// It is a line comment, and its line holds something else.
     pub follows_code: bool,
+    pub is_block: bool,
+}
+
+impl Comment {
+    /// Whether it speaks to a tool, as `//nolint:all` and `//export f` do, and is no part of the text around it.
+    pub fn is_directive(&self) -> bool {
+        let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+        let names_tool =
+            |(tool, rest): (&str, &str)| !tool.is_empty() && tool.chars().all(is_plain) && rest.starts_with(is_plain);
+        let has_keyword = matches!(self.text.split_once(' '), Some(("export" | "extern" | "line", _)));
+        !self.is_block && (has_keyword || self.text.split_once(':').is_some_and(names_tool))
+    }
 }
 
 /// The comments of a file after its first token, as the newest release places them.
@@ -76,7 +88,7 @@ impl Scanner<'_> {
         let text = text.strip_suffix('\r').unwrap_or(text);
         let before = &source[self.line_start..start];
         let follows_code = !before.trim_ascii_start().is_empty();
-        self.keep_comment(text, follows_code);
+        self.keep_comment(text, follows_code, false);
         if self.peek() == b'\n' {
             self.pass_newline();
         }
@@ -99,15 +111,15 @@ impl Scanner<'_> {
         };
         self.pass_to(start + len + 2);
         let text = &source[start..start + len];
-        self.keep_comment(text, false);
+        self.keep_comment(text, false, true);
         if let Some(text) = text.strip_prefix("line ") {
             self.line_directive(text);
         }
     }
 
-    fn keep_comment(&mut self, text: &str, follows_code: bool) {
+    fn keep_comment(&mut self, text: &str, follows_code: bool, is_block: bool) {
         if let Some(comments) = &mut self.comments {
-            comments.push(Comment { pos: self.pos, text: text.replace('\r', ""), follows_code });
+            comments.push(Comment { pos: self.pos, text: text.replace('\r', ""), follows_code, is_block });
         }
     }
 
