@@ -10,7 +10,7 @@ use ingot_module::{DEFAULT_FUEL, Options, Platform};
 use ingot_ssa::{Module, Ty};
 
 use super::args::PackageArgs;
-use super::{Failure, Outcome, session};
+use super::{Failure, Outcome, setup};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -186,9 +186,9 @@ fn view(env: Env, ViewArgs { output, target, function, what }: ViewArgs) -> Outc
         }
         _ if target.target.is_some() => return Err(Error::new("GOOS and GOARCH choose the target of Go code").into()),
         packages => {
-            let context = session::context_to_compile(env, &what.flags, Default::default())?;
-            let (graph, named) = session::load(&context, packages)?;
-            session::with_builder(&context, &what.flags, what.flags.verbose, |it| Ok(it.recompile(&graph, &named)?))?;
+            let context = setup::context_to_compile(env, &what.flags, Default::default())?;
+            let (graph, named) = setup::load(&context, packages)?;
+            setup::with_builder(&context, &what.flags, what.flags.verbose, |it| Ok(it.recompile(&graph, &named)?))?;
         }
     }
     let history = ingot_opt::history();

@@ -7,7 +7,7 @@ use ingot_load::{Context, Env, Error, Graph, PackageId, Target};
 
 use super::args::{BuildArgs, CompileFlags, PackageArgs, RunArgs};
 use super::interrupt::Interrupt;
-use super::session::{Extras, context_to_compile, launcher, load, with_builder};
+use super::setup::{Extras, context_to_compile, launcher, load, with_builder};
 use super::{Failure, Outcome, go_command};
 
 /// The value of `-o` that asks for no file.

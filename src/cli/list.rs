@@ -9,11 +9,11 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::args::ListArgs;
-use super::{Outcome, session};
+use super::{Outcome, setup};
 
 pub fn list(env: Env, args: &ListArgs) -> Outcome {
-    let context = session::context(env, &args.flags)?;
-    let (graph, named) = session::load(&context, &args.packages)?;
+    let context = setup::context(env, &args.flags)?;
+    let (graph, named) = setup::load(&context, &args.packages)?;
     let mut out = BufWriter::new(io::stdout().lock());
     let mut seen = BTreeSet::new();
     for &root in &named {

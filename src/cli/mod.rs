@@ -8,8 +8,8 @@ mod go_flags;
 mod interrupt;
 mod list;
 mod prove;
-mod session;
 mod settings;
+mod setup;
 mod test;
 mod toolexec;
 
@@ -72,7 +72,7 @@ fn describe_errors(errors: &[Error]) -> Vec<String> {
 
 /// Writes `./` for the current folder where it begins a word.
 fn with_short_paths(text: &str) -> String {
-    let Some(here) = session::current_folder().ok().filter(|dir| dir.parent().is_some()) else { return text.into() };
+    let Some(here) = setup::current_folder().ok().filter(|dir| dir.parent().is_some()) else { return text.into() };
     let here = format!("{}{MAIN_SEPARATOR}", here.display());
     let mut pieces = text.split(&here);
     let mut short = pieces.next().unwrap_or_default().to_owned();

@@ -8,7 +8,7 @@ use ingot_driver::Cache;
 use ingot_load::{Context, Env, Error, Target};
 
 use super::args::{EnvArgs, LoadFlags};
-use super::{Outcome, go_command, session};
+use super::{Outcome, go_command, setup};
 
 pub fn version() -> Outcome {
     let (os, arch) = Target::host();
@@ -16,7 +16,7 @@ pub fn version() -> Outcome {
 }
 
 pub fn env(env: Env, EnvArgs { json, names }: &EnvArgs) -> Outcome {
-    let context = session::context(env, &LoadFlags::default())?;
+    let context = setup::context(env, &LoadFlags::default())?;
     let mut values = settings(&context)?;
     if !names.is_empty() {
         let mut value = |name: &String| match values.remove(name) {

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use ingot_load::{Context, Error};
 use serde_json::{Value, json};
 
-use super::super::{Outcome, session};
+use super::super::{Outcome, setup};
 
 /// The mark by which the converter tells a line of the framework from a test's own output.
 pub const FRAME: &str = "\x16";
@@ -18,7 +18,7 @@ pub struct Events {
 
 impl Events {
     pub fn new(context: &Context) -> Outcome<Events> {
-        Ok(Events { converter: session::tool_from_source(context, "test2json")? })
+        Ok(Events { converter: setup::tool_from_source(context, "test2json")? })
     }
 
     /// Writes the events for the text that `report` writes about a package.

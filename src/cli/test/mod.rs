@@ -17,8 +17,8 @@ use parking_lot::Mutex;
 
 use super::args::{PackageArgs, TestArgs};
 use super::interrupt::Interrupt;
-use super::session::Extras;
-use super::{Failure, Outcome, describe_errors, session};
+use super::setup::Extras;
+use super::{Failure, Outcome, describe_errors, setup};
 use binary::{Built, Step};
 use coverage::Coverage;
 use events::Events;
@@ -41,10 +41,10 @@ struct Tester<'a> {
 pub fn test(env: Env, args: &TestArgs) -> Outcome {
     let PackageArgs { flags, packages: patterns } = &args.what;
     let extras = Extras { coverage: args.coverprofile.is_some(), ..Extras::default() };
-    let context = session::context_to_compile(env, flags, extras)?;
+    let context = setup::context_to_compile(env, flags, extras)?;
     // A package that cannot be loaded does not keep the others from being tested.
     let mut loader = Loader::new(&context);
-    let named = session::load_into(&mut loader, patterns);
+    let named = setup::load_into(&mut loader, patterns);
     let unloadable = std::mem::take(&mut loader.failed);
     let (graph, errors) = loader.finish_anyway();
     if named.is_empty() && unloadable.is_empty() {
@@ -52,7 +52,7 @@ pub fn test(env: Env, args: &TestArgs) -> Outcome {
     }
     let packages: Vec<_> = named.iter().map(|&id| &graph[id]).collect();
     binary::check_for_many(args, &packages)?;
-    let passed = session::with_builder(&context, flags, false, |builder| {
+    let passed = setup::with_builder(&context, flags, false, |builder| {
         let tester = Tester::new(&context, args, builder, &packages)?;
         unloadable.iter().try_for_each(|path| tester.report_failure(path, Step::Setup, &errors, &mut io::stdout()))?;
         tester.test_all(&packages)

@@ -9,7 +9,7 @@ use ingot_driver::TestRun;
 use ingot_load::Package;
 
 use super::super::build::describe;
-use super::super::{Outcome, session};
+use super::super::{Outcome, setup};
 use super::process::{self, End, Limits};
 use super::{Tester, events};
 
@@ -116,7 +116,7 @@ impl Tester<'_> {
 
     /// With the flags that only say where files go.
     fn command(&self, package: &Package, binary: &Path, scratch: &Path) -> Outcome<Command> {
-        let mut command = session::launcher(self.context, self.args.exec.as_deref(), binary)?;
+        let mut command = setup::launcher(self.context, self.args.exec.as_deref(), binary)?;
         command.current_dir(&package.dir).env("PWD", &package.dir).stdin(Stdio::null());
         let output_folder = self.context.cwd.join(self.args.test_flag("outputdir").unwrap_or_default());
         command.arg(format!("-test.outputdir={}", output_folder.display()));
