@@ -4,10 +4,10 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use ingot_driver::{CompilerFlags, LinkerFlags};
+use ingot_driver::{CompilerFlags, ToolFlags, VetChecks};
 
 const EXAMPLES: &str = "\
-doc, fix, fmt, generate, get, mod, tool, vet and work are handed to the go command.
+doc, fix, fmt, generate, get, mod, vet and work are run by the go command, with ingot as its compiler.
 Every flag may be written with one dash, as for the go command.
 
 Examples:
@@ -39,6 +39,8 @@ pub enum Command {
     Install(PackageArgs),
     /// List packages
     List(ListArgs),
+    /// Run a tool of Go's, or one that go.mod names
+    Tool(ToolArgs),
     /// Prove rewrite rules sound, or refute them
     Prove(super::prove::ProveArgs),
     /// Test rewrite rules and passes on random inputs, with no solver
@@ -70,17 +72,23 @@ pub struct LoadFlags {
     /// Build tags, separated by commas
     #[arg(long, value_name = "LIST")]
     pub tags: Option<String>,
-    /// Take dependencies from vendor/ or from the module cache; go.mod is never changed
+    /// Take dependencies from vendor/ or from the module cache; with mod, go.mod is updated as needed
     #[arg(long = "mod", value_name = "MODE", value_parser = ["readonly", "vendor", "mod"])]
     pub mod_mode: Option<String>,
     /// Read this file instead of go.mod, and its .sum instead of go.sum
     #[arg(long, value_name = "FILE")]
     pub modfile: Option<PathBuf>,
-    /// Detect data races at run time (linux/amd64, with cgo)
+    /// Detect data races at run time, and misuses of unsafe.Pointer
     #[arg(long)]
     pub race: bool,
-    /// Modules are never downloaded, so their permissions are never set
-    #[arg(long, hide = true)]
+    /// A JSON file that names replacements for source files
+    #[arg(long, value_name = "FILE")]
+    pub overlay: Option<PathBuf>,
+    /// There is only the one
+    #[arg(long, value_parser = ["gc"], hide = true)]
+    pub compiler: Option<String>,
+    /// Leave the folders of downloaded modules writable
+    #[arg(long)]
     pub modcacherw: bool,
     /// It keeps archives of different settings apart, which the cache always does
     #[arg(long, hide = true)]
@@ -106,6 +114,15 @@ pub struct CompileFlags {
     /// Print the commands that are run
     #[arg(short = 'x')]
     pub trace: bool,
+    /// Print what there is to do, and do none of it
+    #[arg(short = 'n')]
+    pub dry_run: bool,
+    /// Keep the tools' temporary files, and print where they are
+    #[arg(long)]
+    pub work: bool,
+    /// Report in the go command's JSON events
+    #[arg(long)]
+    pub json: bool,
     /// Print the time of each phase and pass; with -p 1 no phase includes another's work
     #[arg(long)]
     pub timings: bool,
@@ -117,9 +134,12 @@ pub struct CompileFlags {
     pub gcflags: Vec<CompilerFlags>,
     /// Flags for Go's linker
     #[arg(long, value_name = "[PATTERN=]FLAGS")]
-    pub ldflags: Vec<LinkerFlags>,
-    /// The kind of executable
-    #[arg(long, value_name = "MODE", value_parser = ["default", "exe", "pie"])]
+    pub ldflags: Vec<ToolFlags>,
+    /// Flags for Go's assembler
+    #[arg(long, value_name = "[PATTERN=]FLAGS")]
+    pub asmflags: Vec<ToolFlags>,
+    /// The kind of executable, or of library for C
+    #[arg(long, value_name = "MODE", value_parser = ["default", "exe", "pie", "c-archive", "c-shared"])]
     pub buildmode: Option<String>,
     /// Record which statements run
     #[arg(long)]
@@ -178,18 +198,15 @@ pub struct TestArgs {
     /// Keep the test binary in this file or folder
     #[arg(short = 'o', value_name = "PATH")]
     pub output: Option<PathBuf>,
-    /// Report in the JSON form of go test -json
-    #[arg(long)]
-    pub json: bool,
     /// Run the test binary through this command
     #[arg(long, value_name = "COMMAND")]
     pub exec: Option<String>,
     /// Write the coverage of all the tests to this file; implies -cover
     #[arg(long, value_name = "FILE")]
     pub coverprofile: Option<PathBuf>,
-    /// vet is never run
-    #[arg(long, value_parser = ["off"])]
-    pub vet: Option<String>,
+    /// The checks that vet makes first: off, all, or names separated by commas [default: the go command's]
+    #[arg(long, value_name = "CHECKS")]
+    pub vet: Option<VetChecks>,
     #[arg(long = FOR_TEST_BINARY, hide = true)]
     pub for_binary: Vec<String>,
     #[command(flatten)]
@@ -211,6 +228,25 @@ pub struct ListArgs {
     pub deps: bool,
     /// Import paths, folders or patterns [default: .]
     pub packages: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct ToolArgs {
+    /// Print the command, and do not run it
+    #[arg(short = 'n')]
+    pub dry_run: bool,
+    /// Read this file instead of go.mod
+    #[arg(long, value_name = "FILE")]
+    pub modfile: Option<PathBuf>,
+    /// A JSON file that names replacements for source files
+    #[arg(long, value_name = "FILE")]
+    pub overlay: Option<PathBuf>,
+    /// Leave the folders of downloaded modules writable
+    #[arg(long)]
+    pub modcacherw: bool,
+    /// The tool and its arguments [default: list the tools]
+    #[arg(value_name = "TOOL [ARGUMENTS]")]
+    pub words: Vec<String>,
 }
 
 #[derive(Args)]

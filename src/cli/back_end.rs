@@ -10,6 +10,7 @@ use ingot_module::{DEFAULT_FUEL, Options, Platform};
 use ingot_ssa::{Module, Ty};
 
 use super::args::PackageArgs;
+use super::setup::{Extras, Purpose};
 use super::{Failure, Outcome, setup};
 
 #[derive(Subcommand)]
@@ -186,9 +187,9 @@ fn view(env: Env, ViewArgs { output, target, function, what }: ViewArgs) -> Outc
         }
         _ if target.target.is_some() => return Err(Error::new("GOOS and GOARCH choose the target of Go code").into()),
         packages => {
-            let context = setup::context_to_compile(env, &what.flags, Default::default())?;
+            let context = setup::context_to_compile(env, &what.flags, packages, Extras::default())?;
             let (graph, named) = setup::load(&context, packages)?;
-            setup::with_builder(&context, &what.flags, what.flags.verbose, |it| Ok(it.recompile(&graph, &named)?))?;
+            setup::with_builder(&context, &what.flags, Purpose::Programs, |it| Ok(it.recompile(&graph, &named)?))?;
         }
     }
     let history = ingot_opt::history();

@@ -2,54 +2,75 @@
 
 use std::path::{Path, PathBuf};
 
-use ingot_driver::Output;
+use ingot_driver::{BuildMode, Output};
 use ingot_load::{Context, Env, Error, Graph, PackageId, Target};
 
 use super::args::{BuildArgs, CompileFlags, PackageArgs, RunArgs};
+use super::fetch::fetch;
 use super::interrupt::Interrupt;
-use super::setup::{Extras, context_to_compile, launcher, load, with_builder};
-use super::{Failure, Outcome, go_command};
+use super::setup::{Extras, Purpose, context_to_compile, launcher, load, with_builder};
+use super::{Failure, Outcome};
 
 /// The value of `-o` that asks for no file.
 pub const NOWHERE: &str = "/dev/null";
 
 pub fn check(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome {
-    let context = context_to_compile(env, flags, Extras::default())?;
+    let context = context_to_compile(env, flags, packages, Extras::default())?;
     let (graph, named) = load(&context, packages)?;
-    with_builder(&context, flags, flags.verbose, |builder| Ok(builder.check(&graph, &named)?))
+    with_builder(&context, flags, Purpose::Programs, |builder| Ok(builder.check(&graph, &named)?))
 }
 
 pub fn build(env: Env, BuildArgs { output, what: PackageArgs { flags, packages } }: &BuildArgs) -> Outcome {
-    let context = context_to_compile(env, flags, Extras::default())?;
+    let context = context_to_compile(env, flags, packages, Extras::default())?;
     let (graph, named) = load(&context, packages)?;
-    let discard = || with_builder(&context, flags, flags.verbose, |it| Ok(it.build_and_discard(&graph, &named)?));
+    if flags.mode().is_library() && !matches!(named[..], [package] if graph[package].is_program) {
+        return Err(
+            Error::new(format_args!("-buildmode={} takes exactly one main package", flags.mode().name())).into()
+        );
+    }
+    let suffix = match flags.mode() {
+        BuildMode::StaticLibrary => ".a",
+        BuildMode::SharedLibrary => "",
+        _ => context.target.executable_suffix(),
+    };
+    let discard = || with_builder(&context, flags, Purpose::Programs, |it| Ok(it.build_and_discard(&graph, &named)?));
     let outputs = match (output, &named[..]) {
-        (None, [_]) => programs_in(&context, &context.cwd, &graph, &named),
+        (None, [_]) => programs_in(&context.cwd, suffix, &graph, &named),
         (None, _) => return discard(),
-        (Some(path), _) if names_folder(path) => programs_in(&context, &context.cwd.join(path), &graph, &named),
-        (Some(path), &[package]) => vec![Output { package, path: context.cwd.join(path) }],
         (Some(path), _) if path == Path::new(NOWHERE) => return discard(),
+        (Some(path), _) if names_folder(path) => match programs_in(&context.cwd.join(path), suffix, &graph, &named) {
+            programs if programs.is_empty() => return Err(Error::new("no main packages to build").into()),
+            programs => programs,
+        },
+        (Some(path), &[package]) => vec![Output { package, path: context.cwd.join(path) }],
         (Some(path), _) => {
             return Err(
                 Error::new(format_args!("-o {}: a file takes one package; name a directory", path.display())).into()
             );
         }
     };
-    with_builder(&context, flags, flags.verbose, |builder| Ok(builder.build(&graph, &named, &outputs)?))
+    with_builder(&context, flags, Purpose::Programs, |builder| Ok(builder.build(&graph, &named, &outputs)?))
 }
 
 pub fn install(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome {
-    let (context, graph, named) = load_or_fetch(env, flags, packages)?;
-    let outputs = programs_in(&context, &install_folder(&context)?, &graph, &named);
-    with_builder(&context, flags, flags.verbose, |builder| Ok(builder.build(&graph, &named, &outputs)?))
+    let (context, graph, named) = load_or_fetch(env, "install", flags, packages)?;
+    let outputs = programs_in(&install_folder(&context)?, context.target.executable_suffix(), &graph, &named);
+    with_builder(&context, flags, Purpose::Programs, |builder| Ok(builder.build(&graph, &named, &outputs)?))
 }
 
 /// Also takes `path@version`, which is built apart from the current module.
-fn load_or_fetch(env: Env, flags: &CompileFlags, packages: &[String]) -> Outcome<(Context, Graph, Vec<PackageId>)> {
-    let (module, paths) = go_command::fetch(&env, packages)?.unzip();
+fn load_or_fetch(
+    env: Env,
+    verb: &str,
+    flags: &CompileFlags,
+    packages: &[String],
+) -> Outcome<(Context, Graph, Vec<PackageId>)> {
+    flags.refuse_library()?;
+    let (module, paths) = fetch(&env, verb, &flags.load, packages)?.unzip();
+    let packages = paths.as_deref().unwrap_or(packages);
     let extras = Extras { module: module.as_ref().map(|folder| folder.path().to_owned()), ..Extras::default() };
-    let context = context_to_compile(env, flags, extras)?;
-    let (graph, named) = load(&context, paths.as_deref().unwrap_or(packages))?;
+    let context = context_to_compile(env, flags, packages, extras)?;
+    let (graph, named) = load(&context, packages)?;
     Ok((context, graph, named))
 }
 
@@ -68,9 +89,9 @@ pub fn names_folder(path: &Path) -> bool {
     path.is_dir() || path.to_string_lossy().ends_with(std::path::is_separator)
 }
 
-fn programs_in(context: &Context, folder: &Path, graph: &Graph, named: &[PackageId]) -> Vec<Output> {
+fn programs_in(folder: &Path, suffix: &str, graph: &Graph, named: &[PackageId]) -> Vec<Output> {
     let programs = named.iter().filter(|&&package| graph[package].is_program && !graph[package].files.go.is_empty());
-    let path = |package| folder.join(graph[package].executable_name() + context.target.executable_suffix());
+    let path = |package| folder.join(graph[package].executable_name() + suffix);
     programs.map(|&package| Output { package, path: path(package) }).collect()
 }
 
@@ -79,7 +100,7 @@ pub fn run(env: Env, RunArgs { flags, exec, words }: &RunArgs) -> Outcome {
     if let Some(file) = packages.iter().find(|word| word.ends_with("_test.go")) {
         return Err(Error::new(format_args!("cannot run *_test.go files ({file}); use ingot test")).into());
     }
-    let (context, graph, named) = load_or_fetch(env, flags, packages)?;
+    let (context, graph, named) = load_or_fetch(env, "run", flags, packages)?;
     let package = match named[..] {
         [package] if graph[package].is_program => package,
         [package] => {
@@ -87,8 +108,13 @@ pub fn run(env: Env, RunArgs { flags, exec, words }: &RunArgs) -> Outcome {
         }
         _ => return Err(Error::new(format_args!("{} must match exactly one package", packages[0])).into()),
     };
-    let program = with_builder(&context, flags, flags.verbose, |builder| Ok(builder.build_to_run(&graph, package)?))?;
+    let program = with_builder(&context, flags, Purpose::Programs, |builder| {
+        builder.program(&graph, package)?.build_and_keep().map_err(Failure::from)
+    })?;
     let mut command = launcher(&context, exec.as_deref(), &program)?;
+    if flags.dry_run {
+        return Ok(eprintln!("{}", [&[program.display().to_string()], arguments].concat().join(" ")));
+    }
     Interrupt::default().leave_to_children()?;
     let status = command.args(arguments).status().map_err(Error::io(Path::new(command.get_program())))?;
     if status.success() {

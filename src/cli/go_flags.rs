@@ -3,9 +3,12 @@
 //! There a flag has one dash or two, a switch may be given `=true` or `=false`, `GOFLAGS` supplies defaults, and
 //! the first word that is no flag ends the flags, except for `test`.
 
+use std::path::Path;
+
 use clap::error::ErrorKind;
 use clap::{Arg, Command};
 use ingot_driver::split_quoted;
+use ingot_load::is_this_program;
 
 use super::args::FOR_TEST_BINARY;
 
@@ -16,7 +19,7 @@ const TEST_OPTIONS: &str = "bench benchtime blockprofile blockprofilerate count 
     timeout trace";
 
 /// The go command's flags that ingot lacks. They must not pass for a test's own, or be dropped from `GOFLAGS`.
-const UNSUPPORTED: &str = "asan asmflags compiler gccgoflags linkshared msan n overlay pkgdir toolexec work";
+const UNSUPPORTED: &str = "asan gccgoflags linkshared msan pkgdir toolexec";
 
 struct Translator<'a> {
     command: &'a Command,
@@ -28,8 +31,7 @@ struct Translator<'a> {
 pub fn translate(mut cli: Command, words: &[String], defaults: &str) -> Result<Vec<String>, clap::Error> {
     cli.build();
     let program = vec![cli.get_name().to_owned()];
-    let start = command_index(words);
-    let Some(command) = words.get(start).and_then(|name| cli.find_subcommand(name)).filter(|c| c.get_name() != "help")
+    let Some(command) = words.first().and_then(|name| cli.find_subcommand(name)).filter(|c| c.get_name() != "help")
     else {
         return Ok([&program, words].concat());
     };
@@ -37,16 +39,8 @@ pub fn translate(mut cli: Command, words: &[String], defaults: &str) -> Result<V
     for word in split_quoted(defaults).map_err(|fault| translator.error(format!("GOFLAGS: {fault}")))? {
         translator.default_flag(&word)?;
     }
-    translator.arguments([&words[..start], &words[start + 1..]].concat())?;
-    Ok([program, vec![words[start].clone()], translator.flags, vec!["--".to_owned()], translator.operands].concat())
-}
-
-/// `-C dir` may come before the command.
-pub fn command_index(words: &[String]) -> usize {
-    match words.first().and_then(|word| split_flag(word)) {
-        Some(("C", value)) => 1 + usize::from(value.is_none()),
-        _ => 0,
-    }
+    translator.arguments(words[1..].to_vec())?;
+    Ok([program, vec![words[0].clone()], translator.flags, vec!["--".to_owned()], translator.operands].concat())
 }
 
 pub fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
@@ -118,6 +112,13 @@ impl<'a> Translator<'a> {
         rest: &mut dyn Iterator<Item = String>,
     ) -> Result<bool, clap::Error> {
         let name = if name == "test.v" && self.is_test() { "v" } else { name };
+        if name == "toolexec" {
+            // Naming no program, or ingot, asks for what happens anyway.
+            let value = value.map(str::to_owned).or_else(|| rest.next()).unwrap_or_default();
+            return Ok(value.is_empty()
+                || Path::new(&value).file_stem() == Some("ingot".as_ref())
+                || is_this_program(value.as_ref()));
+        }
         let arg = self.find(name);
         let test_name = name.strip_prefix("test.").unwrap_or(name);
         let takes_value = match arg {

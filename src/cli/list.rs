@@ -12,7 +12,7 @@ use super::args::ListArgs;
 use super::{Outcome, setup};
 
 pub fn list(env: Env, args: &ListArgs) -> Outcome {
-    let context = setup::context(env, &args.flags)?;
+    let context = setup::context(env, &args.flags, &args.packages)?;
     let (graph, named) = setup::load(&context, &args.packages)?;
     let mut out = BufWriter::new(io::stdout().lock());
     let mut seen = BTreeSet::new();

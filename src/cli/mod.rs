@@ -3,6 +3,9 @@
 mod args;
 mod back_end;
 mod build;
+mod build_events;
+mod fetch;
+mod generate;
 mod go_command;
 mod go_flags;
 mod interrupt;
@@ -11,6 +14,7 @@ mod prove;
 mod settings;
 mod setup;
 mod test;
+mod tool;
 mod toolexec;
 
 use std::io;
@@ -87,21 +91,37 @@ pub fn main() -> ExitCode {
     run().map_or_else(|failure| ExitCode::from(failure.show()), |()| ExitCode::SUCCESS)
 }
 
+/// Obeys and removes a `-C dir` that stands before the command or right after it.
+fn change_folder(words: &mut Vec<String>) -> Result<(), Error> {
+    for at in 0..2 {
+        let (folder, count) = match words.get(at).and_then(|word| go_flags::split_flag(word)) {
+            Some(("C", Some(folder))) => (folder, 1),
+            Some(("C", None)) if let Some(folder) = words.get(at + 1) => (folder.as_str(), 2),
+            _ => continue,
+        };
+        std::env::set_current_dir(folder).map_err(Error::io(folder.as_ref()))?;
+        words.drain(at..at + count);
+    }
+    Ok(())
+}
+
 fn run() -> Outcome {
     let env = Env::from_process();
     let words: Result<Vec<_>, _> = std::env::args_os().skip(1).map(|word| word.into_string()).collect();
-    let words = words.map_err(|word| Error::new(format_args!("argument {} is not UTF-8", word.display())))?;
+    let mut words = words.map_err(|word| Error::new(format_args!("argument {} is not UTF-8", word.display())))?;
     if let Some(name) = ingot_opt::unknown_skipped_step() {
         return Err(Error::new(format_args!(
             "INGOT_SKIP: there is no step {name:?}: `ingot passes` lists the chief ones"
         ))
         .into());
     }
-    if go_command::takes(&words) {
-        return go_command::run(&env, &words);
+    let is_command = |word: &String| Cli::command().find_subcommand(word).is_some();
+    if !words.first().is_some_and(is_command) && toolexec::is_tool_call(&words) {
+        return toolexec::run(&env, &words);
     }
-    if toolexec::is_tool_call(&words) {
-        return toolexec::run(&env, words[0].as_ref(), &words[1..]);
+    change_folder(&mut words)?;
+    if go_command::takes(&env, &words) {
+        return go_command::run(&env, &words);
     }
     let words = if words.first().is_some_and(|word| back_end::has_command(word)) {
         [vec!["ingot".to_owned()], words].concat()
@@ -110,10 +130,11 @@ fn run() -> Outcome {
             .unwrap_or_else(|error| error.exit())
     };
     match Cli::parse_from(words).command {
-        Command::Build(args) => build::build(env, &args),
-        Command::Install(args) => build::install(env, &args),
-        Command::Run(args) => build::run(env, &args),
-        Command::Check(args) => build::check(env, &args),
+        Command::Build(args) => build_events::report(args.what.flags.json, build::build(env, &args)),
+        Command::Install(args) => build_events::report(args.flags.json, build::install(env, &args)),
+        Command::Run(args) => build_events::report(args.flags.json, build::run(env, &args)),
+        Command::Check(args) => build_events::report(args.flags.json, build::check(env, &args)),
+        Command::Tool(args) => tool::run(env, args),
         Command::Test(args) => test::test(env, &args),
         Command::List(args) => list::list(env, &args),
         Command::Completions { shell } => {
@@ -124,7 +145,7 @@ fn run() -> Outcome {
         Command::Prove(args) => prove::prove(&env, &args),
         Command::Fuzz(args) => prove::fuzz(&args),
         Command::Version => settings::version(),
-        Command::Env(args) => settings::env(env, &args),
+        Command::Env(args) => settings::env(&env, &args),
         Command::Clean { cache: false, testcache: true } => Ok(Cache::locate(&env)?.forget_test_results()?),
         Command::Clean { .. } => Ok(Cache::locate(&env)?.clear()?),
     }

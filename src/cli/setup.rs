@@ -1,39 +1,67 @@
 //! What the commands that load and compile packages share.
 
+use std::env::consts::EXE_SUFFIX;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use ingot_driver::{BuildFlags, Builder, Event, LinkerFlags, split_quoted};
-use ingot_load::{Context, Coverage, Env, Error, Graph, Loader, ModFlag, PackageId, Settings, Target};
+use ingot_driver::{BuildFlags, BuildMode, Builder, Cache, Event, ToolFlags, split_quoted};
+use ingot_load::{Context, Coverage, Env, Error, Graph, Loader, ModFlag, PackageId, Settings, Target, is_this_program};
 
-use super::Outcome;
 use super::args::{CompileFlags, LoadFlags};
+use super::{Outcome, build_events};
 
-pub fn context(env: Env, flags: &LoadFlags) -> Outcome<Context> {
-    context_with(env, flags, Settings::default())
+/// `patterns` are those that will be loaded.
+pub fn context(env: Env, flags: &LoadFlags, patterns: &[String]) -> Outcome<Context> {
+    context_with(env, flags, Settings { patterns: patterns.to_vec(), ..Settings::default() })
 }
 
 /// What a command adds to the flags that all share.
 #[derive(Default)]
 pub struct Extras {
+    pub with_tests: bool,
     pub coverage: bool,
     /// A module to build in instead of the current one.
     pub module: Option<PathBuf>,
 }
 
-pub fn context_to_compile(env: Env, flags: &CompileFlags, extras: Extras) -> Outcome<Context> {
+impl CompileFlags {
+    pub fn mode(&self) -> BuildMode {
+        BuildMode::ALL.into_iter().find(|mode| self.buildmode.as_deref() == Some(mode.name())).unwrap_or_default()
+    }
+
+    /// For the commands that run or install what they build.
+    pub fn refuse_library(&self) -> Result<(), Error> {
+        match self.mode() {
+            mode if mode.is_library() => Err(Error::new(format_args!("-buildmode={} is only for build", mode.name()))),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub fn context_to_compile(env: Env, flags: &CompileFlags, patterns: &[String], extras: Extras) -> Outcome<Context> {
     let CompileFlags { cover, covermode, coverpkg, ldflags, load, .. } = flags;
     let mode = covermode.as_deref().unwrap_or(if load.race { "atomic" } else { "set" });
     if load.race && mode != "atomic" {
         return Err(Error::new("-covermode must be atomic when -race is on").into());
     }
-    let patterns = coverpkg.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
+    let covered = coverpkg.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
     let is_on = *cover || covermode.is_some() || coverpkg.is_some() || extras.coverage;
-    let coverage = is_on.then(|| Coverage { mode: mode.to_owned(), patterns });
-    let external_link = ldflags.iter().any(LinkerFlags::ask_for_external_link);
-    context_with(env, load, Settings { coverage, external_link, module: extras.module, ..Settings::default() })
+    let settings = Settings {
+        patterns: patterns.to_vec(),
+        with_tests: extras.with_tests,
+        coverage: is_on.then(|| Coverage { mode: mode.to_owned(), patterns: covered }),
+        external_link: flags.mode().is_library() || ldflags.iter().any(ToolFlags::ask_for_external_link),
+        module: extras.module,
+        ..Settings::default()
+    };
+    let context = context_with(env, load, settings)?;
+    if flags.mode().is_library() && !context.target.cgo {
+        return Err(Error::new(format_args!("-buildmode={} needs cgo: set CGO_ENABLED=1", flags.mode().name())).into());
+    }
+    Ok(context)
 }
 
 fn context_with(env: Env, flags: &LoadFlags, settings: Settings) -> Outcome<Context> {
@@ -43,13 +71,12 @@ fn context_with(env: Env, flags: &LoadFlags, settings: Settings) -> Outcome<Cont
     let tags = flags.tags.iter().flat_map(|tags| tags.split([',', ' '])).filter(|tag| !tag.is_empty());
     let settings = Settings {
         tags: tags.map(str::to_owned).collect(),
-        mod_flag: flags.mod_mode.as_deref().map(|mode| match mode {
-            "vendor" => ModFlag::Vendor,
-            "mod" => ModFlag::Mod,
-            _ => ModFlag::Readonly,
-        }),
+        mod_flag: ModFlag::ALL.into_iter().find(|flag| flags.mod_mode.as_deref() == Some(flag.name())),
         mod_file: flags.modfile.clone(),
+        writable_modules: flags.modcacherw,
+        overlay: flags.overlay.clone(),
         race: flags.race,
+        memory: Cache::locate(&env).ok().map(|cache| Arc::new(cache) as _),
         ..settings
     };
     Ok(Context::new(env, current_folder()?, settings)?)
@@ -61,15 +88,6 @@ pub fn current_folder() -> io::Result<PathBuf> {
     let is_plain = |path: &PathBuf| path.is_absolute() && !path.iter().any(|element| element == "..");
     let named = std::env::var_os("PWD").map(PathBuf::from).filter(is_plain);
     Ok(named.filter(|path| path.canonicalize().is_ok_and(|it| it == real)).unwrap_or(real))
-}
-
-/// Builds one of the tools that Go ships only as source, for this machine whatever the target.
-pub fn tool_from_source(context: &Context, name: &str) -> Result<PathBuf, Vec<Error>> {
-    let (context, flags) = (context.for_host_tools()?, BuildFlags::default());
-    let mut loader = Loader::new(&context);
-    let named = loader.load(&[format!("cmd/{name}")]);
-    let graph = loader.finish()?;
-    Builder::new(&context, &flags, &|_| {})?.build_to_run(&graph, named[0])
 }
 
 /// The graph of what the arguments name, and those packages.
@@ -87,24 +105,39 @@ pub fn load_into(loader: &mut Loader, arguments: &[String]) -> Vec<PackageId> {
     named
 }
 
-/// Calls `work` with a builder that shows its progress. With `verbose`, it names each package too.
+/// What packages are built for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Programs,
+    /// `-v` is then for the tests.
+    Tests,
+    Fuzzing,
+}
+
+/// Calls `work` with a builder that shows its progress.
 pub fn with_builder<T>(
     context: &Context,
     flags: &CompileFlags,
-    verbose: bool,
+    purpose: Purpose,
     work: impl FnOnce(&Builder) -> Outcome<T>,
 ) -> Outcome<T> {
     let build_flags = BuildFlags {
         jobs: flags.jobs,
         rebuild_all: flags.rebuild_all,
         trim_paths: flags.trimpath,
-        position_independent: flags.buildmode.as_deref() == Some("pie"),
+        mode: flags.mode(),
+        dry_run: flags.dry_run,
+        work: flags.work.then(|| work_folder(&context.env)).transpose()?,
+        guide_fuzzer: purpose == Purpose::Fuzzing,
+        assembler: flags.asmflags.clone(),
         record_revision: flags.buildvcs.as_ref().and_then(|when| when.parse().ok()),
         listing: flags.listing,
         compiler: flags.gcflags.clone(),
         linker: flags.ldflags.clone(),
     };
-    let progress = Progress { bar: ProgressBar::hidden(), verbose, trace: flags.trace };
+    let verbose = flags.verbose && purpose == Purpose::Programs;
+    let progress =
+        Progress { bar: ProgressBar::hidden(), verbose, trace: flags.trace || flags.dry_run, json: flags.json };
     if flags.timings {
         ingot_opt::start_timing();
     }
@@ -113,6 +146,13 @@ pub fn with_builder<T>(
         print_timings();
     }
     outcome
+}
+
+fn work_folder(env: &Env) -> Result<PathBuf, Error> {
+    let parent = env.path("GOTMPDIR").unwrap_or_else(std::env::temp_dir);
+    let folder = tempfile::Builder::new().prefix("go-build").tempdir_in(&parent).map_err(Error::io(&parent))?.keep();
+    eprintln!("WORK={}", folder.display());
+    Ok(folder)
 }
 
 fn print_timings() {
@@ -150,13 +190,22 @@ pub fn launcher(context: &Context, exec: Option<&str>, program: &Path) -> Result
     let foreign = if wrapper.is_empty() { foreign_wrapper(context)? } else { None };
     let mut words = wrapper.iter().map(Path::new).chain(foreign.as_deref()).chain([program]);
     let mut command = Command::new(words.next().unwrap_or(program));
-    // As under the go command, a program that runs `go` gets the one that it was built with.
-    let path = [context.toolchain.root.join("bin")].into_iter().chain(context.env.path_list("PATH"));
-    command.args(words).env("PATH", std::env::join_paths(path).map_err(Error::new)?);
-    if std::env::var_os("GOROOT").is_some() {
+    offer_toolchain(context, command.args(words))?;
+    Ok(command)
+}
+
+/// As under the go command, a program that runs `go` gets the toolchain that it was built with. If ingot is that `go`,
+/// it stays so.
+pub fn offer_toolchain(context: &Context, command: &mut Command) -> Result<(), Error> {
+    let mut path = context.env.path_list("PATH");
+    let first_go = path.iter().map(|folder| folder.join(format!("go{EXE_SUFFIX}"))).position(|go| go.is_file());
+    let link = first_go.filter(|&at| is_this_program(&path[at].join(format!("go{EXE_SUFFIX}"))));
+    path.insert(link.map_or(0, |at| at + 1), context.toolchain.root.join("bin"));
+    command.env("PATH", std::env::join_paths(path).map_err(Error::new)?);
+    if link.is_some() || std::env::var_os("GOROOT").is_some() {
         command.env("GOROOT", &context.toolchain.root);
     }
-    Ok(command)
+    Ok(())
 }
 
 struct Progress {
@@ -164,6 +213,7 @@ struct Progress {
     bar: ProgressBar,
     verbose: bool,
     trace: bool,
+    json: bool,
 }
 
 impl Progress {
@@ -187,8 +237,12 @@ impl Progress {
             Event::Finished => bar.inc(1),
             Event::Done => bar.finish_and_clear(),
             Event::Command(command) if self.trace => bar.suspend(|| eprintln!("{command:?}")),
-            Event::Command(_) => {}
-            Event::Report(text) => bar.suspend(|| eprint!("{}", super::with_short_paths(text))),
+            Event::Step(step) if self.trace => bar.suspend(|| eprintln!("{step}")),
+            Event::Command(_) | Event::Step(_) => {}
+            Event::Report { package: Some(package), text } if self.json => {
+                _ = build_events::write_output(&mut io::stdout(), &package, &super::with_short_paths(text));
+            }
+            Event::Report { text, .. } => bar.suspend(|| eprint!("{}", super::with_short_paths(text))),
         }
     }
 }

@@ -185,7 +185,7 @@ fn thread_address(buffer: &mut Buffer, system: System, inst: &Inst) {
             Asm(buffer).mov(out, Address::indexed(out, index, 8, 0));
             linked(buffer, 0x8d, Address::at(out, i32::MAX), RelocKind::TlsLocalExec);
         }
-        System::Linux => {
+        System::Linux | System::LinuxLibrary => {
             in_segment(buffer, FS, 0);
             linked(buffer, 0x03, word, RelocKind::TlsInitialExec);
         }

@@ -117,6 +117,14 @@ pub fn restore_fixed_registers(buffer: &mut Buffer, system: System) {
         asm.modrm(load(GS), G, Address::at(G, 0));
         return asm.mov(G, Address::at(G, 0));
     }
+    if system == System::LinuxLibrary {
+        let instruction = Bytes::modrm(Opcode::new(0x8b).wide(), G, Address::symbol(RelocTarget::None, 0));
+        let (head, distance) = instruction.as_slice().split_at(instruction.as_slice().len() - 4);
+        buffer.put(head);
+        buffer.reloc(RelocKind::TlsInitialExec, RelocTarget::None, -4);
+        buffer.put(distance);
+        return Asm(buffer).modrm(load(FS), G, Address::at(G, 0));
+    }
     let segment = if system == System::Darwin { GS } else { FS };
     let instruction = Bytes::modrm(load(segment), G, Address { base: Base::None, index: None, offset: 0 });
     let (head, offset) = instruction.as_slice().split_at(instruction.as_slice().len() - 4);

@@ -36,6 +36,8 @@ pub struct Amd64 {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum System {
     Linux,
+    /// Code for a shared library, whose thread-local words the loader places.
+    LinuxLibrary,
     Darwin,
     Windows,
 }

@@ -53,7 +53,7 @@ pub static AMD64: Processor = Processor {
     includes: |_, _| true,
     assembler_macro: |level| Some(format!("GOAMD64_{level}")),
     c_flags: |goos| if goos == "darwin" { &["-arch", "x86_64"] } else { &["-m64"] },
-    race_systems: &["linux"],
+    race_systems: &["darwin", "linux", "windows"],
     optional: &[
         Optional {
             ops: &[Op::PopCount8, Op::PopCount16, Op::PopCount32, Op::PopCount64],
@@ -84,7 +84,7 @@ pub static ARM64: Processor = Processor {
     },
     assembler_macro: |level| level.ends_with(",lse").then(|| "GOARM64_LSE".into()),
     c_flags: |goos| if goos == "darwin" { &["-arch", "arm64"] } else { &[] },
-    race_systems: &[],
+    race_systems: &["darwin", "linux"],
     optional: &[Optional { ops: &[Op::Div128u], from_level: None, below: Support::Never }],
 };
 

@@ -11,7 +11,7 @@ pub mod pool;
 mod pos;
 mod session;
 
-pub use data_layout::{word_align, word_size};
+pub use data_layout::{DataLayout, word_align, word_size};
 pub use diagnostic::Diagnostic;
 pub use intern::{Internable, Interned, Name, Table};
 pub use path::clean_path;

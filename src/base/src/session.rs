@@ -37,17 +37,17 @@ struct State {
 }
 
 impl State {
-    const fn new(this: Weak<State>) -> State {
+    const fn new(this: Weak<State>, data_layout: DataLayout) -> State {
         State {
             this,
-            data_layout: DataLayout::BITS_64,
+            data_layout,
             slots: [const { AtomicPtr::new(ptr::null_mut()) }; SLOTS],
             owned: boxcar::Vec::new(),
         }
     }
 }
 
-static PROCESS: State = State::new(Weak::new());
+static PROCESS: State = State::new(Weak::new(), DataLayout::BITS_64);
 
 thread_local! {
     static CURRENT: Cell<&'static State> = const { Cell::new(&PROCESS) };
@@ -68,7 +68,12 @@ impl Session {
     /// An empty session. The caller takes on the invariant of this module.
     #[expect(clippy::new_without_default, reason = "nobody should make one unawares")]
     pub fn new() -> Session {
-        Session(Some(Arc::new_cyclic(|this| State::new(this.clone()))))
+        Session::with_layout(DataLayout::BITS_64)
+    }
+
+    /// As [`Session::new`].
+    pub fn with_layout(layout: DataLayout) -> Session {
+        Session(Some(Arc::new_cyclic(|this| State::new(this.clone(), layout))))
     }
 
     /// The session that this thread works in, for a thread that it starts to enter.

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use ingot_driver::Output;
-use ingot_load::{Error, Loader, Package};
+use ingot_driver::{Output, ProgramKey};
+use ingot_load::{Error, Graph, Loader, Package, PackageId};
+use tempfile::TempDir;
 
 use super::super::args::TestArgs;
 use super::super::build::{NOWHERE, names_folder};
@@ -13,8 +14,16 @@ use super::Tester;
 const PROFILES: [&str; 4] = ["blockprofile", "cpuprofile", "memprofile", "mutexprofile"];
 
 pub enum Built {
-    Binary(PathBuf),
+    Binary(Binary),
+    /// The same tests have passed before, with this output.
+    Passed(Vec<u8>),
     NoTestFiles,
+}
+
+pub struct Binary {
+    pub path: PathBuf,
+    /// Only one that is not kept has them.
+    pub temporary: Option<(ProgramKey, TempDir)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,15 +68,34 @@ impl Tester<'_> {
         let named = loader.load(if package.is_named_files() { &self.args.what.packages } else { &folder });
         let main = named.first().and_then(|&id| loader.load_test(id));
         let graph = loader.finish().map_err(|errors| (Step::Setup, errors))?;
-        let built = match (main, self.place_to_keep(package)) {
-            (None, _) => self.builder.build(&graph, &named, &[]).map(|()| Built::NoTestFiles),
-            (Some(main), None) => self.builder.build_to_run(&graph, main).map(Built::Binary),
-            (Some(main), Some(path)) => {
-                let output = Output { package: main, path: path.clone() };
-                self.builder.build(&graph, &[main], &[output]).map(|()| Built::Binary(path))
-            }
-        };
+        // They are the package with its own tests, and its external tests.
+        let beside = |main: PackageId| graph[main].imports.values().copied().filter(|&id| graph[id].dir == package.dir);
+        let judged: Vec<_> = main.map_or(named.clone(), |main| beside(main).collect());
+        let checks = self.args.vet.clone().unwrap_or_default();
+        let built = std::thread::scope(|scope| {
+            let vet = scope.spawn(|| self.builder.vet(&graph, &judged, &checks));
+            let built = match main {
+                Some(main) => self.build_binary(package, &graph, main),
+                None => self.builder.build(&graph, &named, &[]).map(|()| Built::NoTestFiles),
+            };
+            let verdict = vet.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            built.and_then(|built| verdict.map(|()| built))
+        });
         built.map_err(|errors| (Step::Build, errors))
+    }
+
+    /// It is never kept in the cache, since the next edit would leave it there unused.
+    fn build_binary(&self, package: &Package, graph: &Graph, main: PackageId) -> Result<Built, Vec<Error>> {
+        if let Some(path) = self.place_to_keep(package) {
+            self.builder.build(graph, &[main], &[Output { package: main, path: path.clone() }])?;
+            return Ok(Built::Binary(Binary { path, temporary: None }));
+        }
+        let program = self.builder.program(graph, main)?;
+        if let Some(output) = self.repeatable(package, program.key()).and_then(|run| run.earlier_output()) {
+            return Ok(Built::Passed(output));
+        }
+        let folder = self.builder.scratch()?;
+        Ok(Built::Binary(Binary { path: program.build_in(folder.path())?, temporary: Some((program.key(), folder)) }))
     }
 
     /// pprof needs the binary that made a profile.

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use super::super::args::TestArgs;
 use super::super::go_command::ask;
-use super::super::{Outcome, setup};
+use super::super::{Outcome, tool};
 
 /// The name, in a test binary's folder of counters, of its part of the profile.
 const PROFILE: &str = "profile";
@@ -87,7 +87,7 @@ impl<'a> Coverage<'a> {
     /// The line for a package that [counts](Self::counts) and has no tests. None of its code is run.
     pub fn report_untested(&self, package: &Package) -> Outcome<String> {
         let folder = self.statements[package.path.as_str()].path();
-        let covdata = self.covdata.get_or_init(|| setup::tool_from_source(self.context, "covdata")).clone()?;
+        let covdata = self.covdata.get_or_init(|| tool::from_source(self.context, "covdata")).clone()?;
         ask(Command::new(&covdata).args(["textfmt", "-i=.", "-o", PROFILE]).current_dir(folder))?;
         self.collect(folder)?;
         Ok(ask(Command::new(&covdata).args(["percent", "-i=."]).current_dir(folder))?)

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use ingot_load::{Context, Error};
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::super::{Outcome, setup};
+use super::super::{Outcome, tool};
 
 /// The mark by which the converter tells a line of the framework from a test's own output.
 pub const FRAME: &str = "\x16";
@@ -18,7 +18,7 @@ pub struct Events {
 
 impl Events {
     pub fn new(context: &Context) -> Outcome<Events> {
-        Ok(Events { converter: setup::tool_from_source(context, "test2json")? })
+        Ok(Events { converter: tool::from_source(context, "test2json")? })
     }
 
     /// Writes the events for the text that `report` writes about a package.
@@ -43,17 +43,14 @@ impl Events {
         outcome
     }
 
-    pub fn build_failure(&self, path: &str, errors: &str, summary: &str, out: &mut impl Write) -> Outcome {
-        for line in errors.split_inclusive('\n') {
-            writeln!(out, "{}", json!({"ImportPath": path, "Action": "build-output", "Output": line}))?;
-        }
-        writeln!(out, "{}", json!({"ImportPath": path, "Action": "build-fail"}))?;
+    /// The events of a package whose tests cannot be built, for a fault of `culprit`.
+    pub fn build_failure(&self, path: &str, culprit: &str, summary: &str, out: &mut impl Write) -> Outcome {
         let mut events = Vec::new();
         self.convert(path, &mut events, |text| Ok(write!(text, "{FRAME}{summary}")?))?;
         for event in serde_json::Deserializer::from_slice(&events).into_iter::<Value>() {
             let mut event = event.map_err(Error::new)?;
             if event["Action"] == "fail" {
-                event["FailedBuild"] = path.into();
+                event["FailedBuild"] = culprit.into();
             }
             writeln!(out, "{event}")?;
         }

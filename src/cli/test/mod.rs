@@ -17,8 +17,8 @@ use parking_lot::Mutex;
 
 use super::args::{PackageArgs, TestArgs};
 use super::interrupt::Interrupt;
-use super::setup::Extras;
-use super::{Failure, Outcome, describe_errors, setup};
+use super::setup::{Extras, Purpose};
+use super::{Failure, Outcome, build_events, describe_errors, setup};
 use binary::{Built, Step};
 use coverage::Coverage;
 use events::Events;
@@ -40,8 +40,9 @@ struct Tester<'a> {
 
 pub fn test(env: Env, args: &TestArgs) -> Outcome {
     let PackageArgs { flags, packages: patterns } = &args.what;
-    let extras = Extras { coverage: args.coverprofile.is_some(), ..Extras::default() };
-    let context = setup::context_to_compile(env, flags, extras)?;
+    let extras = Extras { with_tests: true, coverage: args.coverprofile.is_some(), module: None };
+    flags.refuse_library()?;
+    let context = setup::context_to_compile(env, flags, patterns, extras)?;
     // A package that cannot be loaded does not keep the others from being tested.
     let mut loader = Loader::new(&context);
     let named = setup::load_into(&mut loader, patterns);
@@ -52,18 +53,27 @@ pub fn test(env: Env, args: &TestArgs) -> Outcome {
     }
     let packages: Vec<_> = named.iter().map(|&id| &graph[id]).collect();
     binary::check_for_many(args, &packages)?;
-    let passed = setup::with_builder(&context, flags, false, |builder| {
+    let purpose = if args.test_flag("fuzz").is_some() { Purpose::Fuzzing } else { Purpose::Tests };
+    let passed = setup::with_builder(&context, flags, purpose, |builder| {
         let tester = Tester::new(&context, args, builder, &packages)?;
-        unloadable.iter().try_for_each(|path| tester.report_failure(path, Step::Setup, &errors, &mut io::stdout()))?;
+        for (path, own) in &unloadable {
+            // The cause may have come up with an earlier package.
+            let errors = if own.is_empty() { &errors } else { &errors[own.clone()] };
+            tester.report_failure(path, Step::Setup, errors, &mut io::stdout())?;
+        }
         tester.test_all(&packages)
     })?;
-    if !passed && !args.json && !args.compile_only && !patterns.is_empty() {
+    if !passed && !args.is_json() && !args.compile_only && !patterns.is_empty() {
         writeln!(io::stdout(), "FAIL")?;
     }
     if passed { Ok(()) } else { Err(Failure::Status(1)) }
 }
 
 impl TestArgs {
+    fn is_json(&self) -> bool {
+        self.what.flags.json
+    }
+
     /// The value of one of the flags of package `testing`.
     fn test_flag(&self, name: &str) -> Option<&str> {
         let mut values = self.for_binary.iter().filter_map(|word| word.strip_prefix("-test.")?.split_once('='));
@@ -78,13 +88,15 @@ impl TestArgs {
 
 impl<'a> Tester<'a> {
     fn new(context: &'a Context, args: &'a TestArgs, builder: &'a Builder, named: &[&Package]) -> Outcome<Tester<'a>> {
-        let asks_for_output = args.what.flags.verbose || args.json || args.test_flag("list").is_some();
+        let asks_for_output = args.what.flags.verbose || args.is_json() || args.test_flag("list").is_some();
         Ok(Tester {
             context,
             args,
             builder,
             coverage: Coverage::new(context, builder, args, named)?,
-            events: (args.json && !args.compile_only).then(|| Events::new(context)).transpose()?,
+            events: (args.is_json() && !args.compile_only && !args.what.flags.dry_run)
+                .then(|| Events::new(context))
+                .transpose()?,
             shows_output: asks_for_output || args.runs_alone() || args.what.packages.is_empty(),
             shown_errors: Mutex::default(),
             has_failed: AtomicBool::new(false),
@@ -126,7 +138,7 @@ impl<'a> Tester<'a> {
         }
         match self.build(package) {
             Err((step, errors)) => self.report_failure(&package.path, step, &errors, out),
-            Ok(Built::Binary(_)) if self.args.compile_only => Ok(()),
+            Ok(Built::Binary(_)) if self.args.compile_only || self.args.what.flags.dry_run => Ok(()),
             Ok(built) => match &self.events {
                 Some(events) => events.convert(&package.path, out, |text| self.report(package, &built, text)),
                 None => self.report(package, &built, out),
@@ -137,6 +149,7 @@ impl<'a> Tester<'a> {
     fn report(&self, package: &Package, built: &Built, out: &mut dyn Write) -> Outcome {
         match built {
             Built::Binary(binary) => _ = self.has_failed.fetch_or(!self.run(package, binary, out)?, Ordering::Relaxed),
+            Built::Passed(output) => self.repeat(package, output, out)?,
             Built::NoTestFiles => match self.coverage.as_ref().filter(|coverage| coverage.counts(package)) {
                 Some(coverage) => write!(out, "{}", coverage.report_untested(package)?)?,
                 None => writeln!(out, "?   \t{}\t[no test files]", package.path)?,
@@ -148,11 +161,17 @@ impl<'a> Tester<'a> {
     fn report_failure(&self, path: &str, step: Step, errors: &[Error], out: &mut impl Write) -> Outcome {
         self.has_failed.store(true, Ordering::Relaxed);
         let summary = format!("FAIL\t{path} [{} failed]\n", if step == Step::Setup { "setup" } else { "build" });
-        if let Some(events) = &self.events {
-            return events.build_failure(path, &describe_errors(errors).concat(), &summary, out);
+        let is_new = |error: &&Error| self.shown_errors.lock().insert(error.to_string());
+        let new: Vec<_> = errors.iter().filter(is_new).cloned().collect();
+        if self.args.is_json() {
+            build_events::write_failures(out, path.into(), &new)?;
+        } else {
+            eprint!("{}", describe_errors(&new).concat());
         }
-        let mut shown = self.shown_errors.lock();
-        describe_errors(errors).iter().filter(|&text| shown.insert(text.clone())).for_each(|text| eprint!("{text}"));
-        Ok(out.write_all(if self.args.compile_only { &[] } else { summary.as_bytes() })?)
+        let culprit = errors.first().and_then(|error| error.package).unwrap_or(path.into());
+        match &self.events {
+            Some(events) => events.build_failure(path, &culprit, &summary, out),
+            None => Ok(out.write_all(if self.args.compile_only { &[] } else { summary.as_bytes() })?),
+        }
     }
 }

@@ -5,11 +5,12 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-use ingot_driver::TestRun;
+use ingot_driver::{ProgramKey, TestRun};
 use ingot_load::Package;
 
 use super::super::build::describe;
 use super::super::{Outcome, setup};
+use super::binary::Binary;
 use super::process::{self, End, Limits};
 use super::{Tester, events};
 
@@ -26,19 +27,24 @@ const CACHEABLE: [&str; 10] =
 const DEFAULT_TIMEOUT: &str = "10m0s";
 
 impl Tester<'_> {
-    /// Says whether the tests passed.
-    pub(super) fn run(&self, package: &Package, binary: &Path, out: &mut dyn Write) -> Outcome<bool> {
-        let arguments = self.arguments();
-        let repeatable = self.is_cacheable().then(|| TestRun::new(self.builder, package, binary, &arguments));
-        if let Some(output) = repeatable.as_ref().and_then(TestRun::earlier_output) {
-            out.write_all(if self.shows_output { &output } else { &[] })?;
-            writeln!(out, "ok  \t{}\t(cached){}", package.path, self.remarks(&output))?;
-            return Ok(true);
-        }
+    /// The run of a binary, if its result may be remembered.
+    pub(super) fn repeatable<'r>(&'r self, package: &'r Package, binary: ProgramKey) -> Option<TestRun<'r>> {
+        self.is_cacheable().then(|| TestRun::new(self.builder, package, binary, &self.arguments()))
+    }
 
+    /// Reports a pass that is remembered.
+    pub(super) fn repeat(&self, package: &Package, output: &[u8], out: &mut dyn Write) -> Outcome {
+        out.write_all(if self.shows_output { output } else { &[] })?;
+        Ok(writeln!(out, "ok  \t{}\t(cached){}", package.path, self.remarks(output))?)
+    }
+
+    /// Says whether the tests passed.
+    pub(super) fn run(&self, package: &Package, binary: &Binary, out: &mut dyn Write) -> Outcome<bool> {
+        let arguments = self.arguments();
+        let repeatable = binary.temporary.as_ref().and_then(|(key, _)| self.repeatable(package, *key));
         let scratch = self.builder.scratch()?;
         let log = scratch.path().join(LOG);
-        let mut command = self.command(package, binary, scratch.path())?;
+        let mut command = self.command(package, &binary.path, scratch.path())?;
         command.args(repeatable.as_ref().map(|_| format!("-test.testlogfile={}", log.display()))).args(arguments);
         let start = Instant::now();
         let (end, output) = self.execute(command, out)?;
@@ -50,7 +56,7 @@ impl Tester<'_> {
             return Ok(true);
         }
         out.write_all(if self.shows_output { &[] } else { &output })?;
-        let frame = if self.args.json { events::FRAME } else { "" };
+        let frame = if self.args.is_json() { events::FRAME } else { "" };
         writeln!(out, "{}{frame}FAIL\t{}\t{time}", self.cause(end, &output), package.path)?;
         Ok(false)
     }
@@ -120,7 +126,14 @@ impl Tester<'_> {
         command.current_dir(&package.dir).env("PWD", &package.dir).stdin(Stdio::null());
         let output_folder = self.context.cwd.join(self.args.test_flag("outputdir").unwrap_or_default());
         command.arg(format!("-test.outputdir={}", output_folder.display()));
-        command.args(self.args.test_flag("fuzz").map(|_| format!("-test.fuzzcachedir={}", scratch.display())));
+        if self.args.test_flag("fuzz").is_some() {
+            // The inputs that were found worth keeping stay where the go command has them, and cleans them.
+            let env = &self.context.env;
+            let cache =
+                env.path("GOCACHE").filter(|it| it.is_absolute()).or_else(|| Some(env.cache_home()?.join("go-build")));
+            let corpus = cache.as_deref().unwrap_or(scratch).join("fuzz").join(package.path.as_str());
+            command.arg(format!("-test.fuzzcachedir={}", corpus.display()));
+        }
         self.coverage.iter().try_for_each(|coverage| coverage.direct(&mut command, scratch))?;
         Ok(command)
     }
@@ -128,7 +141,7 @@ impl Tester<'_> {
     fn arguments(&self) -> Vec<String> {
         let args = self.args;
         let timeout = args.test_flag("fuzz").is_none().then(|| format!("-test.timeout={DEFAULT_TIMEOUT}"));
-        let verbose = if args.json { Some("test2json") } else { args.what.flags.verbose.then_some("true") };
+        let verbose = if args.is_json() { Some("test2json") } else { args.what.flags.verbose.then_some("true") };
         let own = ["-test.paniconexit0".to_owned()]
             .into_iter()
             .chain(timeout)

@@ -130,6 +130,7 @@ pub const PIPELINE: &[Row] = &[
     row(Placing, Step::Escape, Required).after(Step::Inline, "an inlined callee's object may stay in the frame"),
     row(Placing, Step::Expand, Required).after(Step::Escape, "an object's home decides what makes it"),
     row(Placing, Step::Race, Required).after(Step::Expand, "accesses to the frame are not reported"),
+    row(Placing, Step::CountEdges, Required).after(Step::Race, "the counters race by design"),
     row(Foreign, Step::Addresses, Required).after(Step::Inline, "it makes calls indirect"),
     row(Foreign, Step::Convention, Required).after(Step::Addresses, "finding a thread's variable may add a call"),
     row(Foreign, Step::Slots, Required).after(Step::Convention, "a record in registers is put together in an object"),

@@ -37,6 +37,7 @@ steps! {
     Escape = "escape",
     Expand = "expand",
     Race = "race",
+    CountEdges = "count-edges",
     Barriers = "barriers",
 
     // The library's own.

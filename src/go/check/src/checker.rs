@@ -266,6 +266,8 @@ impl<'a> Checker<'a> {
         functions: Functions,
     ) -> Result<CheckedPackage, Vec<Diagnostic>> {
         let block = self.order_initializers();
+        let is_sound = self.errors.is_empty() && self.obstacles.is_empty();
+        let written = if self.options.describe && is_sound { self.written_declarations() } else { Vec::new() };
         self.report_unused_imports();
         if self.errors.is_empty() {
             self.report_endless_instantiation();
@@ -296,6 +298,7 @@ impl<'a> Checker<'a> {
                 .flat_map(|file| &file.directives.cgo)
                 .map(|it| it.words.clone())
                 .collect(),
+            written,
         };
         self.publish_objects(&mut checked);
         Ok(checked)

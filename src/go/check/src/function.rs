@@ -208,7 +208,7 @@ impl Checker<'_> {
     }
 
     /// Brings into scope the type parameters that a method's receiver names, and those that the declaration lists.
-    fn bind_declared_type_params(&mut self, decl: &ast::FuncDecl, params: &[Type]) {
+    pub fn bind_declared_type_params(&mut self, decl: &ast::FuncDecl, params: &[Type]) {
         let (params, own_params) = params.split_at(params.len() - decl.type_params.len());
         let names = decl.receiver.map_or(&[][..], |receiver| ReceiverSyntax::new(self.file, receiver.ty).type_params);
         for (index, &source) in names.iter().enumerate() {

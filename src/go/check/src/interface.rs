@@ -54,7 +54,7 @@ impl Checker<'_> {
     }
 
     /// The terms of `A | ~B | C`, each with whether it has a tilde.
-    fn union_syntax(&self, mut source: ExprId) -> Vec<(bool, ExprId)> {
+    pub fn union_syntax(&self, mut source: ExprId) -> Vec<(bool, ExprId)> {
         let mut terms = Vec::new();
         while let ExprKind::Binary { op: BinaryOp::Or, left, right } = self.file[source].kind {
             terms.push(right);

@@ -42,6 +42,7 @@ mod type_expr;
 mod type_set;
 mod unify;
 mod unsafe_builtin;
+mod written;
 
 use ingot_base::{Diagnostic, Name};
 use ingot_release::Release;
@@ -59,6 +60,8 @@ pub struct Options {
     pub is_std: bool,
     /// Whether it has only Go files, so that every function needs a body or a `//go:linkname`.
     pub complete: bool,
+    /// Whether to fill in [`CheckedPackage::written`].
+    pub describe: bool,
 }
 
 /// Checks the files of one package, of which there is at least one. `import` is given each import path as it is

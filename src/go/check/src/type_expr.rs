@@ -114,7 +114,7 @@ impl Checker<'_> {
         Ok(decl.ty())
     }
 
-    fn array_length(&mut self, source: ExprId) -> Checked<u64> {
+    pub fn array_length(&mut self, source: ExprId) -> Checked<u64> {
         let operand = self.constant_operand(source)?;
         let Some(value) = operand.constant().filter(|_| operand.mode == Mode::Constant) else {
             return self.fail(source, format!("array length {} must be constant", self.describe(&operand)));
@@ -156,12 +156,7 @@ impl Checker<'_> {
                 this.error(source, "channel element type too large (64 KiB or more)");
             }
         });
-        let dir = match dir {
-            ingot_syntax::ChanDir::Both => ChanDir::Both,
-            ingot_syntax::ChanDir::Send => ChanDir::Send,
-            ingot_syntax::ChanDir::Recv => ChanDir::Receive,
-        };
-        Type::new(Kind::Chan(dir, elem))
+        Type::new(Kind::Chan(direction(dir), elem))
     }
 
     /// The types of a list of fields. In `a, b T` the type is checked once.
@@ -208,13 +203,16 @@ impl Checker<'_> {
                 self.error(ident.pos, format!("duplicate field {}", ident.name));
                 continue;
             }
-            let tag = match field.tag.map(|tag| file[tag].kind) {
-                Some(ExprKind::Literal(_, text)) => literal::string_value(&file[text]).into(),
-                _ => Box::default(),
-            };
-            checked.push(Field { member, ty, embedded: field.name.is_none(), tag });
+            checked.push(Field { member, ty, embedded: field.name.is_none(), tag: self.tag(*field) });
         }
         Type::new(Kind::Struct(checked.into()))
+    }
+
+    pub fn tag(&self, field: ast::Field) -> Box<[u8]> {
+        match field.tag.map(|tag| self.file[tag].kind) {
+            Some(ExprKind::Literal(_, text)) => literal::string_value(&self.file[text]).into(),
+            _ => Box::default(),
+        }
     }
 
     pub fn member(&self, name: Name) -> Member {
@@ -234,6 +232,10 @@ impl Checker<'_> {
             };
             this.error(source, format!("embedded field type cannot be {problem}"));
         });
+        self.embedded_ident(source)
+    }
+
+    pub fn embedded_ident(&self, source: ExprId) -> Option<ast::Ident> {
         let base = self.file[ReceiverSyntax::new(self.file, source).base];
         match base.kind {
             ExprKind::Name(name) => Some(ast::Ident { name, pos: base.pos }),
@@ -248,5 +250,13 @@ pub fn own_params(decl: TypeDecl) -> &'static [Type] {
     match decl.role() {
         TypeRole::Local { inherited, .. } => &decl.params()[inherited as usize..],
         _ => decl.params(),
+    }
+}
+
+pub fn direction(dir: ingot_syntax::ChanDir) -> ChanDir {
+    match dir {
+        ingot_syntax::ChanDir::Both => ChanDir::Both,
+        ingot_syntax::ChanDir::Send => ChanDir::Send,
+        ingot_syntax::ChanDir::Recv => ChanDir::Receive,
     }
 }

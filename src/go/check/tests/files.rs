@@ -33,7 +33,7 @@ fn check(path: &str, text: &str) -> Result<Package, Vec<Diagnostic>> {
         let text = fs::read_to_string(folder("imports").join(path).with_extension("go")).ok()?;
         Some(check(path, &text).unwrap())
     };
-    let options = Options { release, go_version, is_std: false, complete: true };
+    let options = Options { release, go_version, is_std: false, complete: true, describe: false };
     check_package(path.into(), &[file], &import, &options).map(|checked| checked.package)
 }
 

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use crate::imports::Imports;
 use crate::program::Program;
 use crate::request::sorted;
-use crate::{Failure, Request, Unit, export, front};
+use crate::{Failure, Request, Unit, edge_counters, export, front};
 
 pub struct Analysis {
     pub unit: Unit,
@@ -28,12 +28,13 @@ pub struct Analysis {
 
 /// `publish` is called as soon as importers can start, unless an error has been found by then.
 pub fn analyse(request: &Request, publish: &dyn Fn(&Arc<Export>)) -> Result<Analysis, Failure> {
-    let package = front::check(request)?;
+    let mut package = front::check(request)?;
+    let types = export::types_only(request, &mut package);
     let lowerer = front::lowerer(request, &package)?;
     let imports = Imports::new(request, &lowerer);
     let mut program = Program::new(&lowerer, &imports, request);
     program.require(lowerer.roots())?;
-    let export = Arc::new(export::with_facts(request, &package, &mut program)?);
+    let export = Arc::new(export::with_facts(request, types, &mut program)?);
     publish(&export);
     let (unit, remarks) = close(request, &package, program)?;
     let asm_header = request.symabis.is_some().then(|| lowerer.asm_header());
@@ -90,6 +91,9 @@ fn close(
     if request.options.race {
         let watched = funcs.par_iter_mut().filter(|func| lowerer.is_watched(func));
         watched.for_each(|func| run_pass(func, Step::Race, ingot_runtime::race::report_accesses));
+    }
+    if request.options.count_edges {
+        program.data.extend(edge_counters::add(request.path, &mut funcs));
     }
     Ok((Unit { preamble, funcs, data: program.data }, remarks))
 }

@@ -10,20 +10,16 @@ use rustc_hash::FxHashSet;
 use crate::program::Program;
 use crate::{Failure, Request, references};
 
-pub(crate) fn types_only(request: &Request, package: &CheckedPackage) -> Export {
+pub(crate) fn types_only(request: &Request, package: &mut CheckedPackage) -> Export {
     let mut imports: Vec<_> = request.imports.values().cloned().collect();
     imports.sort_by_key(|export| export.path);
     let (funcs, shared_data) = Default::default();
-    Export { path: request.path, package: package.package, imports, funcs, shared_data }
+    let written = package.written.drain(..).map(|(name, declaration)| (name, declaration.into())).collect();
+    Export { path: request.path, package: package.package, imports, funcs, shared_data, written }
 }
 
 /// An importer cannot make the symbols that an inlined body names, so this requires them all.
-pub(crate) fn with_facts(
-    request: &Request,
-    package: &CheckedPackage,
-    program: &mut Program,
-) -> Result<Export, Failure> {
-    let mut export = types_only(request, package);
+pub(crate) fn with_facts(request: &Request, mut export: Export, program: &mut Program) -> Result<Export, Failure> {
     if request.path.as_str() == "main" {
         return Ok(export);
     }

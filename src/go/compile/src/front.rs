@@ -27,7 +27,8 @@ pub(crate) fn check(request: &Request) -> Result<CheckedPackage, Failure> {
         return Err(errors);
     }
     let complete = request.symabis.is_none();
-    let options = ingot_check::Options { release, go_version: request.language, is_std: request.standard, complete };
+    let (go_version, is_std, describe) = (request.language, request.standard, request.options.describe);
+    let options = ingot_check::Options { release, go_version, is_std, complete, describe };
     let import = |path: &str| request.imports.get(path).map(|export| export.package);
     timed("check", || ingot_check::check_package(request.path, &files, &import, &options))
 }
@@ -40,6 +41,7 @@ pub(crate) fn lowerer<'a>(request: &Request, package: &'a CheckedPackage) -> Res
         level: request.options.level,
         unoptimised: request.options.no_optimise,
         race: request.options.race,
+        check_pointers: request.options.check_pointers,
         unoptimised_instances: request.options.no_optimise && request.options.uniform,
         symabis: request.symabis.clone().unwrap_or_default(),
         embeds: embeds?,

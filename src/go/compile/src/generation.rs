@@ -30,7 +30,8 @@ fn generate(mut func: Func, target: &dyn Target, wants_listing: bool) -> Result<
 /// The bytes of the unit's `_go_.o`, and what `-S` prints.
 pub fn write_object(unit: Unit, options: &Options) -> Result<(Vec<u8>, String), Failure> {
     let Options { goos, goarch, level, listing, .. } = options;
-    let target = ingot_arch::target(goos, goarch, *level).ok_or_else(|| options.unsupported())?;
+    let choose = if options.shared { ingot_arch::library_target } else { ingot_arch::target };
+    let target = choose(goos, goarch, *level).ok_or_else(|| options.unsupported())?;
     let results: Vec<_> = unit.funcs.into_par_iter().map(|func| generate(func, &*target, *listing)).collect();
 
     let (mut functions, mut barriers, mut listings, mut errors) = (Vec::new(), Vec::new(), String::new(), Vec::new());

@@ -8,6 +8,7 @@
 //! Internal to ingot: this interface may change in any release.
 
 mod analysis;
+mod edge_counters;
 mod escapes;
 mod explain;
 mod export;
@@ -33,9 +34,14 @@ pub use unit::Unit;
 
 /// Finds the package's errors. The result serves only to check its importers.
 pub fn check(request: &Request) -> Result<Export, Failure> {
-    let package = front::check(request)?;
+    let mut package = front::check(request)?;
     front::lowerer(request, &package)?;
-    Ok(export::types_only(request, &package))
+    Ok(export::types_only(request, &mut package))
+}
+
+/// Only checks types, which takes nothing of the target but the size of its word.
+pub fn check_types(request: &Request) -> Result<Export, Failure> {
+    Ok(export::types_only(request, &mut front::check(request)?))
 }
 
 /// All the stages. `publish` is as for [`analyse`].

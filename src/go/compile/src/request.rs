@@ -46,6 +46,14 @@ pub struct Options {
     pub sized_allocators: bool,
     /// Report memory accesses to the race detector.
     pub race: bool,
+    /// Check the uses of `unsafe.Pointer` at run time.
+    pub check_pointers: bool,
+    /// Count the branches that are taken, to guide the fuzzer.
+    pub count_edges: bool,
+    /// The code may become part of a shared library.
+    pub shared: bool,
+    /// Keep the declarations as they are written, for [`Export::for_go_tools`].
+    pub describe: bool,
     /// `-N`
     pub no_optimise: bool,
     /// `-l`
@@ -60,6 +68,28 @@ pub struct Options {
 }
 
 impl Options {
+    /// With every switch off.
+    pub fn new(release: &'static Release, goos: &str, goarch: &str, object_header: String) -> Options {
+        Options {
+            release,
+            goos: goos.to_owned(),
+            goarch: goarch.to_owned(),
+            level: 1,
+            object_header,
+            sized_allocators: false,
+            race: false,
+            check_pointers: false,
+            count_edges: false,
+            shared: false,
+            describe: false,
+            no_optimise: false,
+            no_inline: false,
+            uniform: false,
+            explain: false,
+            listing: false,
+        }
+    }
+
     pub(crate) fn unsupported(&self) -> Failure {
         vec![Diagnostic::new(Pos::generated(), format_args!("no code generator for {}/{}", self.goos, self.goarch))]
     }

@@ -16,20 +16,8 @@ func Pusher(l *list[*int]) func(*int) { return l.push }
 ";
 
 fn request() -> Request {
-    let options = Options {
-        release: Release::NEWEST,
-        goos: "linux".into(),
-        goarch: "amd64".into(),
-        level: 1,
-        object_header: "go object linux amd64".into(),
-        sized_allocators: true,
-        race: false,
-        no_optimise: false,
-        no_inline: false,
-        uniform: true,
-        explain: false,
-        listing: false,
-    };
+    let plain = Options::new(Release::NEWEST, "linux", "amd64", "go object linux amd64".into());
+    let options = Options { sized_allocators: true, uniform: true, ..plain };
     Request {
         path: "p".into(),
         sources: vec![Source { name: "p.go".into(), text: SOURCE.into() }],

@@ -1,7 +1,6 @@
 //! A package's `.s` files. The assembler runs twice: first to tell the compiler which symbols they define and use,
 //! and again once the compiler has written the `go_asm.h` that they include.
 
-use std::ffi::OsString;
 use std::fs;
 use std::process::Command;
 
@@ -10,17 +9,23 @@ use tempfile::TempDir;
 
 use crate::Builder;
 use crate::archive::Member;
+use crate::on_disk::OnDisk;
+use crate::rewrites::Rewrites;
 
 pub struct Assembler<'a> {
     builder: &'a Builder<'a>,
     package: &'a Package,
+    rewrites: &'a Rewrites,
+    /// From `-asmflags`.
+    flags: &'a [String],
     files: Vec<&'a SourceFile>,
     scratch: TempDir,
 }
 
 impl<'a> Assembler<'a> {
     /// `None` if there is nothing to assemble. Many files exist only to permit functions without bodies.
-    pub fn new(builder: &'a Builder, package: &'a Package) -> Result<Option<Assembler<'a>>, Error> {
+    pub fn new(builder: &'a Builder, source: &'a OnDisk, flags: &'a [String]) -> Result<Option<Assembler<'a>>, Error> {
+        let (package, rewrites) = (&*source.package, &source.rewrites);
         let is_empty = |file: &SourceFile| {
             file.bytes
                 .split(|&byte| byte == b'\n')
@@ -31,7 +36,7 @@ impl<'a> Assembler<'a> {
         if files.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Assembler { builder, package, files, scratch: builder.cache.scratch()? }))
+        Ok(Some(Assembler { builder, package, rewrites, flags, files, scratch: builder.scratch()? }))
     }
 
     pub fn symbol_abis(&self) -> Result<String, Error> {
@@ -73,11 +78,7 @@ impl<'a> Assembler<'a> {
     fn command(&self) -> Command {
         let (context, package) = (self.builder.context, self.package);
         let target = &context.target;
-        let mut rewrites = OsString::from(self.scratch.path());
-        rewrites.push("=>");
-        if self.builder.flags.trim_paths {
-            rewrites.push(format!(";{}=>{}", package.dir.display(), crate::builder::trimmed_dir(package)));
-        }
+        let rewrites = format!("{}=>;{}", self.scratch.path().display(), self.rewrites);
         let mut command = self.builder.tool("asm");
         command.current_dir(&package.dir).env("PWD", &package.dir);
         command.args(["-p", &package.symbol_path(), "-trimpath"]).arg(rewrites);
@@ -86,6 +87,7 @@ impl<'a> Assembler<'a> {
         command.args((target.processor.assembler_macro)(target.level).map(|name| format!("-D={name}")));
         command.args(context.toolchain.release.assembler_std_flag.filter(|_| package.standard));
         command.args((self.builder.is_pie() && target.os != "windows").then_some("-shared"));
+        command.args(self.flags);
         command
     }
 

@@ -31,7 +31,7 @@ impl Plan<'_> {
                 ("vcs.modified", is_modified.to_string()),
             ]);
         }
-        for (key, value) in settings.iter().filter(|(_, value)| !value.is_empty()) {
+        for (key, value) in settings.iter().filter(|(key, value)| !value.is_empty() || key.starts_with("CGO_")) {
             let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
             text += &format!("build\t{key}={}\n", if needs_quotes { quote(value.as_bytes()) } else { value.clone() });
         }
@@ -59,11 +59,11 @@ impl Builder<'_> {
         let (flags, target) = (&self.flags, &self.context.target);
         let (settings, switch) = (&self.context.settings, |is_on| if is_on { "true" } else { "" }.to_owned());
         let linker = flags.for_linker(self.context, program);
-        let for_cgo = |key| {
-            (key, self.context.env.get(key).filter(|_| target.cgo && !flags.trim_paths).unwrap_or_default().to_owned())
-        };
-        vec![
-            ("-buildmode", if flags.position_independent { "pie" } else { "exe" }.to_owned()),
+        let for_cgo = ["CGO_CFLAGS", "CGO_CPPFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS"].into_iter();
+        let for_cgo = for_cgo.filter(|_| target.cgo && !flags.trim_paths);
+        let mut list = vec![
+            ("-asmflags", flags.assembler.last().map(|flags| flags.text.clone()).unwrap_or_default()),
+            ("-buildmode", flags.mode.name().to_owned()),
             // The name of the toolchain whose runtime the program has, as in `runtime.Compiler`.
             ("-compiler", "gc".to_owned()),
             ("-cover", switch(settings.coverage.is_some())),
@@ -75,16 +75,16 @@ impl Builder<'_> {
             ("-trimpath", switch(flags.trim_paths)),
             ("DefaultGODEBUG", program.default_godebug.clone()),
             ("CGO_ENABLED", u8::from(target.cgo).to_string()),
-            for_cgo("CGO_CFLAGS"),
-            for_cgo("CGO_CPPFLAGS"),
-            for_cgo("CGO_CXXFLAGS"),
-            for_cgo("CGO_LDFLAGS"),
+        ];
+        list.extend(for_cgo.map(|key| (key, self.context.env.get(key).unwrap_or_default().to_owned())));
+        list.extend([
             ("GOARCH", target.arch.to_owned()),
             ("GOEXPERIMENT", self.context.experiments.text.clone()),
             ("GOFIPS140", self.context.fips.as_ref().map(|fips| fips.version.clone()).unwrap_or_default()),
             ("GOOS", target.os.to_owned()),
             (target.level_variable(), target.level.to_owned()),
-        ]
+        ]);
+        list
     }
 }
 
@@ -94,7 +94,7 @@ fn module_lines(word: &str, module: &Module, revision: Option<&Revision>) -> Str
         |id: &ModuleVersion| format!("{}\t{}", id.path, if id.version.is_empty() { unversioned } else { &id.version });
     let sum = module.sum.as_deref().unwrap_or_default();
     match &module.replacement {
-        Some(replacement) => format!("{word}\t{}\n=>\t{}\t{sum}\n", columns(&module.id), columns(replacement)),
+        Some(replacement) => format!("{word}\t{}\n=>\t{}\t{sum}\n\n", columns(&module.id), columns(replacement)),
         None => format!("{word}\t{}\t{sum}\n", columns(&module.id)),
     }
 }

@@ -1,13 +1,14 @@
 //! The driver's entry points.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use blake3::Hash;
 use ingot_base::{Name, Session};
-use ingot_load::{Context, Error, Graph, Package, PackageId, SourceFile};
+use ingot_load::{Context, Error, Graph, PackageId};
 use rayon::prelude::*;
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+use tempfile::TempDir;
 
 use crate::cache::hash_file;
 use crate::keys::compiler_identity;
@@ -27,14 +28,52 @@ pub enum Event<'a> {
     /// No more packages will be started.
     Done,
     Command(&'a Command),
+    /// Work that ingot does itself or, under `-n`, leaves undone.
+    Step(&'a str),
     /// A listing, or a tool's warnings.
-    Report(&'a str),
+    Report {
+        package: Option<Name>,
+        text: &'a str,
+    },
 }
 
 /// A file to produce: a program's executable, or any other package's archive.
 pub struct Output {
     pub package: PackageId,
     pub path: PathBuf,
+}
+
+/// A program that is only to be run, and so has no debugging information. None of it has been built yet.
+pub struct Program<'a> {
+    plan: Plan<'a>,
+    main: PackageId,
+    order: Vec<PackageId>,
+}
+
+/// It stands for all that a program is made of.
+#[derive(Clone, Copy, Debug)]
+pub struct ProgramKey(pub(crate) Hash);
+
+impl Program<'_> {
+    pub fn key(&self) -> ProgramKey {
+        ProgramKey(self.plan.output_key(self.main))
+    }
+
+    fn file_name(&self) -> String {
+        self.plan.graph[self.main].executable_name() + self.plan.builder.context.target.executable_suffix()
+    }
+
+    /// Builds it in the cache, for a program that is likely to be run again as it is.
+    pub fn build_and_keep(&self) -> Result<PathBuf, Vec<Error>> {
+        self.build_in(&self.plan.builder.cache.program_folder(self.key().0))
+    }
+
+    pub fn build_in(&self, folder: &Path) -> Result<PathBuf, Vec<Error>> {
+        let output = [Output { package: self.main, path: folder.join(self.file_name()) }];
+        self.plan.builder.produce(&self.plan, &self.order, &output, true)?;
+        let [Output { path, .. }] = output;
+        Ok(path)
+    }
 }
 
 pub struct Builder<'a> {
@@ -53,9 +92,8 @@ impl<'a> Builder<'a> {
         flags: &'a BuildFlags,
         observer: &'a (dyn Fn(Event) + Sync),
     ) -> Result<Builder<'a>, Error> {
-        let cache = Cache::locate(&context.env)?;
+        let cache = Cache::locate(&context.env)?.with_remote(&context.env)?;
         cache.prepare()?;
-        cache.trim();
         let pool = thread_pool(flags.jobs.map_or(0, usize::from))?;
         Ok(Builder {
             context,
@@ -68,9 +106,14 @@ impl<'a> Builder<'a> {
         })
     }
 
-    /// A temporary folder inside the cache.
-    pub fn scratch(&self) -> Result<tempfile::TempDir, Error> {
-        self.cache.scratch()
+    /// A temporary folder, which `-work` keeps.
+    pub fn scratch(&self) -> Result<TempDir, Error> {
+        match &self.flags.work {
+            Some(work) => {
+                tempfile::Builder::new().prefix("b").disable_cleanup(true).tempdir_in(work).map_err(Error::io(work))
+            }
+            None => self.cache.scratch(),
+        }
     }
 
     pub fn threads(&self) -> usize {
@@ -116,22 +159,18 @@ impl<'a> Builder<'a> {
         self.produce(&plan, &order, &outputs, false)
     }
 
-    /// Builds a program that is only to be run, without debugging information, and returns where it is.
-    pub fn build_to_run(&self, graph: &Graph, package: PackageId) -> Result<PathBuf, Vec<Error>> {
-        let (named, order) = ([package], graph.link_closure(&[package]));
-        let mut plan = self.plan(graph, Stage::Compile, &named, &order)?;
+    pub fn program<'p>(&'p self, graph: &'p Graph, main: PackageId) -> Result<Program<'p>, Error> {
+        let order = graph.link_closure(&[main]);
+        let mut plan = self.plan(graph, Stage::Compile, &[main], &order)?;
         plan.strip = true;
-        let name = graph[package].executable_name() + self.context.target.executable_suffix();
-        let path = self.cache.program_path(plan.output_key(package), &name);
-        self.produce(&plan, &order, &[Output { package, path: path.clone() }], true)?;
-        Ok(path)
+        Ok(Program { plan, main, order })
     }
 
-    fn plan<'p>(
+    pub(crate) fn plan<'p>(
         &'p self,
         graph: &'p Graph,
         stage: Stage,
-        named: &'p [PackageId],
+        named: &[PackageId],
         order: &[PackageId],
     ) -> Result<Plan<'p>, Error> {
         let mut plan = Plan::new(self, graph, stage, named);
@@ -156,7 +195,9 @@ impl<'a> Builder<'a> {
         }
         let is_current = |output: &Output| {
             let expected = self.cache.record_of_hash(plan.output_key(output.package));
+            // A library's header is not recorded, and may be gone.
             !self.flags.rebuild_all
+                && !self.flags.mode.is_library()
                 && output.path.is_file()
                 && expected.is_some()
                 && expected == hash_file(&output.path).ok()
@@ -167,17 +208,31 @@ impl<'a> Builder<'a> {
             return Ok(());
         }
         plan.build(order)?;
-        let write = |output: &&Output| plan.write_output(output.package, &output.path).err();
+        if self.flags.dry_run {
+            for Output { package, path } in stale.into_iter().filter(|output| plan.graph[output.package].is_program) {
+                (self.observer)(Event::Step(&format!(
+                    "link -o {} {}",
+                    path.display(),
+                    plan.linker_flags(*package).join(" ")
+                )));
+            }
+            return Ok(());
+        }
+        let write = |output: &&Output| {
+            let error = plan.write_output(output.package, &output.path).err()?;
+            Some(Error { package: Some(plan.graph[output.package].description()), ..error })
+        };
         let errors: Vec<_> = self.pool.install(|| stale.par_iter().filter_map(write).collect());
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
+}
 
-    /// The name of a file in messages and tracebacks.
-    pub(crate) fn source_name(&self, package: &Package, file: &SourceFile) -> Name {
-        if self.flags.trim_paths && file.path.is_absolute() {
-            return Name::from(format!("{}/{}", trimmed_dir(package), file.base_name()));
+impl Drop for Builder<'_> {
+    fn drop(&mut self) {
+        if let Some(fault) = self.cache.close_remote() {
+            (self.observer)(Event::Report { package: None, text: &format!("ingot: warning: GOCACHEPROG: {fault}\n") });
         }
-        file.path_name()
+        self.cache.trim();
     }
 }
 
@@ -189,12 +244,4 @@ pub fn thread_pool(threads: usize) -> Result<ThreadPool, Error> {
     };
     let pool = ThreadPoolBuilder::new().num_threads(threads).spawn_handler(start).build();
     pool.map_err(|error| Error::new(format_args!("cannot start threads: {error}")))
-}
-
-/// What stands for a package's folder under `-trimpath`.
-pub fn trimmed_dir(package: &Package) -> String {
-    match &package.module {
-        Some(module) => package.path.replacen(&module.id.path, &module.id.to_string(), 1),
-        None => package.path.to_string(),
-    }
 }

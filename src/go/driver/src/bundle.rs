@@ -2,7 +2,7 @@
 //! so each archive holds the export data of everything that its package imports, directly or not.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,9 +12,10 @@ use ingot_load::Error;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-/// The line that ends the text at the start of the member.
-const MARK: &str = "ingot export data\n";
-const MAX_TEXT_LINES: usize = 8;
+use crate::archive::{self, Member, take};
+
+/// The linker passes over a member with a short name that does not end in `.o`.
+const MEMBER: &str = "ingot.export";
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
@@ -40,8 +41,7 @@ impl Bundle {
     fn try_read(&mut self, archive: &Path) -> io::Result<Arc<Export>> {
         let foreign = || io::Error::other("not compiled by this ingot");
         let mut file = BufReader::new(File::open(archive)?);
-        let mut lines = file.by_ref().split(b'\n').take(MAX_TEXT_LINES).map_while(Result::ok);
-        lines.find(|line| line == MARK.trim_end().as_bytes()).ok_or_else(foreign)?;
+        archive::seek(&mut file, MEMBER)?.ok_or_else(foreign)?;
         let index_size = u64::from_le_bytes(take(&mut file, 8)?.try_into().map_err(|_| foreign())?);
         let entries: Vec<Entry> = postcard::from_bytes(&take(&mut file, index_size)?).map_err(|_| foreign())?;
         let own = entries.last().ok_or_else(foreign)?.path;
@@ -60,21 +60,15 @@ impl Bundle {
         Ok(self.exports[&own].clone())
     }
 
-    /// The member `__.PKGDEF` of the package that has been compiled, which begins with `text`.
-    pub fn into_member(mut self, text: &str, export: &Export) -> Vec<u8> {
+    /// For the package that has been compiled. Nothing imports a program.
+    pub fn into_member(mut self, export: &Export) -> Option<Member> {
         if export.path.as_str() == "main" {
-            return text.into();
+            return None;
         }
         let own = export.encode();
         let imports = export.imports.iter().map(|import| import.path).collect();
         self.entries.push(Entry { path: export.path, imports, size: own.len() as u64 });
         let index = postcard::to_stdvec(&self.entries).expect("a vector takes any value");
-        [text.as_bytes(), MARK.as_bytes(), &(index.len() as u64).to_le_bytes(), &index, &self.bytes, &own].concat()
+        Some((MEMBER.to_owned(), [&(index.len() as u64).to_le_bytes()[..], &index, &self.bytes, &own].concat()))
     }
-}
-
-fn take(file: &mut impl Read, size: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.take(size).read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

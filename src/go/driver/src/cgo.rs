@@ -12,15 +12,21 @@ use rayon::prelude::*;
 use tempfile::TempDir;
 
 use crate::archive::Member;
+use crate::on_disk::OnDisk;
+use crate::rewrites::Rewrites;
 use crate::{Builder, split_quoted};
 
 /// The variables that change what the C compiler makes.
 pub const SETTINGS: [&str; 8] =
     ["CC", "CXX", "CGO_CPPFLAGS", "CGO_CFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS", "PKG_CONFIG", "PKG_CONFIG_PATH"];
 
+/// The member of a library's archive that declares, for C, what the package exports.
+pub const HEADER: &str = "_cgo_install.h";
+
 pub struct Cgo<'a> {
     builder: &'a Builder<'a>,
     package: &'a Package,
+    rewrites: &'a Rewrites,
     flags: CgoFlags,
     scratch: TempDir,
 }
@@ -68,7 +74,8 @@ impl Builder<'_> {
 }
 
 impl<'a> Cgo<'a> {
-    pub fn new(builder: &'a Builder, package: &'a Package) -> Result<Option<Cgo<'a>>, Error> {
+    pub fn new(builder: &'a Builder, source: &'a OnDisk) -> Result<Option<Cgo<'a>>, Error> {
+        let (package, rewrites) = (&*source.package, &source.rewrites);
         if !package.files.uses_cgo() {
             return Ok(None);
         }
@@ -81,7 +88,7 @@ impl<'a> Cgo<'a> {
             linker: with("CGO_LDFLAGS", "-O2 -g", &own.linker)?,
             packages: Vec::new(),
         };
-        let mut cgo = Cgo { builder, package, flags, scratch: builder.cache.scratch()? };
+        let mut cgo = Cgo { builder, package, rewrites, flags, scratch: builder.scratch()? };
         if !own.packages.is_empty() {
             cgo.flags.preprocessor.extend(cgo.ask_pkg_config("--cflags", "CFLAGS")?);
             cgo.flags.linker.extend(cgo.ask_pkg_config("--libs", "LDFLAGS")?);
@@ -122,8 +129,9 @@ impl<'a> Cgo<'a> {
         for (path, switch) in [("runtime/cgo", "-import_runtime_cgo=false"), ("syscall", "-import_syscall=false")] {
             command.args((!package.imports.contains_key(&path.into())).then_some(switch));
         }
-        if self.builder.flags.trim_paths {
-            command.arg(format!("-trimpath={}=>{}", package.dir.display(), crate::builder::trimmed_dir(package)));
+        command.arg(format!("-trimpath={}", self.rewrites));
+        if self.builder.flags.mode.is_library() && package.is_program {
+            command.arg("-exportheader").arg(self.path(HEADER));
         }
         let linker: Vec<_> = flags.linker.iter().map(|flag| quote(flag.as_bytes())).collect();
         command.arg(format!("-ldflags={}", linker.join(" "))).args(["--", "-I"]).arg(self.scratch.path());
@@ -149,6 +157,9 @@ impl<'a> Cgo<'a> {
         if imports.is_none() {
             // Go's linker then leaves the whole link to the system's.
             members.push(("dynimportfail".to_owned(), Vec::new()));
+        }
+        if self.path(HEADER).exists() {
+            members.push(read(&HEADER.to_owned())?);
         }
         if self.prefers_external_link() {
             members.push(("preferlinkext".to_owned(), Vec::new()));
@@ -187,9 +198,9 @@ impl<'a> Cgo<'a> {
         // Neither the scratch folder's name nor chance may reach the object.
         command.arg(format!("-ffile-prefix-map={}=/tmp/go-build", self.scratch.path().display()));
         command.arg(format!("-frandom-seed={}/{object}", package.path)).arg("-gno-record-gcc-switches");
-        if self.builder.flags.trim_paths {
-            let trimmed = crate::builder::trimmed_dir(package);
-            command.arg(format!("-ffile-prefix-map={}=/_/{trimmed}", package.dir.display()));
+        // The last that fits applies.
+        for (old, new) in self.rewrites.0.iter().rev() {
+            command.arg(format!("-ffile-prefix-map={}={}", old.display(), Path::new("/_").join(new).display()));
         }
         command.arg("-I").arg(&package.dir).arg("-I").arg(self.scratch.path()).args(&self.flags.preprocessor);
         command.args(if for_cxx { &self.flags.cxx } else { &self.flags.c });

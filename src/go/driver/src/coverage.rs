@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::Builder;
+use crate::rewrites::Rewrites;
 
 /// What the cover tool leaves for the compiler.
 #[derive(Deserialize)]
@@ -73,6 +74,8 @@ pub fn exit_hook(is_test: bool) -> Source {
 impl Builder<'_> {
     /// Writes the file from which Go's tools learn what the package's statements are, and says if it has any.
     pub fn list_statements(&self, package: &Package, mode: &str, path: &Path) -> Result<bool, Error> {
+        let source = self.on_disk(package, Rewrites::default())?;
+        let package = &*source.package;
         let files: Vec<_> = package.files.go.iter().map(|file| &*file.source.path).collect();
         if !files.is_empty() {
             self.instrument(package, mode, &files, self.scratch()?.path(), Some(path))?;

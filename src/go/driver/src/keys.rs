@@ -69,8 +69,9 @@ fn executable() -> Result<std::path::PathBuf, Error> {
 
 fn with_switches(contents: Hash) -> Hash {
     let mut switches: Vec<_> = std::env::vars_os().collect();
-    switches
-        .retain(|(name, _)| name.to_str().is_some_and(|name| name.starts_with(SWITCH_PREFIX) && name != "INGOT_CACHE"));
+    switches.retain(|(name, _)| {
+        name.to_str().is_some_and(|name| name.starts_with(SWITCH_PREFIX) && !name.starts_with("INGOT_CACHE"))
+    });
     switches.sort();
     KeyHasher::new("compiler").hash(contents).value(switches).finish()
 }
@@ -104,7 +105,7 @@ impl Plan<'_> {
                 self.stage,
                 self.options(id),
                 self.builder.context.target.level,
-                self.builder.is_pie() && !files.assembly.is_empty(),
+                (!files.assembly.is_empty()).then(|| (self.builder.is_pie(), self.assembler_flags(id))),
             ))
             .value((package.symbol_path(), package.language, package.standard));
         let context = self.builder.context;
@@ -119,13 +120,13 @@ impl Plan<'_> {
         {
             hasher = hasher.value((&coverage.mode, package.is_covered, package.path));
         }
-        let go = files.go.iter().map(|file| &file.source);
-        for file in go.chain(&files.assembly).chain(&files.foreign).chain(&files.headers).chain(&files.objects) {
-            hasher = hasher.bytes(&*self.builder.source_name(package, file)).bytes(&file.bytes);
+        let rewrites = self.rewrites(id);
+        for file in files.sources() {
+            hasher = hasher.bytes(rewrites.apply(&file.path).as_os_str().as_encoded_bytes()).bytes(&file.bytes);
         }
         for name in package.embeds.values().flatten() {
             let path = package.dir.join(name);
-            hasher = hasher.bytes(name).hash(hash_file(&path).map_err(Error::io(&path))?);
+            hasher = hasher.bytes(name).hash(hash_file(context.disk.source(&path)).map_err(Error::io(&path))?);
         }
         Ok(hasher)
     }

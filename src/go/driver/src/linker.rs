@@ -1,6 +1,7 @@
 //! Links a program from the archives in the cache.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::BufReader;
 use std::path::Path;
 
 use blake3::Hash;
@@ -10,8 +11,8 @@ use ingot_syntax::literal::quote;
 use crate::cache::hash_file;
 use crate::cgo::is_cxx;
 use crate::keys::KeyHasher;
-use crate::output;
 use crate::package::Plan;
+use crate::{BuildMode, archive, cgo, output};
 
 impl Plan<'_> {
     /// The key under which the cache knows the hash of the package's executable or archive.
@@ -32,9 +33,13 @@ impl Plan<'_> {
         if self.builder.flags.trim_paths { Path::new("") } else { &self.builder.context.toolchain.root }
     }
 
-    fn linker_flags(&self, main: PackageId) -> Vec<String> {
+    pub fn linker_flags(&self, main: PackageId) -> Vec<String> {
         let package = &self.graph[main];
-        let mut flags = vec![format!("-buildmode={}", if self.builder.is_pie() { "pie" } else { "exe" })];
+        let mode = match self.builder.flags.mode {
+            BuildMode::Executable if self.builder.is_pie() => BuildMode::PositionIndependent,
+            mode => mode,
+        };
+        let mut flags = vec![format!("-buildmode={}", mode.name())];
         let foreign = self.graph.closure([main]).into_iter().flat_map(|id| &self.graph[id].files.foreign);
         flags.push(format!("-extld={}", self.builder.c_compiler({ foreign }.any(|file| is_cxx(&file.path)))));
         if self.builder.context.settings.race {
@@ -57,8 +62,9 @@ impl Plan<'_> {
     /// Puts the package's executable, or if it is no program its archive, at `path`.
     pub fn write_output(&self, id: PackageId, path: &Path) -> Result<(), Error> {
         let cache = &self.builder.cache;
-        let scratch = cache.scratch()?;
-        let made = scratch.path().join("output");
+        let scratch = self.builder.scratch()?;
+        // A shared library may record its own name.
+        let made = scratch.path().join(path.file_name().unwrap_or("output".as_ref()));
         let archive = cache.blob_path(self.archive(id).expect("a package is built before it is written"));
         if self.graph[id].is_program {
             self.link(id, &archive, &made)?;
@@ -66,7 +72,14 @@ impl Plan<'_> {
             fs::read(&archive).and_then(|bytes| fs::write(&made, bytes)).map_err(Error::io(&archive))?;
         }
         cache.put_record(self.output_key(id), hash_file(&made).map_err(Error::io(&made))?.as_bytes())?;
-        output::install(&made, path)
+        if path.starts_with(cache.root()) {
+            cache.count_added(made.metadata().map_or(0, |file| file.len()));
+        }
+        output::install(&made, path)?;
+        if self.builder.flags.mode.is_library() && path.is_file() {
+            install_header(&archive, &scratch.path().join(cgo::HEADER), &path.with_extension("h"))?;
+        }
+        Ok(())
     }
 
     fn link(&self, main: PackageId, main_archive: &Path, executable: &Path) -> Result<(), Error> {
@@ -81,7 +94,7 @@ impl Plan<'_> {
             }
         }
         config += &format!("modinfo {}\n", quote(&self.build_info(main)));
-        let config_path = executable.with_file_name("importcfg");
+        let config_path = executable.with_added_extension("importcfg");
         fs::write(&config_path, config).map_err(Error::io(&config_path))?;
 
         let mut command = self.builder.tool("link");
@@ -90,4 +103,14 @@ impl Plan<'_> {
         command.arg(format!("-buildid={}", build_id.finish())).args(self.linker_flags(main)).arg(main_archive);
         self.builder.run_tool(&mut command)
     }
+}
+
+/// A library that exports nothing has no header.
+fn install_header(archive: &Path, made: &Path, path: &Path) -> Result<(), Error> {
+    let extract = || {
+        let mut file = BufReader::new(File::open(archive)?);
+        let Some(size) = archive::seek(&mut file, cgo::HEADER)? else { return Ok(false) };
+        fs::write(made, archive::take(&mut file, size)?).map(|()| true)
+    };
+    if extract().map_err(Error::io(archive))? { output::install(made, path) } else { Ok(()) }
 }

@@ -12,13 +12,15 @@ use blake3::Hash;
 use cranelift_entity::SecondaryMap;
 use ingot_compile::{Options, Request};
 use ingot_export::Export;
-use ingot_load::{Error, Graph, Package, PackageId, Revision};
+use ingot_load::{Context, Error, Graph, Package, PackageId, Revision};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::assembler::Assembler;
+use crate::flags::options_to_describe;
 use crate::keys::{KeyHasher, Keys};
+use crate::rewrites::Rewrites;
 use crate::schedule::{self, Task, Turn};
 use crate::sources::Prepared;
 use crate::{Builder, Event, archive};
@@ -26,6 +28,8 @@ use crate::{Builder, Event, archive};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
     Check,
+    /// Check types, and write them as Go's tools read them.
+    Describe,
     Compile,
 }
 
@@ -52,7 +56,7 @@ pub struct Plan<'a> {
     pub graph: &'a Graph,
     pub stage: Stage,
     /// The packages on the command line, to which `-gcflags` applies.
-    pub named: &'a [PackageId],
+    pub named: Vec<PackageId>,
     pub keys: SecondaryMap<PackageId, Option<Keys>>,
     /// Link without symbols and debugging information, which is quicker.
     pub strip: bool,
@@ -64,13 +68,13 @@ pub struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub fn new(builder: &'a Builder, graph: &'a Graph, stage: Stage, named: &'a [PackageId]) -> Plan<'a> {
+    pub fn new(builder: &'a Builder, graph: &'a Graph, stage: Stage, named: &[PackageId]) -> Plan<'a> {
         let slots = graph.packages.keys().map(|_| Slot::default()).collect();
         Plan {
             builder,
             graph,
             stage,
-            named,
+            named: named.to_vec(),
             keys: SecondaryMap::new(),
             strip: false,
             fresh: false,
@@ -85,9 +89,24 @@ impl<'a> Plan<'a> {
         !(package.files.go.is_empty() || package.standard && package.path.as_str() == "unsafe")
     }
 
+    fn is_named(&self, id: PackageId) -> bool {
+        self.named.iter().any(|&named| self.graph[named].dir == self.graph[id].dir) && !self.graph[id].is_test_main
+    }
+
     pub fn options(&self, id: PackageId) -> Options {
-        let is_named = self.named.iter().any(|&named| self.graph[named].dir == self.graph[id].dir);
-        self.builder.flags.options(self.builder.context, &self.graph[id], is_named && !self.graph[id].is_test_main)
+        let context @ Context { toolchain, target, .. } = self.builder.context;
+        if self.stage == Stage::Describe {
+            return options_to_describe(toolchain.release, target.os, target.arch, &toolchain.version);
+        }
+        self.builder.flags.options(context, &self.graph[id], self.is_named(id))
+    }
+
+    pub fn assembler_flags(&self, id: PackageId) -> &'a [String] {
+        self.builder.flags.for_assembler(self.builder.context, &self.graph[id], self.is_named(id))
+    }
+
+    pub fn rewrites(&self, id: PackageId) -> Rewrites {
+        self.builder.flags.rewrites(self.builder.context, &self.graph[id], self.is_named(id))
     }
 
     fn slot(&self, id: PackageId) -> &Slot {
@@ -123,6 +142,10 @@ impl<'a> Plan<'a> {
         let is_cached = |id| self.builder.cache.record_of_hash(self.key(id)).is_some_and(|key| self.fetch(id, key));
         let stale: Vec<_> =
             self.builder.pool.install(|| order.par_iter().copied().filter(|&id| !is_cached(id)).collect());
+        if self.builder.flags.dry_run {
+            stale.iter().for_each(|&id| self.announce(id));
+            return Ok(());
+        }
         (self.builder.observer)(Event::Planned(stale.len()));
 
         // A cached package is a task too if a stale one needs its export data.
@@ -131,19 +154,28 @@ impl<'a> Plan<'a> {
         let tasks: Vec<_> = involved.iter().map(|&id| self.task(id, &involved)).collect();
         schedule::run(&tasks, self.builder.threads(), |turn| {
             let id = involved[turn.index];
-            if let Err(errors) = self.run_task(id, turn, imported.contains(&id)) {
+            if let Err(mut errors) = self.run_task(id, turn, imported.contains(&id)) {
+                Error::blame(&mut errors, self.graph[id].description());
                 _ = self.slot(id).errors.set(errors);
             }
         });
 
         (self.builder.observer)(Event::Done);
-        for record in
-            order.iter().filter_map(|&id| self.slot(id).record.get()).filter(|record| !record.report.is_empty())
-        {
-            (self.builder.observer)(Event::Report(&record.report));
+        for &id in &order {
+            if let Some(record) = self.slot(id).record.get().filter(|record| !record.report.is_empty()) {
+                (self.builder.observer)(Event::Report {
+                    package: Some(self.graph[id].description()),
+                    text: &record.report,
+                });
+            }
         }
         let errors: Vec<_> = involved.iter().filter_map(|&id| self.slot(id).errors.get()).flatten().cloned().collect();
         if errors.is_empty() { Ok(()) } else { Err(errors) }
+    }
+
+    fn announce(&self, id: PackageId) {
+        let verb = if self.stage == Stage::Compile { "compile" } else { "check" };
+        (self.builder.observer)(Event::Step(&format!("{verb} {}", self.graph[id].description())));
     }
 
     fn task(&self, id: PackageId, involved: &[PackageId]) -> Task {
@@ -157,7 +189,7 @@ impl<'a> Plan<'a> {
     fn fetch(&self, id: PackageId, entry_key: Hash) -> bool {
         let cache = &self.builder.cache;
         let is_forced = self.builder.flags.rebuild_all || self.fresh && self.named.contains(&id);
-        let Some(bytes) = cache.record(entry_key).filter(|_| !is_forced) else { return false };
+        let Some(bytes) = (!is_forced).then(|| cache.shared_record(entry_key)).flatten() else { return false };
         let Ok((record, export)) = postcard::take_from_bytes::<Record>(&bytes) else { return false };
         if record.archive.is_some_and(|hash| !cache.has_blob(hash.into())) {
             return false;
@@ -194,6 +226,7 @@ impl<'a> Plan<'a> {
                 publish_cached().map_err(Vec::from)
             } else {
                 (self.builder.observer)(Event::Started(package.path));
+                self.announce(id);
                 self.compile(id, &publish_new)
             };
             (self.builder.observer)(Event::Finished);
@@ -218,15 +251,13 @@ impl<'a> Plan<'a> {
     fn compile(&self, id: PackageId, publish: &(impl Fn(&Arc<Export>) + Sync)) -> Result<(), Vec<Error>> {
         let Builder { pool, cache, .. } = self.builder;
         let package = &self.graph[id];
-        let mut prepared = self.builder.prepare(self.graph, id, self.stage)?;
+        let on_disk = self.builder.on_disk(package, self.rewrites(id))?;
+        let mut prepared = self.builder.prepare(self.graph, id, &on_disk, self.stage)?;
         let foreign_members = std::mem::take(&mut prepared.members);
-        if self.stage == Stage::Check {
-            let request = self.request(id, prepared, String::new());
-            pool.install(|| ingot_compile::check(&request).map(|export| publish(&Arc::new(export))))
-                .map_err(Error::all)?;
-            return Ok(self.store(id, None, String::new())?);
+        if self.stage != Stage::Compile {
+            return self.check(id, &self.request(id, prepared, String::new()), publish);
         }
-        let assembler = Assembler::new(self.builder, package)?;
+        let assembler = Assembler::new(self.builder, &on_disk, self.assembler_flags(id))?;
         let symbol_abis = assembler.as_ref().map(Assembler::symbol_abis).transpose()?;
         let request = self.request(id, prepared, symbol_abis.unwrap_or_default());
         let object = pool.install(|| ingot_compile::compile(&request, publish)).map_err(Error::all)?;
@@ -240,9 +271,27 @@ impl<'a> Plan<'a> {
         Ok(self.store(id, Some(archive), object.report)?)
     }
 
+    fn check(
+        &self,
+        id: PackageId,
+        request: &Request,
+        publish: &(impl Fn(&Arc<Export>) + Sync),
+    ) -> Result<(), Vec<Error>> {
+        let is_for_tools = self.stage == Stage::Describe;
+        let check = if is_for_tools { ingot_compile::check_types } else { ingot_compile::check };
+        let definition = self.builder.pool.install(|| {
+            let export = Arc::new(check(request).map_err(Error::all)?);
+            publish(&export);
+            Ok::<_, Vec<_>>(is_for_tools.then(|| export.for_go_tools(&format!("{}\n", request.options.object_header))))
+        })?;
+        let archive = definition.map(|bytes| archive::write(&[(archive::DEFINITION.to_owned(), bytes)]));
+        Ok(self.store(id, archive.map(|bytes| self.builder.cache.put_blob(&bytes)).transpose()?, String::new())?)
+    }
+
     fn request(&self, id: PackageId, prepared: Prepared, symbol_abis: String) -> Request {
         let package @ Package { files, .. } = &self.graph[id];
-        let embedded = |names: &[String]| names.iter().map(|name| (name.clone(), package.dir.join(name))).collect();
+        let source = |name| self.builder.context.disk.source(&package.dir.join(name)).to_owned();
+        let embedded = |names: &[String]| names.iter().map(|name| (name.clone(), source(name.clone()))).collect();
         Request {
             path: package.symbol_path(),
             sources: prepared.sources,
@@ -262,6 +311,6 @@ impl<'a> Plan<'a> {
         let mut bytes = postcard::to_stdvec(&record).map_err(Error::new)?;
         bytes.extend(std::mem::take(&mut *self.slot(id).encoded_export.lock()));
         _ = self.slot(id).record.set(record);
-        self.builder.cache.put_record(self.entry_key(id), &bytes)
+        self.builder.cache.put_shared_record(self.entry_key(id), &bytes)
     }
 }

@@ -7,9 +7,10 @@ use ingot_compile::Source;
 use ingot_load::{Error, GoFile, Graph, PackageId};
 
 use crate::archive::Member;
-use crate::builder::trimmed_dir;
 use crate::cgo::Cgo;
+use crate::on_disk::OnDisk;
 use crate::package::Stage;
+use crate::rewrites::Rewrites;
 use crate::{Builder, coverage};
 
 #[derive(Default)]
@@ -21,13 +22,19 @@ pub struct Prepared {
 }
 
 impl Builder<'_> {
-    pub(crate) fn prepare(&self, graph: &Graph, id: PackageId, stage: Stage) -> Result<Prepared, Error> {
-        let package = &graph[id];
+    pub(crate) fn prepare(
+        &self,
+        graph: &Graph,
+        id: PackageId,
+        on_disk: &OnDisk,
+        stage: Stage,
+    ) -> Result<Prepared, Error> {
+        let OnDisk { package, rewrites, .. } = on_disk;
         let mut prepared = Prepared::default();
         let coverage = self.context.settings.coverage.as_ref().filter(|_| stage == Stage::Compile);
         let is_counted = |file: &GoFile| coverage.is_some() && package.is_covered && !file.is_test();
         let counted: Vec<_> = package.files.go.iter().filter(|it| is_counted(it)).map(|it| &*it.source.path).collect();
-        let scratch = (!counted.is_empty()).then(|| self.cache.scratch()).transpose()?;
+        let scratch = (!counted.is_empty()).then(|| self.scratch()).transpose()?;
         let mut instrumented = Vec::new().into_iter();
         if let Some((coverage, scratch)) = coverage.zip(scratch.as_ref()) {
             let (files, counters) = self.instrument(package, &coverage.mode, &counted, scratch.path(), None)?;
@@ -42,12 +49,12 @@ impl Builder<'_> {
             match if is_counted(file) { instrumented.next() } else { None } {
                 path if file.uses_cgo() => for_cgo.push(path.unwrap_or_else(|| source.path.clone())),
                 Some(path) => prepared.sources.push(generated(&path)?),
-                None => prepared
-                    .sources
-                    .push(Source { name: self.source_name(package, source), text: source.bytes.to_vec() }),
+                None => {
+                    prepared.sources.push(Source { name: rewrites.name(&source.path), text: source.bytes.to_vec() })
+                }
             }
         }
-        if let Some(cgo) = Cgo::new(self, package)? {
+        if let Some(cgo) = Cgo::new(self, on_disk)? {
             prepared.sources.extend(cgo.translate(&for_cgo)?);
             if stage == Stage::Compile {
                 let prebuilt = graph.closure([id]).into_iter().flat_map(|id| &graph[id].files.objects);
@@ -57,11 +64,7 @@ impl Builder<'_> {
                 prepared.sources.extend(imports);
             }
         }
-        if self.flags.trim_paths {
-            let trimmed =
-                |path: &Path| Some(Path::new(&trimmed_dir(package)).join(path.strip_prefix(&package.dir).ok()?));
-            prepared.sources.iter_mut().for_each(|source| trim_origin(source, trimmed));
-        }
+        prepared.sources.iter_mut().for_each(|source| trim_origin(source, rewrites));
         if coverage.is_some() && package.is_program {
             prepared.sources.push(coverage::exit_hook(package.is_test_main));
         }
@@ -75,16 +78,17 @@ fn generated(path: &Path) -> Result<Source, Error> {
     Ok(Source { name: (*name).into(), text: fs::read(path).map_err(Error::io(path))? })
 }
 
-/// Applies `-trimpath` to the `//line` directives with which a generated file opens. Such a file has no folder.
-pub fn trim_origin(source: &mut Source, trimmed: impl Fn(&Path) -> Option<PathBuf>) {
-    if source.name.contains(std::path::is_separator) {
+/// Rewrites the `//line` directives with which a generated file opens. Such a file has no folder.
+pub fn trim_origin(source: &mut Source, rewrites: &Rewrites) {
+    if rewrites.0.is_empty() || source.name.contains(std::path::is_separator) {
         return;
     }
     let lines = source.text.split_inclusive(|&byte| byte == b'\n');
     let opening = lines.take_while(|line| line.starts_with(b"//") || line.trim_ascii().is_empty());
     let (mut text, mut replaced) = (Vec::new(), 0);
     for line in opening {
-        let place = str::from_utf8(line).ok().and_then(|line| trimmed(Path::new(line.strip_prefix("//line ")?)));
+        let place =
+            str::from_utf8(line).ok().and_then(|line| Some(rewrites.apply(line.strip_prefix("//line ")?.as_ref())));
         text.extend(place.map_or(line.to_vec(), |place| format!("//line {}", place.display()).into()));
         replaced += line.len();
     }

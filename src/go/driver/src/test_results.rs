@@ -9,8 +9,8 @@ use blake3::Hash;
 use ingot_load::{Error, Package};
 use serde::{Deserialize, Serialize};
 
-use crate::Builder;
 use crate::keys::KeyHasher;
+use crate::{Builder, ProgramKey};
 
 /// A file that is younger might change again without its time showing it.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
@@ -30,8 +30,7 @@ pub struct TestRun<'a> {
 }
 
 impl<'a> TestRun<'a> {
-    /// `binary` is from [`Builder::build_to_run`], whose paths follow from what is built.
-    pub fn new(builder: &'a Builder, package: &'a Package, binary: &Path, arguments: &[String]) -> TestRun<'a> {
+    pub fn new(builder: &'a Builder, package: &'a Package, binary: ProgramKey, arguments: &[String]) -> TestRun<'a> {
         let key = KeyHasher::new("test").value((binary, arguments, &package.dir, builder.cache.test_epoch())).finish();
         TestRun { builder, package, key }
     }

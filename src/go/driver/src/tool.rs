@@ -1,10 +1,10 @@
 //! Runs the tools of the installed Go, and the system's.
 
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use ingot_load::{Error, search_absolute_folders};
 
-use crate::{Builder, Event};
+use crate::{BuildMode, Builder, Event};
 
 impl Builder<'_> {
     pub(crate) fn tool(&self, name: &str) -> Command {
@@ -20,7 +20,7 @@ impl Builder<'_> {
     pub(crate) fn run_tool(&self, command: &mut Command) -> Result<(), Error> {
         let text = self.execute(command)?.concat();
         if !text.is_empty() {
-            (self.observer)(Event::Report(&text));
+            (self.observer)(Event::Report { package: None, text: &text });
         }
         Ok(())
     }
@@ -32,16 +32,12 @@ impl Builder<'_> {
 
     /// Its standard output and its standard error.
     pub(crate) fn execute(&self, command: &mut Command) -> Result<[String; 2], Error> {
-        (self.observer)(Event::Command(command));
-        search_absolute_folders(command);
-        let program = std::path::PathBuf::from(command.get_program());
-        let output =
-            ingot_opt::timed("tools: assembler, linker, cgo", || command.output()).map_err(Error::io(&program))?;
+        let output = self.attempt(command)?;
         let texts = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         if !output.status.success() {
             return Err(Error::new(format_args!(
                 "{}: {}\n{}",
-                program.display(),
+                command.get_program().display(),
                 output.status,
                 texts.concat().trim_end()
             )));
@@ -49,8 +45,15 @@ impl Builder<'_> {
         Ok(texts)
     }
 
+    pub(crate) fn attempt(&self, command: &mut Command) -> Result<Output, Error> {
+        (self.observer)(Event::Command(command));
+        search_absolute_folders(command);
+        let output = ingot_opt::timed("tools: assembler, linker, cgo", || command.output());
+        output.map_err(Error::io(command.get_program().as_ref()))
+    }
+
     /// macOS runs only position-independent code, and Windows programs are relocatable by default.
     pub(crate) fn is_pie(&self) -> bool {
-        self.flags.position_independent || self.context.target.os != "linux"
+        self.flags.mode != BuildMode::Executable || self.context.target.os != "linux"
     }
 }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use ingot_compile::{Request, Source};
+use ingot_base::{DataLayout, Session};
+use ingot_compile::{Options, Request, Source};
 use ingot_load::{Env, Error, Target};
 use ingot_release::{GoVersion, Release};
 use rustc_hash::FxHashMap;
@@ -12,6 +13,8 @@ use serde::Deserialize;
 
 use crate::bundle::Bundle;
 use crate::coverage::{Counters, exit_hook};
+use crate::flags::options_to_describe;
+use crate::rewrites::Rewrites;
 use crate::sources::trim_origin;
 use crate::{CompilerFlags, archive, keys};
 
@@ -32,7 +35,16 @@ const WITH_VALUE: [&str; 14] = [
     "trimpath",
 ];
 /// These are about matters that ingot decides alike in either case.
-const WITHOUT_EFFECT: [&str; 5] = ["dwarf", "nolocalimports", "pack", "pgoprofile", "shared"];
+const WITHOUT_EFFECT: [&str; 4] = ["dwarf", "nolocalimports", "pack", "pgoprofile"];
+const NARROW_PROCESSORS: [&str; 4] = ["386", "arm", "mips", "mipsle"];
+
+/// How far packages are taken.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Depth {
+    /// As far as vet and `list -export` need, for any target. The archives have no code.
+    Types,
+    Code,
+}
 
 #[derive(Default)]
 struct Arguments<'a> {
@@ -51,30 +63,26 @@ struct Embeds {
 
 /// The answer to `-V=full`, by which the go command keys its cache.
 /// That key leaves out an experiment that repeats a default, which may matter to ingot.
-pub fn compiler_version(env: &Env) -> Result<String, Error> {
+pub fn compiler_version(env: &Env, depth: Depth) -> Result<String, Error> {
     let experiments = env.get("GOEXPERIMENT").map(|text| format!(" X:{text}")).unwrap_or_default();
-    Ok(format!("compile version ingot-{} {}{experiments}", env!("CARGO_PKG_VERSION"), keys::uncached_identity()?))
+    Ok(format!(
+        "compile version ingot-{} {} {depth:?}{experiments}",
+        env!("CARGO_PKG_VERSION"),
+        keys::uncached_identity()?
+    ))
 }
 
 /// Compiles one package, and returns what `-S` and `-m` have to say.
-pub fn compile_for_go(env: &Env, words: &[String]) -> Result<String, Vec<Error>> {
+pub fn compile_for_go(env: &Env, words: &[String], depth: Depth) -> Result<String, Vec<Error>> {
     let arguments = Arguments::parse(words)?;
-    let pool = crate::builder::thread_pool(arguments.get("c").and_then(|count| count.parse().ok()).unwrap_or(1))?;
-    pool.install(|| {
-        let mut bundle = Bundle::default();
-        let request = arguments.request(env, &mut bundle)?;
-        let object = ingot_compile::compile(&request, &|_| {}).map_err(Error::all)?;
-        if let Some(path) = arguments.get("asmhdr") {
-            fs::write(path, object.asm_header.unwrap_or_default()).map_err(Error::io(Path::new(path)))?;
-        }
-        let build_id = arguments.get("buildid").unwrap_or_default();
-        let text = format!("{}\nbuild id \"{build_id}\"\n\n", request.options.object_header);
-        let members =
-            [("__.PKGDEF".into(), bundle.into_member(&text, &object.export)), ("_go_.o".into(), object.bytes)];
-        let output = Path::new(arguments.require("o")?);
-        fs::write(output, archive::write(&members)).map_err(Error::io(output))?;
-        Ok(object.report)
-    })
+    let threads = arguments.get("c").and_then(|count| count.parse().ok()).unwrap_or(1);
+    let compile = || crate::builder::thread_pool(threads)?.install(|| arguments.compile(env, depth));
+    if env.get("GOARCH").is_none_or(|arch| !NARROW_PROCESSORS.contains(&arch)) {
+        return compile();
+    }
+    // A position holds a name of the session.
+    let as_text = |errors: Vec<Error>| Vec::from_iter(errors.iter().map(Error::new));
+    Session::with_layout(DataLayout::BITS_32).enter(|| compile().map_err(as_text))
 }
 
 fn read_text(path: &str) -> Result<String, Error> {
@@ -90,7 +98,7 @@ impl<'a> Arguments<'a> {
             if WITH_VALUE.contains(&name) {
                 let value = value.or_else(|| words.split_off_first().map(String::as_str));
                 arguments.values.insert(name, value.ok_or_else(|| Error::new(format_args!("{word} needs a value")))?);
-            } else if matches!(name, "std" | "complete" | "race") {
+            } else if matches!(name, "std" | "complete" | "race" | "shared") {
                 arguments.values.insert(name, "");
             } else if !WITHOUT_EFFECT.contains(&name) {
                 arguments.switches.push(word);
@@ -107,20 +115,55 @@ impl<'a> Arguments<'a> {
         self.get(name).ok_or_else(|| Error::new(format_args!("the compiler needs the flag -{name}")))
     }
 
-    fn request(&self, env: &Env, bundle: &mut Bundle) -> Result<Request, Vec<Error>> {
+    fn compile(&self, env: &Env, depth: Depth) -> Result<String, Vec<Error>> {
+        let mut bundle = Bundle::default();
+        let request = self.request(self.options(env, depth)?, &mut bundle)?;
+        let (export, code, asm_header, report) = if depth == Depth::Types {
+            (ingot_compile::check_types(&request).map_err(Error::all)?.into(), None, None, String::new())
+        } else {
+            let object = ingot_compile::compile(&request, &|_| {}).map_err(Error::all)?;
+            (object.export, Some(("_go_.o".to_owned(), object.bytes)), object.asm_header, object.report)
+        };
+        if let Some(path) = self.get("asmhdr") {
+            fs::write(path, asm_header.unwrap_or_default()).map_err(Error::io(Path::new(path)))?;
+        }
+        let build_id = self.get("buildid").unwrap_or_default();
+        let header = format!("{}\nbuild id \"{build_id}\"\n\n", request.options.object_header);
+        let definition = (archive::DEFINITION.to_owned(), export.for_go_tools(&header));
+        let members = Vec::from_iter([definition].into_iter().chain(code).chain(bundle.into_member(&export)));
+        let output = Path::new(self.require("o")?);
+        fs::write(output, archive::write(&members)).map_err(Error::io(output))?;
+        Ok(report)
+    }
+
+    fn options(&self, env: &Env, depth: Depth) -> Result<Options, Error> {
         let version = self.require("goversion")?;
         let release = Release::of(version).map_err(Error::new)?;
+        if depth == Depth::Types {
+            let (os, arch) = Target::host();
+            return Ok(options_to_describe(
+                release,
+                env.get("GOOS").unwrap_or(os),
+                env.get("GOARCH").unwrap_or(arch),
+                version,
+            ));
+        }
         let switches: CompilerFlags = self.switches.join(" ").parse().map_err(Error::new)?;
         let target = Target::from_env(env)?;
         let experiments = target.experiments(release, env)?;
         let options = switches.options(release, &experiments, &target, version, self.get("race").is_some());
+        // The go command may hand any archive to vet.
+        Ok(Options { describe: true, shared: self.get("shared").is_some(), ..options })
+    }
+
+    fn request(&self, options: Options, bundle: &mut Bundle) -> Result<Request, Vec<Error>> {
         let symabis = self.get("symabis").map(read_text).transpose()?;
         let counters = self.get("coveragecfg").map(|path| Counters::read(Path::new(path))).transpose()?;
         Ok(Request {
             path: self.require("p")?.into(),
             sources: self.sources(counters.as_ref())?,
             imports: self.imports(bundle)?,
-            language: self.get("lang").and_then(GoVersion::parse).unwrap_or(release.version),
+            language: self.get("lang").and_then(GoVersion::parse).unwrap_or(options.release.version),
             standard: self.get("std").is_some(),
             symabis: symabis.or(self.get("complete").is_none().then(String::new)),
             embeds: self.embeds()?,
@@ -144,15 +187,9 @@ impl<'a> Arguments<'a> {
     /// `-trimpath` holds rewrites such as `$WORK/b001=>;$HOME/m=>example.com/m`.
     fn source(&self, file: &Path) -> Result<Source, Error> {
         let path: PathBuf = std::path::absolute(file).map_err(Error::io(file))?;
-        let trimmed = |path: &Path| {
-            self.get("trimpath").unwrap_or_default().split(';').find_map(|rewrite| {
-                let (old, new) = rewrite.rsplit_once("=>").unwrap_or((rewrite, ""));
-                Some(Path::new(new).join(path.strip_prefix(old).ok().filter(|_| !old.is_empty())?))
-            })
-        };
-        let name = (*trimmed(&path).as_ref().unwrap_or(&path).to_string_lossy()).into();
-        let mut source = Source { name, text: fs::read(&path).map_err(Error::io(&path))? };
-        trim_origin(&mut source, trimmed);
+        let rewrites = Rewrites::parse(self.get("trimpath").unwrap_or_default());
+        let mut source = Source { name: rewrites.name(&path), text: fs::read(&path).map_err(Error::io(&path))? };
+        trim_origin(&mut source, &rewrites);
         Ok(source)
     }
 

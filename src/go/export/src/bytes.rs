@@ -7,8 +7,8 @@ use std::sync::Arc;
 use ingot_base::{Name, pool};
 use ingot_ssa::Sym;
 use ingot_types::{Package, StoredObjects};
-use rustc_hash::FxHashSet;
 
+use crate::model::imported;
 use crate::{Export, FuncFacts};
 
 impl Export {
@@ -21,7 +21,7 @@ impl Export {
 
         let header = postcard::to_stdvec(&(self.path, self.package.name())).expect("a vector takes any value");
         let packages = visible_packages(self.package, &self.imports).into_iter().map(Package::identity);
-        pool::write::<Package>(header, packages, &(self.package.objects_to_store(), funcs, shared_data))
+        pool::write::<Package>(header, packages, &(self.package.objects_to_store(), funcs, shared_data, &self.written))
     }
 
     /// Reads what [`Export::encode`] wrote of a package with these imports. Most of it is read only when it is used,
@@ -29,23 +29,16 @@ impl Export {
     pub fn decode(bytes: Vec<u8>, imports: Vec<Arc<Export>>) -> Result<Export, postcard::Error> {
         let ((path, name), rest) = postcard::take_from_bytes::<(Name, Name)>(&bytes)?;
         let (package, start) = (Package::new(path, name), bytes.len() - rest.len());
-        let (objects, funcs, shared_data): (StoredObjects, Vec<(Sym, FuncFacts)>, _) =
+        let (objects, funcs, shared_data, written): (StoredObjects, Vec<(Sym, FuncFacts)>, _, _) =
             pool::read(bytes, start, visible_packages(package, &imports).into_iter())?;
         package.complete_from_store(objects);
-        Ok(Export { path, package, imports, funcs: funcs.into_iter().collect(), shared_data })
+        Ok(Export { path, package, imports, funcs: funcs.into_iter().collect(), shared_data, written })
     }
 }
 
 /// The package, the universe, and all that it imports directly or not, by path.
 fn visible_packages(package: Package, imports: &[Arc<Export>]) -> Vec<Package> {
-    let mut seen = FxHashSet::default();
-    let mut pending: Vec<_> = imports.iter().collect();
-    while let Some(export) = pending.pop() {
-        if seen.insert(export.package) {
-            pending.extend(&export.imports);
-        }
-    }
-    let mut packages: Vec<_> = seen.into_iter().collect();
+    let mut packages: Vec<_> = imported(imports).into_keys().collect();
     packages.sort_by_cached_key(|package| package.path().as_str());
     packages.splice(..0, [package, Package::universe()]);
     packages

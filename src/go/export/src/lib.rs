@@ -4,5 +4,6 @@
 
 mod bytes;
 mod model;
+mod unified;
 
 pub use model::{Export, FuncFacts};

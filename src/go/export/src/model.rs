@@ -1,5 +1,6 @@
 //! Export data as it is held in memory.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ingot_base::Name;
@@ -8,6 +9,7 @@ use ingot_opt::InlineBody;
 use ingot_runtime::escape::Summary;
 use ingot_ssa::Sym;
 use ingot_types::Package;
+use ingot_types::written::Declaration;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +24,8 @@ pub struct Export {
     pub funcs: FxHashMap<Sym, FuncFacts>,
     /// The duplicable data that its object defines, which importers therefore need not.
     pub shared_data: FxHashSet<Sym>,
+    /// For Go's own tools, if the package was compiled for them.
+    pub written: BTreeMap<Name, Lazy<Declaration>>,
 }
 
 /// What callers may rely on.
@@ -40,4 +44,16 @@ impl FuncFacts {
     pub fn body(&self) -> Option<&Arc<InlineBody>> {
         self.body.as_ref().map(Lazy::get)
     }
+}
+
+/// These imports, and theirs in turn.
+pub(crate) fn imported(imports: &[Arc<Export>]) -> FxHashMap<Package, &Export> {
+    let mut found = FxHashMap::default();
+    let mut pending: Vec<_> = imports.iter().collect();
+    while let Some(export) = pending.pop() {
+        if found.insert(export.package, &**export).is_none() {
+            pending.extend(&export.imports);
+        }
+    }
+    found
 }

@@ -1,17 +1,26 @@
 //! Everything that decides which files make up a package.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ingot_release::Experiments;
 
 use crate::error::{Error, Result};
-use crate::modules::{MainModules, Modules};
+use crate::modules::{GoList, MainModules, Modules};
 use crate::target::Tags;
-use crate::{Coverage, Env, Fips, ModFlag, Needs, Target, Toolchain};
+use crate::{Coverage, Disk, Env, Fips, Memory, ModFlag, Needs, Target, Toolchain};
 
 /// The flags that affect loading.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
+    /// What the command line names, so that the go command can be asked about all of it at once.
+    pub patterns: Vec<String>,
+    pub with_tests: bool,
+    /// Where its answers are kept.
+    pub memory: Option<Arc<dyn Memory>>,
+    /// `-modcacherw`
+    pub writable_modules: bool,
+    pub overlay: Option<PathBuf>,
     pub tags: Vec<String>,
     pub mod_flag: Option<ModFlag>,
     /// What to read instead of the main module's go.mod.
@@ -33,6 +42,7 @@ pub struct Context {
     pub target: Target,
     pub experiments: Experiments,
     pub fips: Option<Fips>,
+    pub disk: Disk,
     pub(crate) tags: Tags,
     pub(crate) layout: Layout,
 }
@@ -48,27 +58,26 @@ pub(crate) enum Layout {
 impl Context {
     pub fn new(env: Env, cwd: PathBuf, mut settings: Settings) -> Result<Context> {
         let target = Target::from_env(&env)?;
-        if settings.race && !(target.cgo && target.processor.race_systems.contains(&target.os)) {
-            return Err(Error::new("-race needs linux/amd64 and cgo (CGO_ENABLED=1)"));
+        if settings.race {
+            target.check_race_detector()?;
         }
-        let mod_file = settings.mod_file.as_ref().map(|path| cwd.join(path));
-        let find = || MainModules::find(&env, &cwd, mod_file.as_deref());
-        let main = match env.get("GO111MODULE").unwrap_or("on") {
-            _ if let Some(dir) = &settings.module => Some(MainModules::of_module(dir, None)?),
-            "on" => Some(find()?),
-            "auto" => Some(find()?).filter(|main| !main.is_empty()),
-            "off" => None,
-            other => return Err(Error::new(format_args!("unknown environment setting GO111MODULE={other}"))),
-        };
+        let disk = settings.overlay.as_ref().map_or(Ok(Disk::default()), |file| Disk::with_overlay(file, &cwd))?;
+        if let Some(cache) = env.module_cache().filter(|cache| disk.changes_tree(cache)) {
+            return Err(Error::new(format_args!(
+                "an overlay may not replace files in GOMODCACHE ({})",
+                cache.display()
+            )));
+        }
+        let main = main_modules(&env, &cwd, &settings, &disk)?;
         let needs = Needs {
             cgo: target.cgo,
             cover: settings.coverage.is_some(),
-            race: settings.race,
+            race: settings.race.then_some(target),
             lines: main.as_ref().map(MainModules::version_lines),
         };
         let toolchain = Toolchain::find(&env, &needs)?;
         let layout = match main {
-            Some(main) => Layout::Modules(Box::new(Modules::new(main, &env, settings.mod_flag)?)),
+            Some(main) => Layout::Modules(Box::new(Modules::new(main, &env, &cwd, &toolchain, &settings)?)),
             None => Layout::Gopath(env.gopath().iter().map(|entry| entry.join("src")).collect()),
         };
         let experiments = target.experiments(toolchain.release, &env)?;
@@ -78,7 +87,7 @@ impl Context {
         }
         settings.tags.extend(fips.as_ref().and_then(Fips::tag));
         let tags = Tags::new(toolchain.release, &experiments, &target, &settings);
-        Ok(Context { env, cwd, settings, toolchain, target, experiments, fips, tags, layout })
+        Ok(Context { env, cwd, settings, toolchain, target, experiments, fips, disk, tags, layout })
     }
 
     /// For building the same Go's own commands, to be run on this machine.
@@ -88,16 +97,23 @@ impl Context {
         let (cwd, toolchain) = (self.cwd.clone(), self.toolchain.clone());
         let experiments = target.experiments(toolchain.release, &Env::default())?;
         let tags = Tags::new(toolchain.release, &experiments, &target, &settings);
-        Ok(Context { env, cwd, settings, toolchain, target, experiments, fips: None, tags, layout })
+        Ok(Context {
+            env,
+            cwd,
+            settings,
+            toolchain,
+            target,
+            experiments,
+            fips: None,
+            disk: Disk::default(),
+            tags,
+            layout,
+        })
     }
 
-    /// The `go.mod` of the module around the current folder.
-    pub fn go_mod(&self) -> Option<PathBuf> {
-        Some(self.modules()?.main_module_of(&self.cwd)?.dir.as_ref()?.join("go.mod"))
-    }
-
-    pub fn go_work(&self) -> Option<&Path> {
-        self.modules()?.main.work_file()
+    /// The import paths of go.mod's `tool` lines.
+    pub fn tools(&self) -> impl Iterator<Item = &String> {
+        self.modules().into_iter().flat_map(|modules| modules.main.tools())
     }
 
     pub(crate) fn modules(&self) -> Option<&Modules> {
@@ -106,4 +122,23 @@ impl Context {
             Layout::Gopath(_) => None,
         }
     }
+}
+
+/// `None` in GOPATH mode.
+fn main_modules(env: &Env, cwd: &Path, settings: &Settings, disk: &Disk) -> Result<Option<MainModules>> {
+    let mod_file = settings.mod_file.as_ref().map(|path| cwd.join(path));
+    let find = || {
+        // The go command may rewrite go.mod, even its `go` line, so it has its turn before that is read.
+        if settings.mod_flag == Some(ModFlag::Mod) && disk.find_above(cwd, "go.mod").is_some() {
+            GoList::new(&Toolchain::local_root(env)?, cwd, settings).ask(&settings.patterns, settings.with_tests)?;
+        }
+        MainModules::find(env, cwd, mod_file.as_deref(), disk)
+    };
+    Ok(match env.get("GO111MODULE").unwrap_or("on") {
+        _ if let Some(dir) = &settings.module => Some(MainModules::of_module(dir, None, disk)?),
+        "on" => Some(find()?),
+        "auto" => Some(find()?).filter(|main| !main.is_empty()),
+        "off" => None,
+        other => return Err(Error::new(format_args!("unknown environment setting GO111MODULE={other}"))),
+    })
 }

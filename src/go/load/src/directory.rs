@@ -1,6 +1,5 @@
 //! Sorts the files of a folder by kind, and keeps those that the build constraints admit.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,9 +8,10 @@ use ingot_release::Release;
 use ingot_syntax::{Constraint, Header};
 use rustc_hash::FxHashSet;
 
+use crate::Context;
+use crate::disk::{Disk, Entry};
 use crate::error::{Error, Result, path_name};
 use crate::names::{Collisions, is_plain_argument};
-use crate::target::Tags;
 
 /// A file and its contents. It is read once, so that what is compiled is what was hashed.
 #[derive(Clone, Debug)]
@@ -21,8 +21,8 @@ pub struct SourceFile {
 }
 
 impl SourceFile {
-    pub fn read(path: PathBuf) -> Result<SourceFile> {
-        let bytes = fs::read(&path).map_err(Error::io(&path))?.into();
+    pub fn read(path: PathBuf, disk: &Disk) -> Result<SourceFile> {
+        let bytes = disk.read(&path).map_err(Error::io(&path))?.into();
         Ok(SourceFile { path, bytes })
     }
 
@@ -93,6 +93,8 @@ pub struct Files {
     pub foreign: Vec<SourceFile>,
     pub headers: Vec<SourceFile>,
     pub objects: Vec<SourceFile>,
+    /// The Go files that build constraints leave out, whose constraints vet checks all the same.
+    pub ignored: Vec<PathBuf>,
     /// Unread, since most builds do not need them.
     tests: Vec<PathBuf>,
     /// Named on the command line, which overrides build constraints.
@@ -102,29 +104,27 @@ pub struct Files {
 }
 
 impl Files {
-    pub(crate) fn in_folder(dir: &Path, tags: &Tags) -> Result<Files, Vec<Error>> {
-        let mut names = Vec::new();
-        for entry in fs::read_dir(dir).map_err(Error::io(dir))? {
-            let entry = entry.map_err(Error::io(dir))?;
-            let is_file =
-                entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_symlink() && !entry.path().is_dir());
-            names.extend(entry.file_name().into_string().ok().filter(|name| is_file && !is_hidden(name)));
+    pub(crate) fn in_folder(dir: &Path, context: &Context) -> Result<Files, Vec<Error>> {
+        let (Context { tags, disk, .. }, mut names) = (context, Vec::new());
+        for (name, entry) in disk.entries(dir).map_err(Error::io(dir))? {
+            let is_file = entry == Entry::File || entry == Entry::Link && !disk.is_dir(&dir.join(&name));
+            names.extend(name.into_string().ok().filter(|name| is_file && !is_hidden(name)));
         }
-        names.sort();
         check_names(dir, &names)?;
         let (mut files, mut errors) = (Files::default(), Vec::new());
         for name in names {
             if tags.admit_file_name(&name) {
-                errors.extend(files.add(dir.join(name), tags).err().unwrap_or_default());
+                errors.extend(files.add(dir.join(name), context).err().unwrap_or_default());
             } else if name.ends_with(".go") {
                 files.exclusion.get_or_insert(BY_CONSTRAINTS);
+                files.ignored.push(dir.join(name));
             }
         }
         if errors.is_empty() { Ok(files) } else { Err(errors) }
     }
 
     /// They keep their order, which is that of their initialisation.
-    pub(crate) fn named(mut paths: Vec<PathBuf>, tags: &Tags) -> Result<Files, Vec<Error>> {
+    pub(crate) fn named(mut paths: Vec<PathBuf>, context: &Context) -> Result<Files, Vec<Error>> {
         let mut seen = FxHashSet::default();
         paths.retain(|path| {
             seen.insert(path.clone()) && !path.file_name().is_some_and(|it| is_hidden(&it.to_string_lossy()))
@@ -134,8 +134,18 @@ impl Files {
             check_names(path.parent().unwrap_or(path), &[name])?;
         }
         let mut files = Files { named: true, ..Files::default() };
-        let errors: Vec<_> = paths.into_iter().filter_map(|path| files.add(path, tags).err()).flatten().collect();
+        let errors: Vec<_> = paths.into_iter().filter_map(|path| files.add(path, context).err()).flatten().collect();
         if errors.is_empty() { Ok(files) } else { Err(errors) }
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &SourceFile> {
+        let others = [&self.assembly, &self.foreign, &self.headers, &self.objects];
+        self.go.iter().map(|file| &file.source).chain(others.into_iter().flatten())
+    }
+
+    pub fn sources_mut(&mut self) -> impl Iterator<Item = &mut SourceFile> {
+        let others = [&mut self.assembly, &mut self.foreign, &mut self.headers, &mut self.objects];
+        self.go.iter_mut().map(|file| &mut file.source).chain(others.into_iter().flatten())
     }
 
     pub fn uses_cgo(&self) -> bool {
@@ -166,35 +176,38 @@ impl Files {
         Files { go, ..Files::default() }
     }
 
-    fn add(&mut self, path: PathBuf, tags: &Tags) -> Result<(), Vec<Error>> {
+    fn add(&mut self, path: PathBuf, context: &Context) -> Result<(), Vec<Error>> {
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("go") if is_test(&path) => self.tests.push(path),
-            Some("go") => match self.read_if_admitted(path, tags)?.map(GoFile::new).transpose()? {
-                Some(file) if file.uses_cgo() && !tags.has("cgo") => self.exclusion = Some(BY_CGO),
+            Some("go") => match self.read_if_admitted(path.clone(), context)?.map(GoFile::new).transpose()? {
+                Some(file) if file.uses_cgo() && !context.tags.has("cgo") => self.exclusion = Some(BY_CGO),
                 Some(file) if file.header.package.name.as_str() == "documentation" => {}
                 Some(file) => self.go.push(file),
-                None => _ = self.exclusion.get_or_insert(BY_CONSTRAINTS),
+                None => {
+                    self.exclusion.get_or_insert(BY_CONSTRAINTS);
+                    self.ignored.push(path);
+                }
             },
-            Some("s") => self.assembly.extend(read_if_admitted(path, tags)?),
-            Some("c" | "cc" | "cpp" | "cxx" | "m" | "S" | "sx") if tags.has("cgo") => {
-                self.foreign.extend(read_if_admitted(path, tags)?);
+            Some("s") => self.assembly.extend(read_if_admitted(path, context)?),
+            Some("c" | "cc" | "cpp" | "cxx" | "m" | "S" | "sx") if context.tags.has("cgo") => {
+                self.foreign.extend(read_if_admitted(path, context)?);
             }
-            Some("h" | "hh" | "hpp" | "hxx") => self.headers.push(SourceFile::read(path)?),
-            Some("syso") => self.objects.push(SourceFile::read(path)?),
+            Some("h" | "hh" | "hpp" | "hxx") => self.headers.push(SourceFile::read(path, &context.disk)?),
+            Some("syso") => self.objects.push(SourceFile::read(path, &context.disk)?),
             _ => {}
         }
         Ok(())
     }
 
-    fn read_if_admitted(&self, path: PathBuf, tags: &Tags) -> Result<Option<SourceFile>> {
-        if self.named { SourceFile::read(path).map(Some) } else { read_if_admitted(path, tags) }
+    fn read_if_admitted(&self, path: PathBuf, context: &Context) -> Result<Option<SourceFile>> {
+        if self.named { SourceFile::read(path, &context.disk).map(Some) } else { read_if_admitted(path, context) }
     }
 
     /// Reads the test files. `package` is the name in the other files, if there are any.
-    pub(crate) fn read_tests(&self, package: Option<Name>, tags: &Tags) -> Result<TestFiles, Vec<Error>> {
+    pub(crate) fn read_tests(&self, package: Option<Name>, context: &Context) -> Result<TestFiles, Vec<Error>> {
         let mut tests = TestFiles::default();
         for path in &self.tests {
-            let Some(source) = self.read_if_admitted(path.clone(), tags)? else { continue };
+            let Some(source) = self.read_if_admitted(path.clone(), context)? else { continue };
             let file = GoFile::new(source)?;
             let name = file.header.package.name;
             if file.uses_cgo() {
@@ -225,9 +238,9 @@ fn check_names(dir: &Path, names: &[String]) -> Result<()> {
 const BY_CONSTRAINTS: &str = "build constraints exclude all Go files";
 const BY_CGO: &str = "build constraints exclude all Go files, since cgo is off,";
 
-fn read_if_admitted(path: PathBuf, tags: &Tags) -> Result<Option<SourceFile>> {
-    let file = SourceFile::read(path)?;
-    let admitted = constraints(&file)?.iter().all(|constraint| constraint.holds(&|tag| tags.has(tag)));
+fn read_if_admitted(path: PathBuf, context: &Context) -> Result<Option<SourceFile>> {
+    let file = SourceFile::read(path, &context.disk)?;
+    let admitted = constraints(&file)?.iter().all(|constraint| constraint.holds(&|tag| context.tags.has(tag)));
     Ok(admitted.then_some(file))
 }
 

@@ -1,9 +1,9 @@
 //! Finds the files that `//go:embed` patterns name.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
 
+use crate::disk::{Disk, Entry};
 use crate::error::{Error, Result};
 use crate::names::is_packaged;
 use crate::{Context, GoFile};
@@ -18,7 +18,7 @@ impl Context {
         let mut embeds = Embeds::new();
         for embed in files.iter().flat_map(|file| &file.header.embeds) {
             for pattern in &embed.patterns {
-                let files = files_of(dir, pattern, follows_links)
+                let files = files_of(&self.disk, dir, pattern, follows_links)
                     .map_err(|fault| Error::at(embed.pos, format_args!("pattern {pattern}: {fault}")))?;
                 embeds.insert(pattern.clone(), files);
             }
@@ -27,27 +27,27 @@ impl Context {
     }
 }
 
-fn files_of(dir: &Path, pattern: &str, follows_links: bool) -> Result<Vec<String>, String> {
+fn files_of(disk: &Disk, dir: &Path, pattern: &str, follows_links: bool) -> Result<Vec<String>, String> {
     let (glob, with_hidden) = pattern.strip_prefix("all:").map_or((pattern, false), |glob| (glob, true));
     let mut matches = vec![String::new()];
     for element in glob.split('/') {
         let element = Glob::parse(element).ok_or("invalid pattern syntax")?;
         let mut deeper = Vec::new();
-        for parent in matches.iter().filter(|parent| dir.join(parent).is_dir()) {
-            let names = names_in(&dir.join(parent))?.into_iter().filter(|name| element.matches(name));
+        for parent in matches.iter().filter(|parent| disk.is_dir(&dir.join(parent))) {
+            let names = names_in(disk, &dir.join(parent))?.into_iter().filter(|name| element.matches(name));
             deeper.extend(names.map(|name| child_path(parent, &name)));
         }
         matches = deeper;
     }
     let mut files = Vec::new();
     for path in matches {
-        check_match(dir, &path, follows_links)?;
-        if dir.join(&path).is_file() {
+        check_match(disk, dir, &path, follows_links)?;
+        if disk.is_file(&dir.join(&path)) {
             files.push(path);
             continue;
         }
         let before = files.len();
-        collect(dir, &path, with_hidden, &mut files)?;
+        collect(disk, dir, &path, with_hidden, &mut files)?;
         if files.len() == before {
             return Err(format!("cannot embed directory {path}: contains no embeddable files"));
         }
@@ -57,14 +57,14 @@ fn files_of(dir: &Path, pattern: &str, follows_links: bool) -> Result<Vec<String
 }
 
 /// Refuses what would not be there when the module is downloaded.
-fn check_match(dir: &Path, path: &str, follows_links: bool) -> Result<(), String> {
+fn check_match(disk: &Disk, dir: &Path, path: &str, follows_links: bool) -> Result<(), String> {
     for (depth, step) in Path::new(path).ancestors().take_while(|step| !step.as_os_str().is_empty()).enumerate() {
-        let kind = fs::symlink_metadata(dir.join(step)).map_err(|error| format!("{path}: {error}"))?;
-        let is_file = if follows_links { dir.join(step).is_file() } else { kind.is_file() };
-        if !(kind.is_dir() || depth == 0 && is_file) {
+        let kind = disk.entry(&dir.join(step)).map_err(|error| format!("{path}: {error}"))?;
+        let is_file = if follows_links { disk.is_file(&dir.join(step)) } else { kind == Entry::File };
+        if !(kind == Entry::Folder || depth == 0 && is_file) {
             return Err(format!("cannot embed irregular file {}", step.display()));
         }
-        if dir.join(step).join("go.mod").exists() {
+        if disk.is_file(&dir.join(step).join("go.mod")) {
             return Err(format!("cannot embed {path}: in different module"));
         }
     }
@@ -75,20 +75,20 @@ fn check_match(dir: &Path, path: &str, follows_links: bool) -> Result<(), String
 }
 
 /// Adds the files below a folder. One that cannot be packaged is an error unless it is hidden; such a folder is left out.
-fn collect(dir: &Path, folder: &str, with_hidden: bool, files: &mut Vec<String>) -> Result<(), String> {
-    for name in names_in(&dir.join(folder))? {
+fn collect(disk: &Disk, dir: &Path, folder: &str, with_hidden: bool, files: &mut Vec<String>) -> Result<(), String> {
+    for name in names_in(disk, &dir.join(folder))? {
         let (path, is_hidden) = (child_path(folder, &name), name.starts_with(['.', '_']));
         if is_hidden && !(with_hidden && is_packaged(&name)) {
             continue;
         }
-        let kind = fs::symlink_metadata(dir.join(&path));
-        if kind.as_ref().is_ok_and(|kind| kind.is_dir()) {
-            if is_packaged(&name) && !dir.join(&path).join("go.mod").exists() {
-                collect(dir, &path, with_hidden, files)?;
+        let kind = disk.entry(&dir.join(&path));
+        if kind.as_ref().is_ok_and(|&kind| kind == Entry::Folder) {
+            if is_packaged(&name) && !disk.is_file(&dir.join(&path).join("go.mod")) {
+                collect(disk, dir, &path, with_hidden, files)?;
             }
         } else if !is_packaged(&name) {
             return Err(format!("cannot embed file {path}: invalid name {name}"));
-        } else if kind.map_err(|error| format!("{path}: {error}"))?.is_file() {
+        } else if kind.map_err(|error| format!("{path}: {error}"))? == Entry::File {
             files.push(path);
         }
     }
@@ -99,10 +99,9 @@ fn child_path(parent: &str, name: &str) -> String {
     if parent.is_empty() { name.to_owned() } else { format!("{parent}/{name}") }
 }
 
-fn names_in(dir: &Path) -> Result<Vec<String>, String> {
-    let names = fs::read_dir(dir)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect());
-    names.map_err(|error| format!("{}: {error}", dir.display()))
+fn names_in(disk: &Disk, dir: &Path) -> Result<Vec<String>, String> {
+    let entries = disk.entries(dir).map_err(|error| format!("{}: {error}", dir.display()))?;
+    Ok(entries.into_keys().map(|name| name.to_string_lossy().into_owned()).collect())
 }
 
 /// One element of a pattern, in the syntax of Go's `path.Match`.

@@ -27,6 +27,12 @@ impl Env {
         env
     }
 
+    /// For building a program that is to run on this machine.
+    pub fn for_host(mut self) -> Env {
+        self.values.retain(|key, _| key != "GOOS" && key != "GOARCH");
+        self
+    }
+
     fn add_defaults(&mut self, file: &Path) {
         let text = fs::read_to_string(file).unwrap_or_default();
         for (key, value) in text.lines().filter_map(|line| line.split_once('=')) {

@@ -10,19 +10,26 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     pub pos: Option<Pos>,
     pub message: String,
+    /// The package that cannot be built for it, as the go command names that.
+    pub package: Option<Name>,
 }
 
 impl Error {
     pub fn new(message: impl fmt::Display) -> Error {
-        Error { pos: None, message: message.to_string() }
+        Error { pos: None, message: message.to_string(), package: None }
     }
 
     pub fn at(pos: Pos, message: impl fmt::Display) -> Error {
-        Error { pos: Some(pos), message: message.to_string() }
+        Error { pos: Some(pos), message: message.to_string(), package: None }
     }
 
     pub fn on_line(file: &Path, line: u32, message: impl fmt::Display) -> Error {
         Error::at(Pos { file: path_name(file), line, col: 0 }, message)
+    }
+
+    /// Names the package for those of the errors that have none.
+    pub fn blame(errors: &mut [Error], package: Name) {
+        errors.iter_mut().for_each(|error| _ = error.package.get_or_insert(package));
     }
 
     pub fn all(diagnostics: Vec<Diagnostic>) -> Vec<Error> {
@@ -41,7 +48,7 @@ pub fn path_name(path: &Path) -> Name {
 
 impl From<Diagnostic> for Error {
     fn from(Diagnostic { pos, message }: Diagnostic) -> Error {
-        Error { pos: Some(pos), message }
+        Error { pos: Some(pos), message, package: None }
     }
 }
 

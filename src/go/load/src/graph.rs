@@ -1,7 +1,8 @@
 //! Follows imports from the packages that the user named.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use ingot_base::{Name, Pos, clean_path};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -10,9 +11,10 @@ use crate::coverage::Support;
 use crate::directory::Files;
 use crate::error::{Error, Result};
 use crate::locate::{Location, check_import_path, could_be_standard};
+use crate::modules::Modules;
 use crate::names::{Collisions, is_plain_argument};
 use crate::package::NAMED_FILES_PATH;
-use crate::{Context, GoFile, Graph, Package, PackageId, TestFiles, pattern};
+use crate::{Context, GoFile, Graph, Package, PackageId, TestFiles, import_comment, pattern};
 
 /// Builds a [`Graph`], and gathers every error on the way.
 pub struct Loader<'a> {
@@ -32,8 +34,8 @@ pub struct Loader<'a> {
     pub(crate) tested: Option<Name>,
     /// The patterns that matched nothing.
     pub unmatched: Vec<String>,
-    /// The packages that were named and could not be loaded.
-    pub failed: Vec<String>,
+    /// The packages that were named and could not be loaded, each with the errors that it added.
+    pub failed: Vec<(String, Range<usize>)>,
 }
 
 #[derive(Clone, Copy)]
@@ -66,7 +68,12 @@ impl<'a> Loader<'a> {
 
     /// Loads what the arguments name, which is either patterns or the Go files of one package.
     pub fn load(&mut self, arguments: &[String]) -> Vec<PackageId> {
-        let names_file = |argument: &String| argument.ends_with(".go") && !self.context.cwd.join(argument).is_dir();
+        let context = self.context;
+        if self.report(context.modules().map_or(Ok(()), Modules::check)).is_none() {
+            return Vec::new();
+        }
+        let names_file =
+            |argument: &String| argument.ends_with(".go") && !context.disk.is_dir(&context.cwd.join(argument));
         let mut roots = match arguments {
             [] => self.load_pattern("."),
             _ if arguments.iter().any(names_file) => {
@@ -111,7 +118,8 @@ impl<'a> Loader<'a> {
         let before = self.errors.len();
         let result = load(self);
         if result.is_none() && (self.errors.len() > before || self.states.contains_key(&Name::from(path))) {
-            self.failed.push(path.to_owned());
+            Error::blame(&mut self.errors[before..], path.into());
+            self.failed.push((path.to_owned(), before..self.errors.len()));
         }
         result
     }
@@ -152,7 +160,7 @@ impl<'a> Loader<'a> {
         if self.states.contains_key(&Name::from(&*location.path)) {
             return self.load_location(location, None);
         }
-        let files = self.report(Files::in_folder(&location.dir, &self.context.tags))?;
+        let files = self.report(Files::in_folder(&location.dir, self.context))?;
         let name = self.report(self.package_name(&files))??;
         let is_vendored_program = name.as_str() == "main" && location.path.starts_with("cmd/vendor/");
         if is_vendored_program { None } else { self.add(Name::from(&*location.path), location, files, None) }
@@ -165,17 +173,14 @@ impl<'a> Loader<'a> {
         for (argument, path) in arguments.iter().zip(&paths) {
             let fault = match path.parent() {
                 _ if !argument.ends_with(".go") => "named files must be .go files",
-                _ if !path.is_file() => "no such file",
+                _ if !self.context.disk.is_file(path) => "no such file",
                 Some(parent) if parent != dir => "named files must all be in one directory",
                 _ => continue,
             };
             return self.report(Err(Error::new(format_args!("{argument}: {fault}"))));
         }
-        let files = self.report(Files::named(paths, &self.context.tags))?;
-        // The files see what a package in their folder would.
-        let nowhere =
-            || Location { path: NAMED_FILES_PATH.to_owned(), dir: dir.clone(), standard: false, module: None };
-        let location = self.context.locate_folder(&dir).unwrap_or_else(|_| nowhere());
+        let files = self.report(Files::named(paths, self.context))?;
+        let location = self.context.locate_named_files(&dir);
         let id = self.add(Name::from(NAMED_FILES_PATH), &location, files, None)?;
         let package = &mut self.graph.packages[id];
         (package.standard, package.module, package.language) = (false, None, self.context.toolchain.release.version);
@@ -193,7 +198,7 @@ impl<'a> Loader<'a> {
             }
             None => {
                 self.states.insert(path, State::Failed);
-                let files = self.report(Files::in_folder(&location.dir, &self.context.tags))?;
+                let files = self.report(Files::in_folder(&location.dir, self.context))?;
                 self.add(path, location, files, import)
             }
         }
@@ -201,7 +206,9 @@ impl<'a> Loader<'a> {
 
     fn add(&mut self, path: Name, location: &Location, files: Files, import: Option<Pos>) -> Option<PackageId> {
         self.states.insert(path, State::InProgress);
+        let before = self.errors.len();
         let id = self.read_package(path, location, files, import).map(|package| self.graph.packages.push(package));
+        Error::blame(&mut self.errors[before..], path);
         self.states.insert(path, id.map_or(State::Failed, State::Loaded));
         id
     }
@@ -222,6 +229,9 @@ impl<'a> Loader<'a> {
         }
         if let Some(folder) = path.rsplit('/').next().filter(|folder| !is_plain_argument(folder)) {
             return self.fail(import, path, &format!("invalid input directory name {folder:?}"));
+        }
+        if self.context.modules().is_none() && !location.standard && path.as_str() != NAMED_FILES_PATH {
+            self.report(import_comment::check(&path, &files.go))?;
         }
         let toolchain = &self.context.toolchain;
         if let Some(module) = &location.module
@@ -258,6 +268,7 @@ impl<'a> Loader<'a> {
             is_program,
             is_test_main: false,
             is_covered: false,
+            for_test: None,
         })
     }
 
@@ -268,7 +279,7 @@ impl<'a> Loader<'a> {
             check_package_clauses(&files.go, name)?;
             return Ok(Some(name));
         }
-        let TestFiles { internal, external } = files.read_tests(None, &self.context.tags)?;
+        let TestFiles { internal, external } = files.read_tests(None, self.context)?;
         let name = internal.iter().chain(&external).map(|file| file.header.package.name).next();
         Ok(name.map(|name| Name::from(name.strip_suffix("_test").unwrap_or(&name))))
     }
@@ -311,8 +322,7 @@ impl<'a> Loader<'a> {
             Err(error) => return self.fail(Some(pos), path, &error.message),
         };
         let modules = self.context.modules().filter(|_| self.serves_main_module);
-        let required =
-            modules.map_or(Ok(()), |modules| modules.check_required(&location, importer.is_in_main_module()));
+        let required = modules.map_or(Ok(()), |modules| modules.check_required(&location, importer));
         if let Err(fault) = location.check_visible_from(importer).and(required) {
             return self.fail(Some(pos), path, &fault);
         }
@@ -352,7 +362,7 @@ impl<'a> Loader<'a> {
             message += &format!("\npackage {root}");
             message.extend(rest.iter().chain([&path]).map(|path| format!("\n\timports {}", path.escape_debug())));
         }
-        self.errors.push(Error { pos, message });
+        self.errors.push(Error { pos, message, package: Some(path) });
         None
     }
 }
@@ -373,7 +383,7 @@ pub(crate) fn check_package_clauses(files: &[GoFile], name: Name) -> Result<()> 
 impl Context {
     /// Reads a package's test files. Their imports keep the paths that were written.
     pub fn test_files(&self, package: &Package) -> Result<TestFiles, Vec<Error>> {
-        package.files.read_tests(Some(package.name), &self.tags)
+        package.files.read_tests(Some(package.name), self)
     }
 
     /// The path of the package that `importer` gets by writing `path`, if there is one.
@@ -382,12 +392,24 @@ impl Context {
     }
 
     pub(crate) fn location_of(&self, package: &Package) -> Location {
-        let by_folder = (package.path.as_str() == NAMED_FILES_PATH).then(|| self.locate_folder(&package.dir).ok());
-        by_folder.flatten().unwrap_or_else(|| Location {
+        if package.is_named_files() {
+            return self.locate_named_files(&package.dir);
+        }
+        Location {
             path: package.path.to_string(),
             dir: package.dir.clone(),
             standard: package.standard,
             module: package.module.clone(),
-        })
+        }
+    }
+
+    /// The files see what a package in their folder would, and in GOPATH mode may have relative imports too.
+    fn locate_named_files(&self, dir: &Path) -> Location {
+        let nowhere =
+            Location { path: NAMED_FILES_PATH.to_owned(), dir: dir.to_owned(), standard: false, module: None };
+        self.locate_folder(dir)
+            .ok()
+            .filter(|location| location.standard || location.module.is_some())
+            .unwrap_or(nowhere)
     }
 }

@@ -1,6 +1,5 @@
 //! From an import path to a folder, and back.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,8 +7,9 @@ use ingot_base::clean_path;
 
 use crate::context::Layout;
 use crate::error::{Error, Result};
-use crate::modules::{find_above, module_path_in};
-use crate::{Context, Module};
+use crate::modules::module_path_in;
+use crate::package::NAMED_FILES_PATH;
+use crate::{Context, Disk, Module};
 
 /// Where a package is.
 #[derive(Clone, Debug)]
@@ -30,7 +30,7 @@ impl Context {
         if let Some(location) = importer.and_then(|importer| self.locate_vendored(path, importer)) {
             return Ok(location);
         }
-        if could_be_standard(path) && has_go_files(&self.standard_location(path).dir) {
+        if could_be_standard(path) && self.disk.has_go_files(&self.standard_location(path).dir) {
             let rival = self.modules().and_then(|modules| modules.locate_in_main(path).next());
             return rival.map_or_else(|| Ok(self.standard_location(path)), |rival| self.apart_from_standard(rival));
         }
@@ -40,9 +40,10 @@ impl Context {
                 let under =
                     |root: &Path, path: String| Location { dir: root.join(&path), path, standard: false, module: None };
                 let as_written = roots.iter().map(|root| under(root, path.to_owned()));
-                let shortened =
-                    roots.iter().filter_map(|root| Some(under(root, without_major_version(root, path, importer?)?)));
-                as_written.chain(shortened).find(|location| location.dir.is_dir())
+                let shortened = roots
+                    .iter()
+                    .filter_map(|root| Some(under(root, without_major_version(root, path, importer?, &self.disk)?)));
+                as_written.chain(shortened).find(|location| self.disk.is_dir(&location.dir))
             }
         };
         found.ok_or_else(|| Error::new(self.why_missing(path)))
@@ -58,7 +59,7 @@ impl Context {
     /// A module named `log`, say, cannot be told from the standard library's package.
     fn apart_from_standard(&self, location: Location) -> Result<Location> {
         let (path, standard) = (&location.path, self.toolchain.sources().join(&location.path));
-        if !could_be_standard(path) || !has_go_files(&standard) {
+        if !could_be_standard(path) || !self.disk.has_go_files(&standard) {
             return Ok(location);
         }
         Err(Error::new(format_args!(
@@ -85,6 +86,11 @@ impl Context {
 
     fn locate_relative(&self, path: &str, importer: Option<&Location>) -> Result<Location> {
         match (importer, &self.layout) {
+            (Some(importer), Layout::Gopath(_))
+                if !importer.path.starts_with("_/") && importer.path != NAMED_FILES_PATH =>
+            {
+                Err(Error::new(format_args!("local import {path:?} in non-local package")))
+            }
             (Some(importer), Layout::Gopath(_)) => self.locate_folder(&clean_path(&importer.dir.join(path))),
             _ => Err(Error::new(format_args!(
                 "\"{path}\" is relative, but relative import paths are not supported in module mode"
@@ -100,13 +106,13 @@ impl Context {
             Layout::Modules(_) => return None,
         };
         let parents = importer.dir.ancestors().take_while(|parent| parent.starts_with(&root));
-        let dir = parents.map(|parent| parent.join("vendor").join(path)).find(|dir| has_go_files(dir))?;
+        let dir = parents.map(|parent| parent.join("vendor").join(path)).find(|dir| self.disk.has_go_files(dir))?;
         Some(Location { path: path_below(&root, &dir)?, dir, standard: importer.standard, module: None })
     }
 
     /// The package in a folder, given as a clean absolute path.
     pub(crate) fn locate_folder(&self, dir: &Path) -> Result<Location> {
-        if !dir.is_dir() {
+        if !self.disk.is_dir(dir) {
             return Err(Error::new(format_args!("directory {} not found", dir.display())));
         }
         let sources = self.toolchain.sources();
@@ -157,10 +163,10 @@ impl Location {
 }
 
 /// In GOPATH mode, code that has a go.mod may write `m/v2/p` for the folder `m/p`, if `m` is the module `m/v2`.
-fn without_major_version(root: &Path, path: &str, importer: &Location) -> Option<String> {
-    find_above(&importer.dir, "go.mod")?;
+fn without_major_version(root: &Path, path: &str, importer: &Location, disk: &Disk) -> Option<String> {
+    disk.find_above(&importer.dir, "go.mod")?;
     path.match_indices("/v").find_map(|(at, _)| {
-        let module = module_path_in(&root.join(&path[..at]))?;
+        let module = module_path_in(&root.join(&path[..at]), disk)?;
         Some(join_path(&path[..at], strip_path_prefix(path, &module).filter(|_| module.len() > at)?))
     })
 }
@@ -186,11 +192,6 @@ pub fn is_relative(path: &str) -> bool {
 /// Only the standard library's paths are sure to have no dot in their first element.
 pub fn could_be_standard(path: &str) -> bool {
     path.split('/').next().is_some_and(|first| !first.contains('.'))
-}
-
-pub fn has_go_files(dir: &Path) -> bool {
-    let mut entries = fs::read_dir(dir).into_iter().flatten().flatten();
-    entries.any(|entry| entry.file_name().as_encoded_bytes().ends_with(b".go"))
 }
 
 /// What follows `prefix` in an import path, without the slash.

@@ -43,11 +43,19 @@ pub struct Package {
     pub is_test_main: bool,
     /// It counts how often its statements run.
     pub is_covered: bool,
+    /// The package for whose tests it is built, unless it is built as always.
+    pub for_test: Option<Name>,
 }
 
 impl Package {
     pub fn is_named_files(&self) -> bool {
         self.path.as_str() == NAMED_FILES_PATH
+    }
+
+    /// As the go command names it: `fmt`, or `fmt [fmt.test]`.
+    pub fn description(&self) -> Name {
+        let tested = self.for_test.filter(|_| !self.is_test_main);
+        tested.map_or(self.path, |tested| format!("{} [{tested}.test]", self.path).into())
     }
 
     /// The path in the names of the package's symbols.
@@ -60,12 +68,18 @@ impl Package {
         if let Some(file) = self.files.go.first().filter(|_| self.is_named_files()) {
             return file.source.base_name().trim_end_matches(".go").to_owned();
         }
-        let is_major_version = |element: &str| element.strip_prefix('v').and_then(|n| n.parse::<u32>().ok()) >= Some(2);
-        match self.path.rsplit('/').collect::<Vec<_>>()[..] {
-            [last, name, ..] if self.module.is_some() && is_major_version(last) => name.to_owned(),
-            [name, ..] => name.to_owned(),
-            [] => String::new(),
-        }
+        let last = self.path.rsplit('/').next().unwrap_or_default();
+        if self.module.is_some() { program_name(&self.path) } else { last }.to_owned()
+    }
+}
+
+/// The last element of an import path in a module that is not a major version.
+pub fn program_name(path: &str) -> &str {
+    let is_major_version = |element: &str| element.strip_prefix('v').and_then(|n| n.parse::<u32>().ok()) >= Some(2);
+    match path.rsplit('/').collect::<Vec<_>>()[..] {
+        [last, name, ..] if is_major_version(last) => name,
+        [name, ..] => name,
+        [] => path,
     }
 }
 

@@ -1,13 +1,14 @@
 //! Expands the package patterns of a command line.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use ingot_base::clean_path;
 
 use crate::context::Layout;
+use crate::disk::Entry;
 use crate::error::{Error, Result};
-use crate::locate::{Location, could_be_standard, has_go_files, is_relative, join_path, path_below, strip_path_prefix};
+use crate::locate::{Location, could_be_standard, is_relative, join_path, path_below, strip_path_prefix};
+use crate::modules::Modules;
 use crate::{Context, Package, fips};
 
 const WILDCARD: &str = "...";
@@ -37,12 +38,7 @@ impl Context {
             "std" => self.standard_tree(""),
             "cmd" => self.standard_tree("cmd"),
             "work" => self.main_module_packages(),
-            "tool" => self
-                .modules()
-                .iter()
-                .flat_map(|modules| modules.main.tools())
-                .map(|path| self.locate(path, None))
-                .collect(),
+            "tool" => self.tools().map(|path| self.locate(path, None)).collect(),
             _ if pattern.contains('@') && !names_folder => {
                 Err(Error::new(format_args!("{pattern}: only install and run take a version after @")))
             }
@@ -56,11 +52,11 @@ impl Context {
     /// `builtin` is only documentation, and `runtime/cgo` needs cgo.
     fn standard_tree(&self, top: &str) -> Result<Vec<Location>> {
         let sources = self.toolchain.sources();
-        let folders = package_folders(&sources.join(top), is_module_root)?;
+        let folders = self.package_folders(&sources.join(top), |dir| self.is_module_root(dir))?;
         let mut paths: Vec<_> = folders.iter().filter_map(|dir| path_below(&sources, dir)).collect();
         if let Some(frozen) = self.fips.as_ref().and_then(|fips| fips.frozen.as_ref()) {
             paths.retain(|path| strip_path_prefix(path, fips::MODULE).is_none());
-            let below = package_folders(frozen, |_| false)?.into_iter().filter_map(|dir| path_below(frozen, &dir));
+            let below = self.package_folders(frozen, |_| false)?.into_iter().filter_map(|dir| path_below(frozen, &dir));
             let frozen_paths = below.map(|below| join_path(fips::MODULE, &below));
             paths.extend(frozen_paths.filter(|path| Path::new(path).starts_with(top)));
         }
@@ -77,13 +73,14 @@ impl Context {
     fn matching_folders(&self, pattern: &str) -> Result<Vec<Location>> {
         let absolute = clean_path(&self.cwd.join(pattern));
         let top = absolute.ancestors().find(|dir| !dir.to_string_lossy().contains(WILDCARD)).unwrap_or(&self.cwd);
-        if !top.is_dir() {
+        if !self.disk.is_dir(top) {
             return Err(Error::new(format_args!("pattern {pattern}: directory {} not found", top.display())));
         }
         // A workspace's folder may hold several main modules, and need not be in one itself.
         let mut tops: Vec<&Path> = self.modules().into_iter().flat_map(|modules| modules.main_folders()).collect();
         tops.retain(|root| root.starts_with(top) && *root != top);
-        if tops.is_empty() || self.locate_folder(top).is_ok() {
+        let is_in_main = |modules: &Modules| modules.main_module_of(top).is_some();
+        if tops.is_empty() || self.modules().is_some_and(is_in_main) {
             tops.insert(0, top);
         }
         let found = tops.into_iter().map(|top| self.packages_matching(top, &absolute.to_string_lossy()));
@@ -91,8 +88,8 @@ impl Context {
     }
 
     fn wildcard_folders(&self, top: &Path) -> Result<Vec<PathBuf>> {
-        package_folders(top, |dir| {
-            self.modules().is_some_and(|modules| is_module_root(dir) || modules.main.ignore(dir))
+        self.package_folders(top, |dir| {
+            self.modules().is_some_and(|modules| self.is_module_root(dir) || modules.main.ignore(dir))
         })
     }
 
@@ -105,7 +102,7 @@ impl Context {
         let literal = pattern.split(WILDCARD).next().unwrap_or_default();
         let parent = literal.rsplit_once('/').map_or("", |(parent, _)| parent);
         let mut trees = match &self.layout {
-            Layout::Modules(modules) => modules.trees()?,
+            Layout::Modules(modules) => modules.trees(),
             Layout::Gopath(roots) => roots.iter().map(|root| (String::new(), root.clone())).collect(),
         };
         let mut found = Vec::new();
@@ -113,6 +110,11 @@ impl Context {
             found = self.standard_tree(parent)?;
             found.extend(if parent.is_empty() { self.standard_tree("cmd")? } else { Vec::new() });
             found.retain(|location| matches(pattern, &location.path));
+        }
+        if let Some(modules) = self.modules()
+            && let Some(paths) = modules.matching_anywhere(pattern, literal)?
+        {
+            return found.into_iter().map(Ok).chain(paths.iter().map(|path| self.locate(path, None))).collect();
         }
         trees.sort();
         for (prefix, root) in trees {
@@ -127,33 +129,28 @@ impl Context {
         }
         Ok(found)
     }
-}
 
-fn is_module_root(dir: &Path) -> bool {
-    dir.join("go.mod").exists()
-}
-
-/// The folders with Go files at and below `top`, parents first and then by name.
-fn package_folders(top: &Path, is_skipped: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    let mut pending = Vec::from_iter(top.is_dir().then(|| top.to_owned()));
-    while let Some(dir) = pending.pop() {
-        let entries = fs::read_dir(&dir).map_err(Error::io(&dir))?.flatten();
-        let mut children: Vec<_> = entries
-            .filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()))
-            .filter(|entry| {
-                entry.file_name().to_str().is_some_and(|name| name != "testdata" && !name.starts_with(['.', '_']))
-            })
-            .map(|entry| entry.path())
-            .filter(|child| !is_skipped(child))
-            .collect();
-        children.sort();
-        pending.extend(children.into_iter().rev());
-        if has_go_files(&dir) {
-            found.push(dir);
-        }
+    fn is_module_root(&self, dir: &Path) -> bool {
+        self.disk.is_file(&dir.join("go.mod"))
     }
-    Ok(found)
+
+    /// The folders with Go files at and below `top`, parents first and then by name.
+    fn package_folders(&self, top: &Path, is_skipped: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+        let is_searched = |name: &str| name != "testdata" && !name.starts_with(['.', '_']);
+        let mut found = Vec::new();
+        let mut pending = Vec::from_iter(self.disk.is_dir(top).then(|| top.to_owned()));
+        while let Some(dir) = pending.pop() {
+            let entries = self.disk.entries(&dir).map_err(Error::io(&dir))?;
+            let folders = entries
+                .iter()
+                .filter(|(name, entry)| **entry == Entry::Folder && name.to_str().is_some_and(is_searched));
+            pending.extend(folders.rev().map(|(name, _)| dir.join(name)).filter(|child| !is_skipped(child)));
+            if entries.keys().any(|name| name.as_encoded_bytes().ends_with(b".go")) {
+                found.push(dir);
+            }
+        }
+        Ok(found)
+    }
 }
 
 /// `...` stands for any text that does not lead into a `vendor` folder, and `x/...` matches `x` too.

@@ -55,6 +55,17 @@ impl Target {
         Ok(Target { cgo, ..target })
     }
 
+    /// Only on macOS does the detector do without a C library.
+    pub(crate) fn check_race_detector(&self) -> Result<()> {
+        if !self.processor.race_systems.contains(&self.os) {
+            return Err(Error::new(format_args!("-race is not supported on {}/{}", self.os, self.arch)));
+        }
+        if !self.cgo && self.os != "darwin" {
+            return Err(Error::new("-race needs cgo: set CGO_ENABLED=1"));
+        }
+        Ok(())
+    }
+
     /// For C and for C++.
     pub fn default_c_compilers(&self) -> (&'static str, &'static str) {
         if self.os == "darwin" { ("clang", "clang++") } else { ("gcc", "g++") }

@@ -71,7 +71,7 @@ impl Loader<'_> {
         package.imports.extend(imports);
         package.embeds.extend(self.report(self.context.resolve_embeds(&package.dir, files))?);
         package.files.go.extend_from_slice(files);
-        package.is_program = false;
+        (package.is_program, package.for_test) = (false, self.tested);
         Some(self.graph.packages.push(package))
     }
 
@@ -118,7 +118,7 @@ impl Loader<'_> {
 
     fn add_with_variants(&mut self, mut package: Package, variants: &mut FxHashMap<PackageId, PackageId>) -> PackageId {
         package.imports.values_mut().for_each(|import| *import = self.variant(*import, variants));
-        self.graph.packages.push(package)
+        self.graph.packages.push(Package { for_test: self.tested, ..package })
     }
 
     /// A program holds one package of each path, so whatever imports the package under test is compiled again.

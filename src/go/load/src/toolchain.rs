@@ -27,13 +27,14 @@ pub struct Needs<'a> {
     pub lines: Option<VersionLines<'a>>,
     pub cgo: bool,
     pub cover: bool,
-    pub race: bool,
+    /// The target, under `-race`.
+    pub race: Option<Target>,
 }
 
 impl Toolchain {
     /// The one that the go command would use. No other ever stands in for it.
     pub fn find(env: &Env, needs: &Needs) -> Result<Toolchain> {
-        let mut root = local_root(env)?;
+        let mut root = Toolchain::local_root(env)?;
         let in_root = |root: &Path, fault| Error::new(format_args!("{}: {fault}", root.display()));
         if let (Some(setting), Some(lines)) = (env.get("GOTOOLCHAIN"), needs.lines) {
             let local = read_version(&root).map_err(|fault| in_root(&root, fault))?;
@@ -50,7 +51,14 @@ impl Toolchain {
 
     /// The go command of any release, which switches toolchains by itself.
     pub fn local_go_command(env: &Env) -> Result<Command> {
-        Ok(installations::go_command(&local_root(env)?))
+        Ok(installations::go_command(&Toolchain::local_root(env)?))
+    }
+
+    pub fn local_root(env: &Env) -> Result<PathBuf> {
+        installations::local(env).ok_or_else(|| {
+            let needed = Release::known_names();
+            Error::new(format_args!("found no Go, need {needed}: put its own go command on PATH, or set GOROOT"))
+        })
     }
 
     fn open(root: &Path, needs: &Needs) -> Result<Toolchain, String> {
@@ -62,13 +70,17 @@ impl Toolchain {
                 "found {version}, but go.mod requires go >= {required}; GOTOOLCHAIN=auto fetches that"
             ));
         }
+        let detector = needs.race.map(|Target { os, arch, .. }| match arch {
+            "amd64" => format!("src/runtime/race/internal/amd64v1/race_{os}.syso"),
+            _ => format!("src/runtime/race/race_{os}_{arch}.syso"),
+        });
         let parts = [
             ("the runtime's source", root.join("src/runtime"), true),
             ("an assembler for this machine", toolchain.tool("asm"), true),
             ("a linker for this machine", toolchain.tool("link"), true),
             ("cgo", toolchain.tool("cgo"), needs.cgo),
             ("the tool for -cover", toolchain.tool("cover"), needs.cover),
-            ("the library for -race", root.join("src/runtime/race/internal/amd64v1/race_linux.syso"), needs.race),
+            ("the library for -race", root.join(detector.unwrap_or_default()), needs.race.is_some()),
         ];
         match parts.iter().find(|(_, path, is_needed)| *is_needed && !path.exists()) {
             Some((part, path, _)) => {
@@ -98,13 +110,6 @@ impl Toolchain {
     pub fn go_command(&self) -> Command {
         installations::go_command(&self.root)
     }
-}
-
-fn local_root(env: &Env) -> Result<PathBuf> {
-    installations::local(env).ok_or_else(|| {
-        let needed = Release::known_names();
-        Error::new(format_args!("found no Go, need {needed}: put its go command on PATH, or set GOROOT"))
-    })
 }
 
 fn read_version(root: &Path) -> Result<String, String> {

@@ -27,6 +27,8 @@ pub struct Options {
     pub unoptimised_instances: bool,
     /// The race detector's own code then stands in for the functions of `sync/atomic`.
     pub race: bool,
+    /// The runtime is to check the uses of `unsafe.Pointer`.
+    pub check_pointers: bool,
     /// What the assembler's `-gensymabis` wrote for the package.
     pub symabis: String,
     /// The files that the package's `//go:embed` patterns match.
@@ -54,6 +56,7 @@ pub(crate) struct Authored<'a> {
     pub package: Package,
     /// The name that it is declared with, if it is.
     pub name: Option<Name>,
+    pub pragmas: Pragmas,
     pub subst: Subst<'a>,
     pub locals: &'a PrimaryMap<Local, LocalInfo>,
     pub function: &'a Function,
@@ -323,13 +326,35 @@ impl<'a> Lowerer<'a> {
         let (sig, subst) = (self.symbols.callee(func).1, func.subst());
         let (locals, function) = (&body.locals, &body.function);
         let name = Some(func.func.name());
-        self.lower(Authored { sym, sig, attrs, package, name, subst, locals, function, literals_before: 0 })
+        self.lower(Authored {
+            sym,
+            sig,
+            attrs,
+            package,
+            name,
+            pragmas: func.func.pragmas(),
+            subst,
+            locals,
+            function,
+            literals_before: 0,
+        })
     }
 
     fn initializer<'u>(&'u self, sym: Sym, ty: Type, function: &'u Function) -> Authored<'u> {
         let (package, locals) = (self.package.package, &self.package.initializer.locals);
         let (sig, attrs) = (self.symbols.sig(ty), self.package_attrs(package));
-        Authored { sym, sig, attrs, package, name: None, subst: Subst::default(), locals, function, literals_before: 0 }
+        Authored {
+            sym,
+            sig,
+            attrs,
+            package,
+            name: None,
+            pragmas: Pragmas::empty(),
+            subst: Subst::default(),
+            locals,
+            function,
+            literals_before: 0,
+        }
     }
 
     fn package_attrs(&self, package: Package) -> Attrs {

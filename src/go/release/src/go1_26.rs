@@ -42,6 +42,7 @@ pub const GO_1_26: Release = Release {
         "runtime.mallocgcTinySize15",
     ],
     gopath_godebug: GoVersion(16),
+    vet_checks: "atomic,bools,buildtag,directive,errorsas,ifaceassert,nilfunc,printf,slog,stringintconv,tests",
     retired_godebug: &[],
     assembler_std_flag: None,
     links_unusual_flags_externally: false,

@@ -34,6 +34,7 @@ pub const GO_1_27: Release = Release {
     max_mask_words: 128,
     tiny_allocators: ["runtime.mallocgcTinySC2"; _],
     gopath_godebug: GoVersion(20),
+    vet_checks: "atomic,bools,buildtag,directive,errorsas,ifaceassert,nilfunc,printf,slog,stdversion,stringintconv,tests",
     retired_godebug: &[
         ("asynctimerchan", &["1", "2"]),
         ("gotypesalias", &["0"]),

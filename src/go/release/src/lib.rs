@@ -40,6 +40,8 @@ pub struct Release {
     pub gopath_godebug: GoVersion,
     /// The `GODEBUG` settings that are gone and may still be named, with the values that they no longer take.
     pub retired_godebug: &'static [(&'static str, &'static [&'static str])],
+    /// The checks that vet makes under `test`, separated by commas.
+    pub vet_checks: &'static str,
     /// What tells the assembler that a package is of the standard library, if it must know.
     pub assembler_std_flag: Option<&'static str>,
     /// Whether a cgo flag for static linking, or one that is not known to be safe, leaves the link to the system.

@@ -79,6 +79,7 @@ pub enum Kind {
     DwarfVariable = 17,
     DwarfRanges = 18,
     DwarfLines = 20,
+    FuzzCounter = 22,
     CoverageCounter = 23,
     UnwindInfo = 25,
 }

@@ -27,3 +27,10 @@ pub fn is_in_fips_module(path: &str) -> bool {
 pub fn is_watched_package(path: &str) -> bool {
     !matches!(path, "runtime/race" | "sync" | "sync/atomic" | "internal/sync")
 }
+
+/// Whether the package's branches guide the fuzzer. These are run by the fuzzer itself, between the inputs.
+pub fn guides_fuzzer(path: &str) -> bool {
+    const FUZZERS_OWN: &str = "context internal/fuzz internal/godebug internal/sync reflect sync sync/atomic syscall \
+        testing time";
+    !is_runtime_package(path) && FUZZERS_OWN.split(' ').all(|own| own != path)
+}

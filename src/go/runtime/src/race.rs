@@ -2,88 +2,25 @@
 //!
 //! The detector's entry points neither grow the stack nor stop for the collector, so they may be called anywhere.
 
-use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Attrs, BlockId, Editor, Func, Op, Ty, ValueId};
+use ingot_ssa::{Attrs, Editor, Func, Op, Ty, ValueId};
 
 use crate::Runtime;
 use crate::calls::RuntimeCalls;
+use crate::instrument::{Point, instrument};
 
 /// Follows `expand`, so that it knows which objects are in the frame.
 pub fn report_accesses(func: &mut Func) {
     if func.attrs.contains(Attrs::ABI_WRAPPER) {
         return;
     }
-    func.remove_copies();
-    let order = func.reverse_postorder();
-    // A read now makes a new memory, so every join needs a phi and every user a new argument.
-    let mut at_exit = SecondaryMap::<BlockId, Option<ValueId>>::new();
-    let mut phis = Vec::new();
-    for &block in &order {
-        let at_entry = match func[block].preds[..] {
-            [] => None,
-            [only] => at_exit[only.block],
-            _ => Some(memory_phi(func, block)).inspect(|&phi| phis.push(phi)),
-        };
-        at_exit[block] = Some(instrument_block(func, block, at_entry));
-    }
-    for phi in phis {
-        func[phi].args = func[func[phi].block].preds.iter().map(|edge| at_exit[edge.block].unwrap_or(phi)).collect();
-    }
-    func.remove_trivial_phis();
-    func.remove_copies();
-}
-
-fn memory_phi(func: &mut Func, block: BlockId) -> ValueId {
-    let known = func[block].values.iter().find(|&&value| func[value].op == Op::Phi && func[value].ty == Ty::Mem);
-    known.copied().unwrap_or_else(|| {
-        let phi = func.new_value(block, func[block].loc, Op::Phi, Ty::Mem, &[]);
-        func[block].values.insert(0, phi);
-        phi
-    })
-}
-
-/// Returns the memory at the block's end. Only the entry block has none at its start.
-fn instrument_block(func: &mut Func, block: BlockId, at_entry: Option<ValueId>) -> ValueId {
-    let mut values = std::mem::take(&mut func[block].values);
-    // What a call leaves in registers is read before any new call: its results, or the function's own parameters.
-    for run in values.chunk_by_mut(|_, &next| func[next].ty != Ty::Mem || func[next].op == Op::InitMem) {
-        run.sort_by_key(|&value| match func[value].op {
-            _ if func[value].ty == Ty::Mem => 0,
-            Op::Phi | Op::SelectN | Op::Arg | Op::Capture | Op::GetClosurePtr => 1,
-            _ => 2,
-        });
-    }
-    let memory = at_entry.unwrap_or_else(|| values[0]);
-    let mut editor = Editor { block, loc: func.loc, memory, func };
-    let mut has_entered = at_entry.is_some();
-    for value in values {
-        let data = &editor.func[value];
-        let takes_memory = !matches!(data.op, Op::Phi | Op::SelectN)
-            && data.args.last().is_some_and(|&last| editor.func[last].ty == Ty::Mem);
-        if takes_memory {
-            enter(&mut editor, &mut has_entered);
-            editor.loc = editor.func[value].loc;
-            report(&mut editor, value);
-            *editor.func[value].args.last_mut().expect("it takes memory") = editor.memory;
+    instrument(func, |editor, point| match point {
+        Point::Entry => {
+            let caller = editor.op(Op::GetCallerPC, Ty::I64, &[]);
+            editor.call(Runtime::RaceEnter, &[caller]);
         }
-        editor.keep(value);
-        if editor.func[value].ty == Ty::Mem {
-            editor.memory = value;
-        }
-    }
-    enter(&mut editor, &mut has_entered);
-    let memory = editor.memory;
-    if func[block].controls.first().is_some_and(|&control| func[control].ty == Ty::Mem) {
-        func[block].controls[0] = memory;
-    }
-    memory
-}
-
-fn enter(editor: &mut Editor, has_entered: &mut bool) {
-    if !std::mem::replace(has_entered, true) {
-        let caller = editor.op(Op::GetCallerPC, Ty::I64, &[]);
-        editor.call(Runtime::RaceEnter, &[caller]);
-    }
+        Point::Block => {}
+        Point::Access(value) => report(editor, value),
+    });
 }
 
 fn report(editor: &mut Editor, value: ValueId) {

@@ -243,6 +243,10 @@ runtime_functions! {
     ClearNoPointers = "memclrNoHeapPointers" (Ptr, Int);
     ClearPointers = "memclrHasPointers" (Ptr, Int);
 
+    CheckConversion = "checkptrAlignment" (Ptr, Type, Int);
+    CheckArithmetic = "checkptrArithmetic" (Ptr, Slice);
+    CheckUnsafeSlice = "unsafeslicecheckptr" (Type, Ptr, Int);
+    CheckUnsafeString = "unsafestringcheckptr" (Ptr, Int);
     RaceEnter = "racefuncenter" (Int);
     RaceExit = "racefuncexit" ();
     RaceRead = "raceread" (Ptr);

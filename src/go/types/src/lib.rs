@@ -48,6 +48,7 @@ mod stored;
 mod subst;
 pub mod tree;
 mod ty;
+pub mod written;
 
 pub use basic::Basic;
 pub use constant::Value;

@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::stored::StoredDeclaration;
 use crate::tree::Body;
+use crate::written::Declaration;
 use crate::{Basic, Const, Func, Global, Interface, Kind, Member, Method, Object, Type, TypeDecl, TypeRole};
 
 handle! {
@@ -116,6 +117,8 @@ pub struct CheckedPackage {
     pub embeds: Vec<Embed>,
     /// Each `//go:cgo_*` directive as its verb (`cgo_ldflag`) and its unquoted arguments.
     pub cgo_directives: Vec<Vec<String>>,
+    /// The types and whatever is exported, if they were asked for.
+    pub written: Vec<(Name, Declaration)>,
 }
 
 /// A `//go:linkname` directive, which the object's own `linkname` also reflects.

@@ -24,6 +24,11 @@ impl From<RBig> for Scaled {
 }
 
 impl Scaled {
+    /// A number that has been rounded, as a hexadecimal literal.
+    pub fn literal(&self) -> String {
+        format!("{:#x}p{}", self.fraction.numerator(), self.exponent)
+    }
+
     pub(crate) fn power_of_two(exponent: i64) -> Scaled {
         Scaled { fraction: RBig::ONE, exponent }
     }

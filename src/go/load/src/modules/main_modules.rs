@@ -9,7 +9,7 @@ use super::modfile::{ModFile, Replace, Role};
 use super::{FullVersion, ModuleVersion};
 use crate::error::{Error, Result};
 use crate::locate::path_below;
-use crate::{Env, VersionLines};
+use crate::{Disk, Env, VersionLines};
 
 #[derive(Debug, Default)]
 pub struct MainModules {
@@ -17,39 +17,40 @@ pub struct MainModules {
     pub(super) files: Vec<ModFile>,
     /// Those of `go.work` and of every main module, with folders written relative to the root.
     pub(super) replaces: Vec<Replace>,
+    pub(super) disk: Disk,
 }
 
 impl MainModules {
-    pub fn find(env: &Env, cwd: &Path, mod_file: Option<&Path>) -> Result<MainModules> {
+    pub fn find(env: &Env, cwd: &Path, mod_file: Option<&Path>, disk: &Disk) -> Result<MainModules> {
         let work_path = match env.get("GOWORK") {
             Some("off") => None,
             Some(path) if Path::new(path).is_absolute() => Some(path.into()),
-            Some("auto") | None => find_above(cwd, "go.work"),
+            Some("auto") | None => disk.find_above(cwd, "go.work"),
             Some(path) => return Err(Error::new(format_args!("GOWORK={path} is not an absolute path"))),
         };
         match (work_path, mod_file) {
             (Some(_), Some(_)) => Err(Error::new("-modfile cannot be used in a workspace; set GOWORK=off")),
-            (Some(path), None) => MainModules::of_workspace(ModFile::read(&path, Role::Work)?),
-            (None, _) => MainModules::of_module(cwd, mod_file),
+            (Some(path), None) => MainModules::of_workspace(ModFile::read(&path, Role::Work, disk)?, disk),
+            (None, _) => MainModules::of_module(cwd, mod_file, disk),
         }
     }
 
-    pub fn of_module(dir: &Path, mod_file: Option<&Path>) -> Result<MainModules> {
-        let read = |go_mod: PathBuf| ModFile::read_for(mod_file.unwrap_or(&go_mod), &go_mod, Role::Main);
-        let file = find_above(dir, "go.mod").map(read).transpose()?;
+    pub fn of_module(dir: &Path, mod_file: Option<&Path>, disk: &Disk) -> Result<MainModules> {
+        let read = |go_mod: PathBuf| ModFile::read_for(mod_file.unwrap_or(&go_mod), &go_mod, Role::Main, disk);
+        let mut main = MainModules { disk: disk.clone(), ..MainModules::default() };
+        let file = disk.find_above(dir, "go.mod").map(read).transpose()?;
         // Go's own modules are found through GOROOT wherever the current folder is.
         let Some(file) = file.filter(|file| !matches!(&*file.module, "std" | "cmd")) else {
-            return Ok(MainModules::default());
+            return Ok(main);
         };
-        let mut main = MainModules::default();
         file.replaces.iter().try_for_each(|replace| main.add_replace(replace.clone(), "delete one"))?;
         Ok(MainModules { files: vec![file], ..main })
     }
 
-    fn of_workspace(work: ModFile) -> Result<MainModules> {
-        let mut main = MainModules { replaces: work.replaces.clone(), ..MainModules::default() };
+    fn of_workspace(work: ModFile, disk: &Disk) -> Result<MainModules> {
+        let mut main = MainModules { replaces: work.replaces.clone(), disk: disk.clone(), ..MainModules::default() };
         for (pos, dir) in &work.uses {
-            let file = ModFile::read(&dir.join("go.mod"), Role::Main).map_err(|error| match error.pos {
+            let file = ModFile::read(&dir.join("go.mod"), Role::Main, disk).map_err(|error| match error.pos {
                 Some(_) => error,
                 None => Error::at(*pos, format_args!("cannot load module listed in go.work file: {error}")),
             })?;
@@ -109,6 +110,15 @@ impl MainModules {
         Some(&self.work.as_ref()?.path)
     }
 
+    /// Those whose contents decide which modules the go command selects and accepts.
+    pub(super) fn deciding_files(&self) -> Vec<PathBuf> {
+        let of_work = self.work.iter().flat_map(|work| [work.path.clone(), work.path.with_added_extension("sum")]);
+        let own =
+            self.files.iter().flat_map(|it| [it.dir().join("go.mod"), it.path.clone(), it.path.with_extension("sum")]);
+        let replacements = self.replaces.iter().filter_map(|replace| Some(replace.dir.as_ref()?.join("go.mod")));
+        of_work.chain(own).chain(replacements).collect()
+    }
+
     pub fn version_lines(&self) -> VersionLines<'_> {
         let Some(file) = self.root_file() else { return VersionLines::default() };
         VersionLines { go: file.go.as_deref(), toolchain: file.toolchain.as_deref() }
@@ -142,10 +152,6 @@ impl MainModules {
     pub(super) fn requires(&self) -> impl Iterator<Item = &(Pos, ModuleVersion)> {
         self.files.iter().flat_map(|file| &file.requires)
     }
-}
-
-pub fn find_above(dir: &Path, name: &str) -> Option<PathBuf> {
-    dir.ancestors().map(|dir| dir.join(name)).find(|path| path.is_file())
 }
 
 fn seen_from(root: &Path, replace: &Replace) -> Replace {

@@ -1,26 +1,30 @@
 //! Module mode: which module provides a package, and where its files are.
 
+mod dependencies;
+mod go_list;
 mod main_modules;
 mod modfile;
 mod revision;
-mod selection;
 mod vendor;
 mod version;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use ingot_syntax::GoVersion;
+use serde::{Deserialize, Serialize};
 
-use crate::Env;
 use crate::error::{Error, Result};
-use crate::locate::{Location, has_go_files, join_path, path_below, strip_path_prefix};
+use crate::locate::{Location, could_be_standard, join_path, path_below, strip_path_prefix};
+use crate::{Disk, Env, Settings, Toolchain};
 
-pub use main_modules::{MainModules, find_above};
+use dependencies::Dependencies;
+pub use dependencies::Memory;
+pub use go_list::GoList;
+pub use main_modules::MainModules;
 use modfile::{ModFile, Role};
 pub use revision::Revision;
-use selection::Selection;
 use vendor::{Vendor, Vendored};
 pub use version::FullVersion;
 
@@ -28,12 +32,23 @@ pub use version::FullVersion;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ModFlag {
     Readonly,
-    /// ingot never edits go.mod, but builds what the go command would after editing it, if the modules are at hand.
     Mod,
     Vendor,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+impl ModFlag {
+    pub const ALL: [ModFlag; 3] = [ModFlag::Readonly, ModFlag::Mod, ModFlag::Vendor];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            ModFlag::Readonly => "readonly",
+            ModFlag::Mod => "mod",
+            ModFlag::Vendor => "vendor",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct ModuleVersion {
     pub path: String,
     /// Empty for a main module or a folder.
@@ -57,7 +72,7 @@ impl fmt::Display for ModuleVersion {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Module {
     pub id: ModuleVersion,
     pub replacement: Option<ModuleVersion>,
@@ -75,12 +90,8 @@ impl Module {
         language_of(self.go.as_deref())
     }
 
-    /// The folder of the package, if the module has it. A folder with a go.mod of its own is another module's.
-    fn provide(self: &Arc<Module>, path: &str) -> Option<Location> {
-        let root = self.dir.as_ref()?;
-        let dir: PathBuf = root.join(strip_path_prefix(path, &self.id.path)?).components().collect();
-        let is_nested = dir.ancestors().take_while(|dir| dir != root).any(|dir| dir.join("go.mod").is_file());
-        (!is_nested && has_go_files(&dir)).then(|| self.location(path.to_owned(), dir))
+    fn provide(self: &Arc<Module>, path: &str, disk: &Disk) -> Option<Location> {
+        Some(self.location(path.to_owned(), package_folder(&self.id.path, self.dir.as_ref()?, path, disk)?))
     }
 
     fn location(self: &Arc<Module>, path: String, dir: PathBuf) -> Location {
@@ -88,8 +99,15 @@ impl Module {
     }
 }
 
-pub fn module_path_in(dir: &Path) -> Option<String> {
-    Some(ModFile::read(&dir.join("go.mod"), Role::Dependency).ok()?.module)
+/// The folder of a package, if the module in `root` has it. A folder with a go.mod of its own is another module's.
+fn package_folder(module: &str, root: &Path, path: &str, disk: &Disk) -> Option<PathBuf> {
+    let dir: PathBuf = root.join(strip_path_prefix(path, module)?).components().collect();
+    let is_nested = dir.ancestors().take_while(|&dir| dir != root).any(|dir| disk.is_file(&dir.join("go.mod")));
+    (!is_nested && disk.has_go_files(&dir)).then_some(dir)
+}
+
+pub fn module_path_in(dir: &Path, disk: &Disk) -> Option<String> {
+    Some(ModFile::read(&dir.join("go.mod"), Role::Dependency, disk).ok()?.module)
 }
 
 /// A module that does not say is taken to be from before the `go` line was required.
@@ -102,15 +120,18 @@ pub struct Modules {
     pub main: MainModules,
     main_modules: Vec<Arc<Module>>,
     vendored: Option<Vendored>,
-    cache: PathBuf,
-    /// Whether go.mod must say all that the go command would write in it.
-    is_strict: bool,
-    /// Computed when the first package outside the standard library is wanted.
-    selection: OnceLock<Result<Selection>>,
+    /// None if nothing is required, or all of it is vendored.
+    dependencies: Option<Dependencies>,
 }
 
 impl Modules {
-    pub fn new(main: MainModules, env: &Env, flag: Option<ModFlag>) -> Result<Modules> {
+    pub fn new(
+        main: MainModules,
+        env: &Env,
+        cwd: &Path,
+        toolchain: &Toolchain,
+        settings: &Settings,
+    ) -> Result<Modules> {
         let module = |file: &ModFile| Module {
             id: ModuleVersion::new(&file.module, ""),
             dir: Some(file.dir().to_owned()),
@@ -118,21 +139,16 @@ impl Modules {
             is_main: true,
             ..Module::default()
         };
-        Ok(Modules {
-            main_modules: main.files.iter().map(module).map(Arc::new).collect(),
-            vendored: choose_vendor(&main, flag)?,
-            cache: env.module_cache().unwrap_or_default(),
-            is_strict: flag != Some(ModFlag::Mod) && main.work_file().is_none(),
-            selection: OnceLock::new(),
-            main,
-        })
+        let vendored = choose_vendor(&main, settings.mod_flag)?;
+        let dependencies = (vendored.is_none() && main.requires().next().is_some())
+            .then(|| Dependencies::new(&main, GoList::new(&toolchain.root, cwd, settings), env, toolchain, settings));
+        let main_modules = main.files.iter().map(module).map(Arc::new).collect();
+        Ok(Modules { main, main_modules, vendored, dependencies })
     }
 
-    fn selection(&self) -> Result<&Selection> {
-        self.selection
-            .get_or_init(|| Selection::new(&self.main, self.cache.clone(), self.is_strict))
-            .as_ref()
-            .map_err(Clone::clone)
+    /// Whether the go command accepts go.mod and go.sum.
+    pub fn check(&self) -> Result<()> {
+        self.dependencies.as_ref().map_or(Ok(()), Dependencies::check)
     }
 
     pub fn main_folders(&self) -> impl Iterator<Item = &Path> {
@@ -140,16 +156,21 @@ impl Modules {
     }
 
     pub fn main_module_of(&self, dir: &Path) -> Option<&Arc<Module>> {
-        let go_mod = find_above(dir, "go.mod")?;
+        let go_mod = self.main.disk.find_above(dir, "go.mod")?;
         self.main_modules.iter().find(|module| module.dir.as_deref() == go_mod.parent())
     }
 
     pub fn locate(&self, path: &str) -> Result<Option<Location>> {
         let mut found: Vec<_> = self.locate_in_main(path).collect();
-        match &self.vendored {
-            Some(vendored) if found.is_empty() => found.extend(vendored.locate(path)?),
-            Some(_) => {}
-            None => self.locate_in_cache(path, &mut found)?,
+        let is_below_required = self.main.requires().any(|(_, required)| {
+            strip_path_prefix(path, &required.path).is_some() && !self.main.contains(&required.path)
+        });
+        match (&self.vendored, &self.dependencies) {
+            (Some(vendored), _) if found.is_empty() => found.extend(vendored.locate(path, &self.main.disk)?),
+            (_, Some(dependencies)) if is_below_required || found.is_empty() && !could_be_standard(path) => {
+                found.extend(self.locate_in_dependency(dependencies, path)?);
+            }
+            _ => {}
         }
         if found.len() > 1 {
             let list: String = found.iter().map(|location| format!("\n\t{}", location.dir.display())).collect();
@@ -159,38 +180,45 @@ impl Modules {
     }
 
     pub fn locate_in_main(&self, path: &str) -> impl Iterator<Item = Location> {
-        self.main_modules.iter().filter_map(move |module| module.provide(path))
+        self.main_modules.iter().filter_map(move |module| module.provide(path, &self.main.disk))
     }
 
-    fn locate_in_cache(&self, path: &str, found: &mut Vec<Location>) -> Result<()> {
-        let selection = self.selection()?;
-        let mut absence = Ok(());
-        for module in selection.modules.iter().filter(|module| strip_path_prefix(path, &module.id.path).is_some()) {
-            match selection.check_present(module) {
-                Ok(()) => found.extend(module.provide(path)),
-                error => absence = error,
-            }
+    /// `None` if the package is a main module's.
+    fn locate_in_dependency(&self, dependencies: &Dependencies, path: &str) -> Result<Option<Location>> {
+        let disk = &self.main.disk;
+        let locate = || dependencies.provider(path).map(|module| module.provide(path, disk));
+        // A package may have come or gone in one of the user's folders since the answer was given.
+        let in_folders =
+            self.main.replaces.iter().filter_map(|it| package_folder(&it.old.path, it.dir.as_ref()?, path, disk));
+        let mut rivals = in_folders.chain(self.locate_in_main(path).map(|location| location.dir));
+        let mut found = locate()?;
+        if found.as_ref().is_none_or(|found| rivals.any(|dir| dir != found.dir)) {
+            dependencies.fault_of(path)?;
+            found = locate()?;
         }
-        if found.is_empty() { absence } else { Ok(()) }
+        Ok(found.filter(|location| !location.is_in_main_module()))
     }
 
-    /// The main module must require a module that it imports from, and ask for as new a Go as that does.
-    pub fn check_required(&self, imported: &Location, is_direct: bool) -> Result<(), String> {
-        let (Some(module), [user]) = (&imported.module, &self.main_modules[..]) else { return Ok(()) };
-        let must_be_listed = is_direct || user.language() >= selection::PRUNED_SINCE;
-        if !self.is_strict || self.vendored.is_some() || module.is_main || !must_be_listed {
+    /// The go command may have a complaint about an import from a module that go.mod does not list: always if a main
+    /// module's package has the import, and since Go 1.17 if it leads to it.
+    pub fn check_required(&self, imported: &Location, importer: &Location) -> Result<(), String> {
+        let (Some(dependencies), Some(module), None) = (&self.dependencies, &imported.module, self.main.work_file())
+        else {
+            return Ok(());
+        };
+        let lists_all = self.main_modules.iter().any(|main| main.language() >= GoVersion(17));
+        let is_listed = module.is_main || self.main.requires().any(|(_, required)| required.path == module.id.path);
+        if is_listed || !(lists_all || importer.is_in_main_module()) {
             return Ok(());
         }
-        let id = &module.id;
-        let release = |module: &Module| FullVersion::parse(module.go.as_deref()?);
-        if self.main.requires().all(|(_, required)| required.path != id.path) {
-            Err(format!("updates to go.mod needed: it does not require {id}; to add it:\n\tgo get {id}"))
-        } else if module.language() >= GO_LINE_BINDS_SINCE && release(module) > release(user) {
-            let go = module.go.as_deref().unwrap_or_default();
-            Err(format!("updates to go.mod needed: {id} requires go >= {go}; to update it:\n\tgo mod tidy"))
-        } else {
-            Ok(())
-        }
+        dependencies.fault_of(&importer.path).map_err(|error| error.message)?.map_or(Ok(()), Err)
+    }
+
+    /// The import paths that a pattern with a wildcard matches in the modules, if it may reach beyond the main ones.
+    pub fn matching_anywhere(&self, pattern: &str, literal: &str) -> Result<Option<Vec<String>>> {
+        let has_plain_name = self.main.requires().any(|(_, required)| could_be_standard(&required.path));
+        let only_standard = literal.contains('/') && could_be_standard(literal) && !has_plain_name;
+        self.dependencies.as_ref().filter(|_| !only_standard).map(|it| it.matching(pattern)).transpose()
     }
 
     /// Explains a missing package whose path leads into a folder of the user's.
@@ -204,7 +232,7 @@ impl Modules {
             ));
         }
         let dir = self.main.files.iter().find_map(|file| Some(file.dir().join(holds(&file.module)?)))?;
-        (!has_go_files(&dir))
+        (!self.main.disk.has_go_files(&dir))
             .then(|| format!("no required module provides package {path}: no Go files in {}", dir.display()))
     }
 
@@ -223,7 +251,7 @@ impl Modules {
     pub fn locate_folder(&self, dir: &Path) -> Result<Location> {
         if let Some(vendored) = &self.vendored
             && let Some(path) = path_below(&vendored.dir, dir)
-            && let Some(location) = vendored.locate(&path)?
+            && let Some(location) = vendored.locate(&path, &self.main.disk)?
         {
             return Ok(location);
         }
@@ -237,29 +265,25 @@ impl Modules {
         if self.main.is_empty() {
             return Err(Error::new(NO_GO_MOD));
         }
-        let dependencies = if self.vendored.is_some() { &[][..] } else { &self.selection()?.modules };
+        if let Some(dependencies) = &self.dependencies
+            && let [path] = &dependencies.matching(&dir.to_string_lossy())?[..]
+            && let Some(location) = self.locate(path)?
+        {
+            return Ok(location);
+        }
         let listed = match self.main.work_file() {
             Some(_) => "modules listed in go.work; add its module with 'go work use', or set GOWORK=off",
             None => "main module and its selected dependencies",
         };
-        let outside = || Error::new(format_args!("directory {} is outside the {listed}", dir.display()));
-        dependencies.iter().rev().find_map(within).ok_or_else(outside)
+        Err(Error::new(format_args!("directory {} is outside the {listed}", dir.display())))
     }
 
-    /// The folders under which packages are found, each with the import path that it stands for.
-    pub fn trees(&self) -> Result<Vec<(String, PathBuf)>> {
-        let tree = |module: &Arc<Module>| Some((module.id.path.clone(), module.dir.clone()?));
-        let mut trees: Vec<_> = self.main_modules.iter().filter_map(tree).collect();
-        match &self.vendored {
-            Some(vendored) => trees.push((String::new(), vendored.dir.clone())),
-            None => trees.extend(self.selection()?.modules.iter().filter_map(tree)),
-        }
-        Ok(trees)
+    /// The user's own folders under which packages are found, each with the import path that it stands for.
+    pub fn trees(&self) -> Vec<(String, PathBuf)> {
+        let own = self.main.files.iter().map(|file| (file.module.clone(), file.dir().to_owned()));
+        own.chain(self.vendored.iter().map(|vendored| (String::new(), vendored.dir.clone()))).collect()
     }
 }
-
-/// From this version on, a `go` line is a requirement on the module's users.
-const GO_LINE_BINDS_SINCE: GoVersion = GoVersion(21);
 
 const NO_GO_MOD: &str =
     "go.mod file not found in current directory or any parent directory; create one with 'go mod init'";

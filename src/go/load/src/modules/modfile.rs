@@ -1,6 +1,5 @@
 //! Reads `go.mod` and `go.work`, which share a syntax.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use ingot_base::{Pos, clean_path};
@@ -8,13 +7,14 @@ use ingot_syntax::{GoVersion, quoted_words};
 
 use super::ModuleVersion;
 use super::version::{FullVersion, Semver};
+use crate::Disk;
 use crate::error::{Error, Result, path_name};
 use crate::locate::{check_import_path, is_relative, path_below};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Main,
-    /// Only the module's name, Go version and requirements count, and a newer Go's directives are passed over.
+    /// Only the module's name counts.
     Dependency,
     Work,
 }
@@ -27,7 +27,6 @@ pub struct ModFile {
     pub go: Option<String>,
     pub toolchain: Option<String>,
     pub requires: Vec<(Pos, ModuleVersion)>,
-    pub excludes: Vec<ModuleVersion>,
     pub replaces: Vec<Replace>,
     pub godebug: Vec<(Pos, String)>,
     /// The folders that wildcards pass over.
@@ -48,13 +47,13 @@ pub struct Replace {
 }
 
 impl ModFile {
-    pub fn read(path: &Path, role: Role) -> Result<ModFile> {
-        ModFile::read_for(path, path, role)
+    pub fn read(path: &Path, role: Role, disk: &Disk) -> Result<ModFile> {
+        ModFile::read_for(path, path, role, disk)
     }
 
     /// Reads `path` as if it were at `place`.
-    pub fn read_for(path: &Path, place: &Path, role: Role) -> Result<ModFile> {
-        let bytes = fs::read(path).map_err(Error::io(path))?;
+    pub fn read_for(path: &Path, place: &Path, role: Role, disk: &Disk) -> Result<ModFile> {
+        let bytes = disk.read(path).map_err(Error::io(path))?;
         let text = String::from_utf8_lossy(&bytes);
         let mut file =
             ModFile { path: path.to_owned(), dir: place.parent().unwrap_or(place).to_owned(), ..ModFile::default() };
@@ -93,13 +92,9 @@ impl ModFile {
             }
             ("go", _) if self.go.is_some() => return Err("repeated go statement".to_owned()),
             ("go", [version]) if FullVersion::is_well_formed(version) => self.go = Some((*version).to_owned()),
-            // Old versions of Go let any text follow the minor version.
-            ("go", [version]) if role == Role::Dependency => {
-                self.go = GoVersion::parse(version.trim_start_matches('v')).map(|it| format!("1.{}", it.0));
-            }
-            ("require", [path, version]) if in_module => self.requires.push((pos, required(path, version)?)),
             _ if role == Role::Dependency => {}
-            ("exclude", [path, version]) if in_module => self.excludes.push(versioned(path, version)?),
+            ("require", [path, version]) if in_module => self.requires.push((pos, required(path, version)?)),
+            ("exclude", [path, version]) if in_module => _ = versioned(path, version)?,
             ("replace", _) => self.replaces.push(self.replace(pos, arguments)?),
             ("godebug", [setting]) => self.godebug.push((pos, (*setting).to_owned())),
             ("use", [dir]) if !in_module => self.uses.push((pos, clean_path(&self.dir().join(dir)))),

@@ -9,8 +9,9 @@ use ingot_base::Pos;
 use ingot_syntax::GoVersion;
 
 use super::{MainModules, Module, ModuleVersion};
+use crate::Disk;
 use crate::error::{Error, Result, path_name};
-use crate::locate::{Location, has_go_files};
+use crate::locate::Location;
 
 /// From this version on, `modules.txt` records requirements and replacements, and `vendor` is used by default.
 pub const CHECKED_SINCE: GoVersion = GoVersion(14);
@@ -151,10 +152,10 @@ impl Vendor {
 }
 
 impl Vendored {
-    pub fn locate(&self, path: &str) -> Result<Option<Location>> {
+    pub fn locate(&self, path: &str, disk: &Disk) -> Result<Option<Location>> {
         let dir = self.dir.join(path);
         let module = match self.packages.get(path) {
-            _ if !has_go_files(&dir) => return Ok(None),
+            _ if !disk.has_go_files(&dir) => return Ok(None),
             Some(module) => module.clone(),
             None if self.listed_only => {
                 return Err(Error::new(format_args!(

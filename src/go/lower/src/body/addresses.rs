@@ -94,17 +94,26 @@ impl<'a> Lowering<'a> {
 
     /// The result points into one of the objects whose addresses this same expression turned into integers.
     pub(super) fn pointer_from_integer(&mut self, integer: &'a Expr) -> ValueId {
+        let (pointer, origins) = self.pointer_and_origins(integer);
+        // A result of `reflect`, or a header's field, is an address that no pointer in sight accounts for.
+        if !matches!(integer.kind, ExprKind::Call(_)) && !self.is_header_data(integer) {
+            self.check_arithmetic(pointer, &origins);
+        }
+        pointer
+    }
+
+    fn pointer_and_origins(&mut self, integer: &'a Expr) -> (ValueId, Args) {
         let mut addresses = Addresses::new();
         self.evaluate_terms(integer, &mut addresses);
         if let [(term, pointer)] = addresses[..]
             && std::ptr::eq(term, integer)
             && self.is_header_data(term)
         {
-            return pointer;
+            return (pointer, Args::new());
         }
         let origins = self.convert_addresses(addresses);
         let integer = self.integer(integer);
-        self.pointer_into(integer, &origins)
+        (self.pointer_into(integer, &origins), origins)
     }
 
     fn pointer_into(&mut self, integer: ValueId, origins: &[ValueId]) -> ValueId {
@@ -158,7 +167,7 @@ impl<'a> Lowering<'a> {
     /// must see a pointer go in.
     pub(super) fn header_pointer(&mut self, value: &'a Expr) -> Operand {
         let is_converted = self.ready.get(&std::ptr::from_ref(value)).is_some_and(|it| is_unsafe_pointer(it.ty));
-        let pointer = if is_converted { self.scalar(value) } else { self.pointer_from_integer(value) };
+        let pointer = if is_converted { self.scalar(value) } else { self.pointer_and_origins(value).0 };
         Operand::of(Basic::UnsafePointer.ty(), &[pointer])
     }
 

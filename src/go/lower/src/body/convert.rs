@@ -40,7 +40,12 @@ impl<'a> Lowering<'a> {
                 return self.convert_number(&value, to);
             }
             (_, Kind::Basic(basic)) if basic.is_integer() => self.integer_from_pointer(value.scalar()),
-            (_, Kind::Pointer(elem)) => self.retype(value.scalar(), pointer_ty(*elem)),
+            (_, Kind::Pointer(elem)) => {
+                if is_unsafe_pointer(from) {
+                    self.check_conversion(value.scalar(), *elem);
+                }
+                self.retype(value.scalar(), pointer_ty(*elem))
+            }
             _ if is_unsafe_pointer(to) => self.retype(value.scalar(), Ty::Ptr),
             _ => return Operand { ty: to, ..value },
         };

@@ -29,6 +29,7 @@ mod loops;
 mod map;
 mod operand;
 mod order;
+mod pointer_checks;
 mod print;
 mod race;
 mod range_func;
@@ -49,7 +50,7 @@ use ingot_base::{Diagnostic, Name, Pos};
 use ingot_data::Symbols;
 use ingot_ssa::{Attrs, BlockId, Builder, Func, Sig, Sym};
 use ingot_types::tree::{Expr, Label, Local, LocalInfo, Target};
-use ingot_types::{Package, Subst, Type};
+use ingot_types::{Package, Pragmas, Subst, Type};
 use rustc_hash::FxHashMap;
 
 use self::closure::Names;
@@ -66,6 +67,7 @@ pub(crate) fn lower(lowerer: &Lowerer, authored: Authored) -> Result<Vec<Func>, 
         lowerer,
         package: authored.package,
         name: authored.name,
+        pragmas: authored.pragmas,
         subst: authored.subst,
         locals: authored.locals,
         error: &error,
@@ -83,6 +85,7 @@ struct Source<'a> {
     lowerer: &'a Lowerer<'a>,
     package: Package,
     name: Option<Name>,
+    pragmas: Pragmas,
     subst: Subst<'a>,
     locals: &'a PrimaryMap<Local, LocalInfo>,
     /// The first thing that has turned out not to compile. It can depend on type arguments.

@@ -36,10 +36,16 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn slice(&mut self, expr: &'a Expr, slice: &'a SliceExpr) -> Operand {
-        let (ty, base) = (self.ty(expr), self.value(&slice.base));
+        let unchecked = slice.max.as_ref().and_then(|_| self.converted_to_array(&slice.base));
+        let (ty, base) = (self.ty(expr), self.value(unchecked.unwrap_or(&slice.base)));
+        let base = Operand { ty: self.ty(&slice.base), ..base };
         let [low, high, max] = [&slice.low, &slice.high, &slice.max]
             .map(|bound| bound.as_ref().map(|bound| (self.integer(bound), is_signed(self.ty(bound)))));
         self.ssa.set_pos(expr.pos);
+        if let (Some(_), Some((count, _)), Some(elem)) = (unchecked, max, ty.elem()) {
+            self.bypass_types();
+            self.check_elements(base.scalar(), elem, count);
+        }
         let (len, cap) = match base.ty.pointee().map(Type::shape) {
             Some(Kind::Array(len, _)) => {
                 self.ssa.nil_check(base.scalar());

@@ -45,6 +45,7 @@ impl<'a> Lowering<'a> {
                 this.fail(bad_len, &[]);
             }
         });
+        self.check_sequence(pointer, ty.elem(), len);
         Operand::of(ty, &[pointer, len, len][..if ty.elem().is_some() { 3 } else { 2 }])
     }
 

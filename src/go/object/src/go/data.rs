@@ -31,6 +31,8 @@ pub enum DataKind {
     NoPointers,
     /// Coverage counters, which the runtime finds by their section.
     Counters,
+    /// The fuzzer's, likewise.
+    EdgeCounters,
 }
 
 bitflags::bitflags! {

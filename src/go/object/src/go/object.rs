@@ -248,6 +248,7 @@ impl Writer {
         let kind = match (data.kind, is_zero) {
             (DataKind::ReadOnly, _) => Kind::ReadOnly,
             (DataKind::Counters, _) => Kind::CoverageCounter,
+            (DataKind::EdgeCounters, _) => Kind::FuzzCounter,
             (DataKind::Pointers, false) => Kind::Data,
             (DataKind::Pointers, true) => Kind::Bss,
             (DataKind::NoPointers, false) => Kind::NoPointerData,

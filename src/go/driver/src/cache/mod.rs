@@ -1,19 +1,22 @@
 //! The build cache. Every file in it appears by a rename and is checked against a hash before use, so that neither
 //! a concurrent build, a kill nor a damaged disk can make a build wrong: a bad file is only a miss.
 
+mod remote;
+mod trimming;
+
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::SystemTime;
 
 use blake3::Hash;
-use ingot_load::{Env, Error};
+use ingot_load::{Env, Error, Memory};
 use tempfile::{NamedTempFile, TempDir};
 
-const HOUR: Duration = Duration::from_secs(60 * 60);
-const TRIM_INTERVAL: Duration = HOUR.saturating_mul(24);
-/// What has not been used for this long is removed.
-const LIFETIME: Duration = TRIM_INTERVAL.saturating_mul(5);
+use crate::keys::KeyHasher;
+use remote::Remote;
+use trimming::{mark_used, remove, size_limit};
 
 /// Small values under the hash of what they were computed from.
 const RECORDS: &str = "records";
@@ -22,18 +25,34 @@ const BLOBS: &str = "archives";
 const PROGRAMS: &str = "programs";
 const SCRATCH: &str = "scratch";
 const FOLDERS: [&str; 4] = [RECORDS, BLOBS, PROGRAMS, SCRATCH];
-const TRIM_MARK: &str = "trimmed";
 const TEST_EPOCH: &[u8] = b"test epoch";
 
+#[derive(Debug, Default)]
 pub struct Cache {
     root: PathBuf,
+    /// In bytes.
+    limit: u64,
+    /// How many this process has written.
+    added: AtomicU64,
+    remote: Option<Remote>,
 }
 
 impl Cache {
     pub fn locate(env: &Env) -> Result<Cache, Error> {
         let root = env.path("INGOT_CACHE").or_else(|| Some(env.cache_home()?.join("ingot")));
         let root = root.ok_or_else(|| Error::new("no folder for the build cache: set INGOT_CACHE or HOME"))?;
-        Ok(Cache { root: std::path::absolute(&root).map_err(Error::io(&root))? })
+        let root = std::path::absolute(&root).map_err(Error::io(&root))?;
+        Ok(Cache { root, limit: size_limit(env)?, ..Cache::default() })
+    }
+
+    /// Shares compiled packages through the program that `GOCACHEPROG` names, if it names one.
+    pub(crate) fn with_remote(self, env: &Env) -> Result<Cache, Error> {
+        Ok(Cache { remote: env.get("GOCACHEPROG").map(Remote::start).transpose()?, ..self })
+    }
+
+    /// Gives the first fault that the remote cache had. None is an error, since this one has all that was built.
+    pub(crate) fn close_remote(&mut self) -> Option<String> {
+        self.remote.take()?.close()
     }
 
     pub fn root(&self) -> &Path {
@@ -62,14 +81,6 @@ impl Cache {
         self.record(blake3::hash(TEST_EPOCH))
     }
 
-    /// Once a day, removes what has fallen out of use. A failure only leaves the cache larger.
-    pub(crate) fn trim(&self) {
-        let mark = self.root.join(TRIM_MARK);
-        if age(&mark).is_none_or(|age| age > TRIM_INTERVAL) && File::create(mark).is_ok() {
-            self.entries().filter(|path| age(path) > Some(LIFETIME)).for_each(|path| _ = remove(&path));
-        }
-    }
-
     fn entries(&self) -> impl Iterator<Item = PathBuf> {
         let folders = FOLDERS.iter().filter_map(|name| fs::read_dir(self.root.join(name)).ok());
         let is_ours = |name: &str| name.starts_with(".tmp") || Hash::from_hex(name).is_ok();
@@ -83,10 +94,40 @@ impl Cache {
 
     pub(crate) fn record(&self, key: Hash) -> Option<Vec<u8>> {
         let path = self.path(RECORDS, key);
+        mark_used(&path);
         let mut bytes = fs::read(&path).ok()?;
         let checksum = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
-        mark_used(&path);
         (blake3::keyed_hash(key.as_bytes(), &bytes) == checksum[..]).then_some(bytes)
+    }
+
+    /// A record that another machine may have made.
+    pub(crate) fn shared_record(&self, key: Hash) -> Option<Vec<u8>> {
+        self.shared(RECORDS, key, || self.record(key))
+    }
+
+    pub(crate) fn put_shared_record(&self, key: Hash, bytes: &[u8]) -> Result<(), Error> {
+        self.put_record(key, bytes).map(|()| self.upload(RECORDS, key))
+    }
+
+    /// Reads and checks a file with `read`, and sees to it that both caches have what either has.
+    fn shared<T>(&self, folder: &str, hash: Hash, read: impl Fn() -> Option<T>) -> Option<T> {
+        let Some(remote) = &self.remote else { return read() };
+        if let Some(found) = read() {
+            if self.record(remote.receipt(hash)).is_none() {
+                self.upload(folder, hash);
+            }
+            return Some(found);
+        }
+        self.write(&self.path(folder, hash), &[&remote.get(hash)?]).ok()?;
+        read().inspect(|_| _ = self.put_record(remote.receipt(hash), &[]))
+    }
+
+    fn upload(&self, folder: &str, hash: Hash) {
+        if let Some(remote) = &self.remote
+            && fs::read(self.path(folder, hash)).is_ok_and(|bytes| remote.put(hash, &bytes))
+        {
+            _ = self.put_record(remote.receipt(hash), &[]);
+        }
     }
 
     pub(crate) fn put_record(&self, key: Hash, bytes: &[u8]) -> Result<(), Error> {
@@ -104,19 +145,21 @@ impl Cache {
     pub(crate) fn has_blob(&self, hash: Hash) -> bool {
         let path = self.blob_path(hash);
         mark_used(&path);
-        hash_file(&path).is_ok_and(|found| found == hash)
+        self.shared(BLOBS, hash, || hash_file(&path).ok().filter(|&found| found == hash)).is_some()
     }
 
     pub(crate) fn put_blob(&self, bytes: &[u8]) -> Result<Hash, Error> {
         let hash = blake3::hash(bytes);
-        self.write(&self.blob_path(hash), &[bytes]).map(|()| hash)
+        self.write(&self.blob_path(hash), &[bytes])?;
+        self.upload(BLOBS, hash);
+        Ok(hash)
     }
 
     /// Where to keep a program that is built only to be run.
-    pub(crate) fn program_path(&self, key: Hash, name: &str) -> PathBuf {
+    pub(crate) fn program_folder(&self, key: Hash) -> PathBuf {
         let folder = self.path(PROGRAMS, key);
         mark_used(&folder);
-        folder.join(name)
+        folder
     }
 
     /// A folder for a tool's files. It is inside the cache, so that trimming removes what a kill leaves behind.
@@ -130,7 +173,22 @@ impl Cache {
             parts.iter().try_for_each(|part| file.write_all(part))?;
             Ok(_ = file.persist(path)?)
         };
+        self.count_added(parts.iter().map(|part| part.len() as u64).sum());
         write().map_err(Error::io(path))
+    }
+
+    pub(crate) fn count_added(&self, bytes: u64) {
+        self.added.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+impl Memory for Cache {
+    fn recall(&self, key: &[u8]) -> Option<Vec<u8>> {
+        self.record(KeyHasher::new("modules").bytes(key).finish())
+    }
+
+    fn keep(&self, key: &[u8], value: &[u8]) {
+        _ = self.prepare().and_then(|()| self.put_record(KeyHasher::new("modules").bytes(key).finish(), value));
     }
 }
 
@@ -138,27 +196,12 @@ pub(crate) fn hash_file(path: &Path) -> io::Result<Hash> {
     Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize())
 }
 
-fn age(path: &Path) -> Option<Duration> {
-    path.metadata().ok()?.modified().ok()?.elapsed().ok()
-}
-
-/// The time of modification serves as the time of last use, to the hour.
-fn mark_used(path: &Path) {
-    if age(path) > Some(HOUR) {
-        _ = File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
-    }
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn cache_in(folder: &TempDir) -> Cache {
-        let cache = Cache { root: folder.path().to_owned() };
+    pub(super) fn cache_in(folder: &TempDir, limit: u64) -> Cache {
+        let cache = Cache { root: folder.path().to_owned(), limit, ..Cache::default() };
         cache.prepare().unwrap();
         cache
     }
@@ -166,7 +209,7 @@ mod tests {
     #[test]
     fn damage_is_a_miss() {
         let folder = TempDir::new().unwrap();
-        let (cache, key) = (cache_in(&folder), blake3::hash(b"key"));
+        let (cache, key) = (cache_in(&folder, u64::MAX), blake3::hash(b"key"));
         let damages: [fn(&mut Vec<u8>); 3] = [|bytes| bytes[2] ^= 1, |bytes| bytes.truncate(3), Vec::clear];
         for damage in damages {
             cache.put_record(key, b"value").unwrap();
@@ -179,22 +222,5 @@ mod tests {
             }
             assert_eq!((cache.record(key), cache.has_blob(blob)), (None, false));
         }
-    }
-
-    #[test]
-    fn trimming_keeps_what_is_used_and_what_is_foreign() {
-        let folder = TempDir::new().unwrap();
-        let cache = cache_in(&folder);
-        let [used, unused] = [&b"used"[..], b"unused"].map(|bytes| cache.put_blob(bytes).unwrap());
-        let foreign = folder.path().join(BLOBS).join("notes.txt");
-        fs::write(&foreign, "").unwrap();
-        for path in [cache.blob_path(used), cache.blob_path(unused), foreign.clone()] {
-            File::open(path).unwrap().set_modified(SystemTime::now() - LIFETIME * 2).unwrap();
-        }
-        assert!(cache.has_blob(used));
-        cache.trim();
-        assert_eq!([cache.has_blob(used), cache.has_blob(unused)], [true, false]);
-        cache.clear().unwrap();
-        assert_eq!([cache.has_blob(used), foreign.exists()], [false, true]);
     }
 }
