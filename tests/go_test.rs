@@ -1,6 +1,7 @@
 //! `ingot test`.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use crate::harness::{GO_MOD, Project, Ran};
@@ -14,6 +15,8 @@ crate::tests![
     json_has_events_for_building,
     profile_comes_with_its_binary,
     a_benchmark_loop_does_its_work,
+    fuzzing_is_guided,
+    no_test_binary_stays_in_the_cache,
 ];
 
 const LIBRARY: (&str, &str) =
@@ -160,10 +163,11 @@ fn json_has_events_for_building() {
     let actions = events.iter().filter_map(|event| event["Action"].as_str()).filter(|&action| action != "output");
     assert_eq!(
         Vec::from_iter(actions),
-        ["build-output", "build-fail", "start", "fail", "start", "run", "pass", "pass"]
+        ["build-output", "build-output", "build-fail", "start", "fail", "start", "run", "pass", "pass"]
     );
-    assert_eq!(events[0]["Output"], "./a/a_test.go:3:9: undefined: y\n");
-    assert_eq!(events[4]["FailedBuild"], events[0]["ImportPath"]);
+    assert_eq!(events[0]["Output"], "# example.com/m/a [example.com/m/a.test]\n");
+    assert_eq!(events[1]["Output"], "./a/a_test.go:3:9: undefined: y\n");
+    assert_eq!(events[5]["FailedBuild"], events[0]["ImportPath"]);
     assert_eq!((ran.status, &*ran.stderr), (Some(1), ""));
 }
 
@@ -198,4 +202,24 @@ func Work(b *testing.B, x int, all func(func(int) bool)) {
     let Ran { stdout, stderr, .. } = project.ingot(&["build", "-gcflags=-S"]).succeeds();
     let kept = (1000001..=1000013).step_by(2).filter(|factor| (stdout.clone() + &stderr).contains(&factor.to_string()));
     assert_eq!(Vec::from_iter(kept), [1000003, 1000005, 1000007, 1000009, 1000011]);
+}
+
+/// Blind mutation would need 2⁴⁰ tries.
+fn fuzzing_is_guided() {
+    let test = "package m\nimport \"testing\"\nfunc FuzzIt(f *testing.F) {\nf.Add([]byte(\"aaaaa\"))\n\
+        f.Fuzz(func(t *testing.T, b []byte) {\n\
+        if len(b) == 5 && b[0] == 'i' && b[1] == 'n' && b[2] == 'g' && b[3] == 'o' && b[4] == 't' { t.Fatal(\"found\") }\n})\n}\n";
+    let project = Project::new(&[GO_MOD, ("m_test.go", test)]);
+    let mut command =
+        project.command(&["test", "-fuzz=It", "-fuzztime=20000000x", "-fuzzminimizetime=0x", "-parallel=1"]);
+    let ran = Ran::of(command.env("GOCACHE", project.path("cache")));
+    assert!(ran.stdout.contains("m_test.go:6: found"), "{ran:?}");
+}
+
+fn no_test_binary_stays_in_the_cache() {
+    let test = "package m\nimport (\"os\"; \"testing\")\nfunc TestIt(*testing.T) { os.WriteFile(\"own\", []byte(os.Args[0]), 0o666) }\n";
+    let project = Project::new(&[GO_MOD, ("m_test.go", test)]);
+    project.ingot(&["test", "."]).succeeds();
+    let binary = fs::read_to_string(project.path("own")).unwrap();
+    assert!(binary.ends_with("m.test") && !Path::new(&binary).exists(), "{binary}");
 }

@@ -30,7 +30,11 @@ pub const GO_MOD: (&str, &str) = ("go.mod", "module example.com/m\n\ngo 1.26\n")
 
 /// `ingot`, with the cache that all tests share, its own checks turned on, and none of the user's settings.
 pub fn ingot(folder: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_ingot"));
+    with_test_settings(env!("CARGO_BIN_EXE_ingot").as_ref(), folder)
+}
+
+pub fn with_test_settings(program: &Path, folder: &Path) -> Command {
+    let mut command = Command::new(program);
     command.current_dir(folder).env("INGOT_CACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
     command.env("INGOT_VERIFY", "1");
     command.envs([("GOENV", "off"), ("GOFLAGS", ""), ("GOWORK", ""), ("GO111MODULE", ""), ("CGO_ENABLED", "0")]);
@@ -80,6 +84,11 @@ impl Project {
     pub fn ingot(&self, arguments: &[&str]) -> Ran {
         warm_cache();
         Ran::of(&mut self.command(arguments))
+    }
+
+    pub fn with_cgo(&self, arguments: &[&str]) -> Ran {
+        warm_cache();
+        Ran::of(self.command(arguments).env("CGO_ENABLED", "1"))
     }
 
     pub fn execute(&self, name: &str) -> Ran {

@@ -1,5 +1,6 @@
 //! Tests of the `ingot` command, run from outside against the installed Go.
 
+mod as_go;
 mod back_end;
 mod building;
 mod debugging;
@@ -9,17 +10,21 @@ mod go_test;
 mod harness;
 mod layers;
 mod limits;
+mod modes;
+mod modules;
 mod programs;
 mod proving;
 mod refusals;
 mod releases;
 mod targets;
 mod tools;
+mod vet;
 
 use libtest_mimic::{Arguments, Trial};
 
 fn main() -> std::process::ExitCode {
     let groups = [
+        ("as_go", as_go::TESTS),
         ("back_end", back_end::TESTS),
         ("building", building::TESTS),
         ("debugging", debugging::TESTS),
@@ -27,11 +32,14 @@ fn main() -> std::process::ExitCode {
         ("go_test", go_test::TESTS),
         ("layers", layers::TESTS),
         ("limits", limits::TESTS),
+        ("modes", modes::TESTS),
+        ("modules", modules::TESTS),
         ("proving", proving::TESTS),
         ("refusals", refusals::TESTS),
         ("releases", releases::TESTS),
         ("targets", targets::TESTS),
         ("tools", tools::TESTS),
+        ("vet", vet::TESTS),
     ];
     let functions = groups.into_iter().flat_map(|(group, tests)| {
         tests.iter().map(move |&(name, test)| {

@@ -40,7 +40,7 @@ fn wrong_calls() {
     for (arguments, message) in [
         (&["frobnicate"][..], "frobnicate"),
         (&["build", "-msan"], "-msan is not supported"),
-        (&["test", "-overlay=x"], "-overlay is not supported"),
+        (&["test", "-linkshared"], "-linkshared is not supported"),
         (&["build", "-gcflags=-d=ssa"], "-d=ssa is not supported"),
         (&["build", "-o"], "-o needs a value"),
         (&["build", "-p", "0"], "-p"),

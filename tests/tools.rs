@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::harness::{GO_MOD, Project, Ran, warm_cache};
+use crate::harness::{GO_MOD, Project, Ran};
 
 crate::tests![
     go_calls_c_and_c_calls_back,
@@ -13,15 +13,12 @@ crate::tests![
     covered_program_writes_its_counters,
     race_is_reported_with_both_lines,
     race_detector_sees_what_the_source_says,
+    race_checks_pointers,
+    second_machine_compiles_nothing,
     go_command_drives_the_compiler,
     tested_package_is_not_taken_for_the_plain_one,
     executable_may_be_position_independent,
 ];
-
-fn with_cgo(project: &Project, arguments: &[&str]) -> Ran {
-    warm_cache();
-    Ran::of(project.command(arguments).env("CGO_ENABLED", "1"))
-}
 
 const CALLS_C: &str = r#"package main
 
@@ -41,18 +38,18 @@ func main() { println(C.scaled_successor(4), int(C.cbrt(1000.5))) }
 fn go_calls_c_and_c_calls_back() {
     let c = "#include \"_cgo_export.h\"\nint scaled_successor(int n) { return FACTOR * successor(n); }\n";
     let project = Project::new(&[GO_MOD, ("main.go", CALLS_C), ("scale.c", c)]);
-    assert_eq!(with_cgo(&project, &["run", "."]).succeeds().stderr, "15 10\n");
+    assert_eq!(project.with_cgo(&["run", "."]).succeeds().stderr, "15 10\n");
     project.write("scale.c", &c.replace("FACTOR", "2 * FACTOR"));
-    assert_eq!(with_cgo(&project, &["run", "."]).succeeds().stderr, "30 10\n");
+    assert_eq!(project.with_cgo(&["run", "."]).succeeds().stderr, "30 10\n");
     project.write("main.go", &CALLS_C.replace("n + 1", "m + 1"));
-    with_cgo(&project, &["check"]).fails(1, &["./main.go:11:", "undefined: m"]);
+    project.with_cgo(&["check"]).fails(1, &["./main.go:11:", "undefined: m"]);
     project.ingot(&["build"]).fails(1, &["cgo is off"]);
 }
 
 fn cgo_flags_that_run_code_are_refused() {
     for flag in ["CFLAGS: -fplugin=./evil.so", "CFLAGS: @file", "LDFLAGS: -Wl,-plugin,evil.so"] {
         let project = Project::new(&[GO_MOD, ("main.go", &CALLS_C.replace("CFLAGS: -DFACTOR=3", flag))]);
-        with_cgo(&project, &["build"]).fails(1, &["./main.go:3: invalid flag in #cgo"]);
+        project.with_cgo(&["build"]).fails(1, &["./main.go:3: invalid flag in #cgo"]);
     }
 }
 
@@ -116,26 +113,54 @@ func main() {
 ";
 
 fn race_is_reported_with_both_lines() {
-    if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
-        return with_cgo(&Project::new(&[GO_MOD]), &["build", "-race"]).fails(1, &["-race needs linux/amd64"]);
-    }
     let project = Project::new(&[GO_MOD, ("main.go", RACY)]);
-    with_cgo(&project, &["run", "-race", "."])
-        .fails(1, &["DATA RACE", "main.go:16", "main.go:19", "Found 1 data race"]);
+    project.with_cgo(&["run", "-race", "."]).fails(1, &["DATA RACE", "main.go:16", "main.go:19", "Found 1 data race"]);
     project.write("main.go", &RACY.replace("shared = 1", "safe.Add(0)"));
-    assert_eq!(with_cgo(&project, &["run", "-race", "."]).succeeds().stderr, "1 true\n");
+    assert_eq!(project.with_cgo(&["run", "-race", "."]).succeeds().stderr, "1 true\n");
 }
 
 fn race_detector_sees_what_the_source_says() {
-    if !cfg!(all(target_os = "linux", target_arch = "x86_64")) {
-        return;
-    }
     let project = Project::new(&[GO_MOD, ("main.go", include_str!("fixtures/races.go"))]);
-    with_cgo(&project, &["build", "-race"]).succeeds();
+    project.with_cgo(&["build", "-race"]).succeeds();
     for case in project.execute("m").succeeds().stderr.lines() {
         let ran = Ran::of(Command::new(project.path("m")).arg(case).env("GORACE", "atexit_sleep_ms=0"));
         assert_eq!(ran.status, Some(if case.starts_with("safe") { 0 } else { 66 }), "{case}: {}", ran.stderr);
     }
+}
+
+fn race_checks_pointers() {
+    let project = Project::new(&[GO_MOD, ("main.go", include_str!("fixtures/bad_pointers.go"))]);
+    project.with_cgo(&["build", "-race"]).succeeds();
+    let run = |case| Ran::of(Command::new(project.path("m")).arg(case).env("GORACE", "atexit_sleep_ms=0"));
+    run("legal").succeeds();
+    for (case, message) in [
+        ("misaligned", "misaligned pointer conversion"),
+        ("wide", "converted pointer straddles multiple allocations"),
+        ("strays", "pointer arithmetic result points to invalid allocation"),
+        ("slice", "unsafe.Slice result straddles multiple allocations"),
+    ] {
+        run(case).fails(2, &[message]);
+    }
+}
+
+/// The value of `GOCACHEPROG` for a cache in the project's folder.
+fn shared_cache(project: &Project) -> String {
+    project.write("shared/cache.go", include_str!("fixtures/shared_cache.go"));
+    project.ingot(&["build", "-o", "shared/cache", "./shared"]).succeeds();
+    format!("'{}' '{}'", project.path("shared/cache").display(), project.path("shared").display())
+}
+
+fn second_machine_compiles_nothing() {
+    let library = ("user/user.go", "package user\n\nimport \"example.com/m/sign\"\n\nvar Sign = sign.Of(-5)\n");
+    let [first, second] = [(); 2].map(|()| Project::new(&[GO_MOD, SIGN, library]));
+    let shared = shared_cache(&first);
+    let [first, second] = [&first, &second].map(|machine| {
+        let mut command = machine.command(&["build", "-v", "-trimpath", "-o", "user.a", "./user"]);
+        let ran = Ran::of(command.env("INGOT_CACHE", machine.path("cache")).env("GOCACHEPROG", &shared)).succeeds();
+        (ran.stderr, fs::read(machine.path("user.a")).unwrap())
+    });
+    assert_eq!(first.0, "example.com/m/sign\nexample.com/m/user\n");
+    assert_eq!(second, (String::new(), first.1));
 }
 
 fn go_command_drives_the_compiler() {
@@ -144,9 +169,7 @@ fn go_command_drives_the_compiler() {
     let main = USES_SIGN.1.replace("sign", "middle");
     let project = Project::new(&[GO_MOD, SIGN, ("middle/middle.go", generic), ("main.go", &main)]);
     let root = project.ingot(&["env", "GOROOT"]).succeeds().stdout;
-    project.write("shared/cache.go", include_str!("fixtures/shared_cache.go"));
-    project.ingot(&["build", "-o", "shared/cache", "./shared"]).succeeds();
-    let shared = format!("'{}' '{}'", project.path("shared/cache").display(), project.path("shared").display());
+    let shared = shared_cache(&project);
     // Each call stands for another machine: only the shared cache lasts.
     let go = |verb: &str, flag: &str| {
         let (mut command, machine) = (Command::new(format!("{}/bin/go", root.trim_end())), Project::new(&[]));
@@ -158,7 +181,8 @@ fn go_command_drives_the_compiler() {
     // The change is two imports away, and has been inlined.
     project.write(SIGN.0, &SIGN.1.replace("-1", "-7"));
     assert_eq!(go("run", "-v").succeeds().stderr, "example.com/m/sign\nexample.com/m/middle\nexample.com/m\n-7\n");
-    go("vet", "-v=false").fails(1, &["-vet=off"]);
+    project.write("main.go", &main.replace("(-5)) }", "(-5)); for n := 0; n != 1 || n != 2; {} }"));
+    go("vet", "-v=false").fails(1, &["main.go:5:", "suspect or"]);
     project.write("main.go", &main.replace("-5", "five"));
     go("build", "-v=false").fails(1, &["main.go:5:", "undefined: five"]);
 }

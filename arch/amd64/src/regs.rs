@@ -59,6 +59,11 @@ pub static MACHINE: Machine = Machine {
     pc_unit: 1,
     function_align: 32,
     fetch_size: 64,
+    dwarf_number: |reg| match (reg.class(), reg.number()) {
+        (RegClass::Int, number @ 0..8) => [0, 2, 1, 3, 7, 6, 4, 5][usize::from(number)],
+        (RegClass::Int, number) => number,
+        (RegClass::Float, number) => 17 + number,
+    },
 };
 
 pub fn name(reg: Reg) -> &'static str {

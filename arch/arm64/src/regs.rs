@@ -49,6 +49,7 @@ pub static MACHINE: Machine = Machine {
     pc_unit: 4,
     function_align: 16,
     fetch_size: 16,
+    dwarf_number: |reg| reg.number() + if reg.class() == RegClass::Float { 64 } else { 0 },
 };
 
 pub fn name(reg: Reg) -> &'static str {

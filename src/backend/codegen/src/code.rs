@@ -1,5 +1,7 @@
 //! A compiled function.
 
+use std::ops::Range;
+
 use ingot_ssa::Sym;
 
 use crate::Saved;
@@ -30,6 +32,24 @@ pub struct Code {
 impl Code {
     pub fn changes(&self, fact: Fact) -> &[(u32, i32)] {
         &self.facts[fact as usize]
+    }
+
+    /// The stretches in which neither the [site](Fact::Site) nor the line changes, with those two.
+    pub(crate) fn positions(&self) -> impl Iterator<Item = (Range<u32>, u32, u32)> {
+        let (mut sites, mut lines) = (self.changes(Fact::Site), self.changes(Fact::Line));
+        std::iter::from_fn(move || {
+            let ((&(site_at, site), later_sites), (&(line_at, line), later_lines)) =
+                (sites.split_first()?, lines.split_first()?);
+            let end = |later: &[(u32, i32)]| later.first().map_or(self.bytes.len() as u32, |change| change.0);
+            let (site_end, line_end) = (end(later_sites), end(later_lines));
+            if site_end <= line_end {
+                sites = later_sites;
+            }
+            if line_end <= site_end {
+                lines = later_lines;
+            }
+            Some((site_at.max(line_at)..site_end.min(line_end), site as u32, line as u32))
+        })
     }
 }
 

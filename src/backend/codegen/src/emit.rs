@@ -6,6 +6,7 @@ use ingot_ssa::{BlockId, BlockKind, Func, Loc, Op, Ty, ValueId};
 use smallvec::SmallVec;
 
 use crate::allocate::{Allocation, Home, Step};
+use crate::debug::Recorder;
 use crate::flow::Flow;
 use crate::frame::FramePlan;
 use crate::layout::BlockLayout;
@@ -30,7 +31,7 @@ pub(crate) struct Program<'a> {
 }
 
 impl Program<'_> {
-    pub fn emit(self, runtime: &Runtime, listing: Option<&mut Listing>) -> Code {
+    pub fn emit(self, runtime: &Runtime, listing: Option<&mut Listing>, recorder: Option<&mut Recorder>) -> Code {
         let safe_points = SafePoints::new(self);
         let layout = &BlockLayout::new(self, &safe_points.endless);
         let no_frame = &Frame::default();
@@ -41,8 +42,17 @@ impl Program<'_> {
         for &block in &layout.order {
             labels[block] = Some(emitter.new_label());
         }
-        let mut walker =
-            Walker { program: self, layout, labels, safe_points, awaits_load: false, no_frame, emitter, listing };
+        let mut walker = Walker {
+            program: self,
+            layout,
+            labels,
+            safe_points,
+            awaits_load: false,
+            no_frame,
+            emitter,
+            listing,
+            recorder,
+        };
         walker.function();
         walker.emitter.into_buffer().finish(|bytes, length| self.target.nops(bytes, length))
     }
@@ -62,7 +72,7 @@ impl Program<'_> {
     }
 }
 
-struct Walker<'a> {
+struct Walker<'a, 'r> {
     program: Program<'a>,
     layout: &'a BlockLayout,
     labels: SecondaryMap<BlockId, Option<Label>>,
@@ -72,14 +82,16 @@ struct Walker<'a> {
     no_frame: &'a Frame,
     emitter: Emitter<'a>,
     listing: Option<&'a mut Listing>,
+    recorder: Option<&'a mut Recorder<'r>>,
 }
 
-impl<'a> Walker<'a> {
+impl<'a> Walker<'a, '_> {
     fn function(&mut self) {
         let Program { func, plan, target, .. } = self.program;
         let entry = self.emitter.new_label();
         let grow = plan.checks_stack.then(|| self.emitter.new_label());
         self.emitter.bind(entry);
+        self.track(Some(func.entry()));
         self.set_loc(func.loc);
         self.assume_frame(self.frame_of(func.entry()));
         self.emitter.set_sp_delta(0);
@@ -91,6 +103,7 @@ impl<'a> Walker<'a> {
         }
         self.emitter.end_prologue();
         self.blocks();
+        self.track(None);
         self.emitter.set_unsafe(false);
         self.emitter.set(Fact::ArgumentsInPlace, Fact::UNSET);
         self.bounds_stubs();
@@ -182,8 +195,15 @@ impl<'a> Walker<'a> {
         }
     }
 
+    fn track(&mut self, block: Option<BlockId>) {
+        if let Some(recorder) = &mut self.recorder {
+            recorder.enter(block, &mut self.emitter);
+        }
+    }
+
     fn block(&mut self, block: BlockId, next: Option<Label>) {
         let program = self.program;
+        self.track(Some(block));
         self.emitter.set_unsafe(self.safe_points.unsafe_entries.contains(block));
         let steps = program.allocation.steps_of(block);
         // The moves that open a block belong to its first instruction, not to whatever lies before it.
@@ -196,6 +216,7 @@ impl<'a> Walker<'a> {
             program.target.prologue(&mut self.emitter, None);
         }
         for &step in steps {
+            let losses = self.recorder.as_mut().map(|recorder| recorder.before(step, &mut self.emitter));
             match step {
                 Step::Inst(index) => self.instruction(index, block, next),
                 Step::Move { from, to } => {
@@ -205,6 +226,9 @@ impl<'a> Walker<'a> {
                 }
                 Step::Remake { inst, to } => self.remake(&program.lir.insts[inst as usize], to),
                 Step::Dropped => {}
+            }
+            if let Some((recorder, losses)) = self.recorder.as_mut().zip(losses) {
+                recorder.after(step, losses, &mut self.emitter);
             }
         }
     }

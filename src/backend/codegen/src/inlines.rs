@@ -10,6 +10,7 @@ use crate::{Code, Fact, Target};
 /// An inlined call of which some code is left.
 #[derive(Clone, Copy, Debug)]
 pub struct InlinedCall {
+    pub(crate) id: InlineId,
     pub inline: Inline,
     /// The index of the inlined call that holds this one. It is lower than this one's.
     pub parent: Option<u32>,
@@ -45,7 +46,13 @@ pub(crate) fn describe(func: &Func, code: &mut Code, target: &dyn Target) -> (Ve
         let parent_pc =
             *offsets.entry((site, inline.call.line)).or_insert_with(|| add_marker(code, inline.call, target));
         indices[id] = Some(calls.len() as u32);
-        calls.push(InlinedCall { inline, parent: site.inline.and_then(|id| indices[id]), file: site.file, parent_pc });
+        calls.push(InlinedCall {
+            id,
+            inline,
+            parent: site.inline.and_then(|id| indices[id]),
+            file: site.file,
+            parent_pc,
+        });
     }
     // A traceback looks up the function of the address that follows a call's.
     if calls.iter().any(|call| (call.parent_pc + target.machine().pc_unit) as usize >= code.bytes.len()) {
@@ -57,19 +64,9 @@ pub(crate) fn describe(func: &Func, code: &mut Code, target: &dyn Target) -> (Ve
 
 /// The offset of the first instruction on each line of each site.
 fn first_offsets(func: &Func, code: &Code) -> FxHashMap<(Site, u32), u32> {
-    let (mut sites, mut lines) = (code.changes(Fact::Site), code.changes(Fact::Line));
     let mut offsets = FxHashMap::default();
-    while let ([(site_at, site), later_sites @ ..], [(line_at, line), later_lines @ ..]) = (sites, lines) {
-        let key = (func.sites[SiteId::new(*site as usize)], *line as u32);
-        offsets.entry(key).or_insert(*site_at.max(line_at));
-        let end = |later: &[(u32, i32)]| later.first().map_or(u32::MAX, |change| change.0);
-        let (site_end, line_end) = (end(later_sites), end(later_lines));
-        if site_end <= line_end {
-            sites = later_sites;
-        }
-        if line_end <= site_end {
-            lines = later_lines;
-        }
+    for (range, site, line) in code.positions() {
+        offsets.entry((func.sites[SiteId::from_u32(site)], line)).or_insert(range.start);
     }
     offsets
 }

@@ -4,14 +4,15 @@ use ingot_base::{Diagnostic, Pos};
 use ingot_opt::{Guesses, Step, run_optional_pass, run_pass, run_step};
 use ingot_ssa::{Attrs, Func, Mark, Sym, word_size};
 
+use crate::debug::{self, Recorder, Tracking};
 use crate::emit::Program;
 use crate::flow::{Flow, split_critical_edges};
 use crate::frame::{MAX_FRAME_SIZE, Planner, exposed_slots};
 use crate::listing::Listing;
 use crate::verify::{self, Reads};
 use crate::{
-    Code, CodeSite, FramedVariable, InlinedCall, Runtime, ShownArguments, StackMaps, Target, abi, allocate, flags,
-    inlines, lir, preemption, returns, schedule, variables,
+    Code, CodeSite, InlinedCall, Lines, LocatedVariable, Runtime, ShownArguments, StackMaps, Target, abi, allocate,
+    flags, inlines, lir, preemption, returns, schedule,
 };
 
 /// A function's code, with all that the runtime and the linker are told about it.
@@ -29,7 +30,8 @@ pub struct Compiled {
     pub checks_stack: bool,
     pub stack_maps: StackMaps,
     pub arguments: ShownArguments,
-    pub variables: Vec<FramedVariable>,
+    pub variables: Vec<LocatedVariable>,
+    pub lines: Lines,
     /// How far [`Func::open_defers`] is below the saved frame pointer.
     pub open_defers: Option<u32>,
     pub sites: Vec<CodeSite>,
@@ -50,9 +52,10 @@ pub fn compile(
     let too_large = || Diagnostic::new(pos, format_args!("stack frame too large (>{}GB)", MAX_FRAME_SIZE >> 30));
 
     func.remove_unreachable();
-    let (sig, has_variables) = (func.sig, !func.variables.is_empty());
+    let (sig, is_unoptimised) = (func.sig, func.attrs.contains(Attrs::UNOPTIMISED));
     let variable_slots =
-        if has_variables { run_pass(&mut func, Step::Variables, variables::find_slots) } else { Vec::new() };
+        if is_unoptimised { run_pass(&mut func, Step::Variables, debug::find_slots) } else { Vec::new() };
+    let slot_witnesses = debug::settle(&mut func);
     let convention = run_pass(&mut func, Step::Abi, |func| abi::make_explicit(func, machine));
     if convention.own.size.max(convention.outgoing_size) > MAX_FRAME_SIZE {
         return Err(too_large());
@@ -85,7 +88,10 @@ pub fn compile(
     let plan = run_step(sym, Step::Frame, || planner.plan(&mut allocation)).ok_or_else(too_large)?;
     let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
     let program = Program { func, flow, lir, frequencies, allocation: &allocation, plan: &plan, target };
-    let mut code = run_step(sym, Step::Emit, || program.emit(runtime, listing.as_mut()));
+    let track = || run_step(sym, Step::Tracking, || Tracking::new(program, convention, slot_witnesses));
+    let tracking = (!func.debug.bindings.is_empty()).then(track);
+    let mut recorder = tracking.as_ref().map(Recorder::new);
+    let mut code = run_step(sym, Step::Emit, || program.emit(runtime, listing.as_mut(), recorder.as_mut()));
     if let Some(reads) = reads {
         verify::require(sym, Step::CheckReads, || reads.check_allocation(func, lir, &allocation));
         if preemption::is_preemptible(func, target) {
@@ -93,6 +99,11 @@ pub fn compile(
         }
     }
     let (sites, inlined_calls) = run_step(sym, Step::InlineTree, || inlines::describe(func, &mut code, target));
+    let (variables, lines) = run_step(sym, Step::Locations, || {
+        let places = recorder.map(|recorder| recorder.finish(&code)).unwrap_or_default();
+        let lines = Lines::new(&code, &sites, &inlined_calls);
+        (debug::locate(program, &variable_slots, &places, &lines, &inlined_calls), lines)
+    });
 
     let listing = listing.map(|listing| listing.render(func, &plan.frame, &code, target));
     if ingot_opt::is_watched(sym) {
@@ -111,7 +122,8 @@ pub fn compile(
         args_size: convention.own.size as u32,
         locals_size: plan.frame.size.saturating_sub(machine.link_bytes),
         checks_stack: plan.checks_stack,
-        variables: variables::locate(&variable_slots, func, &plan.frame, machine),
+        variables,
+        lines,
         open_defers: func.open_defers.map(|slot| plan.frame.size - word_size() as u32 - plan.frame.slots[slot] as u32),
         stack_maps: plan.maps,
         arguments,

@@ -20,7 +20,7 @@ impl RegClass {
 }
 
 /// A class and the hardware's number within it, which is below 32.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Reg(u8);
 
 impl Reg {

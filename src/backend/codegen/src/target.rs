@@ -142,6 +142,8 @@ pub struct Machine {
     pub function_align: u32,
     /// The aligned run of code that the processor fetches in a cycle. A tight loop should span as few as it can.
     pub fetch_size: u32,
+    /// What the processor's supplement to DWARF calls a register.
+    pub dwarf_number: fn(Reg) -> u8,
 }
 
 /// What an op needs of the allocator.

@@ -3,6 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use ingot_ssa::{Args, BlockId, BlockKind, Func, Op, Ty, Value, ValueId, Var, Variables};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::edit::phis;
 
@@ -14,6 +15,8 @@ pub(crate) struct Duplicator {
     of_values: SecondaryMap<ValueId, Option<Var>>,
     /// For each block that has been copied, the head of its region.
     heads: SecondaryMap<BlockId, Option<BlockId>>,
+    /// The copies of each value, which a debugger must hear of.
+    copies: FxHashMap<ValueId, SmallVec<[ValueId; 2]>>,
 }
 
 /// A pair cannot pass through a phi, and a function resumes after a panic in one place.
@@ -35,6 +38,7 @@ impl Duplicator {
                 let twin = func.values.push(Value { block: copy, args: Args::new(), ..func[original] });
                 func[copy].values.push(twin);
                 twins.insert(original, twin);
+                self.copies.entry(original).or_default().push(twin);
                 let variable =
                     *self.of_values[original].get_or_insert_with(|| self.variables.declare(func[original].ty));
                 self.variables.assign(block, variable, original);
@@ -73,6 +77,7 @@ impl Duplicator {
 
     /// Points each use outside a region at whichever version of the value reaches it.
     pub fn repair(mut self, func: &mut Func) {
+        func.copy_witnesses(|original| self.copies.get(&original).map_or(&[], |copies| copies));
         func.remove_unreachable();
         for position in 0..func.order.len() {
             let block = func.order[position];

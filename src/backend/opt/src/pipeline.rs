@@ -185,6 +185,7 @@ pub const PIPELINE: &[Row] = &[
     row(Generate, Step::Frame, Required).after(Step::Regalloc, "spills need room, and appear in stack maps"),
     // Part of `frame`.
     row(Generate, Step::Bare, Optional),
+    row(Generate, Step::Tracking, Required).after(Step::Frame, "slots that share memory overwrite each other"),
     row(Generate, Step::Emit, Required).after(Step::Frame, "instructions hold the offsets of slots"),
     // Parts of `emit`.
     row(Generate, Step::Twins, Optional).after(Step::Regalloc, "blocks are twins by their moves"),
@@ -192,6 +193,7 @@ pub const PIPELINE: &[Row] = &[
     row(Generate, Step::CheckReads, Checking).after(Step::Regalloc, "a value that is made again may be a load"),
     row(Generate, Step::CheckCycles, Checking).after(Step::Emit, "it judges the final branches"),
     row(Generate, Step::InlineTree, Required).after(Step::Emit, "it lists only the calls of which code is left"),
+    row(Generate, Step::Locations, Required).after(Step::InlineTree, "a variable belongs to one of those calls"),
     // Takes the place of all the rest of its stage, for a target that ingot has no rules for.
     row(Generate, Step::Cranelift, Required),
     row(Write, Step::Metadata, Required).after(Step::InlineTree, "the runtime's tables refer to the tree"),

@@ -93,6 +93,8 @@ steps! {
     CheckReads = "check-reads",
     CheckCycles = "check-cycles",
     InlineTree = "inline-tree",
+    Tracking = "tracking",
+    Locations = "locations",
     Metadata = "metadata",
     Object = "object",
 }

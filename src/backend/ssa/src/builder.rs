@@ -1,10 +1,13 @@
 //! Builds a function in source order, threading memory and turning variables into SSA form.
 
+use std::ops::Range;
+
 use ingot_base::Pos;
 
+use crate::debug::History;
 use crate::{
-    Args, Aux, BlockId, BlockKind, BoundsKind, Func, Layout, Likely, Loc, Op, Sig, Site, Slot, SlotId, Sym, Ty,
-    ValueId, Var, Variables, sign_extend,
+    Args, Aux, BlockId, BlockKind, BoundsKind, Func, Layout, Likely, Loc, Op, Part, Sig, Site, Slot, SlotId, Sym, Ty,
+    ValueId, Var, VariableId, Variables, sign_extend,
 };
 
 /// After a block is ended, and until the next `switch_to`, code goes to a block that nothing reaches. So a front end
@@ -19,6 +22,7 @@ pub struct Builder {
     variables: Variables,
     memory_var: Var,
     args: Vec<ValueId>,
+    history: History,
 }
 
 impl Builder {
@@ -32,6 +36,7 @@ impl Builder {
             memory_var: variables.declare(Ty::Mem),
             variables,
             args: Vec::new(),
+            history: History::default(),
         };
         builder.memory = Some(builder.op(Op::InitMem, Ty::Mem, &[]));
         for (index, (ty, _)) in sig.param_values().enumerate() {
@@ -201,6 +206,7 @@ impl Builder {
     pub fn open_block(&mut self) -> BlockId {
         let block = self.block();
         self.variables.keep_open(block);
+        self.history.add_loop_head(block);
         block
     }
 
@@ -262,6 +268,17 @@ impl Builder {
     pub fn assign(&mut self, var: Var, value: ValueId) {
         let block = self.current();
         self.variables.assign(block, var, value);
+        self.history.assign(&self.func, block, var, value);
+    }
+
+    /// Tells a debugger that on these lines `value` is a part of a variable or, with no part, its address.
+    pub fn bind(&mut self, variable: VariableId, part: Option<Part>, lines: Range<u32>, value: ValueId) {
+        self.history.bind(&mut self.func, variable, part, lines, value);
+    }
+
+    /// Tells a debugger that a part of a variable is whatever `var` holds.
+    pub fn follow(&mut self, variable: VariableId, part: Part, var: Var) {
+        self.history.follow(variable, part, var);
     }
 
     pub fn read(&mut self, var: Var) -> ValueId {
@@ -278,9 +295,10 @@ impl Builder {
     pub fn finish(mut self) -> Func {
         // Removing edges makes new chains of single predecessors, which are sound to follow now that all are known.
         self.func.remove_unreachable();
-        self.variables.finish(&mut self.func);
+        let phis = self.variables.finish(&mut self.func);
         self.func.remove_trivial_phis();
         self.func.remove_copies();
+        self.history.finish(&mut self.func, phis);
         self.func
     }
 }

@@ -35,6 +35,7 @@ impl Func {
             block_ids[*id] = blocks.next_key().into();
             *id = blocks.push(block);
         }
+        self.settle_witnesses(|value| value_ids[value].expand());
         self.open_defers = self.open_defers.and_then(|slot| slot_ids[slot].expand());
         (self.blocks, self.values, self.slots) = (blocks, values, slots);
 
@@ -67,6 +68,7 @@ impl Func {
         used_inlines.extend(used.iter().filter_map(|site| self.sites[site].inline));
         let site_ids = retain(&mut self.sites, &used);
         let inline_ids = retain(&mut self.inlines, &used_inlines);
+        self.debug.compact(|inline| used_inlines.contains(inline).then(|| inline_ids[inline.index()]));
         for inline in self.sites.values_mut().filter_map(|site| site.inline.as_mut()) {
             *inline = inline_ids[inline.index()];
         }

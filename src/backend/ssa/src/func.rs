@@ -5,7 +5,7 @@ use ingot_base::Pos;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Args, Aux, Block, BlockId, Inline, InlineId, Layout, Loc, Op, Sig, Site, SiteId, Sym, Ty, Value, ValueId, Variable,
+    Args, Aux, Block, BlockId, DebugInfo, Inline, InlineId, Layout, Loc, Op, Sig, Site, SiteId, Sym, Ty, Value, ValueId,
 };
 
 const MAX_PHI_ROUNDS: usize = 6;
@@ -28,8 +28,8 @@ pub struct Func {
     pub inlines: PrimaryMap<InlineId, Inline>,
     /// Inlining hands these on to the caller.
     pub marks: Vec<Mark>,
-    /// What `NameVariable [i]` names, in the order of their declarations.
-    pub variables: Vec<Variable>,
+    /// `NameVariable [i]` names one of its variables.
+    pub debug: DebugInfo,
     /// A pinned slot in which a panic finds the deferred calls that the function otherwise makes itself. Bit i of its
     /// first byte says that the closure in word i+1 has yet to run.
     pub open_defers: Option<SlotId>,
@@ -117,7 +117,7 @@ impl Func {
             sites,
             inlines: PrimaryMap::new(),
             marks: Vec::new(),
-            variables: Vec::new(),
+            debug: DebugInfo::default(),
             open_defers: None,
         };
         func.add_block(loc);

@@ -18,6 +18,7 @@
 mod builder;
 mod cfg;
 mod compact;
+mod debug;
 mod dominators;
 mod editor;
 mod foreign;
@@ -37,6 +38,7 @@ mod verify;
 
 pub use builder::Builder;
 pub use cfg::{Block, BlockId, Edge, Likely};
+pub use debug::{Binding, DebugInfo, Quantity, Variable, VariableId, VariableRole, Witness};
 pub use dominators::DomTree;
 pub use editor::Editor;
 pub use foreign::{CType, Field, MAX_OBJECT_SIZE, Placement, Prototype, Record, RecordData};
@@ -45,7 +47,7 @@ pub use ingot_base::{word_align, word_size};
 pub use ingot_ops::{BlockKind, Op, Ty};
 pub use interpret::{Host, Interpreter, Memory, Stop};
 pub use layout::{Layout, LayoutData, Pointers};
-pub use loc::{Inline, InlineId, Loc, Site, SiteId, Variable, VariableRole};
+pub use loc::{Inline, InlineId, Loc, Site, SiteId};
 pub use loops::{Loop, LoopId, LoopNest};
 pub use module::{Data, Declaration, Declared, Item, Linkage, Module, Storage};
 pub use signature::{Param, Part, Passing, Sig, Signature};

@@ -27,24 +27,6 @@ pub struct Site {
 pub struct InlineId(u32);
 entity_impl!(InlineId, "inline");
 
-/// A variable of the source, for a debugger.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Variable {
-    pub name: Name,
-    pub descriptor: Sym,
-    pub role: VariableRole,
-    pub line: u32,
-    /// Where its scope ends, unless that is with the function.
-    pub last_line: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum VariableRole {
-    Parameter,
-    Result,
-    Local,
-}
-
 /// An inlined call. Its parent, if any, is the `inline` of the call's site, and has a lower index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Inline {

@@ -56,7 +56,7 @@ fn close(
         let mut named = Vec::new();
         for draft in &program.funcs[declared..] {
             named.extend(ingot_runtime::barrier_descriptors(&draft.func));
-            named.extend(draft.func.variables.iter().map(|variable| variable.descriptor));
+            named.extend(draft.func.debug.variables.values().map(|variable| variable.descriptor));
         }
         declared = program.funcs.len();
         program.require(named)?;

@@ -35,6 +35,7 @@ pub(crate) fn with_facts(request: &Request, mut export: Export, program: &mut Pr
             if let Some(body) = &program.knowledge.own[&sym].body {
                 references::named(body.func(), &mut named);
                 references::descriptors(body.func(), &mut named);
+                named.extend(body.func().debug.variables.values().map(|variable| variable.descriptor));
             }
         }
         if named.is_empty() {

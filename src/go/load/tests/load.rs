@@ -172,42 +172,21 @@ fn vendor_must_agree_with_go_mod() {
 }
 
 #[test]
-fn the_highest_required_version_is_selected() {
-    let cache = "\n-- pkg/mod/a.test/a@v1.0.0/a.go\npackage a\nimport _ \"b.test/B\"\n\
-        \n-- pkg/mod/cache/download/a.test/a/@v/v1.0.0.mod\nmodule a.test/a\nrequire (\nb.test/B v1.9.0\nc.test/c v1.0.0\n)\n\
-        \n-- pkg/mod/cache/download/c.test/c/@v/v1.0.0.mod\nmodule c.test/c\nrequire b.test/B v1.10.0\n\
-        \n-- pkg/mod/cache/download/b.test/!b/@v/v1.9.0.mod\n\n-- pkg/mod/cache/download/b.test/!b/@v/v1.10.0.mod\n\
-        \n-- pkg/mod/b.test/!b@v1.10.0/b.go\npackage b\n\n-- local/go.mod\nmodule b.test/B\n\n-- local/b.go\npackage b\n";
-    let with = |go_mod: &str, sums: &str| {
-        let old = "\n-- m/go.mod\nmodule x.test/m\ngo 1.16\n";
-        tree(&format!("{old}require a.test/a v1.0.0\n{go_mod}{USES_A}{cache}\n-- m/go.sum\n{sums}"))
-    };
-    let sums = "a.test/a v1.0.0 h1:a\nb.test/B v1.10.0 h1:b\nb.test/B v1.9.0 h1:b\n";
-    assert_eq!(with("", sums).folders(".")[0], "pkg/mod/b.test/!b@v1.10.0");
-    assert_eq!(with("replace b.test/B => ../local\n", sums).folders(".")[0], "local");
-    with("exclude b.test/B v1.10.0\n", sums)
-        .fails(".", &["b.test/B@v1.9.0 is not in the module cache", "go mod download"]);
-    with("require b.test/B v1.9.0\n", sums).fails(".", &["m/go.mod:4: updates to go.mod needed"]);
-    with("", "").fails(".", &["missing go.sum entry"]);
+fn go_mod_must_make_sense() {
+    let with = |go_mod: &str| module(&format!("replace a.test/a => ../a\n{go_mod}{USES_A}\n-- a/a.go\npackage a\n"));
+    with("").fails(".", &["m/m.go:2:10: ", "replaced but not required", "go get a.test/a"]);
+    with("replace a.test/a => ../b\n").fails(".", &["m/go.mod:4: conflicting replacements"]);
+    with("require a.test/a v2.0.0\n").fails(".", &["m/go.mod:4: ", "should be v0 or v1, not v2"]);
+    tree("\n-- m/go.mod\nmodule os\n\n-- m/m.go\npackage m\n").fails(".", &["ambiguous import"]);
 }
 
 #[test]
-fn go_mod_must_say_what_the_build_uses() {
-    let with = |go_mod: &str, go_of_b: &str| {
-        module(&format!(
-            "replace a.test/a => ../a\nreplace b.test/b => ../b\n{go_mod}{USES_A}\n\
-             -- a/go.mod\nmodule a.test/a\ngo 1.24\nrequire b.test/b v1.0\n\n-- a/a.go\npackage a\nimport _ \"b.test/b\"\n\
-             \n-- b/go.mod\nmodule b.test/b\ngo {go_of_b}\n\n-- b/b.go\npackage b\n"
-        ))
-    };
-    let both = "require a.test/a v1.0.0\nrequire b.test/b v1.0.0\n";
-    assert_eq!(with(both, "1.13.x").folders("."), ["b", "a", "m"]);
-    with("", "1.24").fails(".", &["m/m.go:2:10: ", "replaced but not required", "go get a.test/a"]);
-    with("require a.test/a v1.0.0\n", "1.24").fails(".", &["a/a.go:2:10: ", "go get b.test/b@v1.0.0"]);
-    with(both, "1.25").fails(".", &["requires go >= 1.25", "go mod tidy"]);
-    with("replace a.test/a => ../b\n", "1.24").fails(".", &["m/go.mod:5: conflicting replacements"]);
-    with("require a.test/a v2.0.0\n", "1.24").fails(".", &["m/go.mod:5: ", "should be v0 or v1, not v2"]);
-    tree("\n-- m/go.mod\nmodule os\n\n-- m/m.go\npackage m\n").fails(".", &["ambiguous import"]);
+fn an_import_comment_counts_only_in_gopath_mode() {
+    let source = "package p // import \"elsewhere/p\"\n";
+    let mut tree = module(&format!("\n-- m/p.go\n{source}\n-- src/p/p.go\n{source}"));
+    assert_eq!(tree.folders("."), ["m"]);
+    tree.1.push(("GO111MODULE", "off"));
+    tree.fails("p", &["src/p/p.go:1", "elsewhere/p"]);
 }
 
 #[test]

@@ -78,6 +78,7 @@ pub enum Kind {
     DwarfAbstractFunction = 15,
     DwarfVariable = 17,
     DwarfRanges = 18,
+    DwarfLocations = 19,
     DwarfLines = 20,
     FuzzCounter = 22,
     CoverageCounter = 23,
@@ -104,6 +105,7 @@ pub enum AuxKind {
     FuncInfo = 1,
     FuncData = 2,
     DwarfInfo = 3,
+    DwarfLocations = 4,
     DwarfRanges = 5,
     DwarfLines = 6,
     SpTable = 7,
@@ -126,6 +128,9 @@ pub enum DwarfEntry {
     Global = 10,
     Constant = 11,
     Scope = 12,
+    /// With a list of locations, where the next has just one.
+    MovingLocal = 39,
     Local = 40,
+    MovingParameter = 45,
     Parameter = 46,
 }

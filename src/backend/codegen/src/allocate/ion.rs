@@ -35,6 +35,7 @@ pub(super) fn allocate(func: &Func, flow: &Flow, lir: &Lir, machine: &Machine) -
 
 fn read_output(lir: &Lir, output: &ra::Output) -> Allocation {
     let mut allocation = Allocation {
+        phi_homes: Vec::new(),
         steps: Vec::with_capacity(lir.insts.len() + output.edits.len()),
         blocks: SecondaryMap::new(),
         homes: vec![Home::Reg(Reg::NONE); lir.operands.len()],

@@ -58,6 +58,8 @@ pub(crate) struct Allocation {
     pub blocks: SecondaryMap<BlockId, Range<u32>>,
     /// For each of `Lir::operands`.
     pub homes: Vec<Home>,
+    /// For the phis among `Lir::edge_regs`, where each starts. Only the greedy allocator says.
+    pub phi_homes: Vec<Option<Home>>,
     pub spills: usize,
     /// The spill slots that only ever hold what came in one register.
     pub argument_spills: Vec<(Reg, u32)>,

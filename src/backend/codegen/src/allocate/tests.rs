@@ -15,6 +15,7 @@ use crate::{Machine, Reg, RegClass, RegSet};
 const REGS: [Reg; 5] = [Reg::int(0), Reg::int(1), Reg::int(2), Reg::int(3), Reg::int(4)];
 
 const MACHINE: Machine = Machine {
+    dwarf_number: Reg::number,
     allocatable: RegSet::of(&REGS),
     avoided: RegSet::EMPTY,
     stack_pointer: Reg::int(5),

@@ -41,6 +41,8 @@ const BULKY_SIZE: u64 = 1024;
 pub(crate) struct FramePlan {
     pub frame: Frame,
     pub spills: Vec<i32>,
+    /// The others have no place.
+    pub slots_in_use: EntitySet<SlotId>,
     /// The offset and the number of words of each run that the prologue zeroes.
     pub zeroed: Vec<(i32, u32)>,
     pub maps: StackMaps,
@@ -91,6 +93,7 @@ impl Planner<'_> {
             zeroed: self.zeroed_runs(&frame, &cells, &liveness.at_start[self.func.entry()]),
             frame,
             spills,
+            slots_in_use: in_use.clone(),
             maps: StackMaps::default(),
             call_maps: FxHashMap::default(),
             pinned_map: 0,
@@ -212,14 +215,16 @@ impl Planner<'_> {
         Some((frame, bin_of.iter().map(|bin| bin.map_or(0, |bin| offsets[bin] as i32)).collect()))
     }
 
-    /// Only the registers that the body reads need to survive the growing of the stack.
+    fn is_received(&self, reg: Reg) -> bool {
+        self.lir.operands(&self.lir.insts[0]).iter().any(|operand| operand.role == Role::FixedDef(reg))
+    }
+
+    /// Only the registers that the body reads, or that a debugger shows, need to survive the growing of the stack.
     fn describe_entry(&self, frame: &mut Frame) {
-        let received = self.lir.operands(&self.lir.insts[0]);
-        let is_received = |reg| received.iter().any(|operand| operand.role == Role::FixedDef(reg));
-        frame.uses_context = is_received(self.machine.context);
+        frame.uses_context = self.is_received(self.machine.context);
         for &location in &self.convention.own.params {
             if let Location::Reg { reg, ty, spill } = location
-                && is_received(reg)
+                && (self.is_received(reg) || !self.func.debug.bindings.is_empty())
             {
                 frame.register_args.push(RegisterArg { reg, ty, offset: (word_size() + spill) as i32 });
             }
@@ -259,7 +264,7 @@ impl Planner<'_> {
         let pinned_slots = || in_use.iter().filter(|&slot| func.slots[slot].pinned);
         let mut builder = MapBuilder::default();
 
-        let saved_pointers = frame.register_args.iter().filter(|arg| arg.ty == Ty::Ptr);
+        let saved_pointers = frame.register_args.iter().filter(|arg| arg.ty == Ty::Ptr && self.is_received(arg.reg));
         let mut entry: Vec<i32> = saved_pointers.map(|arg| (arg.offset - word) / word).collect();
         let live_on_entry = liveness.at_start[func.entry()].iter().filter_map(|cell| cells[cell].slot);
         live_on_entry.chain(pinned_slots()).filter(is_param).for_each(|slot| add_slot(&mut entry, slot));

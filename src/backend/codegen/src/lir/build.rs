@@ -3,7 +3,7 @@
 
 use cranelift_entity::SecondaryMap;
 use cranelift_entity::packed_option::PackedOption;
-use ingot_ssa::{Aux, BlockId, BlockKind, Func, Loc, LoopId, Op, Ty, Value, ValueId, VariableRole};
+use ingot_ssa::{Aux, BlockId, BlockKind, Func, Loc, LoopId, Op, Ty, Value, ValueId, VariableId, VariableRole};
 use smallvec::SmallVec;
 
 use super::{Action, Instruction, Lir, LirBlock, Operand, Origin, Role, VirtualInfo, VirtualReg, invariants};
@@ -106,6 +106,7 @@ impl Builder<'_> {
         let vreg = vreg.unwrap_or_else(|| self.new_vreg(ty));
         self.lir.vregs[vreg.0 as usize].is_pointer |= ty == Ty::Ptr;
         self.vregs[id] = Some(vreg);
+        self.lir.definitions.push((id, vreg));
         vreg
     }
 
@@ -245,7 +246,8 @@ impl Builder<'_> {
             (Op::KeepAlive | Op::NameVariable, _) => {
                 let mut pending = Pending::default();
                 pending.operands.push(Operand { vreg: self.fetch(value.args[0], value.loc), role: Role::AnyUse });
-                let variable = (value.op == Op::NameVariable).then(|| self.func.variables[value.aux_int as usize]);
+                let variable = (value.op == Op::NameVariable)
+                    .then(|| self.func.debug.variables[VariableId::from_u32(value.aux_int as u32)]);
                 let is_parameter = variable.is_some_and(|variable| variable.role != VariableRole::Local);
                 self.push(if is_parameter { Action::EndPrologue } else { Action::Nothing }, value.loc, pending);
             }

@@ -14,7 +14,7 @@ pub(crate) use build::build;
 
 use crate::{Reg, RegClass, RegSet};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct VirtualReg(pub u32);
 entity_impl!(VirtualReg, "r");
 
@@ -126,6 +126,8 @@ pub(crate) struct Lir {
     pub operands: Vec<Operand>,
     pub edge_regs: Vec<VirtualReg>,
     pub vregs: Vec<VirtualInfo>,
+    /// The value that each register holds. A constant may have many.
+    pub definitions: Vec<(ValueId, VirtualReg)>,
 }
 
 pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {

@@ -95,7 +95,8 @@ impl<'a> Splicer<'a> {
         let mut home = |layout| (editor.alloc(Ty::Ptr, layout), layout);
         let homes: Vec<_> = sig.result_values().map(|(_, layout)| layout.map(&mut home)).collect();
         self.memory = editor.memory;
-        self.copy_tables();
+        self.value_base = self.func.values.len();
+        self.copy_tables(&args);
         self.copy_values(&args);
         let returns = self.copy_blocks();
         let mut returns: Vec<(BlockId, Args)> =
@@ -119,7 +120,7 @@ impl<'a> Splicer<'a> {
         Loc { site: SiteId::new(self.site_base + loc.site.index()), ..loc }
     }
 
-    fn copy_tables(&mut self) {
+    fn copy_tables(&mut self, args: &[ValueId]) {
         let callee = self.callee;
         let wrapper = callee.attrs.contains(Attrs::WRAPPER);
         let root = Inline { callee: callee.sym, call: self.loc, start_line: callee.loc.line, wrapper };
@@ -128,10 +129,11 @@ impl<'a> Splicer<'a> {
             let call = self.loc(inline.call);
             self.func.inlines.push(Inline { call, ..*inline });
         }
+        let inline = |own: Option<InlineId>| own.map_or(root, |own| InlineId::new(root.index() + 1 + own.index()));
         for site in callee.sites.values() {
-            let inline = site.inline.map_or(root, |inline| InlineId::new(root.index() + 1 + inline.index()));
-            self.func.sites.push(Site { inline: Some(inline), ..*site });
+            self.func.sites.push(Site { inline: Some(inline(site.inline)), ..*site });
         }
+        self.func.debug.append(&callee.debug, args, |value| ValueId::new(self.value_base + value.index()), inline);
         for &slot in callee.slots.values() {
             self.func.slots.push(slot);
         }
@@ -142,7 +144,6 @@ impl<'a> Splicer<'a> {
     }
 
     fn copy_values(&mut self, args: &[ValueId]) {
-        self.value_base = self.func.values.len();
         for original in self.callee.values.values() {
             let mut value = Value {
                 args: original.args.iter().map(|&arg| self.value(arg)).collect(),

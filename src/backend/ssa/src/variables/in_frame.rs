@@ -9,7 +9,7 @@ use crate::{Aux, BlockId, Func, Layout, LayoutData, Op, Pointers, Slot, Ty, Valu
 
 impl Variables {
     /// Each of `reads` stands for a variable's value at the start of its block, and no block lists it.
-    pub(super) fn move_to_frame(mut self, func: &mut Func, vars: &EntitySet<Var>, reads: &[(ValueId, Var)]) {
+    pub(super) fn move_to_frame(&mut self, func: &mut Func, vars: &EntitySet<Var>, reads: &[(ValueId, Var)]) {
         let (mut offsets, mut pointers, mut size) = (SecondaryMap::new(), Vec::new(), 0);
         for var in vars.iter() {
             offsets[var] = size as i64;

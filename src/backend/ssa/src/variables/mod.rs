@@ -126,7 +126,8 @@ impl Variables {
     }
 
     /// Completes the phis and lists them in their blocks. Many are trivial. The function must have no unreachable block.
-    pub fn finish(mut self, func: &mut Func) {
+    /// Gives them, each with its variable.
+    pub fn finish(mut self, func: &mut Func) -> Vec<(ValueId, Var)> {
         let far = self.latest.len() + MAX_SWEEPS * func.order.len().max(MAX_CLIMB);
         let budget = if self.is_crowded() { self.budget(func) } else { usize::MAX };
         let (requested, mut completed) = (self.phis.len(), 0);
@@ -138,6 +139,7 @@ impl Variables {
             completed += 1;
         }
         self.list_phis(func);
+        self.phis
     }
 
     fn budget(&self, func: &Func) -> usize {
@@ -164,7 +166,13 @@ impl Variables {
 
     /// Completes one variable at a time, the most used first. Once `budget` is spent, a variable whose own accesses do
     /// not pay for its search goes to the frame. Reads asked for the first `requested` phis, and searches for the rest.
-    fn finish_within(mut self, func: &mut Func, budget: usize, requested: usize, completed: usize) {
+    fn finish_within(
+        mut self,
+        func: &mut Func,
+        budget: usize,
+        requested: usize,
+        completed: usize,
+    ) -> Vec<(ValueId, Var)> {
         let mut incomplete = SecondaryMap::<Var, Vec<ValueId>>::new();
         self.phis[completed..].iter().for_each(|&(phi, var)| incomplete[var].push(phi));
         let mut vars: Vec<Var> = self.types.keys().collect();
@@ -191,6 +199,7 @@ impl Variables {
         if !in_frame.is_empty() {
             self.move_to_frame(func, &in_frame, &reads);
         }
+        self.phis
     }
 
     fn list_phis(&mut self, func: &mut Func) {

@@ -13,7 +13,7 @@ use super::range_func::Leave;
 impl<'a> Lowering<'a> {
     pub(super) fn function(&mut self, function: &'a Function) {
         self.receive_captures(&function.captures);
-        let first_shown = self.ssa.func.variables.len();
+        let first_shown = self.ssa.func.debug.variables.len();
         let args = self.ssa.args().to_vec();
         let mut args = &args[..];
         let pins_args = self.ssa.func.attrs.contains(Attrs::PINNED_ARGS);
@@ -21,8 +21,13 @@ impl<'a> Lowering<'a> {
             self.pin_arguments(function);
         }
         for &param in &function.params {
-            let value = self.receive(self.local_ty(param), &mut args);
-            if pins_args { self.write(&self.variables[&param].clone(), &value) } else { self.define(param, value) }
+            let (passed, value) = (args, self.receive(self.local_ty(param), &mut args));
+            if pins_args {
+                self.write(&self.variables[&param].clone(), &value);
+            } else {
+                self.define(param, value);
+                self.show_argument(param, &passed[..passed.len() - args.len()]);
+            }
         }
         self.show_as_parameters(first_shown);
         self.results = &function.results;

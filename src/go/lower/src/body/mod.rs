@@ -48,7 +48,7 @@ use std::fmt;
 use cranelift_entity::PrimaryMap;
 use ingot_base::{Diagnostic, Name, Pos};
 use ingot_data::Symbols;
-use ingot_ssa::{Attrs, BlockId, Builder, Func, Sig, Sym};
+use ingot_ssa::{Attrs, BlockId, Builder, Func, Sig, Sym, VariableId};
 use ingot_types::tree::{Expr, Label, Local, LocalInfo, Target};
 use ingot_types::{Package, Pragmas, Subst, Type};
 use rustc_hash::FxHashMap;
@@ -98,6 +98,8 @@ struct Lowering<'a> {
     subst: Subst<'a>,
     ssa: Builder,
     variables: FxHashMap<Local, Operand>,
+    /// Those of an optimised function that a debugger is told of.
+    described: FxHashMap<Local, VariableId>,
     /// The result variables that a `return` sets.
     results: &'a [Local],
     /// Expressions that have been evaluated ahead of the operation that uses them.
@@ -124,6 +126,7 @@ impl<'a> Lowering<'a> {
             subst: source.subst,
             ssa,
             variables: FxHashMap::default(),
+            described: FxHashMap::default(),
             results: &[],
             ready: FxHashMap::default(),
             is_benchmarked: false,

@@ -46,6 +46,7 @@ impl Lowering<'_> {
             _ => return self.define_in_memory(local, &value),
         };
         self.variables.insert(local, variable);
+        self.show(local);
     }
 
     pub(super) fn define_zero(&mut self, local: Local) {

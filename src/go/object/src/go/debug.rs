@@ -4,7 +4,7 @@ use ingot_release::object::{AuxKind, Kind, flag, reloc};
 use ingot_ssa::{Abi, Inline, Sym, Symbol, SymbolKind};
 use serde::{Deserialize, Serialize};
 
-use super::dwarf::{self, Link, Piece};
+use super::dwarf::{self, Link, Piece, Pieces};
 use super::object::{Unnamed, Writer};
 use super::table::{Aux, Header, RawReloc, Space, SymRef};
 use super::{Flags, Function, Preamble};
@@ -34,6 +34,13 @@ fn linker_symbol(name: String) -> Sym {
     Symbol::new(SymbolKind::Generated, None, name, Abi::Stack).intern()
 }
 
+/// The symbols of the function that is being described.
+#[derive(Clone, Copy, Default)]
+struct Lists {
+    ranges: Option<SymRef>,
+    locations: Option<SymRef>,
+}
+
 impl Writer {
     pub(super) fn describe_function(
         &mut self,
@@ -43,30 +50,36 @@ impl Writer {
         auxes: &mut Vec<Aux>,
     ) {
         let file = self.file(function.pos.file);
-        let (info, ranges) = dwarf::function(function, file, call_files, self.dialect);
-        let ranges = (!ranges.bytes.is_empty()).then(|| self.add_piece(Kind::DwarfRanges, ranges, None));
-        auxes.push((AuxKind::DwarfInfo, Some(self.add_piece(Kind::DwarfFunction, info, ranges))));
-        auxes.extend(ranges.map(|ranges| (AuxKind::DwarfRanges, Some(ranges))));
-        let lines = self.add_piece(Kind::DwarfLines, dwarf::line_program(function, files), None);
+        let Pieces { info, ranges, locations } = dwarf::function(function, file, call_files, self.dialect);
+        let mut add =
+            |kind, piece: Piece| (!piece.bytes.is_empty()).then(|| self.add_piece(kind, piece, Lists::default()));
+        let lists = Lists { ranges: add(Kind::DwarfRanges, ranges), locations: add(Kind::DwarfLocations, locations) };
+        auxes.push((AuxKind::DwarfInfo, Some(self.add_piece(Kind::DwarfFunction, info, lists))));
+        auxes.extend(lists.locations.map(|locations| (AuxKind::DwarfLocations, Some(locations))));
+        auxes.extend(lists.ranges.map(|ranges| (AuxKind::DwarfRanges, Some(ranges))));
+        let lines = self.add_piece(Kind::DwarfLines, dwarf::line_program(function, files), Lists::default());
         auxes.push((AuxKind::DwarfLines, Some(lines)));
     }
 
     pub(super) fn describe_global(&mut self, sym: Sym, descriptor: Sym) -> Aux {
-        (AuxKind::DwarfInfo, Some(self.add_piece(Kind::DwarfVariable, dwarf::global(sym, descriptor), None)))
+        (
+            AuxKind::DwarfInfo,
+            Some(self.add_piece(Kind::DwarfVariable, dwarf::global(sym, descriptor), Lists::default())),
+        )
     }
 
     pub(super) fn define_piece(&mut self, sym: Sym, kind: Kind, Piece { bytes, links }: Piece) {
         let header = Header { size: bytes.len() as u32, ..self.header(sym, kind, Flags::DUPLICABLE) };
-        let relocs = self.resolve_links(links, None);
+        let relocs = self.resolve_links(links, Lists::default());
         self.tables.define(Space::Named, header, &bytes, &relocs, &[]);
     }
 
-    fn add_piece(&mut self, kind: Kind, Piece { bytes, links }: Piece, ranges: Option<SymRef>) -> SymRef {
-        let relocs = self.resolve_links(links, ranges);
+    fn add_piece(&mut self, kind: Kind, Piece { bytes, links }: Piece, lists: Lists) -> SymRef {
+        let relocs = self.resolve_links(links, lists);
         self.add_unnamed(Unnamed { header: Header::unnamed(kind, bytes.len()), bytes, relocs, func_info: None })
     }
 
-    fn resolve_links(&mut self, links: Vec<(u32, Link)>, ranges: Option<SymRef>) -> Vec<RawReloc> {
+    fn resolve_links(&mut self, links: Vec<(u32, Link)>, lists: Lists) -> Vec<RawReloc> {
         let reloc = |(offset, link): (u32, Link)| {
             let (kind, target, addend) = match link {
                 Link::Address(sym, within) => (reloc::ADDR, Some(self.refer(sym)), within),
@@ -75,7 +88,8 @@ impl Writer {
                 Link::Type(descriptor) => (reloc::DWARFSECREF, Some(self.type_entry(descriptor)), 0),
                 Link::Origin(inline) => (reloc::DWARFSECREF, Some(self.origin(inline)), 0),
                 Link::Wanted(descriptor) => (reloc::USETYPE, Some(self.refer(descriptor)), 0),
-                Link::Ranges(within) => (reloc::DWARFSECREF, ranges, within),
+                Link::Ranges(within) => (reloc::DWARFSECREF, lists.ranges, within),
+                Link::Locations(within) => (reloc::DWARFSECREF, lists.locations, within),
             };
             RawReloc { offset, size: link.size(), kind, addend: addend.into(), target }
         };

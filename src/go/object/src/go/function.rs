@@ -1,7 +1,7 @@
 //! A compiled function, made ready for an object.
 
 use ingot_base::{Name, Pos};
-use ingot_codegen::{self as codegen, Compiled, Fact, FramedVariable, InlinedCall};
+use ingot_codegen::{self as codegen, Compiled, Fact, InlinedCall, Lines, LocatedVariable};
 use ingot_release::runtime::{func_data, pc_data};
 use ingot_ssa::{Attrs, Mark, Sym};
 
@@ -39,8 +39,8 @@ pub struct Function {
     pub(super) is_wrapper: bool,
     pub(super) prologue_end: u32,
     pub(super) lines: Vec<(u32, i32)>,
-    pub(super) inlines: Vec<(u32, i32)>,
-    pub(super) variables: Vec<FramedVariable>,
+    pub(super) lines_of_calls: Lines,
+    pub(super) variables: Vec<LocatedVariable>,
 }
 
 impl Function {
@@ -107,7 +107,7 @@ impl Function {
             is_wrapper,
             prologue_end: code.prologue_end,
             lines: code.changes(Fact::Line).to_vec(),
-            inlines,
+            lines_of_calls: compiled.lines.clone(),
             variables: compiled.variables.clone(),
         }
     }

@@ -303,6 +303,14 @@ impl Allocator<'_> {
             _ => None,
         };
         let argument_spills = self.lir.operands(&self.lir.insts[0]).iter().filter_map(argument_spill).collect();
-        Allocation { steps, blocks, homes: self.homes, spills: slots.count(), argument_spills }
+        let mut phi_homes = vec![None; self.lir.edge_regs.len()];
+        for index in self.lir.blocks.iter().flat_map(|block| indices(&block.params)) {
+            let phi = self.lir.edge_regs[index];
+            phi_homes[index] = match self.values[phi.index()].birth.0 {
+                Reg::NONE => slots.given_number(phi).map(Home::Spill),
+                reg => Some(Home::Reg(reg)),
+            };
+        }
+        Allocation { steps, blocks, phi_homes, homes: self.homes, spills: slots.count(), argument_spills }
     }
 }

@@ -66,6 +66,12 @@ impl Slots {
         slots
     }
 
+    /// The number of its slot, if anything uses that.
+    pub fn given_number(&mut self, vreg: VirtualReg) -> Option<u32> {
+        let leader = self.leader(vreg);
+        self.numbers[leader as usize]
+    }
+
     pub fn leader(&mut self, vreg: VirtualReg) -> u32 {
         let mut member = vreg.0;
         while self.parents[member as usize] != member {

@@ -3,12 +3,11 @@
 use std::ops::Range;
 
 use gimli::{
-    DW_INL_inlined, DW_OP_addr, DW_OP_call_frame_cfa, DW_OP_deref, DW_OP_fbreg, DW_RLE_base_addressx,
-    DW_RLE_end_of_list, DW_RLE_offset_pair,
+    DW_INL_inlined, DW_OP_addr, DW_OP_call_frame_cfa, DW_RLE_base_addressx, DW_RLE_end_of_list, DW_RLE_offset_pair,
 };
-use ingot_codegen::FramedVariable;
+use ingot_codegen::LocatedVariable;
 use ingot_release::object::DwarfEntry;
-use ingot_ssa::{Inline, Sym, VariableRole};
+use ingot_ssa::{Binding, Inline, Sym, VariableRole};
 
 use super::{Dialect, Link, Piece};
 use crate::go::{Enumerator, Function, RelocKind};
@@ -43,10 +42,22 @@ pub(crate) fn abstract_function(inline: Inline) -> Piece {
     piece
 }
 
-/// The function's entry and its lists of ranges. The files, its own and each inlined call's, are the object's indices.
-pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], dialect: Dialect) -> (Piece, Piece) {
-    let mut writer = Writer { function, dialect, info: Piece::default(), ranges: Piece::default() };
-    let (info, sym, size) = (&mut writer.info, function.sym, function.bytes.len() as u32);
+/// What describes one function.
+#[derive(Default)]
+pub(crate) struct Pieces {
+    pub info: Piece,
+    pub ranges: Piece,
+    pub locations: Piece,
+}
+
+/// The files, its own and each inlined call's, are the object's indices.
+pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], dialect: Dialect) -> Pieces {
+    let mut children = vec![Vec::new(); function.inlined_calls.len() + 1];
+    for (index, call) in (0..).zip(&function.inlined_calls) {
+        children[call.parent.map_or(0, |parent| parent as usize + 1)].push(index);
+    }
+    let mut writer = Writer { function, dialect, call_files, children: &children, out: Pieces::default() };
+    let (info, sym, size) = (&mut writer.out.info, function.sym, function.bytes.len() as u32);
     info.entry(if function.is_wrapper { DwarfEntry::Wrapper } else { DwarfEntry::Function }).text(sym);
     match dialect.is_version_5 {
         true => info.link(Link::AddressIndex(sym)).unsigned(size),
@@ -57,40 +68,29 @@ pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], diale
         true => info.put(&[1]),
         false => info.word(file + 1).unsigned(function.pos.line).put(&[IS_EXTERNAL]),
     };
-    writer.variables();
-    writer.inlined_calls(call_files);
-    writer.info.entry(DwarfEntry::End);
+    writer.contents(None);
     // A debugger needs these to print an interface.
     for mark in function.marks.iter().filter(|mark| mark.kind == RelocKind::UsesInInterface) {
-        writer.info.link(Link::Wanted(mark.target));
+        writer.out.info.link(Link::Wanted(mark.target));
     }
-    (writer.info, writer.ranges)
+    writer.out
 }
 
 struct Writer<'a> {
     function: &'a Function,
     dialect: Dialect,
-    info: Piece,
-    ranges: Piece,
-}
-
-/// The stretches of code over which each value of a fact holds.
-fn stretches(changes: &[(u32, i32)], size: usize) -> impl Iterator<Item = (Range<u32>, i32)> {
-    let ends = changes.iter().skip(1).map(|change| change.0).chain([size as u32]);
-    changes.iter().zip(ends).map(|(&(start, value), end)| (start..end, value))
-}
-
-fn extend(ranges: &mut Vec<Range<u32>>, next: Range<u32>) {
-    match ranges.last_mut() {
-        Some(last) if last.end == next.start => last.end = next.end,
-        _ => ranges.push(next),
-    }
+    call_files: &'a [u32],
+    /// The calls that are inlined in the function itself, and then those in each call.
+    children: &'a [Vec<u32>],
+    out: Pieces,
 }
 
 impl Writer<'_> {
-    fn range_list(&mut self, ranges: &[Range<u32>]) {
-        let (list, sym) = (&mut self.ranges, self.function.sym);
-        self.info.link(Link::Ranges(list.bytes.len() as u32));
+    /// The code in which the function, or an inlined call, is on these lines.
+    fn range_list(&mut self, inline: Option<u32>, lines: Range<u32>) {
+        let ranges = self.function.lines_of_calls.ranges(inline, lines, 0..self.function.bytes.len() as u32);
+        let (list, sym) = (&mut self.out.ranges, self.function.sym);
+        self.out.info.link(Link::Ranges(list.bytes.len() as u32));
         if self.dialect.is_version_5 {
             list.put(&[DW_RLE_base_addressx.0]).link(Link::AddressIndex(sym));
             ranges
@@ -105,74 +105,68 @@ impl Writer<'_> {
         }
     }
 
+    /// Where an inlined call and a scope share code, gdb takes the one that comes first for the innermost.
+    fn contents(&mut self, inline: Option<u32>) {
+        for &index in &self.children[inline.map_or(0, |index| index as usize + 1)] {
+            let (call, info) = (self.function.inlined_calls[index as usize].inline, &mut self.out.info);
+            info.entry(DwarfEntry::InlinedCall).link(Link::Origin(call));
+            self.range_list(Some(index), Binding::ALWAYS);
+            let info = self.out.info.word(self.call_files[index as usize] + 1);
+            if self.dialect.is_darwin {
+                info.word(call.call.line)
+            } else {
+                info.unsigned(call.call.line)
+            };
+            self.contents(Some(index));
+        }
+        self.variables(inline);
+        self.out.info.entry(DwarfEntry::End);
+    }
+
     /// Variables are in the order of their declarations. Those that go out of scope together share an entry for it.
-    fn variables(&mut self) {
-        let function = self.function;
+    fn variables(&mut self, inline: Option<u32>) {
+        let all = &self.function.variables;
         let mut open_scopes: Vec<u32> = Vec::new();
-        for framed in &function.variables {
-            let (first, last) = (framed.variable.line, framed.variable.last_line);
+        for located in all[all.partition_point(|it| it.inline < inline)..].iter().take_while(|it| it.inline == inline) {
+            let (first, last) = (located.variable.line, located.variable.last_line);
             while open_scopes.pop_if(|&mut end| last.is_none_or(|last| end < last)).is_some() {
-                self.info.entry(DwarfEntry::End);
+                self.out.info.entry(DwarfEntry::End);
             }
             if let Some(last) = last.filter(|last| open_scopes.last() != Some(last)) {
-                let mut ranges = Vec::new();
-                for (range, line) in stretches(&function.lines, function.bytes.len()) {
-                    if (first..=last).contains(&(line as u32)) {
-                        extend(&mut ranges, range);
-                    }
-                }
-                self.info.entry(DwarfEntry::Scope);
-                self.range_list(&ranges);
+                self.out.info.entry(DwarfEntry::Scope);
+                self.range_list(inline, first..last + 1);
                 open_scopes.push(last);
             }
-            self.variable(framed);
+            self.variable(located);
         }
-        open_scopes.iter().for_each(|_| _ = self.info.entry(DwarfEntry::End));
+        open_scopes.iter().for_each(|_| _ = self.out.info.entry(DwarfEntry::End));
     }
 
-    fn variable(&mut self, FramedVariable { variable, offset, is_indirect }: &FramedVariable) {
-        let info = &mut self.info;
-        match variable.role {
-            VariableRole::Local => info.entry(DwarfEntry::Local).text(variable.name),
-            role => info.entry(DwarfEntry::Parameter).text(variable.name).put(&[(role == VariableRole::Result).into()]),
+    fn variable(&mut self, LocatedVariable { variable, inline, locations }: &LocatedVariable) {
+        let (Pieces { info, locations: lists, .. }, function) = (&mut self.out, self.function);
+        let mut only = Piece::default();
+        if let [(range, location)] = &locations[..]
+            && *range == function.lines_of_calls.extent(*inline)
+        {
+            only.expression(location, variable.size);
+        }
+        let length = u8::try_from(only.bytes.len()).ok().filter(|&length| length > 0 || locations.is_empty());
+        let entry = match (variable.role, length) {
+            (VariableRole::Local, Some(_)) => DwarfEntry::Local,
+            (VariableRole::Local, None) => DwarfEntry::MovingLocal,
+            (_, Some(_)) => DwarfEntry::Parameter,
+            (_, None) => DwarfEntry::MovingParameter,
         };
-        let mut location = Piece::default();
-        location.put(&[DW_OP_fbreg.0]).signed((*offset).into()).put(if *is_indirect { &[DW_OP_deref.0] } else { &[] });
+        info.entry(entry).text(variable.name);
+        if variable.role != VariableRole::Local {
+            info.put(&[(variable.role == VariableRole::Result).into()]);
+        }
         info.unsigned(variable.line).link(Link::Type(variable.descriptor));
-        info.put(&[location.bytes.len() as u8]).put(&location.bytes);
-    }
-
-    fn inlined_calls(&mut self, call_files: &[u32]) {
-        let (function, calls) = (self.function, &self.function.inlined_calls);
-        let mut ranges: Vec<Vec<Range<u32>>> = vec![Vec::new(); calls.len()];
-        for (range, innermost) in stretches(&function.inlines, function.bytes.len()) {
-            for index in std::iter::successors(u32::try_from(innermost).ok(), |&index| calls[index as usize].parent) {
-                extend(&mut ranges[index as usize], range.clone());
-            }
-        }
-        // The first list is the function's own. Each has the last call first.
-        let mut children: Vec<Vec<usize>> = vec![Vec::new(); calls.len() + 1];
-        for (index, call) in calls.iter().enumerate().rev() {
-            children[call.parent.map_or(0, |parent| parent as usize + 1)].push(index);
-        }
-        let mut path = vec![0];
-        while let Some(&open) = path.last() {
-            let Some(index) = children[open].pop() else {
-                path.pop();
-                if !path.is_empty() {
-                    self.info.entry(DwarfEntry::End);
-                }
-                continue;
-            };
-            let inline = calls[index].inline;
-            self.info.entry(DwarfEntry::InlinedCall).link(Link::Origin(inline));
-            self.range_list(&ranges[index]);
-            self.info.word(call_files[index] + 1);
-            match self.dialect.is_darwin {
-                true => self.info.word(inline.call.line),
-                false => self.info.unsigned(inline.call.line),
-            };
-            path.push(index + 1);
+        if let Some(length) = length {
+            info.put(&[length]).put(&only.bytes);
+        } else {
+            info.link(Link::Locations(lists.bytes.len() as u32));
+            lists.location_list(function.sym, locations, variable.size, self.dialect);
         }
     }
 }

@@ -5,13 +5,14 @@
 
 mod entries;
 mod lines;
+mod locations;
 
 use std::fmt::Display;
 use std::io::Write;
 
 use ingot_ssa::{Inline, Sym};
 
-pub(super) use entries::{abstract_function, constants, function, global};
+pub(super) use entries::{Pieces, abstract_function, constants, function, global};
 pub(super) use lines::line_program;
 
 /// What the toolchain's linker writes, which its header line tells.
@@ -52,6 +53,8 @@ pub(super) enum Link {
     Origin(Inline),
     /// Of this place in the function's lists of ranges.
     Ranges(u32),
+    /// Of this place in its lists of locations.
+    Locations(u32),
     /// No bytes: the linker is to describe the type that has this descriptor, though no entry refers to it.
     Wanted(Sym),
 }
@@ -62,7 +65,7 @@ impl Link {
             Link::Address(..) | Link::UnitOffset(..) => 8,
             Link::AddressIndex(_) => 3,
             Link::Wanted(_) => 0,
-            Link::Type(_) | Link::Origin(_) | Link::Ranges(_) => 4,
+            Link::Type(_) | Link::Origin(_) | Link::Ranges(_) | Link::Locations(_) => 4,
         }
     }
 }
@@ -83,8 +86,15 @@ impl Piece {
     }
 
     fn unsigned(&mut self, value: u32) -> &mut Piece {
-        super::metadata::put_varint(&mut self.bytes, value);
-        self
+        self.long(value.into())
+    }
+
+    fn long(&mut self, mut value: u64) -> &mut Piece {
+        while value >= 0x80 {
+            self.bytes.push(value as u8 | 0x80);
+            value >>= 7;
+        }
+        self.put(&[value as u8])
     }
 
     fn signed(&mut self, mut value: i64) -> &mut Piece {

@@ -1,0 +1,56 @@
+//! The line that the function, and each call that is inlined in it, is on at each instruction.
+
+use std::ops::Range;
+
+use crate::{Code, CodeSite, InlinedCall};
+
+/// Stretches of the code, rising, each with its line.
+type Stretches = Vec<(Range<u32>, u32)>;
+
+/// First for the function itself. While an inlined call runs, its caller is on the line of the call.
+#[derive(Clone, Debug)]
+pub struct Lines(Vec<Stretches>);
+
+impl Lines {
+    pub(crate) fn new(code: &Code, sites: &[CodeSite], calls: &[InlinedCall]) -> Lines {
+        let mut all = vec![Stretches::new(); calls.len() + 1];
+        for (range, site, mut line) in code.positions() {
+            let mut inline = sites[site as usize].inline;
+            loop {
+                let stretches = &mut all[inline.map_or(0, |index| index as usize + 1)];
+                match stretches.last_mut() {
+                    Some((last, on)) if last.end == range.start && *on == line => last.end = range.end,
+                    _ => stretches.push((range.clone(), line)),
+                }
+                let Some(call) = inline.map(|index| &calls[index as usize]) else { break };
+                (inline, line) = (call.parent, call.inline.call.line);
+            }
+        }
+        Lines(all)
+    }
+
+    fn of(&self, inline: Option<u32>) -> &[(Range<u32>, u32)] {
+        &self.0[inline.map_or(0, |index| index as usize + 1)]
+    }
+
+    /// From the first instruction to the last.
+    pub fn extent(&self, inline: Option<u32>) -> Range<u32> {
+        let stretches = self.of(inline);
+        stretches.first().zip(stretches.last()).map_or(0..0, |(first, last)| first.0.start..last.0.end)
+    }
+
+    /// The parts of `code` in which the function, or an inlined call, is on one of these lines.
+    pub fn ranges(&self, inline: Option<u32>, lines: Range<u32>, code: Range<u32>) -> Vec<Range<u32>> {
+        let stretches = self.of(inline);
+        let later = &stretches[stretches.partition_point(|(range, _)| range.end <= code.start)..];
+        let mut ranges: Vec<Range<u32>> = Vec::new();
+        for (range, _) in later.iter().take_while(|it| it.0.start < code.end).filter(|it| lines.contains(&it.1)) {
+            let range = range.start.max(code.start)..range.end.min(code.end);
+            match ranges.last_mut() {
+                Some(last) if last.end == range.start => last.end = range.end,
+                _ => ranges.push(range),
+            }
+        }
+        ranges
+    }
+}

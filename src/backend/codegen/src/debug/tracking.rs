@@ -1,0 +1,199 @@
+//! Follows the quantities that a debugger may ask for through the allocated code.
+//!
+//! A place holds a quantity from where a witness is made there, or moved there, until it is overwritten. That may be
+//! long after the last use. Where paths meet, it holds only what it holds on all of them.
+
+use std::collections::BTreeSet;
+
+use cranelift_entity::{EntitySet, SecondaryMap};
+use ingot_ssa::{Aux, BlockId, Func, Op, Quantity, SlotId, Witness, word_size};
+
+use super::contents::{Contents, Place};
+use crate::RegSet;
+use crate::abi::{Convention, Location};
+use crate::allocate::{Home, Step};
+use crate::emit::Program;
+use crate::lir::{Action, VirtualReg, indices};
+
+/// Settles the witnesses while the ops are still generic, and gives those that are the addresses of slots.
+pub(crate) fn settle(func: &mut Func) -> Vec<(SlotId, Quantity)> {
+    func.settle_witnesses(Some);
+    func.debug.merge_equal_quantities();
+    let slot = |&(quantity, witness): &(Quantity, Witness)| match witness {
+        Witness::Value(id) if let (Op::LocalAddr, Aux::Slot(slot)) = (func[id].op, func[id].aux) => {
+            Some((slot, quantity))
+        }
+        _ => None,
+    };
+    func.debug.witnesses.iter().filter_map(slot).collect()
+}
+
+pub(crate) struct Tracking<'a> {
+    program: Program<'a>,
+    frame_depth: i32,
+    /// Both are sorted.
+    of_vregs: Vec<(VirtualReg, Quantity)>,
+    of_slots: Vec<(SlotId, Quantity)>,
+    witnessing: EntitySet<VirtualReg>,
+    /// Before the block's phis are made.
+    entries: SecondaryMap<BlockId, Option<Contents>>,
+}
+
+impl<'a> Tracking<'a> {
+    pub fn new(program: Program<'a>, convention: &Convention, mut of_slots: Vec<(SlotId, Quantity)>) -> Tracking<'a> {
+        let Program { func, lir, plan, .. } = program;
+        let value = |&(quantity, witness): &(Quantity, Witness)| match witness {
+            Witness::Value(id) => Some((func.resolve(id), quantity)),
+            _ => None,
+        };
+        let mut of_values: Vec<_> = func.debug.witnesses.iter().filter_map(value).collect();
+        of_values.sort_unstable();
+        let mut is_witness = EntitySet::with_capacity(func.values.len());
+        is_witness.extend(of_values.iter().map(|it| it.0));
+        let defined = lir.definitions.iter().filter(|it| is_witness.contains(it.0));
+        let mut of_vregs: Vec<_> =
+            defined.flat_map(|&(id, vreg)| with_key(&of_values, id).map(move |it| (vreg, it))).collect();
+        of_vregs.sort_unstable();
+        of_slots.retain(|&(slot, _)| plan.slots_in_use.contains(slot));
+        of_slots.sort_unstable();
+        let mut witnessing = EntitySet::with_capacity(lir.vregs.len());
+        witnessing.extend(of_vregs.iter().map(|it| it.0));
+        let (frame_depth, entries) = (program.frame_depth(), func.block_map());
+        let mut tracking = Tracking { program, frame_depth, of_vregs, of_slots, witnessing, entries };
+        tracking.entries[func.entry()] = Some(tracking.on_entry(convention));
+        tracking.solve();
+        tracking
+    }
+
+    fn on_entry(&self, convention: &Convention) -> Contents {
+        let Program { func, target, .. } = self.program;
+        let offset = |offset: u64| (offset + u64::from(target.machine().link_bytes)) as i32;
+        let argument = |&(quantity, witness): &(Quantity, Witness)| {
+            let Witness::Argument(index) = witness else { return None };
+            Some(match convention.own.params[index as usize] {
+                Location::Reg { reg, .. } => (quantity, Place::Reg(reg)),
+                Location::Stack { offset: at, .. } => (quantity, Place::Frame(offset(at))),
+                Location::Memory { offset: at, .. } => (quantity, Place::FrameAddress(offset(at))),
+            })
+        };
+        let pinned = self.of_slots.iter().filter(|&&(slot, _)| func.slots[slot].pinned);
+        let pinned = pinned.map(|&(slot, quantity)| (quantity, Place::FrameAddress(self.slot_offset(slot))));
+        let mut contents = Contents::default();
+        func.debug
+            .witnesses
+            .iter()
+            .filter_map(argument)
+            .chain(pinned)
+            .for_each(|(quantity, place)| contents.add(quantity, place));
+        contents
+    }
+
+    /// What is known only shrinks, so this ends.
+    fn solve(&mut self) {
+        let Program { func, lir, allocation, .. } = self.program;
+        let (mut stale, mut contents) = (BTreeSet::from([0]), Contents::default());
+        while let Some(position) = stale.pop_first() {
+            let block = lir.blocks[position].id;
+            if func[block].succs.is_empty() {
+                continue;
+            }
+            self.enter(block, &mut contents);
+            for &step in allocation.steps_of(block) {
+                self.overwrite(step, &mut contents);
+                self.fill(step, &mut contents);
+            }
+            for succ in func[block].succs.iter().map(|edge| edge.block) {
+                let has_changed = self.entries[succ].as_mut().is_none_or(|known| known.intersect(&contents));
+                self.entries[succ].get_or_insert_with(|| contents.clone());
+                stale.extend(has_changed.then_some(lir.positions[succ]));
+            }
+        }
+    }
+
+    fn slot_offset(&self, slot: SlotId) -> i32 {
+        self.program.plan.frame.slots[slot] - self.frame_depth
+    }
+
+    fn place(&self, home: Home) -> Place {
+        match home {
+            Home::Reg(reg) => Place::Reg(reg),
+            Home::Spill(spill) => Place::Frame(self.program.plan.spills[spill as usize] - self.frame_depth),
+        }
+    }
+
+    pub(super) fn enter(&self, block: BlockId, contents: &mut Contents) {
+        let Program { lir, allocation, .. } = self.program;
+        contents.assign(self.entries[block].as_ref().expect("every block is reached"));
+        for index in indices(&lir.block(block).params) {
+            if let Some(&Some(home)) = allocation.phi_homes.get(index) {
+                self.define(lir.edge_regs[index], home, contents);
+            }
+        }
+    }
+
+    fn define(&self, vreg: VirtualReg, home: Home, contents: &mut Contents) -> bool {
+        let is_witness = self.witnessing.contains(vreg);
+        if is_witness {
+            with_key(&self.of_vregs, vreg).for_each(|quantity| contents.renew(quantity, self.place(home)));
+        }
+        is_witness
+    }
+
+    /// The first half of a step. Both halves say whether they may have changed anything.
+    pub(super) fn overwrite(&self, step: Step, contents: &mut Contents) -> bool {
+        let Program { lir, allocation, plan, .. } = self.program;
+        match step {
+            Step::Dropped => false,
+            Step::Move { to: Home::Spill(spill), .. } => {
+                contents.lose_frame(plan.spills[spill as usize] - self.frame_depth)
+            }
+            Step::Move { to: Home::Reg(to), .. } | Step::Remake { to, .. } => contents.lose_regs(RegSet::of(&[to])),
+            Step::Inst(index) => match &lir.insts[index as usize] {
+                inst if inst.action == Action::Nothing => false,
+                inst if let Action::Redefine(slot) = inst.action => {
+                    plan.slots_in_use.contains(slot) && contents.lose_frame(self.slot_offset(slot))
+                }
+                inst => {
+                    let operands = lir.operands(inst).iter().zip(&allocation.homes[indices(&inst.operands)]);
+                    contents.lose_regs(operands.fold(inst.clobbers, |lost, (operand, &home)| match home {
+                        Home::Reg(reg) if !operand.role.is_use() => lost.with(reg),
+                        _ => lost,
+                    }))
+                }
+            },
+        }
+    }
+
+    pub(super) fn fill(&self, step: Step, contents: &mut Contents) -> bool {
+        let Program { lir, allocation, .. } = self.program;
+        match step {
+            Step::Dropped => false,
+            Step::Move { from, to } => contents.copy(self.place(from), self.place(to)),
+            Step::Remake { inst, to } => {
+                self.define(lir.operands(&lir.insts[inst as usize])[0].vreg, Home::Reg(to), contents)
+            }
+            Step::Inst(index) => {
+                let inst = &lir.insts[index as usize];
+                if let Action::Redefine(slot) = inst.action {
+                    let address = Place::FrameAddress(self.slot_offset(slot));
+                    with_key(&self.of_slots, slot).for_each(|quantity| contents.renew(quantity, address));
+                    return true;
+                }
+                let operands = lir.operands(inst).iter().zip(&allocation.homes[indices(&inst.operands)]);
+                let results = operands.filter(|(operand, _)| !operand.role.is_use());
+                results.fold(false, |any, (operand, &home)| self.define(operand.vreg, home, contents) | any)
+            }
+        }
+    }
+}
+
+impl Program<'_> {
+    /// How far the stack pointer in the body is below the caller's. Without a link register, the call pushes a word.
+    pub(super) fn frame_depth(self) -> i32 {
+        (self.plan.frame.size + word_size() as u32 - self.target.machine().link_bytes) as i32
+    }
+}
+
+fn with_key<K: Ord + Copy>(sorted: &[(K, Quantity)], key: K) -> impl Iterator<Item = Quantity> {
+    sorted[sorted.partition_point(|it| it.0 < key)..].iter().take_while(move |it| it.0 == key).map(|it| it.1)
+}
