@@ -110,7 +110,7 @@ fn each_package_is_reported() {
     ];
     assert_eq!(ran.stdout.lines().count(), expected.len(), "{ran:?}");
     assert!(ran.stdout.lines().zip(expected).all(|(line, start)| line.starts_with(start)), "{ran:?}");
-    ran.fails(1, &["./c/c_test.go:5:29: undefined: missing"]);
+    ran.fails(1, &["c/c_test.go:5:29: undefined: missing"]);
 }
 
 fn programs_can_be_tested() {
@@ -152,7 +152,7 @@ fn broken_package_leaves_the_others_to_run() {
     let ran = project.ingot(&["test", "./..."]);
     let failures = "FAIL\texample.com/m/a [setup failed]\nFAIL\texample.com/m/b [setup failed]\n";
     assert!(ran.stdout.starts_with(&format!("{failures}ok  \texample.com/m/c\t")), "{ran:?}");
-    ran.fails(1, &["./a/a.go:3:10: package absent", "./b/b_test.go:3:10: package absent"]);
+    ran.fails(1, &["a/a.go:3:10: package absent", "b/b_test.go:3:10: package absent"]);
     assert_eq!(project.ingot(&["test", "-failfast", "-p=1", "./b", "./c"]).stdout.lines().count(), 2);
 }
 
@@ -166,7 +166,7 @@ fn json_has_events_for_building() {
         ["build-output", "build-output", "build-fail", "start", "fail", "start", "run", "pass", "pass"]
     );
     assert_eq!(events[0]["Output"], "# example.com/m/a [example.com/m/a.test]\n");
-    assert_eq!(events[1]["Output"], "./a/a_test.go:3:9: undefined: y\n");
+    assert_eq!(events[1]["Output"], "a/a_test.go:3:9: undefined: y\n");
     assert_eq!(events[5]["FailedBuild"], events[0]["ImportPath"]);
     assert_eq!((ran.status, &*ran.stderr), (Some(1), ""));
 }

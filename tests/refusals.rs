@@ -77,9 +77,7 @@ fn every_type_error_is_located() {
         ("b/b.go", "package b\n\nimport \"unsafe\"\n"),
     ]);
     for command in ["check", "build"] {
-        project
-            .ingot(&[command, "./..."])
-            .fails(1, &["./a/a.go:3:13: ", "./a/a.go:4:9: undefined: z", "./b/b.go:3:8: "]);
+        project.ingot(&[command, "./..."]).fails(1, &["a/a.go:3:13: ", "a/a.go:4:9: undefined: z", "b/b.go:3:8: "]);
     }
 }
 

@@ -137,6 +137,7 @@ fn race_checks_pointers() {
         ("misaligned", "misaligned pointer conversion"),
         ("wide", "converted pointer straddles multiple allocations"),
         ("strays", "pointer arithmetic result points to invalid allocation"),
+        ("added", "pointer arithmetic result points to invalid allocation"),
         ("slice", "unsafe.Slice result straddles multiple allocations"),
     ] {
         run(case).fails(2, &[message]);

@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use ingot_driver::{BuildMode, Output};
-use ingot_load::{Context, Env, Error, Graph, PackageId, Target};
+use ingot_driver::{BuildMode, Output, check_replaceable};
+use ingot_load::{Context, Env, Error, Graph, Package, PackageId, Target};
 
 use super::args::{BuildArgs, CompileFlags, PackageArgs, RunArgs};
 use super::fetch::fetch;
 use super::interrupt::Interrupt;
-use super::setup::{Extras, Purpose, context_to_compile, launcher, load, with_builder};
+use super::setup::{Extras, Purpose, context_to_compile, launcher, load, load_to_build, with_builder};
 use super::{Failure, Outcome};
 
 /// The value of `-o` that asks for no file.
@@ -22,8 +22,11 @@ pub fn check(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome
 
 pub fn build(env: Env, BuildArgs { output, what: PackageArgs { flags, packages } }: &BuildArgs) -> Outcome {
     let context = context_to_compile(env, flags, packages, Extras::default())?;
-    let (graph, named) = load(&context, packages)?;
-    if flags.mode().is_library() && !matches!(named[..], [package] if graph[package].is_program) {
+    let (graph, named) = load_to_build(&context, packages)?;
+    let writes_executable = flags.buildmode.as_deref() == Some("exe") && output.is_some();
+    if (flags.mode().is_library() || writes_executable && !output.as_deref().is_some_and(names_folder))
+        && !matches!(named[..], [package] if graph[package].is_program)
+    {
         return Err(
             Error::new(format_args!("-buildmode={} takes exactly one main package", flags.mode().name())).into()
         );
@@ -54,8 +57,22 @@ pub fn build(env: Env, BuildArgs { output, what: PackageArgs { flags, packages }
 
 pub fn install(env: Env, PackageArgs { flags, packages }: &PackageArgs) -> Outcome {
     let (context, graph, named) = load_or_fetch(env, "install", flags, packages)?;
-    let outputs = programs_in(&install_folder(&context)?, context.target.executable_suffix(), &graph, &named);
-    with_builder(&context, flags, Purpose::Programs, |builder| Ok(builder.build(&graph, &named, &outputs)?))
+    let mut outputs = programs_in(Path::new(""), context.target.executable_suffix(), &graph, &named);
+    let built_here = outputs.first().filter(|_| packages.is_empty()).map(|output| context.cwd.join(&output.path));
+    for output in &mut outputs {
+        output.path = install_folder(&context, &graph[output.package])?.join(&output.path);
+    }
+    with_builder(&context, flags, Purpose::Programs, |builder| Ok(builder.build(&graph, &named, &outputs)?))?;
+    // As for the go command, a bare `install` amounts to moving what a bare `build` would have made.
+    let is_stale_copy = |path: &PathBuf| {
+        path.is_file()
+            && check_replaceable(path).is_ok()
+            && path.canonicalize().ok() != outputs[0].path.canonicalize().ok()
+    };
+    match built_here.filter(|path| !flags.dry_run && is_stale_copy(path)) {
+        Some(path) => Ok(std::fs::remove_file(&path).map_err(Error::io(&path))?),
+        None => Ok(()),
+    }
 }
 
 /// Also takes `path@version`, which is built apart from the current module.
@@ -70,18 +87,20 @@ fn load_or_fetch(
     let packages = paths.as_deref().unwrap_or(packages);
     let extras = Extras { module: module.as_ref().map(|folder| folder.path().to_owned()), ..Extras::default() };
     let context = context_to_compile(env, flags, packages, extras)?;
-    let (graph, named) = load(&context, packages)?;
+    let (graph, named) =
+        if packages.is_empty() && module.is_some() { Default::default() } else { load_to_build(&context, packages)? };
     Ok((context, graph, named))
 }
 
-fn install_folder(Context { env, target, cwd, .. }: &Context) -> Result<PathBuf, Error> {
-    let is_foreign = (target.os, target.arch) != Target::host();
-    match (env.path("GOBIN"), env.gopath().first()) {
+fn install_folder(context @ Context { env, target, .. }: &Context, package: &Package) -> Result<PathBuf, Error> {
+    let (is_foreign, entries) = ((target.os, target.arch) != Target::host(), env.gopath());
+    match (env.path("GOBIN"), context.gopath_of(package).unwrap_or(entries.first().map(PathBuf::as_path))) {
         (Some(_), _) if is_foreign => Err(Error::new("cannot install cross-compiled binaries when GOBIN is set")),
-        (Some(folder), _) => Ok(cwd.join(folder)),
+        (Some(folder), _) if folder.is_relative() => Err(Error::new("cannot install: GOBIN must be an absolute path")),
+        (Some(folder), _) => Ok(folder),
         (None, Some(gopath)) if is_foreign => Ok(gopath.join(format!("bin/{}_{}", target.os, target.arch))),
         (None, Some(gopath)) => Ok(gopath.join("bin")),
-        (None, None) => Err(Error::new("no folder to install into: set GOBIN")),
+        (None, None) => Err(Error::new(format_args!("no folder to install {} into: set GOBIN", package.dir.display()))),
     }
 }
 

@@ -4,14 +4,30 @@ use std::io::{self, Write};
 
 use ingot_base::Name;
 use ingot_load::Error;
-use serde_json::json;
+use serde::Serialize;
 
 use super::{Failure, Outcome, describe_errors};
 
+/// Scripts count on the order of the fields.
+#[derive(Serialize)]
+#[serde(rename_all = "PascalCase")]
+struct Event<'a> {
+    import_path: &'a str,
+    action: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    output: &'a str,
+}
+
+impl Event<'_> {
+    fn line(&self) -> String {
+        serde_json::to_string(self).expect("it has only strings") + "\n"
+    }
+}
+
 pub fn write_output(out: &mut impl Write, package: &str, text: &str) -> io::Result<()> {
     let lines =
-        text.split_inclusive('\n').map(|line| json!({"ImportPath": package, "Action": "build-output", "Output": line}));
-    out.write_all(String::from_iter(lines.map(|event| format!("{event}\n"))).as_bytes())
+        text.split_inclusive('\n').map(|output| Event { import_path: package, action: "build-output", output }.line());
+    out.write_all(String::from_iter(lines).as_bytes())
 }
 
 /// The errors of each package are together. `package` has those that name none.
@@ -19,7 +35,7 @@ pub fn write_failures(out: &mut impl Write, package: Name, errors: &[Error]) -> 
     for errors in errors.chunk_by(|one, other| one.package == other.package) {
         let package = errors[0].package.unwrap_or(package);
         write_output(out, &package, &format!("# {package}\n{}", describe_errors(errors).concat()))?;
-        writeln!(out, "{}", json!({"ImportPath": package.as_str(), "Action": "build-fail"}))?;
+        out.write_all(Event { import_path: &package, action: "build-fail", output: "" }.line().as_bytes())?;
     }
     Ok(())
 }

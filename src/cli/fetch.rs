@@ -7,7 +7,7 @@ use super::args::LoadFlags;
 use super::go_command::ask;
 use super::{Outcome, toolexec};
 
-/// Makes a module that requires what the arguments name, and returns it with their bare paths. `None` if they name no
+/// Makes a module that requires what the arguments name, and returns it with the paths of their programs. `None` if they name no
 /// versions.
 pub fn fetch(
     env: &Env,
@@ -24,18 +24,31 @@ pub fn fetch(
     trial.args([verb, "-n"]).arg(toolexec::flag_for_types()?).args(flags.modcacherw.then_some("-modcacherw"));
     trial.args(flags.tags.iter().flat_map(|tags| ["-tags", tags]));
     trial.args(flags.mod_mode.iter().flat_map(|mode| ["-mod", mode]));
-    trial.args(flags.modfile.iter().flat_map(|file| ["-modfile".as_ref(), file.as_os_str()]));
+    // It overlooks a `-modfile` that comes from GOFLAGS.
+    let is_default = env.get("GOFLAGS").is_some_and(|defaults| defaults.contains("-modfile"));
+    trial.args(flags.modfile.iter().filter(|_| !is_default).flat_map(|file| ["-modfile".as_ref(), file.as_os_str()]));
     ask(trial.args(arguments))?;
 
     let module = TempDir::new()?;
-    for words in [&["mod", "init", "fetched"].map(str::to_owned)[..], &[&["get".to_owned()], arguments].concat()] {
+    let go = |words: &[&str]| {
         let mut go = Toolchain::local_go_command(env)?;
-        ask(go.args(words).current_dir(&module).envs([
-            ("GOWORK", "off"),
-            ("GOFLAGS", "-mod=mod"),
-            ("GO111MODULE", "on"),
-        ]))?;
+        let settings = [("GOWORK", "off"), ("GOFLAGS", "-mod=mod"), ("GO111MODULE", "on")];
+        ask(go.args(words).current_dir(&module).envs(settings))
+    };
+    go(&["mod", "init", "fetched"])?;
+    let mut paths = Vec::new();
+    for word in arguments {
+        let path = word.split('@').next().unwrap_or(word);
+        match go(&["get", word]) {
+            // The trial has passed, so it only matches nothing.
+            Err(_) if path.contains("...") => {}
+            Err(error) => return Err(error.into()),
+            Ok(_) if path.contains("...") => {
+                let programs = go(&["list", "-e", r#"-f={{if eq .Name "main"}}{{.ImportPath}}{{end}}"#, path])?;
+                paths.extend(programs.split_whitespace().map(str::to_owned));
+            }
+            Ok(_) => paths.push(path.to_owned()),
+        }
     }
-    let paths = arguments.iter().map(|word| word.split('@').next().unwrap_or(word).to_owned());
-    Ok(Some((module, paths.collect())))
+    Ok(Some((module, paths)))
 }

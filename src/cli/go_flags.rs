@@ -39,7 +39,8 @@ pub fn translate(mut cli: Command, words: &[String], defaults: &str) -> Result<V
     for word in split_quoted(defaults).map_err(|fault| translator.error(format!("GOFLAGS: {fault}")))? {
         translator.default_flag(&word)?;
     }
-    translator.arguments(words[1..].to_vec())?;
+    let rest = words[1..].to_vec();
+    if translator.is_test() { translator.test_arguments(rest) } else { translator.arguments(rest) }?;
     Ok([program, vec![words[0].clone()], translator.flags, vec!["--".to_owned()], translator.operands].concat())
 }
 
@@ -82,26 +83,48 @@ impl<'a> Translator<'a> {
 
     fn arguments(&mut self, words: Vec<String>) -> Result<(), clap::Error> {
         let mut words = words.into_iter();
-        // Once a test's own flag has been seen, a bare word may be its value.
-        let mut takes_operands = true;
         while let Some(word) = words.next() {
             match split_flag(&word) {
-                Some(("args", None)) if self.is_test() => words.by_ref().for_each(|word| self.for_test_binary(&word)),
                 Some((name, value)) if self.known_flag(name, value, &mut words)? => {}
-                Some((name, _)) if !self.is_test() || is_among(UNSUPPORTED, name) => {
-                    return Err(self.error(format!("flag -{name} is not supported")));
-                }
-                None if !self.is_test() => {
-                    self.operands.extend((word != "--").then_some(word).into_iter().chain(words.by_ref()));
-                }
-                None if takes_operands => self.operands.push(word),
-                _ => {
-                    takes_operands = false;
-                    self.for_test_binary(&word);
-                }
+                Some((name, _)) => return Err(self.error(format!("flag -{name} is not supported"))),
+                None => self.operands.extend((word != "--").then_some(word).into_iter().chain(words.by_ref())),
             }
         }
         Ok(())
+    }
+
+    /// The packages are one run of words, before any unknown flag. A later word may be such a flag's value; otherwise
+    /// it and all that follows are the test's.
+    fn test_arguments(&mut self, words: Vec<String>) -> Result<(), clap::Error> {
+        let mut words = words.into_iter();
+        let (mut takes_operands, mut may_be_value, mut unknown) = (true, false, None);
+        while let Some(word) = words.next() {
+            let (flag, is_value) = (split_flag(&word), std::mem::take(&mut may_be_value));
+            takes_operands &= flag.is_none() || self.operands.is_empty();
+            match flag {
+                Some(("args", None)) => break,
+                Some((name, value)) if self.known_flag(name, value, &mut words)? => {}
+                Some((name, _)) if is_among(UNSUPPORTED, name) => {
+                    return Err(self.error(format!("flag -{name} is not supported")));
+                }
+                Some((_, value)) => {
+                    (takes_operands, may_be_value) = (false, value.is_none());
+                    self.for_test_binary(&word);
+                    unknown.get_or_insert(word);
+                }
+                None if takes_operands && word != "--" => self.operands.push(word),
+                None if is_value && word != "--" => self.for_test_binary(&word),
+                None => {
+                    self.for_test_binary(&word);
+                    break;
+                }
+            }
+        }
+        words.for_each(|word| self.for_test_binary(&word));
+        match unknown.filter(|_| self.flags.iter().any(|flag| flag == "-c")) {
+            Some(flag) => Err(self.error(format!("unknown flag {flag} cannot be used with -c"))),
+            None => Ok(()),
+        }
     }
 
     /// Translates the flag if it is known, taking its value from `rest` if need be.

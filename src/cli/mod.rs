@@ -74,7 +74,7 @@ fn describe_errors(errors: &[Error]) -> Vec<String> {
     errors.iter().map(describe).collect()
 }
 
-/// Writes `./` for the current folder where it begins a word.
+/// Leaves out the current folder where it begins a word, but writes `./` before a file in it, as the go command does.
 fn with_short_paths(text: &str) -> String {
     let Some(here) = setup::current_folder().ok().filter(|dir| dir.parent().is_some()) else { return text.into() };
     let here = format!("{}{MAIN_SEPARATOR}", here.display());
@@ -82,7 +82,12 @@ fn with_short_paths(text: &str) -> String {
     let mut short = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let begins_word = short.chars().next_back().is_none_or(char::is_whitespace);
-        short += &if begins_word { format!(".{MAIN_SEPARATOR}{piece}") } else { format!("{here}{piece}") };
+        let is_below = piece.split([':', ' ', '\n']).next().is_some_and(|path| path.contains(MAIN_SEPARATOR));
+        short += &match (begins_word, is_below) {
+            (true, true) => piece.to_owned(),
+            (true, false) => format!(".{MAIN_SEPARATOR}{piece}"),
+            (false, _) => format!("{here}{piece}"),
+        };
     }
     short
 }

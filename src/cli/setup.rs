@@ -58,6 +58,11 @@ pub fn context_to_compile(env: Env, flags: &CompileFlags, patterns: &[String], e
         ..Settings::default()
     };
     let context = context_with(env, load, settings)?;
+    if load.race && flags.mode() == BuildMode::PositionIndependent && context.target.os != "darwin" {
+        return Err(
+            Error::new(format_args!("-buildmode=pie cannot be used with -race on {}", context.target.os)).into()
+        );
+    }
     if flags.mode().is_library() && !context.target.cgo {
         return Err(Error::new(format_args!("-buildmode={} needs cgo: set CGO_ENABLED=1", flags.mode().name())).into());
     }
@@ -72,7 +77,7 @@ fn context_with(env: Env, flags: &LoadFlags, settings: Settings) -> Outcome<Cont
     let settings = Settings {
         tags: tags.map(str::to_owned).collect(),
         mod_flag: ModFlag::ALL.into_iter().find(|flag| flags.mod_mode.as_deref() == Some(flag.name())),
-        mod_file: flags.modfile.clone(),
+        mod_file: flags.modfile.clone().filter(|_| settings.module.is_none()),
         writable_modules: flags.modcacherw,
         overlay: flags.overlay.clone(),
         race: flags.race,
@@ -95,6 +100,17 @@ pub fn load(context: &Context, arguments: &[String]) -> Outcome<(Graph, Vec<Pack
     let mut loader = Loader::new(context);
     let named = load_into(&mut loader, arguments);
     Ok((loader.finish()?, named))
+}
+
+/// As `load`, but a package that has only tests must not be named by itself.
+pub fn load_to_build(context: &Context, arguments: &[String]) -> Outcome<(Graph, Vec<PackageId>)> {
+    let mut loader = Loader::new(context);
+    let named = load_into(&mut loader, arguments);
+    let (singled_out, graph) = (std::mem::take(&mut loader.singled_out), loader.finish()?);
+    match singled_out.into_iter().find(|&id| graph[id].files.go.is_empty()) {
+        Some(id) => Err(Error::new(format_args!("no non-test Go files in {}", graph[id].dir.display())).into()),
+        None => Ok((graph, named)),
+    }
 }
 
 pub fn load_into(loader: &mut Loader, arguments: &[String]) -> Vec<PackageId> {
@@ -202,7 +218,8 @@ pub fn offer_toolchain(context: &Context, command: &mut Command) -> Result<(), E
     let link = first_go.filter(|&at| is_this_program(&path[at].join(format!("go{EXE_SUFFIX}"))));
     path.insert(link.map_or(0, |at| at + 1), context.toolchain.root.join("bin"));
     command.env("PATH", std::env::join_paths(path).map_err(Error::new)?);
-    if link.is_some() || std::env::var_os("GOROOT").is_some() {
+    let has_switched = context.env.path("GOROOT").as_ref() != Some(&context.toolchain.root);
+    if link.is_some() || has_switched || std::env::var_os("GOROOT").is_some() {
         command.env("GOROOT", &context.toolchain.root);
     }
     Ok(())

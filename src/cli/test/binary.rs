@@ -1,10 +1,11 @@
 //! Builds a package's test binary, and puts it where the flags say.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use ingot_driver::{Output, ProgramKey};
-use ingot_load::{Error, Graph, Loader, Package, PackageId};
+use ingot_load::{Context, Error, Graph, Loader, Package, PackageId, SourceFile};
 use tempfile::TempDir;
 
 use super::super::args::TestArgs;
@@ -33,8 +34,18 @@ pub enum Step {
     Build,
 }
 
-/// Refuses the flags with which one package's results would overwrite another's.
-pub fn check_for_many(args: &TestArgs, packages: &[&Package]) -> Result<(), Error> {
+/// Refuses the flags with which results would be written over another package's, or into another's module.
+pub fn check_destinations(args: &TestArgs, context: &Context, packages: &[&Package]) -> Result<(), Error> {
+    let is_foreign = |it: &&&Package| {
+        it.standard && !context.cwd.starts_with(&context.toolchain.root)
+            || it.module.as_ref().is_some_and(|it| !it.is_main)
+    };
+    if let Some(package) = packages.iter().find(is_foreign).filter(|_| args.test_flag("fuzz").is_some()) {
+        return Err(Error::new(format_args!(
+            "cannot use -fuzz flag on {}, which is outside the main module",
+            package.path
+        )));
+    }
     if packages.len() < 2 {
         return Ok(());
     }
@@ -64,8 +75,10 @@ impl Tester<'_> {
     /// Each test has a graph of its own, since it changes the package under test for all that import it.
     pub(super) fn build(&self, package: &Package) -> Result<Built, (Step, Vec<Error>)> {
         let mut loader = Loader::new(self.context);
-        let folder = [package.dir.display().to_string()];
-        let named = loader.load(if package.is_named_files() { &self.args.what.packages } else { &folder });
+        // A path may mean nothing outside GOPATH, and a folder of another module may lie within the main one.
+        let is_dependency = package.module.as_ref().is_some_and(|module| !module.is_main);
+        let own = [if is_dependency { package.path.to_string() } else { package.dir.display().to_string() }];
+        let named = loader.load(if package.is_named_files() { &self.args.what.packages } else { &own });
         let main = named.first().and_then(|&id| loader.load_test(id));
         let graph = loader.finish().map_err(|errors| (Step::Setup, errors))?;
         // They are the package with its own tests, and its external tests.
@@ -95,13 +108,18 @@ impl Tester<'_> {
             return Ok(Built::Passed(output));
         }
         let folder = self.builder.scratch()?;
+        // Tracebacks name the generated file, so it lies beside the binary.
+        for SourceFile { path, bytes } in graph[main].files.sources() {
+            fs::write(folder.path().join(path), bytes).map_err(Error::io(path))?;
+        }
         Ok(Built::Binary(Binary { path: program.build_in(folder.path())?, temporary: Some((program.key(), folder)) }))
     }
 
     /// pprof needs the binary that made a profile.
     fn place_to_keep(&self, package: &Package) -> Option<PathBuf> {
         let (args, here) = (self.args, &self.context.cwd);
-        let name = format!("{}.test{}", package.executable_name(), self.context.target.executable_suffix());
+        let stem = if package.is_named_files() { package.name.to_string() } else { package.executable_name() };
+        let name = format!("{stem}.test{}", self.context.target.executable_suffix());
         match &args.output {
             Some(path) if path == Path::new(NOWHERE) && !args.compile_only => None,
             Some(path) if names_folder(path) => Some(here.join(path).join(name)),

@@ -21,7 +21,7 @@ use super::setup::{Extras, Purpose};
 use super::{Failure, Outcome, build_events, describe_errors, setup};
 use binary::{Built, Step};
 use coverage::Coverage;
-use events::Events;
+use events::{Events, FRAME, Verdict};
 
 struct Tester<'a> {
     context: &'a Context,
@@ -52,7 +52,7 @@ pub fn test(env: Env, args: &TestArgs) -> Outcome {
         return Err(if errors.is_empty() { Error::new("no packages to test").into() } else { errors.into() });
     }
     let packages: Vec<_> = named.iter().map(|&id| &graph[id]).collect();
-    binary::check_for_many(args, &packages)?;
+    binary::check_destinations(args, &context, &packages)?;
     let purpose = if args.test_flag("fuzz").is_some() { Purpose::Fuzzing } else { Purpose::Tests };
     let passed = setup::with_builder(&context, flags, purpose, |builder| {
         let tester = Tester::new(&context, args, builder, &packages)?;
@@ -94,9 +94,7 @@ impl<'a> Tester<'a> {
             args,
             builder,
             coverage: Coverage::new(context, builder, args, named)?,
-            events: (args.is_json() && !args.compile_only && !args.what.flags.dry_run)
-                .then(|| Events::new(context))
-                .transpose()?,
+            events: (args.is_json() && !args.compile_only).then(|| Events::new(context)).transpose()?,
             shows_output: asks_for_output || args.runs_alone() || args.what.packages.is_empty(),
             shown_errors: Mutex::default(),
             has_failed: AtomicBool::new(false),
@@ -136,26 +134,28 @@ impl<'a> Tester<'a> {
         if self.interrupt.has_come() || fails_fast && self.has_failed.load(Ordering::Relaxed) {
             return Ok(());
         }
-        match self.build(package) {
-            Err((step, errors)) => self.report_failure(&package.path, step, &errors, out),
-            Ok(Built::Binary(_)) if self.args.compile_only || self.args.what.flags.dry_run => Ok(()),
-            Ok(built) => match &self.events {
-                Some(events) => events.convert(&package.path, out, |text| self.report(package, &built, text)),
-                None => self.report(package, &built, out),
-            },
-        }
+        let verdict = match (self.build(package), &self.events) {
+            (Err((step, errors)), _) => return self.report_failure(&package.path, step, &errors, out),
+            (Ok(Built::Binary(_)), _) if self.args.compile_only || self.args.what.flags.dry_run => return Ok(()),
+            (Ok(built), Some(events)) => {
+                events.convert(&package.path, None, out, |text| self.report(package, &built, text))
+            }
+            (Ok(built), None) => self.report(package, &built, out),
+        };
+        self.has_failed.fetch_or(verdict? == Verdict::Fail, Ordering::Relaxed);
+        Ok(())
     }
 
-    fn report(&self, package: &Package, built: &Built, out: &mut dyn Write) -> Outcome {
+    fn report(&self, package: &Package, built: &Built, out: &mut dyn Write) -> Outcome<Verdict> {
         match built {
-            Built::Binary(binary) => _ = self.has_failed.fetch_or(!self.run(package, binary, out)?, Ordering::Relaxed),
+            Built::Binary(binary) => return self.run(package, binary, out),
             Built::Passed(output) => self.repeat(package, output, out)?,
             Built::NoTestFiles => match self.coverage.as_ref().filter(|coverage| coverage.counts(package)) {
                 Some(coverage) => write!(out, "{}", coverage.report_untested(package)?)?,
-                None => writeln!(out, "?   \t{}\t[no test files]", package.path)?,
+                None => return Ok(writeln!(out, "?   \t{}\t[no test files]", package.path).map(|()| Verdict::Skip)?),
             },
         }
-        Ok(())
+        Ok(Verdict::Pass)
     }
 
     fn report_failure(&self, path: &str, step: Step, errors: &[Error], out: &mut impl Write) -> Outcome {
@@ -170,7 +170,10 @@ impl<'a> Tester<'a> {
         }
         let culprit = errors.first().and_then(|error| error.package).unwrap_or(path.into());
         match &self.events {
-            Some(events) => events.build_failure(path, &culprit, &summary, out),
+            Some(events) => {
+                let report = |text: &mut dyn Write| Ok(write!(text, "{FRAME}{summary}").map(|()| Verdict::Fail)?);
+                events.convert(path, Some(&culprit), out, report).map(drop)
+            }
             None => Ok(out.write_all(if self.args.compile_only { &[] } else { summary.as_bytes() })?),
         }
     }

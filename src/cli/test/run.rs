@@ -11,6 +11,7 @@ use ingot_load::Package;
 use super::super::build::describe;
 use super::super::{Outcome, setup};
 use super::binary::Binary;
+use super::events::Verdict;
 use super::process::{self, End, Limits};
 use super::{Tester, events};
 
@@ -38,8 +39,7 @@ impl Tester<'_> {
         Ok(writeln!(out, "ok  \t{}\t(cached){}", package.path, self.remarks(output))?)
     }
 
-    /// Says whether the tests passed.
-    pub(super) fn run(&self, package: &Package, binary: &Binary, out: &mut dyn Write) -> Outcome<bool> {
+    pub(super) fn run(&self, package: &Package, binary: &Binary, out: &mut dyn Write) -> Outcome<Verdict> {
         let arguments = self.arguments();
         let repeatable = binary.temporary.as_ref().and_then(|(key, _)| self.repeatable(package, *key));
         let scratch = self.builder.scratch()?;
@@ -53,12 +53,12 @@ impl Tester<'_> {
         if matches!(end, End::Exited(status) if status.success()) {
             repeatable.iter().try_for_each(|run| run.remember(&log, &output))?;
             writeln!(out, "ok  \t{}\t{time}{}", package.path, self.remarks(&output))?;
-            return Ok(true);
+            return Ok(Verdict::Pass);
         }
         out.write_all(if self.shows_output { &[] } else { &output })?;
         let frame = if self.args.is_json() { events::FRAME } else { "" };
         writeln!(out, "{}{frame}FAIL\t{}\t{time}", self.cause(end, &output), package.path)?;
-        Ok(false)
+        Ok(Verdict::Fail)
     }
 
     fn is_cacheable(&self) -> bool {
@@ -73,7 +73,7 @@ impl Tester<'_> {
         !args.what.packages.is_empty() && !is_special && args.for_binary.iter().all(is_harmless)
     }
 
-    /// The output is given a final newline if it lacks one.
+    /// Output that is not [direct](Self::is_direct) is given a final newline if it lacks one.
     fn execute(&self, command: Command, out: &mut dyn Write) -> Outcome<(End, Vec<u8>)> {
         let timeout = self.args.test_flag("timeout").unwrap_or(DEFAULT_TIMEOUT);
         let timeout = process::parse_duration(timeout).filter(|it| !it.is_zero() && !self.args.runs_alone());
@@ -86,7 +86,7 @@ impl Tester<'_> {
         let end = process::watch(command, timeout.map_or(Limits::NONE, Limits::for_timeout), |chunk| {
             take(chunk, &mut output)
         })?;
-        if output.last().is_some_and(|&last| last != b'\n') {
+        if !self.is_direct() && output.last().is_some_and(|&last| last != b'\n') {
             take(b"\n", &mut output)?;
         }
         Ok((end, output))
@@ -112,7 +112,9 @@ impl Tester<'_> {
     fn cause(&self, end: End, output: &[u8]) -> String {
         match end {
             End::Overran(limit) => format!("*** Test killed: ran too long ({limit:?}).\n"),
-            End::LeftOutputOpen(limit) => format!("*** Test I/O incomplete {limit:?} after exiting.\n"),
+            End::LeftOutputOpen(limit) => format!(
+                "*** Test I/O incomplete {limit:?} after exiting.\nexec: WaitDelay expired before I/O complete\n"
+            ),
             End::Exited(status) => {
                 let is_needed = self.is_direct() || output.is_empty() || status.code().is_none();
                 if is_needed { describe(status) + "\n" } else { String::new() }

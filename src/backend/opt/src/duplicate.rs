@@ -75,6 +75,12 @@ impl Duplicator {
         copies
     }
 
+    /// Says that the copies so far run in a row, which a debugger cannot follow.
+    pub fn hide_from_debugger(&mut self, func: &mut Func) {
+        let copies = std::mem::take(&mut self.copies);
+        func.lose_witnesses(|value| copies.contains_key(&value));
+    }
+
     /// Points each use outside a region at whichever version of the value reaches it.
     pub fn repair(mut self, func: &mut Func) {
         func.copy_witnesses(|original| self.copies.get(&original).map_or(&[], |copies| copies));

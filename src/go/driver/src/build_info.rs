@@ -1,6 +1,6 @@
 //! The text that `debug.ReadBuildInfo` and `go version -m` read from a program.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 
 use ingot_load::{Error, Graph, Module, ModuleVersion, Package, PackageId, Revision};
 use ingot_syntax::literal::quote;
@@ -15,7 +15,7 @@ const END: [u8; 16] = 0xf932_4331_8618_2072_0082_4210_4116_d8f2_u128.to_be_bytes
 impl Plan<'_> {
     pub(crate) fn build_info(&self, main: PackageId) -> Vec<u8> {
         let (graph, package) = (self.graph, &self.graph[main]);
-        let revision = package.module.as_ref().and_then(|module| self.revisions.get(&module.id.path));
+        let revision = self.revisions.get(&main);
         let mut text = format!("path\t{}\n", package.path);
         text.extend(package.module.as_ref().map(|module| module_lines("mod", module, revision)));
         let modules = graph.closure([main]).into_iter().filter_map(|id| graph[id].module.as_ref());
@@ -23,13 +23,11 @@ impl Plan<'_> {
         let dependencies: BTreeMap<_, _> = others.map(|module| (&module.id, module)).collect();
         text.extend(dependencies.values().map(|module| module_lines("dep", module, None)));
         let mut settings = self.builder.build_settings(package);
-        if let Some(Revision { commit, time, is_modified, .. }) = revision.cloned() {
-            settings.extend([
-                ("vcs", "git".to_owned()),
-                ("vcs.revision", commit),
-                ("vcs.time", time),
-                ("vcs.modified", is_modified.to_string()),
-            ]);
+        if let Some(Revision { commit, is_modified }) = revision.cloned() {
+            settings.push(("vcs", "git".to_owned()));
+            settings
+                .extend(commit.into_iter().flat_map(|commit| [("vcs.revision", commit.id), ("vcs.time", commit.time)]));
+            settings.push(("vcs.modified", is_modified.to_string()));
         }
         for (key, value) in settings.iter().filter(|(key, value)| !value.is_empty() || key.starts_with("CGO_")) {
             let needs_quotes = value.contains([' ', '\t', '\r', '\n', '"', '`']);
@@ -40,17 +38,22 @@ impl Plan<'_> {
 }
 
 impl Builder<'_> {
-    /// Of the programs' modules, by path.
-    pub(crate) fn revisions(&self, graph: &Graph, outputs: &[PackageId]) -> Result<BTreeMap<String, Revision>, Error> {
+    /// Of the programs among the packages. A test has one only on request.
+    pub(crate) fn revisions(
+        &self,
+        graph: &Graph,
+        packages: &[PackageId],
+    ) -> Result<BTreeMap<PackageId, Revision>, Error> {
         let wanted = self.flags.record_revision;
-        let programs = outputs.iter().map(|&id| &graph[id]).filter(|it| it.is_program && !it.is_test_main);
-        let modules = programs.filter(|_| wanted != Some(false)).filter_map(|package| package.module.as_ref());
-        let mut revisions = BTreeMap::new();
-        for (path, module) in modules.map(|module| (&module.id.path, module)).collect::<BTreeMap<_, _>>() {
-            match module.revision() {
-                Err(error) if wanted == Some(true) => return Err(error),
-                found => revisions.extend(found.ok().flatten().map(|revision| (path.clone(), revision))),
+        let (mut revisions, mut of_modules) = (BTreeMap::new(), BTreeMap::new());
+        for &id in packages.iter().filter(|&&id| graph[id].is_program && wanted.unwrap_or(!graph[id].is_test_main)) {
+            // Asking Git is slow, and only a repository within the module could make its answer differ.
+            let (package, module) = (&graph[id], graph[id].module.as_ref().and_then(|module| module.dir.as_deref()));
+            let nested = package.dir.ancestors().find(|&dir| Some(dir) == module || dir.join(".git").exists());
+            if let Entry::Vacant(entry) = of_modules.entry((module, nested)) {
+                entry.insert(self.context.revision(package, wanted.is_some())?);
             }
+            revisions.extend(of_modules[&(module, nested)].clone().map(|revision| (id, revision)));
         }
         Ok(revisions)
     }
@@ -58,7 +61,7 @@ impl Builder<'_> {
     fn build_settings(&self, program: &Package) -> Vec<(&'static str, String)> {
         let (flags, target) = (&self.flags, &self.context.target);
         let (settings, switch) = (&self.context.settings, |is_on| if is_on { "true" } else { "" }.to_owned());
-        let linker = flags.for_linker(self.context, program);
+        let linker = flags.linker.last();
         let for_cgo = ["CGO_CFLAGS", "CGO_CPPFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS"].into_iter();
         let for_cgo = for_cgo.filter(|_| target.cgo && !flags.trim_paths);
         let mut list = vec![
@@ -89,7 +92,8 @@ impl Builder<'_> {
 }
 
 fn module_lines(word: &str, module: &Module, revision: Option<&Revision>) -> String {
-    let unversioned = revision.map_or("(devel)", |revision| &revision.version);
+    let unversioned =
+        revision.and_then(|revision| revision.commit.as_ref()).map_or("(devel)", |commit| &commit.version);
     let columns =
         |id: &ModuleVersion| format!("{}\t{}", id.path, if id.version.is_empty() { unversioned } else { &id.version });
     let sum = module.sum.as_deref().unwrap_or_default();

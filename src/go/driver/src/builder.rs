@@ -142,7 +142,8 @@ impl<'a> Builder<'a> {
         order.sort();
         order.dedup();
         let mut plan = self.plan(graph, Stage::Compile, named, &order)?;
-        plan.revisions = self.revisions(graph, &programs)?;
+        plan.revisions =
+            self.revisions(graph, if self.flags.record_revision == Some(true) { named } else { &programs })?;
         self.produce(&plan, &order, outputs, named.iter().all(|id| programs.contains(id)))
     }
 
@@ -163,6 +164,9 @@ impl<'a> Builder<'a> {
         let order = graph.link_closure(&[main]);
         let mut plan = self.plan(graph, Stage::Compile, &[main], &order)?;
         plan.strip = true;
+        if self.flags.record_revision == Some(true) {
+            plan.revisions = self.revisions(graph, &[main])?;
+        }
         Ok(Program { plan, main, order })
     }
 

@@ -23,6 +23,8 @@ pub const SETTINGS: [&str; 8] =
 /// The member of a library's archive that declares, for C, what the package exports.
 pub const HEADER: &str = "_cgo_install.h";
 
+const MAX_ARGUMENT: usize = 16 << 10;
+
 pub struct Cgo<'a> {
     builder: &'a Builder<'a>,
     package: &'a Package,
@@ -119,6 +121,20 @@ impl<'a> Cgo<'a> {
         Ok(Source { name: name.into(), text: fs::read(&path).map_err(Error::io(&path))? })
     }
 
+    /// The system limits the length of an argument, so a long one reaches a tool of Go's through a file.
+    fn fitting(&self, argument: String) -> Result<String, Error> {
+        if argument.len() <= MAX_ARGUMENT {
+            return Ok(argument);
+        }
+        let (path, escaped) = (self.path("argument"), argument.replace('\\', r"\\"));
+        let text = match self.builder.context.toolchain.release.quotes_response_files {
+            true => format!("\"{}\"", escaped.replace('"', "\\\"")),
+            false => escaped,
+        };
+        fs::write(&path, text).map_err(Error::io(&path))?;
+        Ok(format!("@{}", path.display()))
+    }
+
     /// The plain Go that stands for the files that import "C".
     pub fn translate(&self, files: &[PathBuf]) -> Result<Vec<Source>, Error> {
         let (package, flags) = (self.package, &self.flags);
@@ -134,7 +150,10 @@ impl<'a> Cgo<'a> {
             command.arg("-exportheader").arg(self.path(HEADER));
         }
         let linker: Vec<_> = flags.linker.iter().map(|flag| quote(flag.as_bytes())).collect();
-        command.arg(format!("-ldflags={}", linker.join(" "))).args(["--", "-I"]).arg(self.scratch.path());
+        command
+            .arg(self.fitting(format!("-ldflags={}", linker.join(" ")))?)
+            .args(["--", "-I"])
+            .arg(self.scratch.path());
         self.builder.run_tool(command.args(&flags.preprocessor).args(&flags.c).args(files))?;
         let translated = files.iter().map(|file| format!("{}.cgo1.go", stem(file)));
         ["_cgo_gotypes.go".to_owned()].into_iter().chain(translated).map(|name| self.generated(&name)).collect()
@@ -199,12 +218,24 @@ impl<'a> Cgo<'a> {
         command.arg(format!("-ffile-prefix-map={}=/tmp/go-build", self.scratch.path().display()));
         command.arg(format!("-frandom-seed={}/{object}", package.path)).arg("-gno-record-gcc-switches");
         // The last that fits applies.
-        for (old, new) in self.rewrites.0.iter().rev() {
+        for (old, new) in self.trimmed_tree().iter().chain(self.rewrites.0.iter().rev()) {
             command.arg(format!("-ffile-prefix-map={}={}", old.display(), Path::new("/_").join(new).display()));
         }
         command.arg("-I").arg(&package.dir).arg("-I").arg(self.scratch.path()).args(&self.flags.preprocessor);
         command.args(if for_cxx { &self.flags.cxx } else { &self.flags.c });
         self.builder.run_tool(command.arg("-o").arg(self.path(object)).arg("-c").arg(source))
+    }
+
+    /// Under `-trimpath`, the tree round the package, from which it may include headers, and what stands for that.
+    fn trimmed_tree(&self) -> Option<(PathBuf, PathBuf)> {
+        let package = Some(self.package).filter(|_| self.builder.flags.trim_paths)?;
+        let vendor = package.dir.ancestors().nth(package.path.split('/').count());
+        match &package.module {
+            Some(module) if let Some(dir) = &module.dir => Some((dir.clone(), module.id.to_string().into())),
+            Some(_) => Some((vendor?.to_owned(), "vendor".into())),
+            None if package.standard => Some((self.builder.context.toolchain.root.clone(), "GOROOT".into())),
+            None => Some((self.builder.context.gopath_of(package)??.to_owned(), "GOPATH".into())),
+        }
     }
 
     /// Links the C code alone, to see what it takes from shared libraries. `None` if it needs more than that.

@@ -63,9 +63,11 @@ impl Counters {
 }
 
 /// A program's last file, which arranges for the counters to be written out when it exits.
-pub fn exit_hook(is_test: bool) -> Source {
+/// Unless it `imports_hook`, another of its files must lead the linker to that package.
+pub fn exit_hook(is_test: bool, imports_hook: bool) -> Source {
+    let import = if imports_hook { "import _ \"runtime/coverage\"\n" } else { "" };
     let text = format!(
-        "package main\nimport _ \"unsafe\"\n//go:linkname _ingot_cover runtime/coverage.initHook\n\
+        "package main\n{import}import _ \"unsafe\"\n//go:linkname _ingot_cover runtime/coverage.initHook\n\
          func _ingot_cover(bool)\nfunc init() {{ _ingot_cover({is_test}) }}\n"
     );
     Source { name: Pos::generated().file, text: text.into() }

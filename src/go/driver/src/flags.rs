@@ -216,9 +216,12 @@ impl BuildFlags {
     pub(crate) fn rewrites(&self, context: &Context, package: &Package, is_named: bool) -> Rewrites {
         let mut rewrites = self.for_compiler(context, package, is_named).rewrites;
         if self.trim_paths {
+            // External tests are in the folder of the package that they test.
+            let tested = package.for_test.filter(|tested| package.path.strip_suffix("_test") == Some(tested));
+            let path = tested.unwrap_or(package.path);
             let trimmed = match &package.module {
-                Some(module) => package.path.replacen(&module.id.path, &module.id.to_string(), 1),
-                None => package.path.to_string(),
+                Some(module) => path.replacen(&module.id.path, &module.id.to_string(), 1),
+                None => path.to_string(),
             };
             rewrites.0.push((package.dir.clone(), trimmed.into()));
         }

@@ -62,8 +62,7 @@ pub struct Plan<'a> {
     pub strip: bool,
     /// Compile the named packages even if the cache has them.
     pub fresh: bool,
-    /// By module path.
-    pub revisions: BTreeMap<String, Revision>,
+    pub revisions: BTreeMap<PackageId, Revision>,
     slots: Vec<Slot>,
 }
 

@@ -66,7 +66,7 @@ impl Builder<'_> {
         }
         prepared.sources.iter_mut().for_each(|source| trim_origin(source, rewrites));
         if coverage.is_some() && package.is_program {
-            prepared.sources.push(coverage::exit_hook(package.is_test_main));
+            prepared.sources.push(coverage::exit_hook(package.is_test_main, true));
         }
         Ok(prepared)
     }

@@ -81,7 +81,7 @@ impl<'a> TestRun<'a> {
                         fs::read_dir(&path).into_iter().flatten().flatten().map(|it| it.path()).collect();
                     entries.sort();
                     for path in entries.iter().chain([&path]) {
-                        hasher = with_file(hasher.value(path), path.metadata().ok())?;
+                        hasher = with_file(hasher.value((path, path.read_link().ok())), path.metadata().ok())?;
                     }
                 }
                 _ => return None,

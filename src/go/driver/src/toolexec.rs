@@ -179,7 +179,8 @@ impl<'a> Arguments<'a> {
             let name = ingot_syntax::parse_header(first.name, &first.text).map_err(Error::all)?.package.name;
             let path = self.require("p")?;
             sources.splice(..0, (!counters.is_for_test_main()).then(|| counters.registration(&name, path)));
-            sources.extend((path == "main").then(|| exit_hook(counters.is_for_test_main())));
+            let has_hook = read_text(self.require("importcfg")?)?.contains("packagefile runtime/coverage=");
+            sources.extend((path == "main").then(|| exit_hook(counters.is_for_test_main(), has_hook)));
         }
         Ok(sources)
     }

@@ -5,6 +5,8 @@ use std::path::Path;
 use ingot_base::Pos;
 use ingot_syntax::{Comment, Constraint};
 
+use ingot_base::clean_path;
+
 use crate::cgo_safety::check_pkg_config;
 use crate::error::{Error, Result};
 use crate::{Context, GoFile};
@@ -96,9 +98,9 @@ fn make_paths_absolute(words: &mut [String], dir: &Path) {
     let mut is_path = false;
     for word in words {
         if std::mem::replace(&mut is_path, matches!(word.as_str(), "-I" | "-L")) {
-            *word = dir.join(&word).display().to_string();
+            *word = clean_path(&dir.join(&word)).display().to_string();
         } else if let Some((flag @ ("-I" | "-L"), path)) = word.split_at_checked(2).filter(|_| !is_path) {
-            *word = format!("{flag}{}", dir.join(path).display());
+            *word = format!("{flag}{}", clean_path(&dir.join(path)).display());
         }
     }
 }

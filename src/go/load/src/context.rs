@@ -8,7 +8,7 @@ use ingot_release::Experiments;
 use crate::error::{Error, Result};
 use crate::modules::{GoList, MainModules, Modules};
 use crate::target::Tags;
-use crate::{Coverage, Disk, Env, Fips, Memory, ModFlag, Needs, Target, Toolchain};
+use crate::{Coverage, Disk, Env, Fips, Memory, ModFlag, Needs, Package, Target, Toolchain};
 
 /// The flags that affect loading.
 #[derive(Clone, Debug, Default)]
@@ -57,6 +57,7 @@ pub(crate) enum Layout {
 
 impl Context {
     pub fn new(env: Env, cwd: PathBuf, mut settings: Settings) -> Result<Context> {
+        env.check_gopath()?;
         let target = Target::from_env(&env)?;
         if settings.race {
             target.check_race_detector()?;
@@ -109,6 +110,12 @@ impl Context {
             tags,
             layout,
         })
+    }
+
+    /// The entry of `GOPATH` that a package is in, if modules are off: `Some(None)` is none of them.
+    pub fn gopath_of(&self, package: &Package) -> Option<Option<&Path>> {
+        let Layout::Gopath(roots) = &self.layout else { return None };
+        Some(roots.iter().find(|root| root.join(package.path.as_str()) == package.dir).and_then(|root| root.parent()))
     }
 
     /// The import paths of go.mod's `tool` lines.

@@ -13,8 +13,7 @@ pub type Embeds = BTreeMap<String, Vec<String>>;
 
 impl Context {
     pub(crate) fn resolve_embeds(&self, dir: &Path, files: &[GoFile]) -> Result<Embeds> {
-        let mut settings = self.env.get("GODEBUG").unwrap_or_default().rsplit(',');
-        let follows_links = settings.find_map(|setting| setting.strip_prefix("embedfollowsymlinks=")) == Some("1");
+        let follows_links = self.env.debug_setting("embedfollowsymlinks") == Some("1");
         let mut embeds = Embeds::new();
         for embed in files.iter().flat_map(|file| &file.header.embeds) {
             for pattern in &embed.patterns {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::error::{Error, Result};
 use crate::installations;
 
 #[derive(Clone, Debug, Default)]
@@ -47,6 +48,11 @@ impl Env {
         self.values.get(key).map(String::as_str).filter(|value| !value.is_empty())
     }
 
+    /// One of those in `GODEBUG`.
+    pub fn debug_setting(&self, key: &str) -> Option<&str> {
+        self.get("GODEBUG")?.rsplit(',').find_map(|setting| setting.strip_prefix(key)?.strip_prefix('='))
+    }
+
     pub fn path(&self, key: &str) -> Option<PathBuf> {
         self.get(key).map(PathBuf::from)
     }
@@ -65,6 +71,14 @@ impl Env {
         match self.get("GOPATH") {
             Some(_) => self.path_list("GOPATH"),
             None => self.home().map(|home| home.join("go")).into_iter().collect(),
+        }
+    }
+
+    pub(crate) fn check_gopath(&self) -> Result<()> {
+        let mut entries = std::env::split_paths(self.get("GOPATH").unwrap_or_default());
+        match entries.find(|entry| entry.is_relative() && entry != Path::new("")) {
+            Some(entry) => Err(Error::new(format_args!("GOPATH entry is relative; must be absolute path: {entry:?}"))),
+            None => Ok(()),
         }
     }
 

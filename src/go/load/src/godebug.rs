@@ -14,7 +14,7 @@ impl Context {
     pub(crate) fn default_godebug(&self, program: &Location, files: &[GoFile]) -> Result<String> {
         let release = self.toolchain.release;
         let (mut version, from_module) = match self.modules() {
-            _ if program.standard => (release.version, &[][..]),
+            _ if program.standard && program.path.starts_with("cmd/") => (release.version, &[][..]),
             // The main module is only there to fetch this one.
             _ if let Some(module) = program.module.as_ref().filter(|_| self.settings.module.is_some()) => {
                 (module.language(), &[][..])
@@ -35,6 +35,7 @@ impl Context {
         for (pos, setting) in from_module.iter().chain(from_files) {
             let fault = |cause| Error::at(*pos, format_args!("invalid godebug setting {setting}: {cause}"));
             match setting.split_once('=').ok_or_else(|| fault("want key=value"))? {
+                _ if setting.contains([' ', '\t', ',']) => return Err(fault("want one key=value")),
                 ("default", value) => {
                     version = GoVersion::parse(value).ok_or_else(|| fault("want a Go version"))?;
                     if version > release.version {

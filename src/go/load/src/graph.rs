@@ -32,6 +32,8 @@ pub struct Loader<'a> {
     pub(crate) coverage_support: Option<Support>,
     /// The package whose test has been loaded.
     pub(crate) tested: Option<Name>,
+    /// The packages that an argument names with no wildcard.
+    pub singled_out: Vec<PackageId>,
     /// The patterns that matched nothing.
     pub unmatched: Vec<String>,
     /// The packages that were named and could not be loaded, each with the errors that it added.
@@ -59,6 +61,7 @@ impl<'a> Loader<'a> {
             errors: Vec::new(),
             coverage_support: None,
             tested: None,
+            singled_out: Vec::new(),
             unmatched: Vec::new(),
             failed: Vec::new(),
         };
@@ -136,6 +139,7 @@ impl<'a> Loader<'a> {
             })
         };
         let roots: Vec<_> = locations.iter().flatten().filter_map(load).collect();
+        self.singled_out.extend(roots.iter().filter(|_| !pattern::is_plural(pattern)));
         if roots.is_empty() && self.errors.is_empty() {
             self.unmatched.push(pattern.to_owned());
         }
@@ -405,8 +409,12 @@ impl Context {
 
     /// The files see what a package in their folder would, and in GOPATH mode may have relative imports too.
     fn locate_named_files(&self, dir: &Path) -> Location {
-        let nowhere =
-            Location { path: NAMED_FILES_PATH.to_owned(), dir: dir.to_owned(), standard: false, module: None };
+        let nowhere = Location {
+            path: NAMED_FILES_PATH.to_owned(),
+            dir: self.seen_from_gopath(dir),
+            standard: false,
+            module: None,
+        };
         self.locate_folder(dir)
             .ok()
             .filter(|location| location.standard || location.module.is_some())

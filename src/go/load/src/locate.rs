@@ -110,6 +110,15 @@ impl Context {
         Some(Location { path: path_below(&root, &dir)?, dir, standard: importer.standard, module: None })
     }
 
+    /// The folder's name within `GOPATH`, if a link leads there.
+    pub(crate) fn seen_from_gopath(&self, dir: &Path) -> PathBuf {
+        let Layout::Gopath(roots) = &self.layout else { return dir.to_owned() };
+        let within =
+            |root: &PathBuf| Some(root.join(dir.canonicalize().ok()?.strip_prefix(root.canonicalize().ok()?).ok()?));
+        let is_outside = !roots.iter().any(|root| dir.starts_with(root));
+        roots.iter().filter(|_| is_outside).find_map(within).unwrap_or_else(|| dir.to_owned())
+    }
+
     /// The package in a folder, given as a clean absolute path.
     pub(crate) fn locate_folder(&self, dir: &Path) -> Result<Location> {
         if !self.disk.is_dir(dir) {
@@ -123,11 +132,14 @@ impl Context {
         match &self.layout {
             Layout::Modules(modules) => self.apart_from_standard(modules.locate_folder(dir)?),
             Layout::Gopath(roots) => {
-                let path = roots
-                    .iter()
-                    .find_map(|root| path_below(root, dir))
-                    .unwrap_or_else(|| format!("_{}", dir.display()));
-                Ok(Location { path, dir: dir.to_owned(), standard: false, module: None })
+                let dir = self.seen_from_gopath(dir);
+                let is_found_by = |path: &String| {
+                    let first = roots.iter().map(|root| root.join(path)).find(|it| self.disk.is_dir(it));
+                    !path.is_empty() && !path.split('/').any(|it| it == "testdata") && first.as_ref() == Some(&dir)
+                };
+                let path = roots.iter().find_map(|root| path_below(root, &dir)).filter(is_found_by);
+                let local = || format!("_{}", dir.to_string_lossy().replace(is_forbidden, "_"));
+                Ok(Location { path: path.unwrap_or_else(local), dir, standard: false, module: None })
             }
         }
     }
@@ -171,9 +183,11 @@ fn without_major_version(root: &Path, path: &str, importer: &Location, disk: &Di
     })
 }
 
+fn is_forbidden(c: char) -> bool {
+    c.is_control() || c.is_whitespace() || "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c)
+}
+
 pub fn check_import_path(path: &str) -> Result<()> {
-    let is_forbidden =
-        |c: char| c.is_control() || c.is_whitespace() || "!\"#$%&'()*,:;<=>?[\\]^`{|}\u{fffd}".contains(c);
     let fault = match path.chars().find(|&c| is_forbidden(c)) {
         Some(c) => format!("invalid character {c:?}"),
         None if path.starts_with('/') => "it is absolute".to_owned(),

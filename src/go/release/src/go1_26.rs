@@ -47,4 +47,5 @@ pub const GO_1_26: Release = Release {
     assembler_std_flag: None,
     links_unusual_flags_externally: false,
     windows_threads_flag: "-mthreads",
+    quotes_response_files: false,
 };

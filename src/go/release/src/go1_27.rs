@@ -49,4 +49,5 @@ pub const GO_1_27: Release = Release {
     assembler_std_flag: Some("-std"),
     links_unusual_flags_externally: true,
     windows_threads_flag: "-pthread",
+    quotes_response_files: true,
 };

@@ -48,6 +48,8 @@ pub struct Release {
     pub links_unusual_flags_externally: bool,
     /// What tells the C compiler for Windows that a program has threads.
     pub windows_threads_flag: &'static str,
+    /// The tools split an `@file` as GCC does, and not into lines.
+    pub quotes_response_files: bool,
 }
 
 impl Release {

@@ -61,6 +61,7 @@ fn unroll_innermost(func: &mut Func) -> bool {
     for (body, course) in plans {
         unroll(func, &mut duplicator, body, course);
     }
+    duplicator.hide_from_debugger(func);
     duplicator.repair(func);
     deadcode::run(func);
     true

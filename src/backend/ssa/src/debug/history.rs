@@ -18,6 +18,7 @@ struct Assignment {
 }
 
 /// Where the code comes to a line: just before this value of a block.
+#[derive(Clone, Copy)]
 struct Arrival {
     line: u32,
     block: BlockId,
@@ -89,8 +90,12 @@ impl History {
             }
             let declared = func.debug.variables[variable];
             let scope = declared.line..=declared.last_line.unwrap_or(u32::MAX);
-            let known = |it: &Arrival| (it.line, latest(it.block, it.before).or(entries[it.block]));
-            let mut changes: Vec<_> = arrivals.iter().filter(|it| scope.contains(&it.line)).map(known).collect();
+            let value = |it: &Arrival| latest(it.block, it.before).or(entries[it.block]);
+            let agreed = |all: &[Arrival]| {
+                (all[0].line, value(&all[0]).filter(|&first| all.iter().all(|it| value(it) == Some(first))))
+            };
+            let lines = arrivals.chunk_by(|a, b| a.line == b.line).filter(|all| scope.contains(&all[0].line));
+            let mut changes: Vec<_> = lines.map(agreed).collect();
             changes.dedup_by_key(|change| change.1);
             for (index, &(line, value)) in changes.iter().enumerate() {
                 let end = changes.get(index + 1).map_or(u32::MAX, |next| next.0);
@@ -99,7 +104,8 @@ impl History {
         }
     }
 
-    /// One for each line that has code, rising. The line of a loop counts from its head, where it is come to each turn.
+    /// The first for each line that has code, rising. The line of a loop is come to on each turn too: for that, those
+    /// from its head on.
     fn arrivals(&mut self, func: &Func, order: &[BlockId]) -> Vec<Arrival> {
         let mut arrivals: Vec<Arrival> = Vec::new();
         for &block in order {
@@ -113,9 +119,12 @@ impl History {
             }
         }
         self.loop_heads.sort_unstable();
-        arrivals.sort_by_key(|it| (it.line, self.loop_heads.binary_search(&it.block).is_err()));
-        arrivals.dedup_by_key(|it| it.line);
-        arrivals
+        arrivals.sort_by_key(|it| it.line);
+        let counted = arrivals.chunk_by(|a, b| a.line == b.line).flat_map(|all| {
+            let head = all.iter().position(|it| self.loop_heads.binary_search(&it.block).is_ok());
+            head.map_or(&all[..1], |head| &all[head..])
+        });
+        counted.copied().collect()
     }
 }
 

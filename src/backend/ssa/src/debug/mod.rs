@@ -118,8 +118,12 @@ impl DebugInfo {
         self.quantities += callee.quantities;
     }
 
-    /// Each inlined call has quantities of its own for the values that it is passed. This leaves one for each value.
+    /// Each inlined call has quantities of its own for the values that it is passed. This leaves one for each value,
+    /// and none that is lost.
     pub fn merge_equal_quantities(&mut self) {
+        let lost = self.lost_quantities();
+        self.witnesses.retain(|&(quantity, _)| !lost.contains(quantity));
+        self.bindings.retain(|binding| !lost.contains(binding.quantity));
         let mut counts = SecondaryMap::<Quantity, u32>::with_capacity(self.quantity_count());
         self.witnesses.iter().for_each(|&(quantity, _)| counts[quantity] += 1);
         let (mut firsts, mut merged) = (FxHashMap::default(), SecondaryMap::with_capacity(self.quantity_count()));
@@ -132,14 +136,20 @@ impl DebugInfo {
             .for_each(|binding| binding.quantity = merged[binding.quantity].unwrap_or(binding.quantity));
     }
 
-    /// Forgets the quantities that nothing witnesses, and the variables of inlined calls of which nothing is known.
+    /// Where one copy is gone, another would be shown in its place.
+    fn lost_quantities(&self) -> EntitySet<Quantity> {
+        let mut lost = EntitySet::with_capacity(self.quantity_count());
+        lost.extend(self.witnesses.iter().filter(|(_, witness)| *witness == Witness::Lost).map(|it| it.0));
+        lost
+    }
+
+    /// Forgets the quantities that are lost, and the variables of inlined calls of which nothing is known.
     /// `inline` gives the new id of a call of which some code is left.
     pub(crate) fn compact(&mut self, inline: impl Fn(InlineId) -> Option<InlineId>) {
-        let mut witnessed = EntitySet::new();
-        witnessed.extend(self.witnesses.iter().filter(|(_, witness)| *witness != Witness::Lost).map(|it| it.0));
+        let lost = self.lost_quantities();
         let variables = std::mem::take(&mut self.variables);
         let has_code = |variable: VariableId| variables[variable].inline.is_none_or(|it| inline(it).is_some());
-        self.bindings.retain(|binding| witnessed.contains(binding.quantity) && has_code(binding.variable));
+        self.bindings.retain(|binding| !lost.contains(binding.quantity) && has_code(binding.variable));
 
         let mut bound = EntitySet::new();
         bound.extend(self.bindings.iter().map(|binding| binding.variable));
@@ -174,6 +184,18 @@ impl Func {
                 _ if let Some(number) = value.as_const() => Witness::Constant(number as u64 & mask(value.ty)),
                 _ => kept(id).map_or(Witness::Lost, Witness::Value),
             };
+        }
+    }
+
+    /// For values whose copies will run one after another. Those are then folded and reordered, so that the latest to
+    /// have run need not be the one that the source has.
+    pub fn lose_witnesses(&mut self, is_lost: impl Fn(ValueId) -> bool) {
+        for index in 0..self.debug.witnesses.len() {
+            if let Witness::Value(id) = self.debug.witnesses[index].1
+                && is_lost(self.resolve_and_shorten(id))
+            {
+                self.debug.witnesses[index].1 = Witness::Lost;
+            }
         }
     }
 

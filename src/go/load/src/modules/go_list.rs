@@ -69,7 +69,8 @@ impl GoList {
     /// downloads, and why it fails.
     pub fn ask(&self, patterns: &[String], with_tests: bool) -> Result<Vec<Listed>> {
         let mut command = installations::go_command(&self.root);
-        command.current_dir(&self.folder).env("PWD", &self.folder).envs(self.is_apart.then_some(("GOWORK", "off")));
+        command.current_dir(&self.folder).env("PWD", &self.folder);
+        command.envs([("GOWORK", "off"), ("GOFLAGS", "-mod=readonly")].into_iter().filter(|_| self.is_apart));
         command.args(["list", "-e", "-deps", "-json=ImportPath,Dir,Standard,DepOnly,Module,Error"]);
         command.args(["-buildvcs=false", "-pgo=off", "-cover=false", &format!("-test={with_tests}")]);
         command.args(&self.flags).arg("--").args(patterns).stdin(Stdio::null()).stderr(Stdio::inherit());

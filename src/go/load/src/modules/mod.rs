@@ -167,7 +167,7 @@ impl Modules {
         });
         match (&self.vendored, &self.dependencies) {
             (Some(vendored), _) if found.is_empty() => found.extend(vendored.locate(path, &self.main.disk)?),
-            (_, Some(dependencies)) if is_below_required || found.is_empty() && !could_be_standard(path) => {
+            (_, Some(dependencies)) if is_below_required || found.is_empty() => {
                 found.extend(self.locate_in_dependency(dependencies, path)?);
             }
             _ => {}

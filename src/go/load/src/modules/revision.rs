@@ -1,5 +1,6 @@
 //! The Git commit that a main module is built from, and the version that follows from it.
 
+use std::env::consts::EXE_SUFFIX;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -7,43 +8,105 @@ use super::Module;
 use super::version::Semver;
 use crate::error::{Error, Result};
 use crate::locate::path_below;
+use crate::{Context, Package};
+
+/// The folder by which the root of each system's repositories is known.
+const MARKS: [&str; 6] = [".hg", GIT, ".svn", ".bzr", ".fslckout", "_FOSSIL_"];
+const GIT: &str = ".git";
 
 #[derive(Clone, Debug)]
 pub struct Revision {
-    pub commit: String,
+    /// A new repository has none.
+    pub commit: Option<Commit>,
+    pub is_modified: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub id: String,
     /// Such as `2026-01-02T15:04:05Z`.
     pub time: String,
-    pub is_modified: bool,
     /// A tag or a pseudo-version.
     pub version: String,
 }
 
+impl Context {
+    /// `None` unless the package is a main module's, and is in one Git repository with its go.mod and the current
+    /// folder. If it `is_required`, much of that is an error instead.
+    pub fn revision(&self, package: &Package, is_required: bool) -> Result<Option<Revision>> {
+        let module = package.module.as_deref().filter(|module| module.is_main);
+        let Some((module, dir)) = module.and_then(|module| Some((module, module.dir.as_deref()?))) else {
+            return Ok(None);
+        };
+        let find = || {
+            let Some(here @ (root, mark)) = self.repository(&self.cwd)? else { return Ok(None) };
+            let has_git = self.env.path_list("PATH").iter().any(|it| it.join(format!("git{EXE_SUFFIX}")).is_file());
+            let obstacle = match () {
+                () if !dir.starts_with(root) && !root.starts_with(dir) => return Ok(None),
+                () if mark != GIT => "ingot reads only Git repositories",
+                () if !has_git => "there is no git on PATH",
+                () if self.repository(&package.dir)? != Some(here) || self.repository(dir)? != Some(here) => {
+                    "the package, its go.mod and the current folder are not in one repository"
+                }
+                () => return module.revision_in(root, dir).map(Some),
+            };
+            if is_required { Err(Error::new(obstacle)) } else { Ok(None) }
+        };
+        find()
+            .map_err(|error| Error::new(format_args!("cannot record the commit: {error}; build with -buildvcs=false")))
+    }
+
+    /// The root and the mark of the innermost. Only Git's may nest, since another system's files could steer Git.
+    fn repository<'a>(&self, dir: &'a Path) -> Result<Option<(&'a Path, &'static str)>> {
+        let marks =
+            |dir: &'a Path| MARKS.into_iter().filter(|mark| dir.join(mark).exists()).map(move |mark| (dir, mark));
+        let mut found = dir.ancestors().flat_map(marks);
+        let first = found.next();
+        match first.zip(found.find(|other| other.1 != GIT || first.is_some_and(|first| first.1 != GIT))) {
+            Some((first, other)) if self.env.debug_setting("allowmultiplevcs") != Some("1") => {
+                let [first, other] = [first, other].map(|(dir, mark)| dir.join(mark));
+                Err(Error::new(format_args!("multiple VCS detected: {} and {}", first.display(), other.display())))
+            }
+            _ => Ok(first),
+        }
+    }
+}
+
 impl Module {
-    /// `None` unless it is a main module in a Git repository.
-    pub fn revision(&self) -> Result<Option<Revision>> {
-        let Some(dir) = self.dir.as_deref().filter(|_| self.is_main) else { return Ok(None) };
-        let Some(root) = dir.ancestors().find(|dir| dir.join(".git").exists()) else { return Ok(None) };
+    fn revision_in(&self, root: &Path, dir: &Path) -> Result<Revision> {
         let is_modified = !git(root, &["status", "--porcelain"])?.is_empty();
         let date = "--date=format-local:%Y-%m-%dT%H:%M:%SZ";
-        let log = git(root, &["-c", "log.showsignature=false", "log", "-1", "--format=%H %cd", date])?;
-        let (commit, time) = log.trim().split_once(' ').ok_or_else(|| Error::new("git log named no commit"))?;
+        let log =
+            git(root, &["-c", "log.showsignature=false", "log", "-1", "--format=%H %cd", date]).unwrap_or_default();
+        let Some((id, time)) = log.trim().split_once(' ') else { return Ok(Revision { commit: None, is_modified }) };
 
         // The tags of a module below the root begin with its folder.
         let prefix = path_below(root, dir).filter(|below| !below.is_empty()).map(|below| below + "/");
         let major = self.id.major_in_path();
+        let predates_modules =
+            major.is_none() && prefix.is_none() && git(root, &["cat-file", "-e", "HEAD:go.mod"]).is_err();
         let newest = |filter: &str| -> Result<Option<String>> {
             let tags = git(root, &["tag", filter, "HEAD"])?;
             let versions = tags.lines().filter_map(|tag| tag.strip_prefix(prefix.as_deref().unwrap_or_default()));
-            let fits = |number: u64| major.map_or(number <= 1, |major| number == major);
+            let fits = |number: u64| major.map_or(number <= 1 || predates_modules, |major| number == major);
             let valid = versions.filter(|text| Semver::parse(text).is_some_and(|version| fits(version.numbers[0])));
             Ok(valid.max_by_key(|text| Semver::parse(text)).map(str::to_owned))
         };
         let version = match newest("--points-at")? {
             Some(tag) => tag,
-            None => pseudo_version(newest("--merged")?.as_deref(), major.unwrap_or(0), time, commit),
+            None => pseudo_version(newest("--merged")?.as_deref(), major.unwrap_or(0), time, id),
         };
-        let version = if is_modified { version + "+dirty" } else { version };
-        Ok(Some(Revision { commit: commit.to_owned(), time: time.to_owned(), is_modified, version }))
+        let is_incompatible = major.is_none() && Semver::parse(&version).is_some_and(|it| it.numbers[0] > 1);
+        let suffix = match (is_incompatible, is_modified) {
+            (true, true) => "+incompatible.dirty",
+            (true, false) => "+incompatible",
+            (false, true) => "+dirty",
+            (false, false) => "",
+        };
+        Ok(Revision {
+            commit: Some(Commit { id: id.to_owned(), time: time.to_owned(), version: version + suffix }),
+            is_modified,
+        })
     }
 }
 

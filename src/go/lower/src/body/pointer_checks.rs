@@ -4,7 +4,7 @@
 use ingot_runtime::Runtime;
 use ingot_ssa::{Attrs, ValueId, word_size};
 use ingot_types::tree::{Expr, ExprKind};
-use ingot_types::{Basic, Kind, Pragmas, Type};
+use ingot_types::{Basic, Pragmas, Type};
 
 use super::Lowering;
 use super::convert::is_unsafe_pointer;
@@ -18,15 +18,11 @@ impl<'a> Lowering<'a> {
             && !self.source.pragmas.intersects(exempt)
     }
 
-    /// For `(*T)(pointer)`.
+    /// For `(*T)(pointer)`. Programs see memory of any size as a huge array of bytes, so what needs no alignment passes.
     pub(super) fn check_conversion(&mut self, pointer: ValueId, to: Type) {
-        let (elem, count) = match to.shape() {
-            Kind::Array(len, elem) => (*elem, *len),
-            _ => (to, 1),
-        };
-        if self.checks_pointers() {
-            let count = self.word(count);
-            self.check_elements(pointer, elem, count);
+        if self.checks_pointers() && to.align() > 1 {
+            let one = self.word(1);
+            self.check_elements(pointer, to, one);
         }
     }
 
@@ -38,7 +34,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn check_elements(&mut self, pointer: ValueId, elem: Type, count: ValueId) {
-        if !elem.is_not_in_heap() {
+        if !elem.is_not_in_heap() && (elem.size() > 1 || elem.align() > 1) {
             let descriptor = self.descriptor(elem);
             self.runtime(Runtime::CheckConversion, &[pointer, descriptor, count]);
         }

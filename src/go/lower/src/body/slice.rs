@@ -44,7 +44,11 @@ impl<'a> Lowering<'a> {
         self.ssa.set_pos(expr.pos);
         if let (Some(_), Some((count, _)), Some(elem)) = (unchecked, max, ty.elem()) {
             self.bypass_types();
-            self.check_elements(base.scalar(), elem, count);
+            // A count beyond the array is for the check of bounds, whose panic can be recovered from.
+            let Some(&Kind::Array(len, _)) = base.ty.pointee().map(Type::shape) else { unreachable!("it is an array") };
+            let limit = self.word(len + 1);
+            let fits = self.less(false, count, limit);
+            self.when(fits, Likely::First, |this| this.check_elements(base.scalar(), elem, count));
         }
         let (len, cap) = match base.ty.pointee().map(Type::shape) {
             Some(Kind::Array(len, _)) => {

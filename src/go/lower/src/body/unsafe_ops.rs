@@ -17,7 +17,9 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn unsafe_add(&mut self, pointer: &'a Expr, offset: &'a Expr) -> ValueId {
         let (pointer, offset) = (self.scalar(pointer), self.integer(offset));
-        self.combine(Op::AddPtr, pointer, offset)
+        let sum = self.combine(Op::AddPtr, pointer, offset);
+        self.check_arithmetic(sum, &[pointer]);
+        sum
     }
 
     /// `unsafe.Slice` and `unsafe.String`.
