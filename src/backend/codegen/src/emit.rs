@@ -72,7 +72,7 @@ impl Program<'_> {
     }
 }
 
-struct Walker<'a, 'r> {
+struct Walker<'a> {
     program: Program<'a>,
     layout: &'a BlockLayout,
     labels: SecondaryMap<BlockId, Option<Label>>,
@@ -82,16 +82,15 @@ struct Walker<'a, 'r> {
     no_frame: &'a Frame,
     emitter: Emitter<'a>,
     listing: Option<&'a mut Listing>,
-    recorder: Option<&'a mut Recorder<'r>>,
+    recorder: Option<&'a mut Recorder>,
 }
 
-impl<'a> Walker<'a, '_> {
+impl<'a> Walker<'a> {
     fn function(&mut self) {
         let Program { func, plan, target, .. } = self.program;
         let entry = self.emitter.new_label();
         let grow = plan.checks_stack.then(|| self.emitter.new_label());
         self.emitter.bind(entry);
-        self.track(Some(func.entry()));
         self.set_loc(func.loc);
         self.assume_frame(self.frame_of(func.entry()));
         self.emitter.set_sp_delta(0);
@@ -103,7 +102,7 @@ impl<'a> Walker<'a, '_> {
         }
         self.emitter.end_prologue();
         self.blocks();
-        self.track(None);
+        self.mark();
         self.emitter.set_unsafe(false);
         self.emitter.set(Fact::ArgumentsInPlace, Fact::UNSET);
         self.bounds_stubs();
@@ -195,15 +194,17 @@ impl<'a> Walker<'a, '_> {
         }
     }
 
-    fn track(&mut self, block: Option<BlockId>) {
+    fn mark(&mut self) {
         if let Some(recorder) = &mut self.recorder {
-            recorder.enter(block, &mut self.emitter);
+            recorder.mark(&mut self.emitter);
         }
     }
 
     fn block(&mut self, block: BlockId, next: Option<Label>) {
         let program = self.program;
-        self.track(Some(block));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.enter(block, &mut self.emitter);
+        }
         self.emitter.set_unsafe(self.safe_points.unsafe_entries.contains(block));
         let steps = program.allocation.steps_of(block);
         // The moves that open a block belong to its first instruction, not to whatever lies before it.
@@ -216,7 +217,7 @@ impl<'a> Walker<'a, '_> {
             program.target.prologue(&mut self.emitter, None);
         }
         for &step in steps {
-            let losses = self.recorder.as_mut().map(|recorder| recorder.before(step, &mut self.emitter));
+            self.mark();
             match step {
                 Step::Inst(index) => self.instruction(index, block, next),
                 Step::Move { from, to } => {
@@ -226,9 +227,6 @@ impl<'a> Walker<'a, '_> {
                 }
                 Step::Remake { inst, to } => self.remake(&program.lir.insts[inst as usize], to),
                 Step::Dropped => {}
-            }
-            if let Some((recorder, losses)) = self.recorder.as_mut().zip(losses) {
-                recorder.after(step, losses, &mut self.emitter);
             }
         }
     }

@@ -90,7 +90,7 @@ pub fn compile(
     let program = Program { func, flow, lir, frequencies, allocation: &allocation, plan: &plan, target };
     let track = || run_step(sym, Step::Tracking, || Tracking::new(program, convention, slot_witnesses));
     let tracking = (!func.debug.bindings.is_empty()).then(track);
-    let mut recorder = tracking.as_ref().map(Recorder::new);
+    let mut recorder = tracking.as_ref().map(|_| Recorder::default());
     let mut code = run_step(sym, Step::Emit, || program.emit(runtime, listing.as_mut(), recorder.as_mut()));
     if let Some(reads) = reads {
         verify::require(sym, Step::CheckReads, || reads.check_allocation(func, lir, &allocation));
@@ -100,7 +100,8 @@ pub fn compile(
     }
     let (sites, inlined_calls) = run_step(sym, Step::InlineTree, || inlines::describe(func, &mut code, target));
     let (variables, lines) = run_step(sym, Step::Locations, || {
-        let places = recorder.map(|recorder| recorder.finish(&code)).unwrap_or_default();
+        let places =
+            recorder.zip(tracking).map(|(recorder, tracking)| recorder.finish(&tracking, &code)).unwrap_or_default();
         let lines = Lines::new(&code, &sites, &inlined_calls);
         (debug::locate(program, &variable_slots, &places, &lines, &inlined_calls), lines)
     });

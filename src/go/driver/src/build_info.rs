@@ -92,8 +92,7 @@ impl Builder<'_> {
 }
 
 fn module_lines(word: &str, module: &Module, revision: Option<&Revision>) -> String {
-    let unversioned =
-        revision.and_then(|revision| revision.commit.as_ref()).map_or("(devel)", |commit| &commit.version);
+    let unversioned = revision.and_then(|revision| revision.commit.as_ref()?.version.as_deref()).unwrap_or("(devel)");
     let columns =
         |id: &ModuleVersion| format!("{}\t{}", id.path, if id.version.is_empty() { unversioned } else { &id.version });
     let sum = module.sum.as_deref().unwrap_or_default();

@@ -1,7 +1,6 @@
 //! Which quantities the registers and the frame hold at one point.
 
 use ingot_ssa::Quantity;
-use smallvec::SmallVec;
 
 use crate::{Reg, RegSet};
 
@@ -17,72 +16,87 @@ pub(crate) enum Place {
     Reg(Reg),
 }
 
-#[derive(Clone, Default)]
+/// Sorted. A debugger is shown the first place of each quantity.
+pub(super) type Holdings = Vec<(Quantity, Place)>;
+
+#[derive(Default)]
 pub(super) struct Contents {
-    sorted: Vec<(Quantity, Place)>,
+    pub holdings: Holdings,
     /// No other register holds anything.
     regs: RegSet,
+    /// Each time that a quantity has got another first place, or lost its last.
+    pub news: Vec<(Quantity, Option<Place>)>,
 }
 
-/// Those that give a `bool` say whether they have changed anything.
 impl Contents {
-    pub fn first_places(&self) -> impl Iterator<Item = (Quantity, Place)> {
-        self.sorted.chunk_by(|a, b| a.0 == b.0).map(|places| places[0])
+    pub fn start_with(&mut self, holdings: &Holdings) {
+        self.holdings.clone_from(holdings);
+        self.regs = holdings.iter().fold(RegSet::EMPTY, |regs, &(_, place)| with_place(regs, place));
+    }
+
+    fn is_first(&self, index: usize) -> bool {
+        index == 0 || self.holdings[index - 1].0 != self.holdings[index].0
     }
 
     pub fn add(&mut self, quantity: Quantity, place: Place) {
-        if let Place::Reg(reg) = place {
-            self.regs = self.regs.with(reg);
+        let Err(index) = self.holdings.binary_search(&(quantity, place)) else { return };
+        self.regs = with_place(self.regs, place);
+        self.holdings.insert(index, (quantity, place));
+        if self.is_first(index) {
+            self.news.push((quantity, Some(place)));
         }
-        if let Err(at) = self.sorted.binary_search(&(quantity, place)) {
-            self.sorted.insert(at, (quantity, place));
-            // The lowest numbers were declared first, and are the likeliest to be out of use.
-            if self.sorted.len() > MAX_FOLLOWED {
-                self.sorted.remove(0);
-            }
+        // The lowest numbers were declared first, and are the likeliest to be out of use.
+        if self.holdings.len() > MAX_FOLLOWED {
+            self.remove(0);
+        }
+    }
+
+    fn remove(&mut self, index: usize) {
+        let (was_first, (quantity, _)) = (self.is_first(index), self.holdings.remove(index));
+        if was_first {
+            self.news.push((quantity, self.holdings.get(index).filter(|next| next.0 == quantity).map(|next| next.1)));
         }
     }
 
     /// Any other place has the quantity as it was on an earlier turn of a loop.
     pub fn renew(&mut self, quantity: Quantity, place: Place) {
-        let start = self.sorted.partition_point(|it| it.0 < quantity);
-        let count = self.sorted[start..].iter().take_while(|it| it.0 == quantity).count();
-        self.sorted.drain(start..start + count);
+        let start = self.holdings.partition_point(|it| it.0 < quantity);
+        while self.holdings.get(start).is_some_and(|it| it.0 == quantity) {
+            self.holdings.remove(start);
+        }
         self.add(quantity, place);
     }
 
-    pub fn copy(&mut self, from: Place, to: Place) -> bool {
-        if matches!(from, Place::Reg(reg) if !self.regs.contains(reg)) {
-            return false;
+    pub fn copy(&mut self, from: Place, to: Place) {
+        let mut start =
+            if matches!(from, Place::Reg(reg) if !self.regs.contains(reg)) { self.holdings.len() } else { 0 };
+        while let Some(&(quantity, _)) = self.holdings[start..].iter().find(|it| it.1 == from) {
+            self.add(quantity, to);
+            start = self.holdings.partition_point(|it| it.0 <= quantity);
         }
-        let moved: SmallVec<[Quantity; 4]> = self.sorted.iter().filter(|it| it.1 == from).map(|it| it.0).collect();
-        moved.iter().for_each(|&quantity| self.add(quantity, to));
-        !moved.is_empty()
     }
 
-    pub fn lose_regs(&mut self, lost: RegSet) -> bool {
-        let held = self.regs;
-        self.regs = held.without(lost);
-        held != self.regs && self.retain(|_, place| !matches!(place, Place::Reg(reg) if lost.contains(reg)))
+    pub fn lose_regs(&mut self, lost: RegSet) {
+        if !self.regs.intersection(lost).is_empty() {
+            self.regs = self.regs.without(lost);
+            self.lose(|place| matches!(place, Place::Reg(reg) if lost.contains(reg)));
+        }
     }
 
     /// Things that share memory in the frame start at the same offset.
-    pub fn lose_frame(&mut self, offset: i32) -> bool {
-        self.retain(|_, place| place != Place::Frame(offset) && place != Place::FrameAddress(offset))
+    pub fn lose_frame(&mut self, offset: i32) {
+        self.lose(|place| matches!(place, Place::Frame(at) | Place::FrameAddress(at) if at == offset));
     }
 
-    pub fn intersect(&mut self, other: &Contents) -> bool {
-        self.retain(|quantity, place| other.sorted.binary_search(&(quantity, place)).is_ok())
+    fn lose(&mut self, is_lost: impl Fn(Place) -> bool) {
+        let mut end = self.holdings.len();
+        while let Some(index) = self.holdings[..end].iter().rposition(|it| is_lost(it.1)) {
+            self.remove(index);
+            end = index;
+        }
     }
+}
 
-    pub fn assign(&mut self, other: &Contents) {
-        self.sorted.clone_from(&other.sorted);
-        self.regs = other.regs;
-    }
-
-    fn retain(&mut self, keeps: impl Fn(Quantity, Place) -> bool) -> bool {
-        let before = self.sorted.len();
-        self.sorted.retain(|&(quantity, place)| keeps(quantity, place));
-        self.sorted.len() != before
-    }
+fn with_place(regs: RegSet, place: Place) -> RegSet {
+    if let Place::Reg(reg) = place { regs.with(reg) } else { regs }
 }

@@ -79,10 +79,12 @@ pub(crate) fn locate(
 
 fn combine(spans: &mut [Span]) -> Vec<(Range<u32>, Location)> {
     spans.sort_by_key(|span| span.code.start);
-    let mut locations: Vec<(Range<u32>, Location)> = Vec::new();
+    let mut locations: Vec<(Range<u32>, Location)> = Vec::with_capacity(spans.len());
     let (mut waiting, mut open, mut at) = (spans.iter().peekable(), SmallVec::<[&Span; 8]>::new(), 0);
     loop {
-        open.extend(std::iter::from_fn(|| waiting.next_if(|span| span.code.start <= at)));
+        while let Some(span) = waiting.next_if(|span| span.code.start <= at) {
+            open.push(span);
+        }
         open.retain(|span| span.code.end > at);
         let ends = open.iter().map(|span| span.code.end);
         let Some(end) = ends.chain(waiting.peek().map(|span| span.code.start)).min() else { return locations };
@@ -97,6 +99,9 @@ fn combine(spans: &mut [Span]) -> Vec<(Range<u32>, Location)> {
 
 /// Of two spans for the same part, the one that began later counts.
 fn location(open: &[&Span]) -> Option<Location> {
+    if let [Span { part: Some(part), place, .. }] = open {
+        return Some(Location::Parts(SmallVec::from_slice(&[(*part, *place)])));
+    }
     if let Some(whole) = open.iter().rfind(|span| span.part.is_none()) {
         return Some(Location::At(whole.place));
     }

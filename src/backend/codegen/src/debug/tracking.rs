@@ -4,11 +4,12 @@
 //! long after the last use. Where paths meet, it holds only what it holds on all of them.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{Aux, BlockId, Func, Op, Quantity, SlotId, Witness, word_size};
 
-use super::contents::{Contents, Place};
+use super::contents::{Contents, Holdings, Place};
 use crate::RegSet;
 use crate::abi::{Convention, Location};
 use crate::allocate::{Home, Step};
@@ -17,7 +18,9 @@ use crate::lir::{Action, VirtualReg, indices};
 
 /// Settles the witnesses while the ops are still generic, and gives those that are the addresses of slots.
 pub(crate) fn settle(func: &mut Func) -> Vec<(SlotId, Quantity)> {
-    func.settle_witnesses(Some);
+    let mut live = EntitySet::with_capacity(func.values.len());
+    live.extend(func.live_values());
+    func.settle_witnesses(|id| live.contains(id).then_some(id));
     func.debug.merge_equal_quantities();
     let slot = |&(quantity, witness): &(Quantity, Witness)| match witness {
         Witness::Value(id) if let (Op::LocalAddr, Aux::Slot(slot)) = (func[id].op, func[id].aux) => {
@@ -28,6 +31,22 @@ pub(crate) fn settle(func: &mut Func) -> Vec<(SlotId, Quantity)> {
     func.debug.witnesses.iter().filter_map(slot).collect()
 }
 
+/// A quantity gets another first place, or loses its last.
+#[derive(Clone, Copy)]
+pub(super) struct Change {
+    pub moment: Moment,
+    pub quantity: Quantity,
+    pub place: Option<Place>,
+}
+
+/// Each has the index of a step in its block.
+#[derive(Clone, Copy)]
+pub(super) enum Moment {
+    Entry,
+    During(u32),
+    After(u32),
+}
+
 pub(crate) struct Tracking<'a> {
     program: Program<'a>,
     frame_depth: i32,
@@ -36,7 +55,9 @@ pub(crate) struct Tracking<'a> {
     of_slots: Vec<(SlotId, Quantity)>,
     witnessing: EntitySet<VirtualReg>,
     /// Before the block's phis are made.
-    entries: SecondaryMap<BlockId, Option<Contents>>,
+    entries: SecondaryMap<BlockId, Option<Holdings>>,
+    changes: Vec<Change>,
+    changes_of: SecondaryMap<BlockId, Range<u32>>,
 }
 
 impl<'a> Tracking<'a> {
@@ -58,14 +79,16 @@ impl<'a> Tracking<'a> {
         of_slots.sort_unstable();
         let mut witnessing = EntitySet::with_capacity(lir.vregs.len());
         witnessing.extend(of_vregs.iter().map(|it| it.0));
-        let (frame_depth, entries) = (program.frame_depth(), func.block_map());
-        let mut tracking = Tracking { program, frame_depth, of_vregs, of_slots, witnessing, entries };
+        let (frame_depth, entries, changes_of) = (program.frame_depth(), func.block_map(), func.block_map());
+        let changes = Vec::with_capacity(lir.insts.len());
+        let mut tracking =
+            Tracking { program, frame_depth, of_vregs, of_slots, witnessing, entries, changes, changes_of };
         tracking.entries[func.entry()] = Some(tracking.on_entry(convention));
         tracking.solve();
         tracking
     }
 
-    fn on_entry(&self, convention: &Convention) -> Contents {
+    fn on_entry(&self, convention: &Convention) -> Holdings {
         let Program { func, target, .. } = self.program;
         let offset = |offset: u64| (offset + u64::from(target.machine().link_bytes)) as i32;
         let argument = |&(quantity, witness): &(Quantity, Witness)| {
@@ -79,35 +102,52 @@ impl<'a> Tracking<'a> {
         let pinned = self.of_slots.iter().filter(|&&(slot, _)| func.slots[slot].pinned);
         let pinned = pinned.map(|&(slot, quantity)| (quantity, Place::FrameAddress(self.slot_offset(slot))));
         let mut contents = Contents::default();
-        func.debug
-            .witnesses
-            .iter()
-            .filter_map(argument)
-            .chain(pinned)
-            .for_each(|(quantity, place)| contents.add(quantity, place));
-        contents
+        for (quantity, place) in func.debug.witnesses.iter().filter_map(argument).chain(pinned) {
+            contents.add(quantity, place);
+        }
+        contents.holdings
     }
 
     /// What is known only shrinks, so this ends.
     fn solve(&mut self) {
-        let Program { func, lir, allocation, .. } = self.program;
+        let Program { func, lir, .. } = self.program;
         let (mut stale, mut contents) = (BTreeSet::from([0]), Contents::default());
         while let Some(position) = stale.pop_first() {
             let block = lir.blocks[position].id;
-            if func[block].succs.is_empty() {
-                continue;
-            }
-            self.enter(block, &mut contents);
-            for &step in allocation.steps_of(block) {
-                self.overwrite(step, &mut contents);
-                self.fill(step, &mut contents);
-            }
+            self.run(block, &mut contents);
             for succ in func[block].succs.iter().map(|edge| edge.block) {
-                let has_changed = self.entries[succ].as_mut().is_none_or(|known| known.intersect(&contents));
-                self.entries[succ].get_or_insert_with(|| contents.clone());
+                let has_changed = self.entries[succ].as_mut().is_none_or(|known| intersect(known, &contents.holdings));
+                self.entries[succ].get_or_insert_with(|| contents.holdings.clone());
                 stale.extend(has_changed.then_some(lir.positions[succ]));
             }
         }
+    }
+
+    fn run(&mut self, block: BlockId, contents: &mut Contents) {
+        let first = self.changes.len() as u32;
+        self.enter(block, contents);
+        self.note(Moment::Entry, contents);
+        for (index, &step) in (0..).zip(self.program.allocation.steps_of(block)) {
+            self.overwrite(step, contents);
+            self.note(Moment::During(index), contents);
+            self.fill(step, contents);
+            self.note(Moment::After(index), contents);
+        }
+        self.changes_of[block] = first..self.changes.len() as u32;
+    }
+
+    #[inline]
+    fn note(&mut self, moment: Moment, contents: &mut Contents) {
+        if !contents.news.is_empty() {
+            self.changes.extend(contents.news.drain(..).map(|(quantity, place)| Change { moment, quantity, place }));
+        }
+    }
+
+    /// All that happens in a block, starting from nothing.
+    pub(super) fn changes_in(&self, block: BlockId) -> impl Iterator<Item = Change> {
+        let held = self.entries[block].as_deref().unwrap_or_default().chunk_by(|a, b| a.0 == b.0);
+        let on_entry = held.map(|all| Change { moment: Moment::Entry, quantity: all[0].0, place: Some(all[0].1) });
+        on_entry.chain(self.changes[indices(&self.changes_of[block])].iter().copied())
     }
 
     fn slot_offset(&self, slot: SlotId) -> i32 {
@@ -121,9 +161,9 @@ impl<'a> Tracking<'a> {
         }
     }
 
-    pub(super) fn enter(&self, block: BlockId, contents: &mut Contents) {
+    fn enter(&self, block: BlockId, contents: &mut Contents) {
         let Program { lir, allocation, .. } = self.program;
-        contents.assign(self.entries[block].as_ref().expect("every block is reached"));
+        contents.start_with(self.entries[block].as_ref().expect("every block is reached"));
         for index in indices(&lir.block(block).params) {
             if let Some(&Some(home)) = allocation.phi_homes.get(index) {
                 self.define(lir.edge_regs[index], home, contents);
@@ -131,27 +171,27 @@ impl<'a> Tracking<'a> {
         }
     }
 
-    fn define(&self, vreg: VirtualReg, home: Home, contents: &mut Contents) -> bool {
-        let is_witness = self.witnessing.contains(vreg);
-        if is_witness {
+    #[inline]
+    fn define(&self, vreg: VirtualReg, home: Home, contents: &mut Contents) {
+        if self.witnessing.contains(vreg) {
             with_key(&self.of_vregs, vreg).for_each(|quantity| contents.renew(quantity, self.place(home)));
         }
-        is_witness
     }
 
-    /// The first half of a step. Both halves say whether they may have changed anything.
-    pub(super) fn overwrite(&self, step: Step, contents: &mut Contents) -> bool {
+    fn overwrite(&self, step: Step, contents: &mut Contents) {
         let Program { lir, allocation, plan, .. } = self.program;
         match step {
-            Step::Dropped => false,
+            Step::Dropped => {}
             Step::Move { to: Home::Spill(spill), .. } => {
                 contents.lose_frame(plan.spills[spill as usize] - self.frame_depth)
             }
             Step::Move { to: Home::Reg(to), .. } | Step::Remake { to, .. } => contents.lose_regs(RegSet::of(&[to])),
             Step::Inst(index) => match &lir.insts[index as usize] {
-                inst if inst.action == Action::Nothing => false,
+                inst if inst.action == Action::Nothing => {}
                 inst if let Action::Redefine(slot) = inst.action => {
-                    plan.slots_in_use.contains(slot) && contents.lose_frame(self.slot_offset(slot))
+                    if plan.slots_in_use.contains(slot) {
+                        contents.lose_frame(self.slot_offset(slot));
+                    }
                 }
                 inst => {
                     let operands = lir.operands(inst).iter().zip(&allocation.homes[indices(&inst.operands)]);
@@ -164,10 +204,10 @@ impl<'a> Tracking<'a> {
         }
     }
 
-    pub(super) fn fill(&self, step: Step, contents: &mut Contents) -> bool {
+    fn fill(&self, step: Step, contents: &mut Contents) {
         let Program { lir, allocation, .. } = self.program;
         match step {
-            Step::Dropped => false,
+            Step::Dropped => {}
             Step::Move { from, to } => contents.copy(self.place(from), self.place(to)),
             Step::Remake { inst, to } => {
                 self.define(lir.operands(&lir.insts[inst as usize])[0].vreg, Home::Reg(to), contents)
@@ -177,11 +217,10 @@ impl<'a> Tracking<'a> {
                 if let Action::Redefine(slot) = inst.action {
                     let address = Place::FrameAddress(self.slot_offset(slot));
                     with_key(&self.of_slots, slot).for_each(|quantity| contents.renew(quantity, address));
-                    return true;
                 }
                 let operands = lir.operands(inst).iter().zip(&allocation.homes[indices(&inst.operands)]);
                 let results = operands.filter(|(operand, _)| !operand.role.is_use());
-                results.fold(false, |any, (operand, &home)| self.define(operand.vreg, home, contents) | any)
+                results.for_each(|(operand, &home)| self.define(operand.vreg, home, contents));
             }
         }
     }
@@ -196,4 +235,14 @@ impl Program<'_> {
 
 fn with_key<K: Ord + Copy>(sorted: &[(K, Quantity)], key: K) -> impl Iterator<Item = Quantity> {
     sorted[sorted.partition_point(|it| it.0 < key)..].iter().take_while(move |it| it.0 == key).map(|it| it.1)
+}
+
+/// Says whether anything was lost.
+fn intersect(known: &mut Holdings, other: &Holdings) -> bool {
+    let (before, mut others) = (known.len(), other.iter().peekable());
+    known.retain(|item| {
+        while others.next_if(|other| *other < item).is_some() {}
+        others.peek() == Some(&item)
+    });
+    known.len() != before
 }

@@ -93,6 +93,10 @@ impl InlineBody {
 
     fn plain(func: &Func, weight: Weight) -> InlineBody {
         let (mut func, roles, callbacks) = (func.clone(), Roles::default(), Vec::new());
+        // Such bodies are most of what is inlined, and leave a debugger an instruction or two to stop at.
+        if func.order.len() == 1 && !func.live_values().any(|value| func[value].op.info().is_call) {
+            func.debug = Default::default();
+        }
         func.compact();
         let frame = FrameUse::of(&func);
         InlineBody {

@@ -26,8 +26,8 @@ pub struct Commit {
     pub id: String,
     /// Such as `2026-01-02T15:04:05Z`.
     pub time: String,
-    /// A tag or a pseudo-version.
-    pub version: String,
+    /// A tag or a pseudo-version. Without a go.mod at the root, it is not known whose the tags are.
+    pub version: Option<String>,
 }
 
 impl Context {
@@ -96,6 +96,7 @@ impl Module {
             Some(tag) => tag,
             None => pseudo_version(newest("--merged")?.as_deref(), major.unwrap_or(0), time, id),
         };
+        let has_root_module = root.join("go.mod").is_file();
         let is_incompatible = major.is_none() && Semver::parse(&version).is_some_and(|it| it.numbers[0] > 1);
         let suffix = match (is_incompatible, is_modified) {
             (true, true) => "+incompatible.dirty",
@@ -104,7 +105,11 @@ impl Module {
             (false, false) => "",
         };
         Ok(Revision {
-            commit: Some(Commit { id: id.to_owned(), time: time.to_owned(), version: version + suffix }),
+            commit: Some(Commit {
+                id: id.to_owned(),
+                time: time.to_owned(),
+                version: has_root_module.then(|| version + suffix),
+            }),
             is_modified,
         })
     }
