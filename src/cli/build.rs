@@ -132,7 +132,8 @@ pub fn run(env: Env, RunArgs { flags, exec, words }: &RunArgs) -> Outcome {
     })?;
     let mut command = launcher(&context, exec.as_deref(), &program)?;
     if flags.dry_run {
-        return Ok(eprintln!("{}", [&[program.display().to_string()], arguments].concat().join(" ")));
+        eprintln!("{}", [&[program.display().to_string()], arguments].concat().join(" "));
+        return Ok(());
     }
     Interrupt::default().leave_to_children()?;
     let status = command.args(arguments).status().map_err(Error::io(Path::new(command.get_program())))?;

@@ -26,7 +26,8 @@ pub fn run(env: Env, args: ToolArgs) -> Outcome {
         _ => build(&context, module_tool(&context, name)?)?,
     };
     if dry_run {
-        return Ok(println!("{}", [&[program.display().to_string()], arguments].concat().join(" ")));
+        println!("{}", [&[program.display().to_string()], arguments].concat().join(" "));
+        return Ok(());
     }
     Interrupt::default().leave_to_children()?;
     let mut command = Command::new(program);

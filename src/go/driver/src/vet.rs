@@ -80,12 +80,8 @@ impl Builder<'_> {
                 prints.insert(id);
             }
         }
-        let teaches = |id| *checks != VetChecks::Usual || prints.contains(id);
-        order = order
-            .iter()
-            .filter(|&id| vet.plan.has_code(*id) && (judged.contains(id) || teaches(id)))
-            .copied()
-            .collect();
+        let teaches = |id: &PackageId| *checks != VetChecks::Usual || prints.contains(id);
+        order.retain(|id| vet.plan.has_code(*id) && (judged.contains(id) || teaches(id)));
         vet.run_all(&order)
     }
 }

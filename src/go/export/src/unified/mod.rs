@@ -34,13 +34,16 @@ enum Class {
     Predeclared,
 }
 
+/// With the type parameters of its receiver.
+type GenericMethod<'a> = (&'a TypeParams, &'a WrittenMethod);
+
 struct Writer<'a> {
     own: Package,
     exports: &'a FxHashMap<Package, &'a Export>,
     version: Version,
     container: Container,
     /// In the order of their indices. A generic method is an object too, named `T.M`.
-    objects: Vec<(Package, Name, Option<(&'a TypeParams, &'a WrittenMethod)>)>,
+    objects: Vec<(Package, Name, Option<GenericMethod<'a>>)>,
     indices: FxHashMap<(Package, Name), usize>,
     /// Of the object being written.
     open_types: Vec<ElementId>,
