@@ -16,6 +16,8 @@ crate::tests![
     profile_comes_with_its_binary,
     a_benchmark_loop_does_its_work,
     fuzzing_is_guided,
+    verdict_of_a_package_is_its_exit_status,
+    words_after_the_packages_go_to_the_test,
     no_test_binary_stays_in_the_cache,
 ];
 
@@ -222,4 +224,30 @@ fn no_test_binary_stays_in_the_cache() {
     project.ingot(&["test", "."]).succeeds();
     let binary = fs::read_to_string(project.path("own")).unwrap();
     assert!(binary.ends_with("m.test") && !Path::new(&binary).exists(), "{binary}");
+}
+
+fn verdict_of_a_package_is_its_exit_status() {
+    let test = |body| {
+        format!(
+            "package p\nimport (\"os\"; \"testing\")\nfunc TestMain(m *testing.M) {{ {body}; os.Exit(0) }}\n\
+        func TestIt(t *testing.T) {{ t.Fail() }}\n"
+        )
+    };
+    let project = Project::new(&[
+        GO_MOD,
+        ("a/a_test.go", &test("")),
+        ("b/b_test.go", &test("m.Run()")),
+        ("c/c.go", "package c\n"),
+    ]);
+    let ran = project.ingot(&["test", "-json", "./..."]).succeeds();
+    let events = ran.stdout.lines().map(|line| line.parse::<serde_json::Value>().unwrap());
+    let verdicts = events.filter(|it| it["Test"].is_null() && !it["Elapsed"].is_null()).map(|it| it["Action"].clone());
+    assert_eq!(Vec::from_iter(verdicts), ["pass", "pass", "skip"]);
+}
+
+fn words_after_the_packages_go_to_the_test() {
+    let test = "package m\nimport (\"flag\"; \"testing\")\nfunc TestIt(t *testing.T) { t.Log(flag.Args()) }\n";
+    let project = Project::new(&[GO_MOD, ("m_test.go", test)]);
+    assert!(project.ingot(&["test", ".", "-v", "word", "-c"]).succeeds().stdout.contains(": [word -c]\n"));
+    project.ingot(&["test", "-c", "-custom"]).fails(2, &["unknown flag -custom"]);
 }

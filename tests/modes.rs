@@ -7,6 +7,7 @@ use crate::harness::{GO_MOD, Project, Ran};
 
 crate::tests![
     an_overlay_replaces_adds_and_removes,
+    c_includes_the_header_of_an_overlay,
     flags_reach_the_assembler_and_the_compiler,
     a_dry_run_makes_nothing,
     work_is_kept_on_request,
@@ -30,6 +31,17 @@ fn an_overlay_replaces_adds_and_removes() {
     assert_eq!(printed(), format!("1 one {}\n", project.path("main.go").display()));
     project.write("_note", "two");
     assert!(printed().starts_with("1 two "));
+}
+
+fn c_includes_the_header_of_an_overlay() {
+    let project = Project::new(&[
+        GO_MOD,
+        ("main.go", "package main\n// #include <number.h>\nimport \"C\"\nfunc main() { println(C.NUMBER) }\n"),
+        ("number.h", "#define NUMBER 1\n"),
+        ("_number", "#define NUMBER 2\n"),
+        ("overlay.json", r#"{"Replace": {"number.h": "_number"}}"#),
+    ]);
+    assert_eq!(project.with_cgo(&["run", "-overlay=overlay.json", "."]).succeeds().stderr, "2\n");
 }
 
 fn flags_reach_the_assembler_and_the_compiler() {

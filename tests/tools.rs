@@ -78,6 +78,7 @@ fn coverpkg_counts_packages_that_no_test_imports() {
     let report = project.ingot(&["test", "-coverpkg=./...", "./..."]).succeeds().stdout;
     assert!(report.starts_with("\texample.com/m\t\tcoverage: 0.0% of statements\n"), "{report}");
     assert!(report.ends_with("\tcoverage: 50.0% of statements in ./...\n"), "{report}");
+    project.ingot(&["test", "-coverpkg=runtime/coverage,./sign", "./sign"]).succeeds();
 }
 
 fn covered_program_writes_its_counters() {

@@ -37,5 +37,5 @@ fn importers_read_the_types() {
     let archives = project.ingot(&["list", "-export", "-deps", "-f={{.ImportPath}}={{.Export}}", "./lib"]).succeeds();
     project.write("archives", &archives.stdout);
     let ran = Ran::of(std::process::Command::new(project.path("reader")).current_dir(project.path(""))).succeeds();
-    assert_eq!(ran.stdout, "22 objects agree\n");
+    assert_eq!(ran.stdout, "25 objects agree\n");
 }

@@ -1,7 +1,7 @@
 //! Reads the declarations of a sound package once more, to keep them as they are [written](ingot_types::written).
 
 use ingot_base::{Name, name};
-use ingot_syntax::ast::{self, ExprId, ExprKind, Ident, List};
+use ingot_syntax::ast::{self, ExprId, ExprKind, Ident, List, LitKind};
 use ingot_syntax::{BinaryOp, UnaryOp};
 use ingot_types::written::{Declaration, Label, TypeParams, Written, WrittenField, WrittenMethod, WrittenSignature};
 use ingot_types::{Basic, Func, Kind, Object, Type, TypeDecl, is_exported};
@@ -31,15 +31,8 @@ impl Checker<'_> {
             }
             (_, Source::Var(decl, index)) => {
                 let value = self.file[decl.values].get(index).filter(|_| decl.values.len() == decl.names.len());
-                Declaration::Var(match (decl.ty, value.map(|&value| self.file[value].kind)) {
-                    (None, Some(ExprKind::FuncLit { signature, .. })) => {
-                        Written::Func(self.written_signature(signature))
-                    }
-                    (None, Some(ExprKind::Composite { ty, .. })) if !matches!(object.ty().kind(), Kind::Array(..)) => {
-                        self.written_or_inferred(ty, object.ty())
-                    }
-                    _ => self.written_or_inferred(decl.ty, object.ty()),
-                })
+                let spelled = value.filter(|_| decl.ty.is_none()).and_then(|&value| self.type_spelled_by(value));
+                Declaration::Var(spelled.unwrap_or_else(|| self.written_or_inferred(decl.ty, object.ty())))
             }
             (Object::Func(func), Source::Func(decl)) => {
                 self.enter_signature(func, decl);
@@ -47,6 +40,24 @@ impl Checker<'_> {
             }
             (Object::Type(declared), Source::Type(decl)) => self.type_declaration(declared, decl),
             _ => unreachable!("an entry's object matches its source"),
+        }
+    }
+
+    /// The type of a value, if the value shows how that is spelled.
+    fn type_spelled_by(&mut self, value: ExprId) -> Option<Written> {
+        let file = self.file;
+        let is_slice_or_map = |ty: ExprId| matches!(file[ty].kind, ExprKind::SliceType(_) | ExprKind::MapType { .. });
+        match file[file.unparen(value)].kind {
+            ExprKind::FuncLit { signature, .. } => Some(Written::Func(self.written_signature(signature))),
+            ExprKind::Literal(LitKind::Rune, _) => Some(Written::Predeclared(name!("rune"))),
+            ExprKind::Call { callee, .. } if is_slice_or_map(callee) => Some(self.written(callee)),
+            ExprKind::Composite { ty: Some(ty), .. } if !matches!(file[ty].kind, ExprKind::ArrayType { .. }) => {
+                Some(self.written(ty))
+            }
+            ExprKind::Unary { op: UnaryOp::Addr, operand } => {
+                Some(Written::Pointer(self.type_spelled_by(operand)?.into()))
+            }
+            _ => None,
         }
     }
 

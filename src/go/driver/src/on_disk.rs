@@ -28,7 +28,7 @@ impl Builder<'_> {
             fs::write(&file.path, &file.bytes).map_err(Error::io(&file.path))?;
         }
         // Headers in the folders below are not copied.
-        copy.cgo.preprocessor.push(format!("-I{}", package.dir.display()));
+        copy.cgo.preprocessor.splice(..0, [&copy.dir, &package.dir].map(|dir| format!("-I{}", dir.display())));
         rewrites.0.insert(0, (copy.dir.clone(), rewrites.apply(&package.dir)));
         Ok(OnDisk { package: Cow::Owned(copy), rewrites, _folder: Some(folder) })
     }
