@@ -4,7 +4,7 @@ use ingot_base::{Name, name};
 use ingot_syntax::ast::{self, ExprId, ExprKind, Ident, List, LitKind};
 use ingot_syntax::{BinaryOp, UnaryOp};
 use ingot_types::written::{Declaration, Label, TypeParams, Written, WrittenField, WrittenMethod, WrittenSignature};
-use ingot_types::{Basic, Func, Kind, Object, Type, TypeDecl, is_exported};
+use ingot_types::{Basic, Func, Object, Type, TypeDecl, is_exported};
 
 use crate::checker::{Checker, Entry, Source};
 use crate::receiver::ReceiverSyntax;
