@@ -19,13 +19,13 @@ fn described(flags: &str) -> String {
 
 fn optimised_code_has_inlined_calls_and_variables() {
     let expected = [
-        "Subprogram to line 26",
-        "main.twice called at 23",
+        "Subprogram to line 28",
+        "main.twice called at 25",
         "FormalParameter n int",
         "FormalParameter limit int",
         "FormalParameter name struct string",
         "FormalParameter total int",
-        "LexDwarfBlock to line 23",
+        "LexDwarfBlock to line 25",
         "Variable i int",
         "Variable square int",
         "Variable last uint8",
@@ -36,11 +36,11 @@ fn optimised_code_has_inlined_calls_and_variables() {
 
 fn unoptimised_code_has_variables_in_their_scopes() {
     let expected = [
-        "Subprogram to line 26",
+        "Subprogram to line 28",
         "FormalParameter limit int",
         "FormalParameter name struct string",
         "FormalParameter total int",
-        "LexDwarfBlock to line 23",
+        "LexDwarfBlock to line 25",
         "Variable i int",
         "Variable square int",
         "Variable last uint8",

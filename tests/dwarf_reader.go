@@ -12,7 +12,9 @@ import (
 var counter int16
 
 func twice(n int) int {
-	counter++
+	if n > 3 {
+		counter++
+	}
 	return 2 * n
 }
 

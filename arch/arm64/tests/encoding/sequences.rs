@@ -3,7 +3,7 @@
 use ingot_arm64::Arm64;
 use ingot_codegen::{BoundsOperand, BoundsStub, Branch, Fact, Frame, Place, Reg, RegisterArg, RelocKind, Target};
 use ingot_ops::Arch;
-use ingot_ssa::{Aux, BlockKind, BoundsKind, Op, Symbol, Ty};
+use ingot_ssa::{Aux, BlockKind, BoundsKind, Op, Symbol, SymbolKind, Ty};
 
 use crate::{BASE, assemble, disassemble, encode, encode_for, function};
 
@@ -101,12 +101,13 @@ fn lse_needs_no_loop() {
 
 #[test]
 fn only_an_aligned_access_holds_the_offset_of_its_symbol() {
-    for (name, offset, kind, expected) in [
-        ("x", 8, RelocKind::PageAccess(3), "adrp x17,$+0x0; ldr x0,[x17]"),
-        ("x", 4, RelocKind::PageAdd, "adrp x17,$+0x0; add x17,x17,#0x0; ldr x0,[x17]"),
-        ("go:string.x", 0, RelocKind::PageAdd, "adrp x17,$+0x0; add x17,x17,#0x0; ldr x0,[x17]"),
+    for (origin, offset, kind, expected) in [
+        (SymbolKind::Declared, 8, RelocKind::PageAccess(3), "adrp x17,$+0x0; ldr x0,[x17]"),
+        (SymbolKind::Declared, 4, RelocKind::PageAdd, "adrp x17,$+0x0; add x17,x17,#0x0; ldr x0,[x17]"),
+        (SymbolKind::Generated, 0, RelocKind::PageAdd, "adrp x17,$+0x0; add x17,x17,#0x0; ldr x0,[x17]"),
     ] {
-        let code = encode(Op::Arm64MOVDload, offset, Aux::Sym(Symbol::data(name)), &[Reg::NONE], &[R0], &[]);
+        let symbol = Symbol { kind: origin, ..*Symbol::data("x") }.intern();
+        let code = encode(Op::Arm64MOVDload, offset, Aux::Sym(symbol), &[Reg::NONE], &[R0], &[]);
         assert_eq!(disassemble(&code.bytes), expected);
         assert_eq!((code.relocs[0].offset, code.relocs[0].kind, code.relocs[0].addend), (0, kind, offset));
     }
