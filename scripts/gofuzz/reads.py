@@ -52,8 +52,8 @@ SORTS = {
     "lists": Sort("$.lists", "<&lists>"),
     "bytes": Sort("$.bytes", "<&bytes>"),
     "any": Sort("$.boxed", "any(<int>)"),
-    "adder": Sort("$.adder", "adder(<spot>); adder(<pointer>)"),
-    "func": Sort("$.act", "<spot>.plus; <pointer>.shifted; <adder>.plus; acts[<int>]"),
+    "adder": Sort("$.adder", "adder(<spot>); adder(<pointer>); scenes[<int>&1].adder"),
+    "func": Sort("$.act", "<spot>.plus; <pointer>.shifted; <adder>.plus; acts[<int>]; scenes[<int>&1].act"),
     "channel": Sort("$.channel", "sets[<int>%3].channel"),
 }
 
@@ -135,6 +135,7 @@ var (
 	bySpot              map[spot]int
 	byText              map[string]int
 	acts                [4]func(int) int
+	scenes              = [2]*scene{&stage, &remote}
 	reported            = make(chan bool)
 )
 

@@ -127,8 +127,9 @@ func atEachDepth(levels int, f func()) {
         setup, data = self.pick(("", "uintptr(unsafe.Pointer(&items[i]))"),
                                 (f"items, i = items[i:], 0; {HEADER}", "h.Data"),
                                 (HEADER, "h.Data + uintptr(i)*8"))
+        # Not `(*o).Data`: the stock compiler does not see that the pointer escapes there, and leaves it dangling.
         store = self.pick("o.Data = @; o.Len = 1; o.Cap = 1", "o.Data, o.Len, o.Cap = @, 1, 1",
-                          "o.Len, o.Data, o.Cap = 1, @, 1+#", "(*o).Cap, (*o).Len, (*o).Data = 1, 1, (@)")
+                          "o.Len, o.Data, o.Cap = 1, @, 1+#", "(o).Cap, (o).Len, (o).Data = 1, 1, (@)")
         store = store.replace("@", data).replace("#", self.disturbance())
         return f"{setup}\nvar out []int; o := (*reflect.SliceHeader)(unsafe.Pointer(&out))\n{store}".lstrip()
 

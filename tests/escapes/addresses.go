@@ -36,3 +36,8 @@ func OutOfHeader(i uintptr) *byte {
 	bytes := make([]byte, 8) // heap: returned
 	return (*byte)(unsafe.Pointer((*reflect.SliceHeader)(unsafe.Pointer(&bytes)).Data + i))
 }
+
+func IntoDereferencedHeader(h *reflect.StringHeader) {
+	var text [4]byte // heap: stored where the caller
+	(*h).Len, (*h).Data = 4, uintptr(unsafe.Pointer(&text))
+}

@@ -92,7 +92,7 @@ impl<'a> Lowering<'a> {
 
     /// Evaluates the operands of a call, and gives a `func()` that makes it.
     pub(super) fn postponed_call(&mut self, call: &'a Expr, stem: &str, pos: Pos) -> ValueId {
-        self.hoist_operands(call);
+        self.hoist_postponed(call);
         if let Some(func) = self.as_thunk(call) {
             self.ssa.set_pos(pos);
             return func;

@@ -6,16 +6,18 @@
 //! - a bound of a slice expression, unless it is just a name;
 //! - a value that the runtime takes by address, unless it is a variable: a map's key, what goes into an interface, a
 //!   struct or an array that is compared;
-//! - the map and the key of `m[k] = append(m[k], ...)`.
+//! - the map and the key of `m[k] = append(m[k], ...)`;
+//! - a func value that is called, or an interface whose method is, if there is a call or a receive within it;
+//! - the `x` of `I(x).M()`, unless an interface holds it directly, or the call is that of a `go` or `defer`.
 
-use ingot_types::tree::{BinaryOp, Expr, ExprKind};
+use ingot_types::tree::{BinaryOp, BoundMethod, Builtin, Callee, Expr, ExprKind, MethodTarget};
 use ingot_types::{Basic, Kind, Type};
 
 use super::Lowering;
 use super::emit::is_string;
 use super::map::{KeyForm, key_form};
 use super::string::is_byte_slice;
-use super::walk::{contains, each_operand};
+use super::walk::{callee_operand, contains, each_operand};
 
 impl<'a> Lowering<'a> {
     /// Follows the hoisting of an expression's operands.
@@ -31,6 +33,29 @@ impl<'a> Lowering<'a> {
                 self.read_copied_key(self.ty(map), key);
             }
             _ => {}
+        }
+    }
+
+    pub(super) fn hoist_callee(&mut self, callee: &'a Callee) {
+        let Some(operand) = callee_operand(callee) else { return };
+        self.hoist(operand);
+        let is_dynamic = matches!(callee, Callee::Value(_)) || interface_receiver(callee).is_some();
+        if is_dynamic && contains(operand, &is_call_or_receive) {
+            self.prepare(operand);
+        }
+    }
+
+    pub(super) fn read_converted_receiver(&mut self, callee: &'a Callee) {
+        let Some(receiver) = interface_receiver(callee) else { return };
+        let mut held = receiver;
+        while let ExprKind::Convert(operand) = &held.kind
+            && held.ty.is_interface()
+        {
+            held = operand;
+        }
+        let is_generic = [receiver, held].into_iter().any(|it| self.ty(it) != it.ty);
+        if !is_generic && !held.ty.is_interface() && !held.ty.is_direct_interface() {
+            self.read_now(receiver);
         }
     }
 
@@ -117,6 +142,21 @@ impl<'a> Lowering<'a> {
             }
             _ => false,
         }
+    }
+}
+
+fn interface_receiver(callee: &Callee) -> Option<&Expr> {
+    match callee {
+        Callee::Method(BoundMethod { receiver, target: MethodTarget::Interface(_) }) => Some(receiver),
+        _ => None,
+    }
+}
+
+fn is_call_or_receive(expr: &Expr) -> bool {
+    match expr.kind {
+        ExprKind::Builtin(Builtin::New | Builtin::Sizeof | Builtin::Alignof | Builtin::Offsetof { .. }, _) => false,
+        ExprKind::Builtin(..) | ExprKind::Call(_) | ExprKind::Receive(_) => true,
+        _ => false,
     }
 }
 

@@ -13,7 +13,7 @@ use super::Lowering;
 use super::convert::is_unsafe_pointer;
 use super::emit::is_string;
 use super::operand::Operand;
-use super::walk::{callee_operand, each_operand};
+use super::walk::each_operand;
 
 /// A literal with more ordered operations than this stores each element before it starts on the next. Thousands of
 /// results would otherwise be live across thousands of calls.
@@ -45,7 +45,8 @@ impl<'a> Lowering<'a> {
             ExprKind::Binary(BinaryOp::LogicalAnd | BinaryOp::LogicalOr, ..) | ExprKind::MapLit(_) => {}
             ExprKind::ArrayLit(_) | ExprKind::SliceLit { .. } if self.is_piecemeal(expr) => {}
             ExprKind::Call(call) => {
-                callee_operand(&call.callee).into_iter().for_each(|operand| self.hoist(operand));
+                self.hoist_callee(&call.callee);
+                self.read_converted_receiver(&call.callee);
                 self.hoist_all(&call.args);
             }
             ExprKind::Builtin(builtin, args) => {
@@ -69,6 +70,13 @@ impl<'a> Lowering<'a> {
                 self.read_copied_operands(expr);
             }
         }
+    }
+
+    /// As `hoist_operands`, for the call of a `go` or `defer` statement.
+    pub(super) fn hoist_postponed(&mut self, expr: &'a Expr) {
+        let ExprKind::Call(call) = &expr.kind else { return self.hoist_operands(expr) };
+        self.hoist_callee(&call.callee);
+        self.hoist_all(&call.args);
     }
 
     /// Evaluates an expression whose ordered operations have run, and keeps the value for whoever asks for it next.
