@@ -90,7 +90,9 @@ impl Target for Amd64 {
         let other = form.arg_in(Field::Reg);
         let mut address = fused.args.clone();
         let operand = other.map(|index| address.remove(index));
-        let ty = load_op.info().result.ty().expect("a load has one type");
+        // The two may be compared again after a move of the stack, which both must follow.
+        let is_pointer = operand.is_some_and(|it| func[it].ty == Ty::Ptr);
+        let ty = if is_pointer { Ty::Ptr } else { load_op.info().result.ty().expect("a load has one type") };
         let load = func.new_value(fused.block, fused.loc, load_op, ty, &address);
         (func[load].aux, func[load].aux_int) = (fused.aux, form.offset(&fused).into());
         match operand {
