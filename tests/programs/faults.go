@@ -34,6 +34,16 @@ func (r *reader) store(page []byte) {
 	r.step = 2
 }
 
+var stage int
+
+//go:noinline
+func storeTwice(page []byte) {
+	stage = 1
+	page[0] = 1
+	stage = 2
+	page[0] = 2
+}
+
 //go:noinline
 func (r *reader) gather(page []byte) { r.bytes = append(r.bytes, page...) }
 
@@ -62,6 +72,7 @@ func main() {
 	r, name := &reader{bytes: make([]byte, 1, 100)}, "index"
 	println(faults(func() { r.load(mapped, &name) }), r.name != nil)
 	println(faults(func() { r.store(mapped) }), r.step)
+	println(faults(func() { storeTwice(mapped) }), stage)
 	println(faults(func() { r.gather(mapped[:50]) }), len(r.bytes))
 
 	whole, _ := syscall.Mmap(-1, 0, 2<<16, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)

@@ -142,6 +142,9 @@ impl Shadows<'_> {
     fn write(&mut self, place: Region) {
         if place.object == Object::Unknown {
             self.panic(|region| region.base == place.base);
+        } else if self.may_recover || !place.object.is_in_frame() {
+            // Without an earlier write through an unknown pointer, its fault would come after this one.
+            self.regions.retain(|region| region.object != Object::Unknown);
         }
     }
 
