@@ -17,6 +17,7 @@ crate::tests![
     embedded_files_are_inputs,
     linker_flags_tags_and_build_information,
     an_edit_that_importers_cannot_see_leaves_them_alone,
+    constructors_make_static_data,
     timings_name_the_phases,
     git_commit_is_recorded,
     listing_is_repeated_from_the_cache,
@@ -184,6 +185,34 @@ fn an_edit_that_importers_cannot_see_leaves_them_alone() {
     rebuilt(41, "A");
     assert_eq!(rebuilt(42, "A"), "example.com/m/lib\n");
     assert_eq!(rebuilt(42, "B"), "example.com/m/lib\nexample.com/m\n");
+}
+
+fn constructors_make_static_data() {
+    let library = r#"package lib
+type Failure struct{ Text string; Codes []int8 }
+func (f *Failure) Error() string { return f.Text }
+func New(text string, code int8) error { return &Failure{"lib: " + text, []int8{code, 2: code}} }
+func Local(n int) any { type local struct{ n int }; return local{n} }
+var Own = Local(3)
+"#;
+    let main = r#"package main
+import ("errors"; "fmt"; "runtime"; "example.com/m/lib")
+var first, second, plain = lib.New("a", 7), lib.New("a", 7), errors.New("b")
+var copied, local = first, lib.Local(3)
+func init() { if false { println() } }
+func main() {
+    first.(*lib.Failure).Codes[1] = 1
+    first.(*lib.Failure).Text = fmt.Sprint(first, "!")
+    runtime.GC()
+    fmt.Println(first, second, plain, first == second, first == copied, second.(*lib.Failure).Codes, local == lib.Own)
+}
+"#;
+    let project = Project::new(&[GO_MOD, ("lib/lib.go", library), ("main.go", main)]);
+    project.ingot(&["build", "./lib"]).succeeds();
+    let listing = project.ingot(&["build", "-gcflags=-S"]).succeeds();
+    let listing = listing.stdout + &listing.stderr;
+    assert!(listing.contains("main.main") && !listing.contains("main.init"), "{listing}");
+    assert_eq!(project.execute("m").succeeds().stdout, "lib: a! lib: a b false true [7 0 7] true\n");
 }
 
 fn timings_name_the_phases() {

@@ -264,7 +264,7 @@ impl Checker<'_> {
                 decl.body.map(|block| self.in_file(file, Some(id), |this| this.declared_body(func, decl, block)));
             match body {
                 _ if is_blank(func.name()) => {}
-                Some(body) if func.is_generic() => func.set_generic_body(body),
+                Some(body) if func.is_generic() => func.share_body(body),
                 Some(body) if func.name() == name!("init") && decl.receiver.is_none() => {
                     functions.inits.push((func, body))
                 }

@@ -9,7 +9,7 @@ use ingot_release::Release;
 use ingot_release::packages::is_runtime_package;
 use ingot_runtime::Asserted;
 use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, SymbolKind, word_align};
-use ingot_types::tree::{Body, Function, Local, LocalInfo};
+use ingot_types::tree::{Body, Expr, ExprKind, Function, Local, LocalInfo, Stmt, StmtKind};
 use ingot_types::{CheckedPackage, Func, FuncRef, Kind, Linkname, Object, Package, Pragmas, Subst, Type};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -172,7 +172,7 @@ impl<'a> Lowerer<'a> {
                 Some(Recipe::Generated(recipe)) => func(generated::generate(&self.symbols, sym, recipe)),
                 Some(Recipe::Instance(instance)) => {
                     let missing = || Diagnostic::new(instance.func.pos(), "generic function is missing function body");
-                    self.lower_declared(sym, &instance, instance.func.generic_body().ok_or_else(missing)?)
+                    self.lower_declared(sym, &instance, instance.func.shared_body().ok_or_else(missing)?)
                 }
             },
         }
@@ -279,6 +279,9 @@ impl<'a> Lowerer<'a> {
 
     fn add_variables_and_init(&mut self) -> Result<(), Diagnostic> {
         let package = self.package;
+        if !self.options.unoptimised {
+            statics::share_constructors(package);
+        }
         let plan = statics::plan(&self.symbols, package, &self.options.embeds)?;
         for (mut data, global) in plan.variables {
             if self.options.counter_prefix.as_ref().is_some_and(|prefix| global.name().starts_with(prefix)) {
@@ -300,7 +303,7 @@ impl<'a> Lowerer<'a> {
         }
         for (index, (func, body)) in package.inits.iter().enumerate() {
             let sym = package_func(package.package, format!("init.{index}"));
-            if !body.function.block.is_empty() {
+            if !does_nothing(&body.function.block) {
                 self.add(sym, Own::Declared(*func, body));
                 steps.push(sym);
             }
@@ -364,6 +367,19 @@ impl<'a> Lowerer<'a> {
         attrs.set(Attrs::UNOPTIMISED, self.options.unoptimised && !attrs.contains(Attrs::RUNTIME));
         attrs
     }
+}
+
+/// Sees through conditions that are constant, as in `if debug { ... }`.
+fn does_nothing(block: &[Stmt]) -> bool {
+    let known =
+        |condition: &Expr| if let ExprKind::Const(value) = &condition.kind { Some(value.as_bool()) } else { None };
+    block.iter().all(|stmt| match &stmt.kind {
+        StmtKind::If { condition, then, otherwise } => {
+            known(condition).is_some_and(|holds| does_nothing(if holds { then } else { otherwise }))
+        }
+        StmtKind::For(it) => it.condition.as_ref().and_then(known) == Some(false),
+        _ => false,
+    })
 }
 
 fn pragma_attrs(pragmas: Pragmas) -> Attrs {

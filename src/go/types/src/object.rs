@@ -127,7 +127,7 @@ handle! {
 pub(crate) struct FuncData {
     header: Header,
     facts: OnceLock<FuncFacts>,
-    generic_body: OnceLock<Body>,
+    shared_body: OnceLock<Body>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -147,7 +147,7 @@ pub struct FuncFacts {
 impl Func {
     pub fn new(package: Package, name: Name, pos: Pos) -> Func {
         let header = Header::new(package, name, pos);
-        Func(keep(FuncData { header, facts: OnceLock::new(), generic_body: OnceLock::new() }))
+        Func(keep(FuncData { header, facts: OnceLock::new(), shared_body: OnceLock::new() }))
     }
 
     fn header(self) -> &'static Header {
@@ -158,8 +158,8 @@ impl Func {
         self.0.facts.get_or_init(|| facts);
     }
 
-    pub fn set_generic_body(self, body: Body) {
-        self.0.generic_body.get_or_init(|| body);
+    pub fn share_body(self, body: Body) {
+        self.0.shared_body.get_or_init(|| body);
     }
 
     pub fn try_facts(self) -> Option<&'static FuncFacts> {
@@ -222,12 +222,12 @@ impl Func {
         Member::new(self.name(), self.package())
     }
 
-    /// The body of a generic function or method, or of a method of a generic type.
-    pub fn generic_body(self) -> Option<&'static Body> {
-        if self.0.generic_body.get().is_none() && self.is_generic() {
+    /// The body, if importers need it: that of anything generic, or of a function that static data may be made by.
+    pub fn shared_body(self) -> Option<&'static Body> {
+        if self.0.shared_body.get().is_none() {
             self.package().load_body(self);
         }
-        self.0.generic_body.get()
+        self.0.shared_body.get()
     }
 }
 

@@ -102,7 +102,7 @@ pub struct CheckedPackage {
     /// The direct imports, blank ones included and `unsafe` left out, each once.
     pub imports: Vec<Package>,
     /// The functions and methods that are not generic, except `init`; one declared without a body has none.
-    /// A generic one keeps its body in [`Func::generic_body`].
+    /// A generic one keeps its body in [`Func::shared_body`].
     pub funcs: Vec<(Func, Option<Body>)>,
     /// The `init` functions.
     pub inits: Vec<(Func, Body)>,

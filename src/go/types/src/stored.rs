@@ -28,7 +28,7 @@ impl Package {
             name: object.name(),
             pos: object.pos(),
             class: match object {
-                Object::Func(func) => Class::Func { generic_body: func.generic_body().map(Apart) },
+                Object::Func(func) => Class::Func { shared_body: func.shared_body().map(Apart) },
                 Object::Global(_) => Class::Global,
                 Object::Const(_) => Class::Const,
                 Object::Type(decl) => Class::Type(decl.role()),
@@ -74,8 +74,8 @@ impl Package {
     }
 
     pub(crate) fn load_body(self, func: Func) {
-        if let Some(Class::Func { generic_body: Some(body) }) = self.stored(Object::Func(func)).map(|it| &it.class) {
-            func.set_generic_body(body.read());
+        if let Some(Class::Func { shared_body: Some(body) }) = self.stored(Object::Func(func)).map(|it| &it.class) {
+            func.share_body(body.read());
         }
     }
 }
@@ -95,7 +95,7 @@ pub(crate) struct Declaration<D, B> {
 
 #[derive(Serialize, Deserialize)]
 enum Class<B> {
-    Func { generic_body: Option<B> },
+    Func { shared_body: Option<B> },
     Global,
     Const,
     Type(TypeRole),

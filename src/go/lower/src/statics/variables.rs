@@ -1,6 +1,6 @@
 //! Divides the initialisers of a package's variables into data and code that must run.
 
-use ingot_base::{Diagnostic, Pos};
+use ingot_base::{Diagnostic, Pos, keep};
 use ingot_data::{Symbols, package_func};
 use ingot_object::go::{Data, DataKind, Flags, Reloc, RelocKind};
 use ingot_release::packages::is_in_fips_module;
@@ -10,6 +10,7 @@ use ingot_types::{Basic, CheckedPackage, Global, Kind, Subst, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::constant::{Constants, leaves_long_gap};
+use super::constructors::constructed;
 use super::embed::{self, EmbedPattern};
 use super::maps;
 
@@ -210,6 +211,7 @@ impl<'a> Planner<'a, '_> {
             },
             ExprKind::Convert(_) => self.interface(spot, value.ty, constants.concrete_operand(value)?)?,
             ExprKind::Global(global) => self.copy(spot, *global)?,
+            ExprKind::Call(call) if let Some(result) = constructed(call) => self.try_assign(spot, keep(result))?,
             _ => constants.write(self.data(spot), spot.offset, value)?,
         }
         Some(())
@@ -293,7 +295,7 @@ impl<'a> Planner<'a, '_> {
     }
 }
 
-fn is_composite_literal(expr: &Expr) -> bool {
+pub(super) fn is_composite_literal(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::StructLit(_) | ExprKind::ArrayLit(_) | ExprKind::SliceLit { .. })
 }
 
