@@ -97,7 +97,9 @@ impl Writer {
     }
 
     fn type_entry(&mut self, descriptor: Sym) -> SymRef {
-        self.refer(linker_symbol(format!("info.{}", descriptor.subject())))
+        let name = || linker_symbol(format!("info.{}", descriptor.subject()));
+        let entry = *self.type_entries.entry(descriptor).or_insert_with(name);
+        self.refer(entry)
     }
 
     fn origin(&mut self, inline: Inline) -> SymRef {

@@ -92,6 +92,8 @@ pub(super) struct Writer {
     pub dialect: Dialect,
     /// For each function that is inlined, the debugging entry that its copies share.
     pub origins: FxHashMap<Sym, SymRef>,
+    /// For each descriptor, the debugging entry that the linker is to make.
+    pub type_entries: FxHashMap<Sym, Sym>,
     linknamed: FxHashSet<Sym>,
     linknamed_for_std: FxHashSet<Sym>,
     kept: FxHashMap<Sym, Kept>,
@@ -124,6 +126,7 @@ impl Writer {
             tables: Tables::default(),
             dialect: Dialect::of_header(&object.preamble.header),
             origins: FxHashMap::default(),
+            type_entries: FxHashMap::default(),
             linknamed: object.preamble.linknamed.iter().copied().collect(),
             linknamed_for_std: object.preamble.linknamed_for_std.iter().copied().collect(),
             kept: object.preamble.kept.iter().cloned().collect(),
