@@ -37,3 +37,19 @@ func Recursive(n int) int {
 	own := make([]byte, 4096)                        // frame
 	return look(page()) + look(own) + Recursive(n-1) // heap: too large
 }
+
+type table struct{ rows [2000]byte }
+
+//go:noinline
+func setUp(t *table, n byte) *table {
+	t.rows[n] = n
+	return t
+}
+
+func NewTable(n byte) *table {
+	return setUp(&table{}, n) // heap: returned
+}
+
+func UsesOutlinedConstructor(n byte) byte {
+	return NewTable(n).rows[7] // frame
+}

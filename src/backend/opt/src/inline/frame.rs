@@ -88,7 +88,15 @@ fn outliving_values(func: &Func) -> EntitySet<ValueId> {
                 let held = contents[contents.partition_point(|&(holder, _)| holder < id)..].iter();
                 pending.extend(held.take_while(|&&(holder, _)| holder == id).map(|&(_, pointer)| pointer));
             }
-            Op::OffPtr | Op::AddPtr | Op::Copy | Op::Phi | Op::CondSelect | Op::Box | Op::MakeClosure => {
+            // A constructor may leave its work to a callee, as in `return setUp(&T{})`, so as to be inlined itself.
+            Op::StaticCall
+            | Op::OffPtr
+            | Op::AddPtr
+            | Op::Copy
+            | Op::Phi
+            | Op::CondSelect
+            | Op::Box
+            | Op::MakeClosure => {
                 pending.extend(func[id].args.iter().filter(|&&arg| func[arg].ty == Ty::Ptr));
             }
             _ => {}
