@@ -18,6 +18,7 @@ crate::tests![
     linker_flags_tags_and_build_information,
     an_edit_that_importers_cannot_see_leaves_them_alone,
     constructors_make_static_data,
+    a_constructor_with_a_named_result_runs,
     timings_name_the_phases,
     git_commit_is_recorded,
     listing_is_repeated_from_the_cache,
@@ -213,6 +214,12 @@ func main() {
     let listing = listing.stdout + &listing.stderr;
     assert!(listing.contains("main.main") && !listing.contains("main.init"), "{listing}");
     assert_eq!(project.execute("m").succeeds().stdout, "lib: a! lib: a b false true [7 0 7] true\n");
+}
+
+fn a_constructor_with_a_named_result_runs() {
+    let main = "package main\nfunc named() (s string) { return \"own\" }\nvar v = named()\nfunc main() { print(v) }\n";
+    let project = Project::new(&[GO_MOD, ("main.go", main)]);
+    assert_eq!(project.ingot(&["run", "-ldflags=-X=main.v=other", "."]).succeeds().stderr, "own");
 }
 
 fn timings_name_the_phases() {

@@ -3,6 +3,7 @@
 //! A constructor only returns literals made of constants and its parameters. A call of one with constant arguments
 //! stands for those literals, which can be data, so it costs no time at the start and the linker may drop it.
 
+use ingot_base::name;
 use ingot_types::tree::{BinaryOp, Body, Call, Callee, Expr, ExprKind, Local, StmtKind};
 use ingot_types::{CheckedPackage, Kind};
 
@@ -18,6 +19,10 @@ pub(crate) fn share_constructors(package: &CheckedPackage) {
     for (func, body) in &package.funcs {
         let is_plain = func.pragmas().is_empty() && func.linkname().is_none() && func.facts().receiver.is_none();
         let Some(body) = body.as_ref().filter(|_| is_plain) else { continue };
+        // The stock compiler calls these, and cgo, finalisers and `-X` tell the heap from static data.
+        if body.function.results.iter().any(|&result| body.locals[result].name != name!("_")) {
+            continue;
+        }
         let zero = |&param: &Local| Expr { kind: ExprKind::Zero, ty: body.locals[param].ty, pos: body.function.pos };
         if result(body, &Vec::from_iter(body.function.params.iter().map(zero))).is_some() {
             func.share_body(body.clone());
