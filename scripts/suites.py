@@ -134,13 +134,15 @@ class Runner:
             case "errorcheck":
                 return self.check_errors(path)
             case "compile" | "build" | "asmcheck":
-                # Not all of them would link.
-                (scratch / "input.go").write_text(re.sub(r"(?m)^package main\b", "package p", path.read_text()))
+                (scratch / "input.go").write_text(as_library(path))
                 (scratch / "go.mod").write_text("module test\ngo 1.26\n")
                 permit_missing_bodies(scratch)
                 return self.build(scratch, "-o", scratch / "output", ".")
             case "compiledir":
-                return self.build(module_of(path.with_suffix(".dir"), scratch), "-o", os.devnull, "./...")
+                module = module_of(path.with_suffix(".dir"), scratch)
+                for source in module.rglob("*.go"):
+                    source.write_text(as_library(source))
+                return self.build(module, "-o", os.devnull, "./...")
             case "rundir":
                 printed = self.output_of(module_of(path.with_suffix(".dir"), scratch), ["./main"], arguments, scratch)
             case "runindir":
@@ -194,6 +196,11 @@ class Runner:
 
 def skipped_tests(package: str) -> list[str]:
     return sorted(name.removeprefix(f"{package}.") for name in KNOWN_FAILURES if name.startswith(f"{package}.Test"))
+
+
+def as_library(source: Path) -> str:
+    """Not all the programs that must compile would link."""
+    return re.sub(r"(?m)^package main\b", "package p", source.read_text())
 
 
 def permit_missing_bodies(package: Path) -> None:
