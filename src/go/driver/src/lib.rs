@@ -16,6 +16,7 @@ mod linker;
 mod on_disk;
 mod output;
 mod package;
+mod products;
 mod rewrites;
 mod schedule;
 mod shared;
