@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ingot_ssa::Sym;
+use serde::{Deserialize, Serialize};
 
 use crate::Saved;
 
@@ -74,7 +75,7 @@ impl Fact {
     pub const UNSAFE: i32 = -2;
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reloc {
     pub offset: u32,
     pub kind: RelocKind,
@@ -82,7 +83,7 @@ pub struct Reloc {
     pub addend: i64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RelocKind {
     /// Four bytes: the distance from the end of the field to a function that is called.
     Call32,
@@ -102,7 +103,7 @@ pub enum RelocKind {
     PageAccess(u8),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RelocTarget {
     None,
     Sym(Sym),

@@ -4,11 +4,12 @@ use cranelift_entity::{EntityRef, SecondaryMap};
 use ingot_base::Name;
 use ingot_ssa::{Func, Inline, InlineId, Loc, Site, SiteId};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::{Code, Fact, Target};
 
 /// An inlined call of which some code is left.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct InlinedCall {
     pub(crate) id: InlineId,
     pub inline: Inline,

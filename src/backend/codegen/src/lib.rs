@@ -37,7 +37,7 @@ pub use code::{Code, Fact, Reloc, RelocKind, RelocTarget};
 pub use debug::{Lines, LocatedVariable, Location, Whereabouts};
 pub use emitter::{BoundsOperand, BoundsStub, Emitter, Frame, RegisterArg};
 pub use foreign::{CConvention, Saved};
-pub use frame::{Bitmaps, StackMaps, StackObject};
+pub use frame::{Bitmaps, StackMaps, StackObject, may_exceed_frame_limit};
 pub use inlines::{CodeSite, InlinedCall};
 pub use pipeline::{Compiled, compile};
 pub use reg::{Reg, RegClass, RegSet};

@@ -24,6 +24,12 @@ pub enum Ty {
 }
 
 impl Ty {
+    /// Every variant, in the order of their numbers.
+    pub const ALL: [Ty; 13] = {
+        use Ty::*;
+        [Void, Bool, I8, I16, I32, I64, F32, F64, Ptr, RawPtr, Mem, Flags, Tuple]
+    };
+
     /// Size in bytes, which is also the alignment; 0 for what cannot be stored.
     pub const fn size(self) -> u64 {
         match self {

@@ -132,6 +132,25 @@ impl Func {
         Pos { file: self.sites[loc.site].file, line: loc.line, col: loc.col.into() }
     }
 
+    /// Shows `visit` every line number in the function.
+    pub fn visit_lines(&mut self, mut visit: impl FnMut(&mut u32)) {
+        visit(&mut self.loc.line);
+        self.values.values_mut().for_each(|value| visit(&mut value.loc.line));
+        self.blocks.values_mut().for_each(|block| visit(&mut block.loc.line));
+        for inline in self.inlines.values_mut() {
+            visit(&mut inline.call.line);
+            visit(&mut inline.start_line);
+        }
+        for variable in self.debug.variables.values_mut() {
+            visit(&mut variable.line);
+            variable.last_line.iter_mut().for_each(&mut visit);
+        }
+        for binding in &mut self.debug.bindings {
+            visit(&mut binding.lines.start);
+            visit(&mut binding.lines.end);
+        }
+    }
+
     /// A value that belongs to `block`, but that the caller has yet to put in the block's list.
     pub fn new_value(&mut self, block: BlockId, loc: Loc, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
         self.values.push(Value { op, ty, aux_int: 0, aux: Aux::None, args: Args::from_slice(args), block, loc })

@@ -2,12 +2,14 @@
 //!
 //! [`analyse`] lowers each function, inlines, decides where objects live, publishes the export data, and gives a
 //! [`Unit`]. [`write_object`] optimises each of the unit's functions, generates its code, and writes the object; it has
-//! no way back to the sources. Both work on many functions at once, and in an order that does not depend on the number
-//! of threads.
+//! no way back to the sources. [`outline`] does the same but leaves most of the code to [`generate`], for a linker that
+//! can ask for what it needs. All work on many functions at once, and in an order that does not depend on the number of
+//! threads.
 //!
 //! Internal to ingot: this interface may change in any release.
 
 mod analysis;
+mod deferral;
 mod edge_counters;
 mod escapes;
 mod explain;
@@ -17,18 +19,22 @@ mod generation;
 mod imports;
 mod inlining;
 mod instances;
+mod kept_code;
 mod program;
 mod references;
 mod request;
 mod specialising;
 mod unit;
+mod urgency;
 
 use std::sync::Arc;
 
 use ingot_export::Export;
 
 pub use analysis::{Analysis, analyse};
+pub use deferral::{Outline, generate, generate_reusing, outline, outline_reusing};
 pub use generation::write_object;
+pub use kept_code::KeptCode;
 pub use request::{Failure, Object, Options, Request, Source};
 pub use unit::Unit;
 

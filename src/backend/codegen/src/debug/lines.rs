@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Code, CodeSite, InlinedCall};
 
 /// Stretches of the code, rising, each with its line.
 type Stretches = Vec<(Range<u32>, u32)>;
 
 /// First for the function itself. While an inlined call runs, its caller is on the line of the call.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lines(Vec<Stretches>);
 
 impl Lines {
@@ -27,6 +29,11 @@ impl Lines {
             }
         }
         Lines(all)
+    }
+
+    /// `new` must keep the lines apart.
+    pub fn replace_lines(&mut self, new: impl Fn(u32) -> u32) {
+        self.0.iter_mut().flatten().for_each(|(_, line)| *line = new(*line));
     }
 
     fn of(&self, inline: Option<u32>) -> &[(Range<u32>, u32)] {

@@ -10,6 +10,7 @@ mod unoptimised;
 use std::ops::Range;
 
 use ingot_ssa::{Part, Variable};
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 pub use lines::Lines;
@@ -19,7 +20,7 @@ pub(crate) use tracking::{Tracking, settle};
 pub(crate) use unoptimised::find_slots;
 
 /// How a debugger gets a scalar. An offset counts from the caller's stack pointer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Whereabouts {
     Constant(u64),
     /// It is the address of this place in the frame.
@@ -29,7 +30,7 @@ pub enum Whereabouts {
     Register(u8),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Location {
     /// In memory, at an address that is found so.
     At(Whereabouts),
@@ -37,7 +38,7 @@ pub enum Location {
     Parts(SmallVec<[(Part, Whereabouts); 3]>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LocatedVariable {
     pub variable: Variable,
     /// An index among the [`InlinedCall`](crate::InlinedCall)s.

@@ -38,6 +38,17 @@ const UNCHECKED_FRAME_SIZE: u32 = 128;
 /// A pointer-free local above this size goes below the others, where it does not lengthen the stack maps.
 const BULKY_SIZE: u64 = 1024;
 
+/// Whether the frame that the function comes to have, once it is optimised, could be too large.
+pub fn may_exceed_frame_limit(func: &Func) -> bool {
+    // Passes copy calls and values, but not nearly so many times.
+    const MARGIN: u64 = 64;
+    let sigs = func.live_values().filter_map(|value| func[value].aux.sig()).chain([func.sig]);
+    let passed = sigs.flat_map(|sig| sig.get().params.iter().chain(&sig.get().results)).map(|param| param.size);
+    let slots = func.slots.values().map(|slot| slot.layout.size);
+    let spills = func.values.len() as u64 * word_size();
+    passed.chain(slots).fold(spills, u64::saturating_add) > MAX_FRAME_SIZE / MARGIN
+}
+
 pub(crate) struct FramePlan {
     pub frame: Frame,
     pub spills: Vec<i32>,

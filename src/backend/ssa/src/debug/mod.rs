@@ -77,7 +77,7 @@ pub struct DebugInfo {
     pub variables: PrimaryMap<VariableId, Variable>,
     pub bindings: Vec<Binding>,
     pub witnesses: Vec<(Quantity, Witness)>,
-    quantities: u32,
+    pub(crate) quantities: u32,
 }
 
 impl DebugInfo {

@@ -59,6 +59,11 @@ bitflags::bitflags! {
 }
 
 impl Flags {
+    /// Whether the linker merges the definition with others of its name.
+    pub(super) fn is_merged(self) -> bool {
+        self.intersects(Flags::DUPLICABLE | Flags::LINKNAMED)
+    }
+
     /// A symbol's two flag bytes.
     pub(super) fn encode(self, linker: &LinkerNumbers) -> u16 {
         let wrapper = if self.contains(Flags::ABI_WRAPPER) { linker.abi_wrapper_flag } else { 0 };

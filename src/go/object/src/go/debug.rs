@@ -103,7 +103,7 @@ impl Writer {
     }
 
     fn origin(&mut self, inline: Inline) -> SymRef {
-        if let Some(&known) = self.origins.get(&inline.callee) {
+        if let Some(&known) = self.origins.get(&(inline.callee, inline.start_line)) {
             return known;
         }
         let bytes = dwarf::abstract_function(inline).bytes;
@@ -116,7 +116,7 @@ impl Writer {
         blake3::Hasher::new().update(b"origin").update(&bytes).finalize_xof().fill(&mut hash);
         self.tables.add_hash(&hash);
         let reference = self.tables.define(Space::Hashed, header, &bytes, &[], &[]);
-        self.origins.insert(inline.callee, reference);
+        self.origins.insert((inline.callee, inline.start_line), reference);
         reference
     }
 }

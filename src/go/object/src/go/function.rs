@@ -4,12 +4,13 @@ use ingot_base::{Name, Pos};
 use ingot_codegen::{self as codegen, Compiled, Fact, InlinedCall, Lines, LocatedVariable};
 use ingot_release::runtime::{func_data, pc_data};
 use ingot_ssa::{Attrs, Mark, Sym};
+use serde::{Deserialize, Serialize};
 
 use super::metadata::{self, Blob, BlobRole};
 use super::{Flags, Reloc, RelocKind};
 
 /// All of a function's symbols that can be encoded without knowing the rest of the object.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     pub sym: Sym,
     pub(super) flags: Flags,
@@ -44,7 +45,7 @@ pub struct Function {
 }
 
 impl Function {
-    pub fn new(compiled: &Compiled) -> Function {
+    pub fn new(compiled: Compiled) -> Function {
         let (code, maps) = (&compiled.code, &compiled.stack_maps);
         let size = code.bytes.len() as u32;
         let table = |fact| metadata::pc_table(code.changes(fact).iter().copied(), size, compiled.pc_unit);
@@ -82,49 +83,69 @@ impl Function {
         while func_data.pop_if(|data| data.is_none()).is_some() {}
 
         let is_wrapper = compiled.attrs.intersects(Attrs::WRAPPER | Attrs::ABI_WRAPPER);
+        let (sp_table, line_table) = (table(Fact::SpDelta), table(Fact::Line));
+        let lines = code.changes(Fact::Line).to_vec();
+        let mut flags = flags(compiled.attrs, &compiled.marks);
+        flags.set(Flags::NO_SPLIT, !compiled.checks_stack);
+        let code = compiled.code;
         Function {
             sym: compiled.sym,
-            flags: flags(compiled),
+            flags,
             id: metadata::func_id(compiled.sym, is_wrapper),
             pos: compiled.pos,
             align: compiled.align,
             pc_unit: compiled.pc_unit,
             args_size: compiled.args_size,
             locals_size: compiled.locals_size,
-            bytes: code.bytes.clone(),
-            relocs: code.relocs.clone(),
+            bytes: code.bytes,
+            relocs: code.relocs,
             marks: marks(&compiled.marks),
-            constants: code.constants.iter().map(|bytes| Blob::new(BlobRole::Constant, bytes.clone())).collect(),
-            jump_tables: code.jump_tables.clone(),
-            inlined_calls: compiled.inlined_calls.clone(),
+            constants: code.constants.into_iter().map(|bytes| Blob::new(BlobRole::Constant, bytes)).collect(),
+            jump_tables: code.jump_tables,
+            inlined_calls: compiled.inlined_calls,
             files,
-            sp_table: table(Fact::SpDelta),
-            line_table: table(Fact::Line),
-            inline_table: metadata::pc_table(inlines.iter().copied(), size, compiled.pc_unit),
+            sp_table,
+            line_table,
+            inline_table: metadata::pc_table(inlines, size, compiled.pc_unit),
             pc_data,
             func_data,
-            unwind_info: compiled.unwind_info.clone().map(|bytes| Blob::new(BlobRole::UnwindInfo, bytes)),
+            unwind_info: compiled.unwind_info.map(|bytes| Blob::new(BlobRole::UnwindInfo, bytes)),
             is_wrapper,
             prologue_end: code.prologue_end,
-            lines: code.changes(Fact::Line).to_vec(),
-            lines_of_calls: compiled.lines.clone(),
-            variables: compiled.variables.clone(),
+            lines,
+            lines_of_calls: compiled.lines,
+            variables: compiled.variables,
         }
+    }
+
+    /// Makes it what the same source on other lines gives. `new` must keep the lines apart and in their order.
+    pub fn replace_lines(&mut self, new: impl Fn(u32) -> u32) {
+        self.pos.line = new(self.pos.line);
+        for InlinedCall { inline, .. } in &mut self.inlined_calls {
+            (inline.call.line, inline.start_line) = (new(inline.call.line), new(inline.start_line));
+        }
+        for LocatedVariable { variable, .. } in &mut self.variables {
+            (variable.line, variable.last_line) = (new(variable.line), variable.last_line.map(&new));
+        }
+        self.lines.iter_mut().for_each(|(_, line)| *line = new(*line as u32) as i32);
+        self.line_table = metadata::pc_table(self.lines.iter().copied(), self.bytes.len() as u32, self.pc_unit);
+        self.lines_of_calls.replace_lines(new);
     }
 }
 
-fn flags(compiled: &Compiled) -> Flags {
+/// Those that are known before there is code.
+pub(super) fn flags(attrs: Attrs, marks: &[Mark]) -> Flags {
     let mut flags = Flags::empty();
-    flags.set(Flags::DUPLICABLE, compiled.attrs.contains(Attrs::DUPLICABLE));
-    flags.set(Flags::LINKNAMED, compiled.attrs.contains(Attrs::LINKNAMED));
-    flags.set(Flags::PACKAGE_INIT, compiled.attrs.contains(Attrs::PACKAGE_INIT));
-    flags.set(Flags::ABI_WRAPPER, compiled.attrs.contains(Attrs::ABI_WRAPPER));
-    flags.set(Flags::NO_SPLIT, !compiled.checks_stack);
-    flags.set(Flags::REFLECT_METHOD, compiled.marks.contains(&Mark::UsesAnyMethod));
+    flags.set(Flags::DUPLICABLE, attrs.contains(Attrs::DUPLICABLE));
+    flags.set(Flags::LINKNAMED, attrs.contains(Attrs::LINKNAMED));
+    flags.set(Flags::PACKAGE_INIT, attrs.contains(Attrs::PACKAGE_INIT));
+    flags.set(Flags::ABI_WRAPPER, attrs.contains(Attrs::ABI_WRAPPER));
+    flags.set(Flags::NO_SPLIT, attrs.contains(Attrs::NO_SPLIT));
+    flags.set(Flags::REFLECT_METHOD, marks.contains(&Mark::UsesAnyMethod));
     flags
 }
 
-fn marks(marks: &[Mark]) -> Vec<Reloc> {
+pub(super) fn marks(marks: &[Mark]) -> Vec<Reloc> {
     let mut marks = marks.to_vec();
     marks.sort_unstable();
     marks.dedup();

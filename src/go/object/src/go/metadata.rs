@@ -4,11 +4,12 @@ use ingot_base::Name;
 use ingot_codegen::{Bitmaps, Fact, Shown, ShownArguments, StackObject, stack_argument_maps};
 use ingot_release::runtime::listing;
 use ingot_ssa::{Layout, Sig, Sym, word_align, word_size};
+use serde::{Deserialize, Serialize};
 
 use super::Data;
 
 /// Read-only bytes that the linker merges by their contents.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Blob {
     pub role: BlobRole,
     pub bytes: Vec<u8>,
@@ -18,7 +19,7 @@ pub(super) struct Blob {
 }
 
 /// The linker puts blobs of different roles in different places, so they are never merged.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum BlobRole {
     PcTable,
     Bitmaps,

@@ -1,10 +1,11 @@
-//! Objects for Go's linker.
+//! Objects in the format of Go's linker.
 //!
 //! [`Function::new`] does the work that concerns one function, on any thread. [`Object::write`] numbers the symbols.
 //! Every reference to another object is by name, so an object depends on no other's numbering.
 
 mod data;
 mod debug;
+mod deferred;
 mod dwarf;
 mod function;
 mod kept;
@@ -15,6 +16,7 @@ mod table;
 
 pub use data::{Data, DataKind, Flags, Reloc, RelocKind};
 pub use debug::Enumerator;
+pub use deferred::{Deferred, Text};
 pub use function::Function;
 pub use kept::{Input, Kept};
 pub use metadata::args_stack_map;

@@ -13,14 +13,18 @@ use super::debug;
 use super::dwarf::Dialect;
 use super::metadata::{self, Blob, BlobRole, put_u32s};
 use super::table::{Header, Linkage, RawReloc, Space, SymRef, Tables, write_ref};
-use super::{Data, DataKind, Enumerator, Flags, Function, Kept, Reloc, RelocKind};
+use super::{Data, DataKind, Deferred, Enumerator, Flags, Function, Kept, Reloc, RelocKind, Text};
 
 /// Each symbol may be defined once. The bytes depend only on the contents and the order of these lists.
 #[derive(Clone, Debug)]
 pub struct Object {
     pub release: &'static Release,
     pub preamble: Preamble,
-    pub functions: Vec<Function>,
+    /// It only adds the code of some functions to the package's own object.
+    pub is_supplement: bool,
+    /// Every file that the functions' positions are in, each once.
+    pub files: Vec<Name>,
+    pub functions: Vec<Text>,
     pub data: Vec<Data>,
 }
 
@@ -51,12 +55,18 @@ pub struct Preamble {
 impl Object {
     pub fn write(&self) -> Vec<u8> {
         let (mut writer, preamble) = (Writer::new(self), &self.preamble);
-        let unit_symbols = debug::unit_symbols(preamble);
+        let unit_symbols = if self.is_supplement { Vec::new() } else { debug::unit_symbols(preamble).into() };
         preamble.imports.iter().for_each(|&path| writer.tables.add_import(path));
-        let functions = self.functions.iter().map(|function| (function.sym, function.flags));
+        self.files.iter().for_each(|&path| writer.tables.add_file(path));
+        let functions = self.functions.iter().map(Text::definition);
         let data = self.data.iter().map(|data| (data.sym, data.flags));
         writer.number(functions.chain(data).chain(unit_symbols.iter().map(|&(sym, ..)| (sym, Flags::DUPLICABLE))));
-        self.functions.iter().for_each(|function| writer.function(function));
+        for text in &self.functions {
+            match text {
+                Text::Code(function) => writer.function(function),
+                Text::Deferred(deferred) => writer.deferred(deferred),
+            }
+        }
         self.data.iter().for_each(|data| writer.data(data));
         unit_symbols.into_iter().for_each(|(sym, kind, piece)| writer.define_piece(sym, kind, piece));
         writer.define_unnamed();
@@ -67,6 +77,22 @@ impl Object {
 }
 
 impl Preamble {
+    /// What a supplement needs to spell and flag its symbols as the object does that has these definitions.
+    pub fn for_supplements(&self, defined: impl Iterator<Item = Sym>) -> Preamble {
+        let mut foreign: FxHashSet<Sym> = self.linknamed.iter().copied().collect();
+        defined.for_each(|sym| _ = foreign.remove(&sym));
+        Preamble {
+            header: self.header.clone(),
+            imports: Vec::new(),
+            cgo_directives: Vec::new(),
+            linknamed: self.linknamed.iter().copied().filter(|sym| foreign.contains(sym)).collect(),
+            linknamed_for_std: self.linknamed_for_std.clone(),
+            kept: self.kept.clone(),
+            enumerators: Vec::new(),
+            ..*self
+        }
+    }
+
     fn text_header(&self) -> String {
         let mut text = format!("{}\n", self.header);
         text += if self.path.as_str() == "main" { "main\n\n" } else { "\n" };
@@ -90,8 +116,8 @@ pub(super) struct Writer {
     pub linker: LinkerNumbers,
     pub tables: Tables,
     pub dialect: Dialect,
-    /// For each function that is inlined, the debugging entry that its copies share.
-    pub origins: FxHashMap<Sym, SymRef>,
+    /// For each function that is inlined, with its first line, the debugging entry that its copies share.
+    pub origins: FxHashMap<(Sym, u32), SymRef>,
     /// For each descriptor, the debugging entry that the linker is to make.
     pub type_entries: FxHashMap<Sym, Sym>,
     linknamed: FxHashSet<Sym>,
@@ -106,7 +132,8 @@ pub(super) struct Writer {
     unnamed: Vec<Unnamed>,
     blobs: FxHashMap<[u8; 16], SymRef>,
     files: FxHashMap<Name, u32>,
-    inlined_callees: FxHashMap<Sym, SymRef>,
+    /// By all that such a symbol says, so that what one function gets does not depend on the others.
+    inlined_callees: FxHashMap<(Sym, u32, bool), SymRef>,
 }
 
 /// An initialisation task changes before the module checks itself, and so is not hashed.
@@ -114,8 +141,12 @@ fn is_hashed_by_fips(sym: Sym) -> bool {
     sym.kind == SymbolKind::Declared && sym.package.is_some_and(|path| is_in_fips_module(&path))
 }
 
+fn text_kind(func: Sym) -> Kind {
+    if is_hashed_by_fips(func) { Kind::FipsText } else { Kind::Text }
+}
+
 fn space(flags: Flags) -> Space {
-    if flags.intersects(Flags::DUPLICABLE | Flags::LINKNAMED) { Space::Named } else { Space::Own }
+    if flags.is_merged() { Space::Named } else { Space::Own }
 }
 
 impl Writer {
@@ -136,7 +167,7 @@ impl Writer {
             named_count: 0,
             unnamed: Vec::new(),
             blobs: FxHashMap::default(),
-            files: FxHashMap::default(),
+            files: object.files.iter().copied().zip(0..).collect(),
             inlined_callees: FxHashMap::default(),
         }
     }
@@ -176,12 +207,8 @@ impl Writer {
         reference
     }
 
-    pub fn file(&mut self, path: Name) -> u32 {
-        let next = self.files.len() as u32;
-        *self.files.entry(path).or_insert_with(|| {
-            self.tables.add_file(path);
-            next
-        })
+    pub fn file(&self, path: Name) -> u32 {
+        self.files[&path]
     }
 
     pub fn add_unnamed(&mut self, unnamed: Unnamed) -> SymRef {
@@ -276,12 +303,19 @@ impl Writer {
         self.tables.define(space(data.flags), header, &bytes, &relocs, &auxes);
     }
 
+    fn deferred(&mut self, &Deferred { sym, flags, ref relocs }: &Deferred) {
+        let header = self.header(sym, text_kind(sym), flags);
+        let relocs: Vec<RawReloc> = relocs.iter().map(|reloc| self.reloc(reloc)).collect();
+        self.tables.define(space(flags), header, &[], &relocs, &[]);
+    }
+
     fn function(&mut self, function: &Function) {
         let size = function.bytes.len() as u32;
-        let kind = if is_hashed_by_fips(function.sym) { Kind::FipsText } else { Kind::Text };
+        let kind = text_kind(function.sym);
         let header = Header { size, align: function.align, ..self.header(function.sym, kind, function.flags) };
         let mut relocs: Vec<RawReloc> = function.marks.iter().map(|mark| self.reloc(mark)).collect();
-        let tables: Vec<SymRef> = function.jump_tables.iter().map(|table| self.jump_table(function, table)).collect();
+        let tables: Vec<SymRef> =
+            (0..function.jump_tables.len()).map(|index| self.jump_table(function, index)).collect();
         for reloc in &function.relocs {
             let target = match reloc.target {
                 RelocTarget::None => None,
@@ -316,15 +350,15 @@ impl Writer {
         self.tables.define(space(function.flags), header, &function.bytes, &relocs, &auxes);
     }
 
-    fn jump_table(&mut self, function: &Function, offsets: &[u32]) -> SymRef {
-        let code = self.refer(function.sym);
+    fn jump_table(&mut self, function: &Function, index: usize) -> SymRef {
+        let (code, offsets) = (self.refer(function.sym), &function.jump_tables[index]);
         let entry = |(index, &offset): (usize, &u32)| {
             self.data_reloc(index as u32 * word_size() as u32, RelocKind::Address, code, offset.into())
         };
         let relocs = offsets.iter().enumerate().map(entry).collect();
         let bytes = vec![0; offsets.len() * word_size() as usize];
         let header = Header {
-            name: self.tables.unique_string(format_args!("{}.jump{}", function.sym, self.unnamed.len())),
+            name: self.tables.unique_string(format_args!("{}.jump{index}", function.sym)),
             linkage: Linkage::FileLocal,
             align: word_align() as u32,
             ..Header::unnamed(Kind::ReadOnly, bytes.len())
@@ -352,7 +386,8 @@ impl Writer {
     /// The linker wants a function symbol for a name, an ID and a first line. This one has no code, and is local so
     /// that it cannot be taken for the real one, which need not exist.
     fn inlined_callee(&mut self, inline: Inline) -> SymRef {
-        if let Some(&known) = self.inlined_callees.get(&inline.callee) {
+        let key = (inline.callee, inline.start_line, inline.wrapper);
+        if let Some(&known) = self.inlined_callees.get(&key) {
             return known;
         }
         let id = metadata::func_id(inline.callee, inline.wrapper);
@@ -361,7 +396,7 @@ impl Writer {
         let func_info = Some(self.add_plain(Kind::Data, info));
         let header = Header { linkage: Linkage::FileLocal, ..self.header(inline.callee, Kind::Text, Flags::empty()) };
         let reference = self.add_unnamed(Unnamed { header, bytes: Vec::new(), relocs: Vec::new(), func_info });
-        self.inlined_callees.insert(inline.callee, reference);
+        self.inlined_callees.insert(key, reference);
         reference
     }
 }
