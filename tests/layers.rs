@@ -24,6 +24,7 @@ enum Layer {
     Targets,
     Library,
     Release,
+    Linker,
     FrontEnd,
     Loader,
     Lowering,
@@ -36,7 +37,7 @@ enum Layer {
 const LAYERS: &[(Layer, &[&str], &[Layer])] = &[
     (Base, &["src/base"], &[]),
     (OpTables, &["rules/rulegen", "src/backend/ops"], &[]),
-    (Processors, &["arch/processor"], &[OpTables]),
+    (Processors, &["arch/processor", "arch/linking"], &[OpTables]),
     (Ssa, &["src/backend/ssa"], &[OpTables]),
     (Rules, &["rules"], &[OpTables, Ssa]),
     (Passes, &["src/backend/opt", "src/backend/codegen"], &[OpTables, Ssa, Rules]),
@@ -44,6 +45,7 @@ const LAYERS: &[(Layer, &[&str], &[Layer])] = &[
     (Targets, &["arch", "arch/amd64", "arch/arm64", "arch/cranelift"], &[OpTables, Ssa, Rules, Passes, Formats]),
     (Library, &["src/backend/c", "src/backend/module"], &[OpTables, Processors, Ssa, Rules, Passes, Formats, Targets]),
     (Release, &["src/go/release"], &[]),
+    (Linker, &["src/go/link"], &[Processors, Release]),
     (FrontEnd, &["src/go/syntax", "src/go/types", "src/go/check"], &[Release]),
     (Loader, &["src/go/load"], &[Processors, Release, FrontEnd]),
     (
@@ -54,7 +56,7 @@ const LAYERS: &[(Layer, &[&str], &[Layer])] = &[
     (
         Compiler,
         &["src/go/compile", "src/go/driver"],
-        &[Processors, Ssa, Passes, Targets, Release, FrontEnd, Loader, Lowering],
+        &[Processors, Ssa, Passes, Targets, Release, Linker, FrontEnd, Loader, Lowering],
     ),
     (Verification, &["src/verify/prove", "src/verify/fuzz"], &[OpTables, Ssa, Rules, Passes, Targets]),
     (

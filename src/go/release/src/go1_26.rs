@@ -23,6 +23,7 @@ pub const GO_1_26: Release = Release {
         linknamed_std_flag: None,
     },
     map_words: &[MapWord::GroupSize, MapWord::SlotSize, MapWord::ElementInSlot],
+    walks_types: false,
     max_mask_words: 16384,
     tiny_allocators: [
         "runtime.mallocgcTinySize1",

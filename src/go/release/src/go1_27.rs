@@ -31,6 +31,7 @@ pub const GO_1_27: Release = Release {
         MapWord::SlotSize,
         MapWord::ElementInSlot,
     ],
+    walks_types: true,
     max_mask_words: 128,
     tiny_allocators: ["runtime.mallocgcTinySC2"; _],
     gopath_godebug: GoVersion(20),

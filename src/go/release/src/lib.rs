@@ -32,6 +32,8 @@ pub struct Release {
     pub linker: LinkerNumbers,
     /// The words of a map's descriptor between its hasher and its flags.
     pub map_words: &'static [MapWord],
+    /// Whether the runtime finds descriptors and itabs by walking their section, and not through lists of them.
+    pub walks_types: bool,
     /// The runtime builds a longer pointer mask itself, when it first needs it.
     pub max_mask_words: u64,
     /// The allocator of each size, from 1, of the objects without pointers that share a block.

@@ -4,6 +4,8 @@ pub const MAGIC: &[u8] = b"\0go120ld";
 
 /// The flag in the header of an object of the standard library.
 pub const STANDARD_LIBRARY: u32 = 16;
+/// The flag in the header of an object that the assembler made.
+pub const FROM_ASSEMBLY: u32 = 4;
 
 /// Those of [`reloc`] and [`flag`] on which releases differ.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +39,8 @@ pub mod reloc {
     pub const METHODOFF: u16 = 26;
     pub const KEEP: u16 = 27;
     pub const DWARFSECREF: u16 = 31;
+    pub const ARM64_TLS_LE: u16 = 32;
+    pub const ARM64_TLS_IE: u16 = 33;
     /// For accesses of 1, 2, 4 and 8 bytes.
     pub const ARM64_PCREL_LDST: [u16; 4] = [37, 38, 39, 40];
     /// Added to a relocation that does not keep its target in the program.
@@ -59,7 +63,7 @@ pub mod flag {
 }
 
 /// What a symbol holds, which decides its section.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Unknown = 0,
     Text = 1,
@@ -72,6 +76,7 @@ pub enum Kind {
     FipsData = 8,
     Bss = 9,
     NoPointerBss = 10,
+    ThreadLocal = 11,
     DwarfUnit = 12,
     DwarfConstants = 13,
     DwarfFunction = 14,
@@ -86,6 +91,39 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// The inverse of `as u8`.
+    pub fn numbered(number: u8) -> Kind {
+        match number {
+            1 => Kind::Text,
+            2 => Kind::FipsText,
+            3 => Kind::ReadOnly,
+            4 => Kind::FipsReadOnly,
+            5 => Kind::NoPointerData,
+            6 => Kind::FipsNoPointerData,
+            7 => Kind::Data,
+            8 => Kind::FipsData,
+            9 => Kind::Bss,
+            10 => Kind::NoPointerBss,
+            11 => Kind::ThreadLocal,
+            12 => Kind::DwarfUnit,
+            13 => Kind::DwarfConstants,
+            14 => Kind::DwarfFunction,
+            15 => Kind::DwarfAbstractFunction,
+            17 => Kind::DwarfVariable,
+            18 => Kind::DwarfRanges,
+            19 => Kind::DwarfLocations,
+            20 => Kind::DwarfLines,
+            22 => Kind::FuzzCounter,
+            23 => Kind::CoverageCounter,
+            25 => Kind::UnwindInfo,
+            _ => Kind::Unknown,
+        }
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Kind::Text | Kind::FipsText)
+    }
+
     /// The kind that puts a symbol among those which the FIPS module hashes when it checks itself.
     pub fn in_fips_module(self) -> Kind {
         match self {

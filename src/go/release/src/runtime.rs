@@ -110,6 +110,7 @@ pub const SIZE_CLASSES: [SizeClass; 7] = [
 pub mod pc_data {
     pub const UNSAFE_POINT: usize = 0;
     pub const STACK_MAP: usize = 1;
+    pub const INLINE_INDEX: usize = 2;
     pub const LIVE_ARGUMENTS: usize = 3;
     pub const BOUNDS_FAILURE: usize = 4;
     pub const COUNT: usize = 5;
@@ -120,6 +121,7 @@ pub mod func_data {
     pub const ARGUMENT_MAPS: usize = 0;
     pub const LOCAL_MAPS: usize = 1;
     pub const STACK_OBJECTS: usize = 2;
+    pub const INLINE_TREE: usize = 3;
     pub const OPEN_DEFERS: usize = 4;
     pub const ARGUMENT_LISTING: usize = 5;
     pub const LIVE_ARGUMENTS: usize = 6;
