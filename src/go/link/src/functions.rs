@@ -54,7 +54,7 @@ pub struct InlinedCall {
 pub fn collect<'a>(symbols: &Symbols<'a>, live: &Live, settings: &Settings) -> Result<(Vec<Unit<'a>>, u32), Error> {
     let split = |object: &'a Object| {
         let mut units = [true, false].map(|is_fips| Unit { object, functions: Vec::new(), is_fips });
-        for definition in object.own_range().chain(object.named_range()).map(|index| object.symbol(index)) {
+        for definition in object.definitions() {
             let id = definition.resolved();
             if live.has(id) && definition.kind().is_text() && symbols.winner(id) == definition.id() {
                 let function = Function::new(symbols, id);

@@ -26,6 +26,13 @@ pub struct Input<'a> {
     pub prefers_external: bool,
 }
 
+/// How many functions of a package's archive are left for supplements.
+pub fn deferred_count(archive: &[u8]) -> u32 {
+    let package = Package { path: "", is_standard: false, archive, supplements: Vec::new() };
+    let input = Input::of_package(PackageIndex(0), &package).unwrap_or_default();
+    input.objects.first().map_or(0, |object| object.deferred().count() as u32)
+}
+
 impl<'a> Input<'a> {
     pub fn read(packages: &'a [Package<'a>]) -> Result<Input<'a>, Error> {
         let read = |(index, package): (usize, &'a Package)| {

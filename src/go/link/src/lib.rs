@@ -34,6 +34,7 @@ use std::{fmt, io};
 
 pub use ingot_linking::Machine;
 use ingot_release::Release;
+pub use input::deferred_count;
 pub use program::link;
 pub use runtime::fips::seal;
 

@@ -114,6 +114,15 @@ impl<'a> Object<'a> {
         Stored { object: self, index }
     }
 
+    /// Those that are its own or merged by name, which all functions and variables are.
+    pub fn definitions(&self) -> impl Iterator<Item = Stored<'_>> {
+        self.own_range().chain(self.named_range()).map(|index| self.symbol(index))
+    }
+
+    pub fn deferred(&self) -> impl Iterator<Item = Stored<'_>> {
+        self.definitions().filter(|definition| definition.is_deferred())
+    }
+
     pub fn files(&self) -> impl ExactSizeIterator<Item = &'a [u8]> {
         self.files.iter().map(|record| self.string(record))
     }

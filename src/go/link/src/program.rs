@@ -15,6 +15,7 @@ use crate::input::Input;
 use crate::key::Abi;
 use crate::layout::{self, Contents};
 use crate::live::Live;
+use crate::object::Stored;
 use crate::runtime::function_tables::FunctionTables;
 use crate::runtime::{init_order, variables};
 use crate::symbols::{Made, SymId, Symbols};
@@ -121,11 +122,10 @@ fn missing_code(symbols: &Symbols, deferred: &[SymId]) -> Vec<MissingCode> {
     let mut definitions: Vec<_> = deferred.iter().filter_map(|&id| symbols.stored(id)).collect();
     definitions.sort_unstable_by_key(|definition| definition.id());
     definitions.dedup_by_key(|definition| definition.id());
-    let of_object = |wanted: &[crate::object::Stored]| {
+    let of_object = |wanted: &[Stored]| {
         let object = wanted[0].object;
-        let all = object.own_range().chain(object.named_range()).filter(|&index| object.symbol(index).is_deferred());
-        let is_wanted = |index| wanted.binary_search_by_key(&index, |definition| definition.index).is_ok();
-        let functions = (0..).zip(all).filter(|&(_, index)| is_wanted(index)).map(|(ordinal, _)| ordinal).collect();
+        let is_wanted = |function: Stored| wanted.binary_search_by_key(&function.index, |it| it.index).is_ok();
+        let functions = (0..).zip(object.deferred()).filter(|it| is_wanted(it.1)).map(|(ordinal, _)| ordinal).collect();
         MissingCode { package: object.package.0, functions }
     };
     definitions.chunk_by(|a, b| a.object.first == b.object.first).map(of_object).collect()

@@ -31,6 +31,8 @@ pub struct Experiments {
     pub enabled: Vec<&'static str>,
     /// Whether code may call [`Release::sized_allocator`].
     pub sized_allocators: bool,
+    /// Those that are not as they are by default, with `no` before each that is off.
+    changes: Vec<String>,
 }
 
 impl Experiment {
@@ -62,11 +64,23 @@ impl Experiments {
         }
         let choice = |name| choices.iter().rfind(|choice| choice.0 == name).map(|choice| choice.1);
         let is_on = |it: &&Experiment| choice(it.name).unwrap_or(it.is_on_by_default(goos));
+        let changed = release.experiments.iter().filter(|it| is_on(it) != it.is_on_by_default(goos));
         Ok(Experiments {
+            changes: changed.map(|it| format!("{}{}", if is_on(&it) { "" } else { "no" }, it.name)).collect(),
             text: text.to_owned(),
             enabled: release.experiments.iter().filter(is_on).map(|it| it.name).collect(),
             sized_allocators: choice(SIZED_ALLOCATORS) != Some(false),
         })
+    }
+
+    /// What `runtime.Version` gives in a program that is built with them.
+    pub fn after_version(&self, version: &str) -> String {
+        match (self.changes.is_empty(), version.contains('-')) {
+            (true, _) => version.to_owned(),
+            (false, has_suffix) => {
+                format!("{version}{}X:{}", if has_suffix { ' ' } else { '-' }, self.changes.join(","))
+            }
+        }
     }
 }
 
@@ -79,6 +93,12 @@ mod tests {
     fn the_last_word_counts_and_the_order_is_the_headers() {
         let chosen = Experiments::new(&GO_1_26, "darwin", "nojsonv2,nogreenteagc,,jsonv2").unwrap();
         assert_eq!(chosen.enabled, ["regabiwrappers", "regabiargs", "jsonv2", "randomizedheapbase64"]);
+    }
+
+    #[test]
+    fn the_version_names_those_that_are_not_the_default() {
+        let version = |text| Experiments::new(&GO_1_26, "linux", text).unwrap().after_version("go1.26.3");
+        assert_eq!(["greenteagc", "nogreenteagc,jsonv2"].map(version), ["go1.26.3", "go1.26.3-X:jsonv2,nogreenteagc"]);
     }
 
     #[test]

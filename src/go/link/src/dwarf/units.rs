@@ -100,8 +100,7 @@ impl<'p> UnitPlan<'p> {
         let (object, mut declarations) = (unit.object, Vec::new());
         let by_name = |prefix| symbols.stored(symbols.find_data(format!("go:{prefix}.{path}"))?);
         if !unit.is_fips && !object.is_assembly() {
-            let definitions = object.own_range().chain(object.named_range()).map(|index| object.symbol(index));
-            let variables = definitions.filter(|it| live.has(it.id()) && !it.kind().is_text());
+            let variables = object.definitions().filter(|it| live.has(it.id()) && !it.kind().is_text());
             declarations.extend(variables.filter_map(|variable| object.local(variable.aux(AuxKind::DwarfInfo)?)));
             declarations.extend(by_name("constinfo").filter(|constants| constants.size() > 0));
         }
