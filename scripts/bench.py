@@ -20,6 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BENCHMARKS = ROOT / "scripts/benchmarks"
 TIMING = re.compile(r"^Benchmark(\S+)\s+\d+\s+([\d.]+) ns/op", re.MULTILINE)
 REMARK = re.compile(r"^(\S+?\.go):(\d+):\d+: (.*)$", re.MULTILINE)
+LARGE_PROGRAM = "github.com/caddyserver/caddy/v2/cmd/caddy@v2.11.9"
+LARGE_LIBRARY = "github.com/caddyserver/caddy/v2"
 INLINED_FROM = re.compile(r"\(inlined from (\S+?\.go):(\d+)")
 
 
@@ -98,18 +100,57 @@ def cold_build(bench: Bench, target: str) -> None:
     compare(f"cold build of {target}", bench.rounds, ours, stock)
 
 
+def rebuild(bench: Bench, _: str) -> None:
+    """The wall time of building the Caddy server again after edits, and its size."""
+    folder, program = bench.scratch / "module", LARGE_PROGRAM.partition("@")[0]
+    folder.mkdir()
+    for command in ("mod init user", f"get -tool {LARGE_PROGRAM}", "mod vendor"):
+        subprocess.run(["go", *command.split()], cwd=folder, check=True, capture_output=True)
+    os.chdir(folder)
+    env, tools = bench.cold(), {"ingot": str(bench.ingot), "stock": "go"}
+
+    def build(*flags: str) -> list[Cost]:
+        return [measure([tool, "build", *flags, "-o", f"../{name}", program], env) for name, tool in tools.items()]
+
+    def edit(package: str, name: str, declaration: str = "") -> None:
+        source = f"package {name}\n{declaration}\nfunc init() {{ println({time.time_ns()}) }}\n"
+        (folder / "vendor" / package / "edited.go").write_text(source)
+
+    edits: dict[str, Callable[[], None]] = {
+        "nothing": lambda: None,
+        "main": lambda: edit(program, "main"),
+        "a body in a much-imported package": lambda: edit(LARGE_LIBRARY, "caddy"),
+        "a new function there": lambda: edit(LARGE_LIBRARY, "caddy", f"func F{time.time_ns()}() {{}}"),
+    }
+    ours, stock = build()
+    compare("cold build", 1, lambda: ours, lambda: stock)
+    for change, make in edits.items():
+        rounds = []
+        for _round in range(bench.rounds):
+            make()
+            rounds.append(build())
+        mine, theirs = (statistics.median(cost.wall_seconds for cost in costs) for costs in zip(*rounds))
+        print(f"{change}: {mine:.2f} s against {theirs:.2f} s ({mine / theirs:.3f})")
+    build("-ldflags=-s")
+    print_sizes("Caddy", bench.scratch / "ingot", bench.scratch / "stock")
+
+
+def print_sizes(name: str, ours: Path, stock: Path) -> None:
+    print(f"size of {name}, stripped: {ours.stat().st_size} bytes against {stock.stat().st_size}")
+
+
 def gofmt(bench: Bench, _: str) -> None:
     """The time that each compiler's gofmt takes over Go's source tree."""
-    ours, stock = (bench.warm(tool, "build", "cmd/gofmt") for tool in (bench.ingot, "go"))
+    ours, stock = (bench.warm(tool, "build", "-ldflags=-s", "cmd/gofmt") for tool in (bench.ingot, "go"))
     files = [str(path) for path in sorted((goroot() / "src").rglob("*.go")) if "testdata" not in path.parts]
     title = f"gofmt on {len(files)} files"
     compare(title, bench.rounds, lambda: measure([str(ours), *files]), lambda: measure([str(stock), *files]))
-    print(f"size of gofmt: {ours.stat().st_size} bytes against {stock.stat().st_size}")
+    print_sizes("gofmt", ours, stock)
 
 
 def compiler(bench: Bench, _: str) -> None:
     """The time that Go's compiler takes over std, when each compiler has built it."""
-    programs = (bench.warm(tool, "build", "cmd/compile") for tool in (bench.ingot, "go"))
+    programs = (bench.warm(tool, "build", "-ldflags=-s", "cmd/compile") for tool in (bench.ingot, "go"))
     # The go command checks the name that the compiler gives for itself.
     ours, stock = (program.rename(program.with_name("compile")) for program in programs)
 
@@ -119,7 +160,7 @@ def compiler(bench: Bench, _: str) -> None:
         return measure(["go", "build", f"-toolexec=sh -c '{script}'", "std"], bench.cold() | {"COMPILER": str(program)})
 
     compare("cmd/compile on std", bench.rounds, lambda: compile_std(ours), lambda: compile_std(stock))
-    print(f"size of cmd/compile: {ours.stat().st_size} bytes against {stock.stat().st_size}")
+    print_sizes("cmd/compile", ours, stock)
 
 
 def library(bench: Bench, _: str) -> None:
@@ -176,7 +217,7 @@ def escapes(bench: Bench, target: str) -> None:
 
 
 def main() -> None:
-    functions = (cold_build, gofmt, compiler, library, idioms, same_bytes, escapes)
+    functions = (cold_build, rebuild, gofmt, compiler, library, idioms, same_bytes, escapes)
     benches = {bench.__name__.replace("_", "-"): bench for bench in functions}
     listing = "\n".join(f"  {name:12}{bench.__doc__}" for name, bench in benches.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
