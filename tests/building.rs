@@ -16,7 +16,6 @@ crate::tests![
     a_linkname_reaches_the_wrapper_of_an_imported_method,
     embedded_files_are_inputs,
     linker_flags_tags_and_build_information,
-    an_edit_that_importers_cannot_see_leaves_them_alone,
     constructors_make_static_data,
     a_constructor_with_a_named_result_runs,
     timings_name_the_phases,
@@ -172,22 +171,6 @@ fn linker_flags_tags_and_build_information() {
     assert_eq!(ran.stderr, "1 beta example.com/m\n");
 }
 
-fn an_edit_that_importers_cannot_see_leaves_them_alone() {
-    let library = |answer, name| {
-        format!("package lib\n\n//go:noinline\nfunc Answer() int {{ return {answer} }}\n\nvar {name} int\n")
-    };
-    let project = Project::new(&[GO_MOD, MAIN]);
-    let rebuilt = |answer: i32, name| {
-        project.write("lib/lib.go", &library(answer, name));
-        let compiled = project.ingot(&["build", "-v"]).succeeds().stderr;
-        assert_eq!(project.execute("m").succeeds().stderr, format!("{answer}\n"));
-        compiled
-    };
-    rebuilt(41, "A");
-    assert_eq!(rebuilt(42, "A"), "example.com/m/lib\n");
-    assert_eq!(rebuilt(42, "B"), "example.com/m/lib\nexample.com/m\n");
-}
-
 fn constructors_make_static_data() {
     let library = r#"package lib
 type Failure struct{ Text string; Codes []int8 }
@@ -261,7 +244,8 @@ fn damaged_cache_is_mended_and_clean_empties_it() {
     let ingot = |words: &[&str]| Ran::of(project.command(words).env("INGOT_CACHE", project.path("cache"))).succeeds();
     let build =
         |output| (ingot(&["build", "-v", "-o", output, "./lib"]).stderr, fs::read(project.path(output)).unwrap());
-    let files = || ["records", "archives"].map(|name| fs::read_dir(project.path("cache").join(name)).unwrap());
+    let files =
+        || ["records", "packages", "archives"].map(|name| fs::read_dir(project.path("cache").join(name)).unwrap());
     let first = build("first.a");
     assert_eq!(build("cached.a"), (String::new(), first.1.clone()));
     for path in files().into_iter().flatten().map(|entry| entry.unwrap().path()) {

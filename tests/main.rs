@@ -14,6 +14,7 @@ mod modes;
 mod modules;
 mod programs;
 mod proving;
+mod rebuilding;
 mod refusals;
 mod releases;
 mod targets;
@@ -35,6 +36,7 @@ fn main() -> std::process::ExitCode {
         ("modes", modes::TESTS),
         ("modules", modules::TESTS),
         ("proving", proving::TESTS),
+        ("rebuilding", rebuilding::TESTS),
         ("refusals", refusals::TESTS),
         ("releases", releases::TESTS),
         ("targets", targets::TESTS),

@@ -136,7 +136,8 @@ fn write(path: &Path, contents: &[u8]) -> Outcome {
     let folder = tempfile::tempdir()?;
     let made = folder.path().join("output");
     std::fs::write(&made, contents)?;
-    Ok(ingot_driver::install(&made, &std::path::absolute(path).map_err(Error::io(path))?)?)
+    ingot_driver::install(&made, &std::path::absolute(path).map_err(Error::io(path))?)?;
+    Ok(())
 }
 
 /// Wraps a paragraph to fit a terminal.

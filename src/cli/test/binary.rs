@@ -109,8 +109,8 @@ impl Tester<'_> {
         }
         let folder = self.builder.scratch()?;
         // Tracebacks name the generated file, so it lies beside the binary.
-        for SourceFile { path, bytes } in graph[main].files.sources() {
-            fs::write(folder.path().join(path), bytes).map_err(Error::io(path))?;
+        for file @ SourceFile { path, .. } in graph[main].files.sources() {
+            fs::write(folder.path().join(path), file.bytes()?).map_err(Error::io(path))?;
         }
         Ok(Built::Binary(Binary { path: program.build_in(folder.path())?, temporary: Some((program.key(), folder)) }))
     }

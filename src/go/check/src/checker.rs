@@ -8,7 +8,7 @@ use ingot_base::{Diagnostic, Name, Pos};
 use ingot_syntax::GoVersion;
 use ingot_syntax::ast::{self, ExprId, File};
 use ingot_types::tree::{Body, Function, Local, LocalInfo, Stmt};
-use ingot_types::{Basic, CheckedPackage, Embed, Func, Linkname, Object, Package, Type, TypeRole};
+use ingot_types::{Basic, CheckedPackage, Consulted, Embed, Func, Linkname, Object, Package, Type, TypeRole};
 use rustc_hash::FxHashMap;
 
 use crate::Options;
@@ -87,6 +87,7 @@ pub struct Checker<'a> {
     pub files: &'a [File],
     pub file_scopes: Vec<FileScope>,
     pub imports: Vec<Package>,
+    pub consulted: Vec<Consulted>,
     pub entries: PrimaryMap<EntryId, Entry<'a>>,
     pub package_scope: FxHashMap<Name, EntryId>,
     pub entry_of: FxHashMap<Object, EntryId>,
@@ -161,6 +162,7 @@ impl<'a> Checker<'a> {
             files,
             file_scopes: Vec::new(),
             imports: Vec::new(),
+            consulted: Vec::new(),
             entries: PrimaryMap::new(),
             package_scope: FxHashMap::default(),
             entry_of: FxHashMap::default(),
@@ -284,6 +286,7 @@ impl<'a> Checker<'a> {
         let mut checked = CheckedPackage {
             package: self.package,
             imports: std::mem::take(&mut self.imports),
+            consulted: std::mem::take(&mut self.consulted),
             funcs: functions.funcs,
             inits: functions.inits,
             globals: Vec::new(),

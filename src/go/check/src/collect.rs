@@ -3,7 +3,7 @@
 use ingot_base::{Name, name};
 use ingot_syntax::GoVersion;
 use ingot_syntax::ast::{self, Decl, Ident};
-use ingot_types::{Const, Func, Global, Linkname, Object, Package, TypeDecl, TypeRole, is_exported};
+use ingot_types::{Const, Consulted, Func, Global, Linkname, Object, Package, TypeDecl, TypeRole, is_exported};
 use rustc_hash::FxHashMap;
 
 use crate::checker::{Checker, Entry, EntryId, Source, State};
@@ -119,6 +119,7 @@ impl<'a> Checker<'a> {
             ("_", _) | (".", Imported::Missing) => {}
             ("init", _) => _ = self.error(ident.pos, "cannot import package as init: init must be a function"),
             (".", Imported::Package(package)) => {
+                self.consulted.push(Consulted::Scope(package));
                 for &object in package.scope().iter().filter(|object| is_exported(object.name())) {
                     self.bind_import(Ident { name: object.name(), ..ident }, Meaning::Object(object), number);
                 }

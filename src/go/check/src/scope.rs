@@ -4,7 +4,7 @@ use ingot_base::{Name, PerSession, Pos, name};
 use ingot_syntax::GoVersion;
 use ingot_syntax::ast::{ExprId, ExprKind, Ident, Import};
 use ingot_types::tree::Local;
-use ingot_types::{Basic, Object, Package, Type, Value, is_exported};
+use ingot_types::{Basic, Consulted, Object, Package, Type, Value, is_exported};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builtin::BuiltinName;
@@ -178,7 +178,10 @@ impl Checker<'_> {
         let found = match imported {
             Imported::Missing => return Err(Reported),
             Imported::Unsafe => unsafe_members().find(|(name, _)| *name == field.name.as_str()).map(|member| member.1),
-            Imported::Package(package) => package.lookup(field.name).map(Meaning::Object),
+            Imported::Package(package) => {
+                self.consulted.push(Consulted::Name(package, field.name));
+                package.lookup(field.name).map(Meaning::Object)
+            }
         };
         let message = match found {
             Some(meaning) if is_exported(field.name) => return Ok(meaning),

@@ -4,9 +4,9 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use ingot_base::{Diagnostic, Pos};
-use ingot_export::Export;
+use ingot_export::{Export, Uses};
 use ingot_object::go::Preamble;
-use ingot_opt::{Step, run_pass};
+use ingot_opt::{Step, run_pass, timed};
 use ingot_ssa::Attrs;
 use ingot_types::CheckedPackage;
 use rayon::prelude::*;
@@ -20,6 +20,7 @@ use crate::{Failure, Request, Unit, edge_counters, export, front};
 pub struct Analysis {
     pub unit: Unit,
     pub export: Arc<Export>,
+    pub uses: Uses,
     /// What `-m` prints.
     pub report: String,
     /// The text of `go_asm.h`, if the package has assembly.
@@ -29,16 +30,17 @@ pub struct Analysis {
 /// `publish` is called as soon as importers can start, unless an error has been found by then.
 pub fn analyse(request: &Request, publish: &dyn Fn(&Arc<Export>)) -> Result<Analysis, Failure> {
     let mut package = front::check(request)?;
-    let types = export::types_only(request, &mut package);
+    let types = export::types(request, &mut package);
     let lowerer = front::lowerer(request, &package)?;
     let imports = Imports::new(request, &lowerer);
     let mut program = Program::new(&lowerer, &imports, request);
     program.require(lowerer.roots())?;
-    let export = Arc::new(export::with_facts(request, types, &mut program)?);
+    let contents = export::with_facts(request, types, &mut program)?;
+    let export = Arc::new(timed("export data", || Export::new(contents)));
     publish(&export);
     let (unit, remarks) = close(request, &package, program)?;
     let asm_header = request.symabis.is_some().then(|| lowerer.asm_header());
-    Ok(Analysis { unit, export, report: report(remarks), asm_header })
+    Ok(Analysis { unit, export, uses: imports.uses(&package.consulted), report: report(remarks), asm_header })
 }
 
 /// Adds what only the later stages name, and leaves the front end behind. Gives the remarks on the functions too.

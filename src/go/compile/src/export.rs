@@ -1,7 +1,7 @@
 //! Chooses what importers are told.
 
 use ingot_base::Name;
-use ingot_export::{Export, FuncFacts};
+use ingot_export::{Contents, Export, FuncFacts};
 use ingot_object::go::Flags;
 use ingot_ssa::{Attrs, Func, Sym};
 use ingot_types::CheckedPackage;
@@ -11,15 +11,23 @@ use crate::program::Program;
 use crate::{Failure, Request, references};
 
 pub(crate) fn types_only(request: &Request, package: &mut CheckedPackage) -> Export {
-    let mut imports: Vec<_> = request.imports.values().cloned().collect();
-    imports.sort_by_key(|export| export.path);
+    Export::new(types(request, package))
+}
+
+pub(crate) fn types(request: &Request, package: &mut CheckedPackage) -> Contents {
     let (funcs, shared_data) = Default::default();
     let written = package.written.drain(..).map(|(name, declaration)| (name, declaration.into())).collect();
-    Export { path: request.path, package: package.package, imports, funcs, shared_data, written }
+    Contents {
+        package: package.package,
+        imports: request.imports.values().cloned().collect(),
+        funcs,
+        shared_data,
+        written,
+    }
 }
 
 /// An importer cannot make the symbols that an inlined body names, so this requires them all.
-pub(crate) fn with_facts(request: &Request, mut export: Export, program: &mut Program) -> Result<Export, Failure> {
+pub(crate) fn with_facts(request: &Request, mut export: Contents, program: &mut Program) -> Result<Contents, Failure> {
     if request.path.as_str() == "main" {
         return Ok(export);
     }

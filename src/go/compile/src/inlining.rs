@@ -82,7 +82,8 @@ pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowe
     let bodies = |callee: Sym| {
         knowledge.body(callee).filter(|body| callee != own && is_allowed(body) && may_absorb(body.func())).cloned()
     };
-    let assertions = |site, descriptor| lowerer.asserted(site, descriptor, |path| knowledge.imports.package(path));
+    let assertions =
+        |site, descriptor| lowerer.asserted(site, descriptor, |path, name| knowledge.imports.object(path, name));
     let uncover = |func: &mut Func| {
         let made_direct =
             run_optional_pass(func, Step::Devirtualise, |func| devirtualise(func, &assertions)) == Some(true);

@@ -52,7 +52,7 @@ pub fn check_types(request: &Request) -> Result<Export, Failure> {
 
 /// All the stages. `publish` is as for [`analyse`].
 pub fn compile(request: &Request, publish: &dyn Fn(&Arc<Export>)) -> Result<Object, Failure> {
-    let Analysis { unit, export, report, asm_header } = analyse(request, publish)?;
+    let Analysis { unit, export, uses, report, asm_header } = analyse(request, publish)?;
     let (bytes, listings) = write_object(unit, &request.options)?;
-    Ok(Object { bytes, report: report + &listings, export, asm_header })
+    Ok(Object { bytes, report: report + &listings, export, uses, asm_header })
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use ingot_base::{Diagnostic, Name, Pos};
-use ingot_export::Export;
+use ingot_export::{Export, Uses};
 use ingot_release::{GoVersion, Release};
 use rustc_hash::FxHashMap;
 
@@ -105,6 +105,8 @@ pub struct Object {
     /// What `-S` and `-m` print.
     pub report: String,
     pub export: Arc<Export>,
+    /// All that it and its export data depend on of its imports.
+    pub uses: Uses,
     /// The text of `go_asm.h`, if the package has assembly.
     pub asm_header: Option<String>,
 }

@@ -5,7 +5,7 @@ mod objects;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ingot_base::pool;
+use ingot_base::pool::Parcel;
 use ingot_compile::{
     KeptCode, Options, Request, Source, Unit, analyse, generate, generate_reusing, outline, outline_reusing,
     write_object,
@@ -111,8 +111,7 @@ fn request_for(source: &str) -> Request {
 fn a_stored_unit_gives_the_same_object() {
     let request = request();
     let unit = analyse(&request, &|_| {}).unwrap().unit;
-    let stored = pool::write::<()>(Vec::new(), [].into_iter(), &unit);
-    let restored: Unit = pool::read::<(), _>(stored, 0, [].into_iter()).unwrap();
+    let restored: Unit = Parcel::pack(&unit).unpack();
     assert_eq!(write_object(restored, &request.options), write_object(unit, &request.options));
 }
 

@@ -387,12 +387,12 @@ impl Symbols {
     }
 
     /// The type that a descriptor is for. Of those that only code inlined from other packages names, this finds the
-    /// declared ones and the pointers to them, through `package`, which goes by path.
-    pub fn described(&self, descriptor: Sym, package: impl Fn(Name) -> Option<Package>) -> Option<Type> {
+    /// declared ones and the pointers to them, through `declared`, which takes a package's path and a name.
+    pub fn described(&self, descriptor: Sym, declared: impl Fn(Name, Name) -> Option<Object>) -> Option<Type> {
         if let Some(Recipe::Descriptor(ty)) = self.recipe(descriptor) {
             return Some(ty);
         }
-        let Object::Type(decl) = package(descriptor.package?)?.lookup(descriptor.name)? else { return None };
+        let Object::Type(decl) = declared(descriptor.package?, descriptor.name)? else { return None };
         match descriptor.kind {
             SymbolKind::Descriptor => Some(decl.ty()),
             SymbolKind::PointerDescriptor => Some(decl.ty().pointer_to()),

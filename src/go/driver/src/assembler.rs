@@ -26,13 +26,13 @@ impl<'a> Assembler<'a> {
     /// `None` if there is nothing to assemble. Many files exist only to permit functions without bodies.
     pub fn new(builder: &'a Builder, source: &'a OnDisk, flags: &'a [String]) -> Result<Option<Assembler<'a>>, Error> {
         let (package, rewrites) = (&*source.package, &source.rewrites);
-        let is_empty = |file: &SourceFile| {
-            file.bytes
-                .split(|&byte| byte == b'\n')
-                .map(<[u8]>::trim_ascii)
-                .all(|line| line.is_empty() || line.starts_with(b"//"))
-        };
-        let files: Vec<_> = package.files.assembly.iter().filter(|file| !is_empty(file)).collect();
+        let mut files = Vec::new();
+        for file in &package.files.assembly {
+            let is_empty = |line: &[u8]| line.is_empty() || line.starts_with(b"//");
+            if !file.bytes()?.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).all(is_empty) {
+                files.push(file);
+            }
+        }
         if files.is_empty() {
             return Ok(None);
         }
@@ -58,7 +58,8 @@ impl<'a> Assembler<'a> {
         if !self.package.standard {
             return self.files.iter().map(|&file| vec![file]).collect();
         }
-        let has_statics = |file: &SourceFile| file.bytes.windows(2).any(|pair| pair == b"<>");
+        let has_statics =
+            |file: &SourceFile| file.bytes().ok().is_none_or(|it| it.windows(2).any(|pair| pair == b"<>"));
         let headers_have_statics = self.package.files.headers.iter().any(has_statics);
         let (apart, together): (Vec<_>, Vec<_>) =
             self.files.iter().partition(|file| headers_have_statics || has_statics(file));

@@ -10,7 +10,6 @@ use rayon::prelude::*;
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use tempfile::TempDir;
 
-use crate::cache::hash_file;
 use crate::keys::compiler_identity;
 use crate::package::{Plan, Stage};
 use crate::shared::Shared;
@@ -152,7 +151,7 @@ impl<'a> Builder<'a> {
         let order = graph.link_closure(named);
         let mut plan = self.plan(graph, Stage::Compile, named, &order)?;
         plan.strip = true;
-        let has_linked = |id| !self.flags.rebuild_all && self.cache.record_of_hash(plan.output_key(id)).is_some();
+        let has_linked = |id| !self.flags.rebuild_all && plan.copies(id).is_some();
         let untried = named.iter().copied().filter(|&id| graph[id].is_program && plan.has_code(id) && !has_linked(id));
         let scratch = self.scratch()?;
         let outputs =
@@ -197,15 +196,9 @@ impl<'a> Builder<'a> {
             ))
             .into());
         }
-        let is_current = |output: &Output| {
-            let expected = self.cache.record_of_hash(plan.output_key(output.package));
-            // A library's header is not recorded, and may be gone.
-            !self.flags.rebuild_all
-                && !self.flags.mode.is_library()
-                && output.path.is_file()
-                && expected.is_some()
-                && expected == hash_file(&output.path).ok()
-        };
+        // A library's header is not recorded, and may be gone.
+        let may_stay = !self.flags.rebuild_all && !self.flags.mode.is_library();
+        let is_current = |output: &Output| may_stay && plan.has_output_at(output.package, &output.path);
         let stale: Vec<_> = outputs.iter().filter(|output| !is_current(output)).collect();
         let may_report = self.flags.listing || !self.flags.compiler.is_empty();
         if stale.is_empty() && only_outputs && !may_report {

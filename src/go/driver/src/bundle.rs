@@ -6,7 +6,7 @@ use std::io::{self, BufReader};
 use std::path::Path;
 use std::sync::Arc;
 
-use ingot_base::Name;
+use ingot_base::{Name, keep};
 use ingot_export::Export;
 use ingot_load::Error;
 use rustc_hash::FxHashMap;
@@ -53,7 +53,7 @@ impl Bundle {
             let bytes = take(&mut file, entry.size)?;
             self.bytes.extend(&bytes);
             let imports = entry.imports.iter().map(|path| self.exports.get(path).cloned()).collect::<Option<_>>();
-            let export = Export::decode(bytes, imports.ok_or_else(foreign)?).map_err(|_| foreign())?;
+            let export = Export::open(keep(bytes), imports.ok_or_else(foreign)?).ok_or_else(foreign)?;
             self.exports.insert(entry.path, Arc::new(export));
             self.entries.push(entry);
         }
@@ -65,10 +65,10 @@ impl Bundle {
         if export.path.as_str() == "main" {
             return None;
         }
-        let own = export.encode();
+        let own = export.bytes;
         let imports = export.imports.iter().map(|import| import.path).collect();
         self.entries.push(Entry { path: export.path, imports, size: own.len() as u64 });
         let index = postcard::to_stdvec(&self.entries).expect("a vector takes any value");
-        Some((MEMBER.to_owned(), [&(index.len() as u64).to_le_bytes()[..], &index, &self.bytes, &own].concat()))
+        Some((MEMBER.to_owned(), [&(index.len() as u64).to_le_bytes()[..], &index, &self.bytes, own].concat()))
     }
 }

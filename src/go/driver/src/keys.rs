@@ -1,14 +1,14 @@
 //! Cache keys: hashes of everything that a result depends on.
 
 use std::fmt::Debug;
+use std::path::PathBuf;
 
 use blake3::{Hash, Hasher};
 use cranelift_entity::SecondaryMap;
-use ingot_load::{Error, Package, PackageId};
+use ingot_load::{Error, Package, PackageId, Seen};
 use rayon::prelude::*;
 
 use crate::Cache;
-use crate::cache::hash_file;
 use crate::package::Plan;
 
 /// The prefix of the compiler's debugging switches, which change what it writes.
@@ -44,26 +44,22 @@ impl KeyHasher {
 /// The hash of this executable, which is read again only when its file has changed, and of its switches.
 pub fn compiler_identity(cache: &Cache) -> Result<Hash, Error> {
     let path = executable()?;
-    let file = path.metadata().map_err(Error::io(&path))?;
-    let stamp =
-        KeyHasher::new("executable").value((&path, file.len(), file.modified().ok(), file.created().ok())).finish();
-    let contents = match cache.record_of_hash(stamp) {
-        Some(hash) => hash,
-        None => {
-            let hash = hash_file(&path).map_err(Error::io(&path))?;
-            cache.put_record(stamp, hash.as_bytes())?;
-            hash
-        }
-    };
-    Ok(with_switches(contents))
+    let key = KeyHasher::new("executable").value(&path).finish();
+    let earlier = cache.record(key).and_then(|bytes| postcard::from_bytes::<Seen>(&bytes).ok());
+    if let Some(seen) = earlier.filter(|seen| seen.is_current(&path)) {
+        return Ok(with_switches(seen.hash()));
+    }
+    let seen = Seen::of(&path).map_err(Error::io(&path))?;
+    cache.put_record(key, &postcard::to_stdvec(&seen).map_err(Error::new)?)?;
+    Ok(with_switches(seen.hash()))
 }
 
 pub fn uncached_identity() -> Result<Hash, Error> {
     let path = executable()?;
-    Ok(with_switches(hash_file(&path).map_err(Error::io(&path))?))
+    Ok(with_switches(Seen::of(&path).map_err(Error::io(&path))?.hash()))
 }
 
-fn executable() -> Result<std::path::PathBuf, Error> {
+fn executable() -> Result<PathBuf, Error> {
     std::env::current_exe().map_err(|error| Error::new(format_args!("cannot find ingot itself: {error}")))
 }
 
@@ -76,28 +72,30 @@ fn with_switches(contents: Hash) -> Hash {
     KeyHasher::new("compiler").hash(contents).value(switches).finish()
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Keys {
     /// Of the package's own files and settings.
     pub own: Hash,
     /// Of those of its imports too, direct and indirect. It is known before anything is compiled.
     pub sources: Hash,
+    /// The embedded files, as both keys have them.
+    pub embedded: Vec<(PathBuf, Seen)>,
 }
 
 impl Plan<'_> {
     pub fn package_keys(&self, order: &[PackageId]) -> Result<SecondaryMap<PackageId, Option<Keys>>, Error> {
         let own: Vec<_> = order.par_iter().map(|&id| self.own_inputs(id)).collect();
         let mut keys = SecondaryMap::<_, Option<Keys>>::new();
-        for (&id, hasher) in order.iter().zip(own) {
-            let imports = self.graph[id].imports.values().filter_map(|&import| Some(keys[import]?.sources));
-            let own = hasher?.finish();
+        for (&id, own) in order.iter().zip(own) {
+            let imports = self.graph[id].imports.values().filter_map(|&import| Some(keys[import].as_ref()?.sources));
+            let (own, embedded) = own?;
             let sources = imports.fold(KeyHasher::new("sources").hash(own), KeyHasher::hash).finish();
-            keys[id] = Some(Keys { own, sources });
+            keys[id] = Some(Keys { own, sources, embedded });
         }
         Ok(keys)
     }
 
-    fn own_inputs(&self, id: PackageId) -> Result<KeyHasher, Error> {
+    fn own_inputs(&self, id: PackageId) -> Result<(Hash, Vec<(PathBuf, Seen)>), Error> {
         let package @ Package { files, .. } = &self.graph[id];
         let mut hasher = KeyHasher::new("package")
             .hash(self.builder.identity)
@@ -122,12 +120,15 @@ impl Plan<'_> {
         }
         let rewrites = self.rewrites(id);
         for file in files.sources() {
-            hasher = hasher.bytes(rewrites.apply(&file.path).as_os_str().as_encoded_bytes()).bytes(&file.bytes);
+            hasher = hasher.bytes(rewrites.apply(&file.path).as_os_str().as_encoded_bytes()).hash(file.hash);
         }
+        let mut embedded = Vec::new();
         for name in package.embeds.values().flatten() {
-            let path = package.dir.join(name);
-            hasher = hasher.bytes(name).hash(hash_file(context.disk.source(&path)).map_err(Error::io(&path))?);
+            let path = context.disk.source(&package.dir.join(name)).to_owned();
+            let seen = context.disk.see(&path)?;
+            hasher = hasher.bytes(name).hash(seen.hash());
+            embedded.push((path, seen));
         }
-        Ok(hasher)
+        Ok((hasher.finish(), embedded))
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fs;
 
-use ingot_load::{Error, Package};
+use ingot_load::{Error, Package, SourceFile};
 use tempfile::TempDir;
 
 use crate::Builder;
@@ -24,8 +24,8 @@ impl Builder<'_> {
         let (folder, mut copy) = (self.scratch()?, package.clone());
         copy.dir = folder.path().to_owned();
         for file in copy.files.sources_mut().filter(|file| file.path.is_absolute()) {
-            file.path = copy.dir.join(file.base_name());
-            fs::write(&file.path, &file.bytes).map_err(Error::io(&file.path))?;
+            *file = SourceFile::in_memory(copy.dir.join(file.base_name()), file.bytes()?);
+            fs::write(&file.path, file.bytes()?).map_err(Error::io(&file.path))?;
         }
         // Headers in the folders below are not copied.
         copy.cgo.preprocessor.splice(..0, [&copy.dir, &package.dir].map(|dir| format!("-I{}", dir.display())));

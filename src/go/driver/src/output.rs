@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use ingot_load::Error;
+use ingot_load::{Error, Stamp};
 use tempfile::NamedTempFile;
 
 /// How ELF, Mach-O, COFF and PE files, archives and WebAssembly modules begin.
@@ -25,22 +25,25 @@ pub fn check_replaceable(path: &Path) -> Result<(), Error> {
     Err(Error::new(format_args!("build output {} already exists and is not an object file", path.display())))
 }
 
-pub fn install(made: &Path, path: &Path) -> Result<(), Error> {
+/// Gives the stamp by which the file can be known again, if it has one.
+pub fn install(made: &Path, path: &Path) -> Result<Option<Stamp>, Error> {
     move_file(made, path).map_err(Error::io(path))
 }
 
-fn move_file(made: &Path, path: &Path) -> io::Result<()> {
+fn move_file(made: &Path, path: &Path) -> io::Result<Option<Stamp>> {
     // A device such as /dev/null is written to, never replaced.
     if path.exists() && !path.is_file() {
-        return io::copy(&mut File::open(made)?, &mut File::create(path)?).map(drop);
+        return io::copy(&mut File::open(made)?, &mut File::create(path)?).map(|_| None);
     }
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    match fs::rename(made, path) {
+    // Unix runs no program that is open for writing, and Windows sets no time of a file that is not.
+    let open = |path: &Path| File::options().read(true).write(cfg!(windows)).open(path);
+    match Stamp::publish(&open(made)?, || fs::rename(made, path)) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
             let beside = NamedTempFile::new_in(folder)?.into_temp_path();
             fs::copy(made, &beside)?;
-            Ok(beside.persist(path)?)
+            Stamp::publish(&open(&beside)?, || Ok(beside.persist(path)?))
         }
         result => result,
     }

@@ -1,25 +1,27 @@
 //! Brings the packages of a graph up to date.
 //!
-//! A package's entry in the cache is keyed by its own inputs and its imports' export data, so an edit that leaves the
-//! export data alone recompiles no importer. A second record leads there from the key of all the sources, so a build
-//! with no edit reads no export data.
+//! The cache has two records of a package, which hold the same files. One is under the key of all its sources, those of
+//! its imports included, so finding it takes no export data. The other is under the key of its own inputs alone, and
+//! lists what the latest compilation used of its imports: it serves for as long as none of that has changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use blake3::Hash;
 use cranelift_entity::SecondaryMap;
+use ingot_base::Name;
 use ingot_compile::{Options, Request};
-use ingot_export::Export;
-use ingot_load::{Context, Error, Graph, Package, PackageId, Revision};
-use parking_lot::Mutex;
+use ingot_export::{Export, Uses, Visible};
+use ingot_load::{Context, Error, GoFile, Graph, Package, PackageId, Revision, SourceFile};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembler::Assembler;
+use crate::cache::{Blob, Holder};
 use crate::flags::options_to_describe;
-use crate::keys::{KeyHasher, Keys};
+use crate::keys::Keys;
 use crate::rewrites::Rewrites;
 use crate::schedule::{self, Task, Turn};
 use crate::sources::Prepared;
@@ -33,22 +35,32 @@ pub enum Stage {
     Compile,
 }
 
-/// The cached result of one package. Its export data follows it in the same entry.
-#[derive(Serialize, Deserialize)]
+/// The cached result of one package.
 struct Record {
-    archive: Option<[u8; blake3::OUT_LEN]>,
+    export: Blob,
+    archive: Option<Blob>,
     report: String,
+}
+
+impl Record {
+    fn new(blobs: &[Blob], report: String) -> Option<Record> {
+        Some(Record { export: *blobs.first()?, archive: blobs.get(1).copied(), report })
+    }
+
+    fn blobs(&self) -> Vec<Blob> {
+        [self.export].into_iter().chain(self.archive).collect()
+    }
 }
 
 #[derive(Default)]
 struct Slot {
     record: OnceLock<Record>,
-    encoded_export: Mutex<Vec<u8>>,
-    /// The hash of its export data and of its imports' interfaces.
-    interface: OnceLock<Hash>,
     export: OnceLock<Arc<Export>>,
     errors: OnceLock<Vec<Error>>,
 }
+
+/// By the path that the sources write.
+type Imports = FxHashMap<String, Arc<Export>>;
 
 /// A graph, and how far to take it.
 pub struct Plan<'a> {
@@ -57,6 +69,7 @@ pub struct Plan<'a> {
     pub stage: Stage,
     /// The packages on the command line, to which `-gcflags` applies.
     pub named: Vec<PackageId>,
+    named_folders: FxHashSet<&'a Path>,
     pub keys: SecondaryMap<PackageId, Option<Keys>>,
     /// Link without symbols and debugging information, which is quicker.
     pub strip: bool,
@@ -74,6 +87,7 @@ impl<'a> Plan<'a> {
             graph,
             stage,
             named: named.to_vec(),
+            named_folders: named.iter().map(|&id| &*graph[id].dir).collect(),
             keys: SecondaryMap::new(),
             strip: false,
             fresh: false,
@@ -89,7 +103,7 @@ impl<'a> Plan<'a> {
     }
 
     fn is_named(&self, id: PackageId) -> bool {
-        self.named.iter().any(|&named| self.graph[named].dir == self.graph[id].dir) && !self.graph[id].is_test_main
+        self.named_folders.contains(&*self.graph[id].dir) && !self.graph[id].is_test_main
     }
 
     pub fn options(&self, id: PackageId) -> Options {
@@ -116,31 +130,20 @@ impl<'a> Plan<'a> {
         self.keys(id).sources
     }
 
-    fn keys(&self, id: PackageId) -> Keys {
-        self.keys[id].expect("keys are computed before anything is built")
-    }
-
-    /// Known once the imports have published their export data.
-    fn entry_key(&self, id: PackageId) -> Hash {
-        self.with_imports(id, KeyHasher::new("entry").hash(self.keys(id).own))
-    }
-
-    fn with_imports(&self, id: PackageId, hasher: KeyHasher) -> Hash {
-        let interfaces = self.graph[id].imports.values().filter_map(|&import| self.slot(import).interface.get());
-        interfaces.copied().fold(hasher, KeyHasher::hash).finish()
+    fn keys(&self, id: PackageId) -> &Keys {
+        self.keys[id].as_ref().expect("keys are computed before anything is built")
     }
 
     /// The hash of the archive of a package that has been built.
     pub fn archive(&self, id: PackageId) -> Option<Hash> {
-        self.slot(id).record.get()?.archive.map(Hash::from)
+        Some(self.slot(id).record.get()?.archive?.hash())
     }
 
     /// Builds what the cache lacks of `order`, which lists each package after its imports.
     pub fn build(&self, order: &[PackageId]) -> Result<(), Vec<Error>> {
         let order: Vec<_> = order.iter().copied().filter(|&id| self.has_code(id)).collect();
-        let is_cached = |id| self.builder.cache.record_of_hash(self.key(id)).is_some_and(|key| self.fetch(id, key));
         let stale: Vec<_> =
-            self.builder.pool.install(|| order.par_iter().copied().filter(|&id| !is_cached(id)).collect());
+            self.builder.pool.install(|| order.par_iter().copied().filter(|&id| self.fetch(id).is_none()).collect());
         if self.builder.flags.dry_run {
             stale.iter().for_each(|&id| self.announce(id));
             return Ok(());
@@ -180,114 +183,153 @@ impl<'a> Plan<'a> {
     fn task(&self, id: PackageId, involved: &[PackageId]) -> Task {
         let package = &self.graph[id];
         let needs = package.imports.values().filter_map(|import| involved.binary_search(import).ok()).collect();
-        let size = package.files.go.iter().map(|file| file.source.bytes.len()).sum();
+        let size = package.files.go.iter().map(|file| file.source.size).sum();
         Task { needs, cost: if self.slot(id).record.get().is_some() { 1 } else { size } }
     }
 
-    /// Takes the package from the cache, if all of it is there.
-    fn fetch(&self, id: PackageId, entry_key: Hash) -> bool {
-        let cache = &self.builder.cache;
+    fn holder(&self, id: PackageId, key: Hash) -> Option<Holder> {
         let is_forced = self.builder.flags.rebuild_all || self.fresh && self.named.contains(&id);
-        let Some(bytes) = (!is_forced).then(|| cache.shared_record(entry_key)).flatten() else { return false };
-        let Ok((record, export)) = postcard::take_from_bytes::<Record>(&bytes) else { return false };
-        if record.archive.is_some_and(|hash| !cache.has_blob(hash.into())) {
-            return false;
+        if is_forced { None } else { self.builder.cache.holder(key) }
+    }
+
+    /// Takes the package from the cache, if all of it is there for the same sources.
+    fn fetch(&self, id: PackageId) -> Option<&Record> {
+        let (cache, holder) = (&self.builder.cache, self.holder(id, self.key(id))?);
+        if holder.was_idle {
+            cache.mark_holder_used(self.keys(id).own);
         }
-        *self.slot(id).encoded_export.lock() = export.to_vec();
-        self.slot(id).record.set(record).is_ok()
+        let record = Record::new(&cache.held_by(&holder)?, String::from_utf8(holder.bytes).ok()?)?;
+        Some(self.slot(id).record.get_or_init(|| record))
+    }
+
+    /// The latest result for the package's own inputs, if these imports would give it again.
+    fn find_unaffected(&self, id: PackageId, imports: &Imports) -> Option<Record> {
+        let holder = self.holder(id, self.keys(id).own)?;
+        let (report, uses): (String, Uses) = postcard::from_bytes(&holder.bytes).ok()?;
+        if !Visible::new(imports).satisfy(&uses) {
+            return None;
+        }
+        Record::new(&self.builder.cache.held_by(&holder)?, report)
     }
 
     fn run_task(&self, id: PackageId, turn: &Turn, is_imported: bool) -> Result<(), Vec<Error>> {
-        let (package, slot) = (&self.graph[id], self.slot(id));
-        let publish = |export: &Arc<Export>, encoded: &[u8]| {
+        let (Builder { cache, observer, shared, .. }, package, slot) = (self.builder, &self.graph[id], self.slot(id));
+        let publish_cached = |record: &Record| {
             if is_imported {
-                _ = slot.export.set(export.clone());
-                _ = slot.interface.set(self.with_imports(id, KeyHasher::new("interface").bytes(encoded)));
+                let imports = self.imported_exports(package).map(|(_, export)| export).collect();
+                let export = shared.open(cache, record.export.hash(), imports);
+                let fault = |error| Error::new(format_args!("export data of {}: {error}", package.path));
+                _ = slot.export.set(export.map_err(fault)?);
             }
             turn.release_dependents();
+            Ok(())
         };
-        let publish_cached = || {
-            let encoded = std::mem::take(&mut *slot.encoded_export.lock());
-            self.decode(id, &encoded).map(|export| publish(&export, &encoded))
-        };
+        // Importers are kept under the key of these sources, so they get nothing that has been made from others.
         let publish_new = |export: &Arc<Export>| {
-            let encoded = ingot_opt::timed("export data", || export.encode());
-            publish(export, &encoded);
-            *slot.encoded_export.lock() = encoded;
+            if self.check_unchanged(id).is_ok() {
+                _ = slot.export.set(export.clone());
+                turn.release_dependents();
+            }
+        };
+        let update = || {
+            let _claim = shared.claim(self.keys(id).own);
+            if let Some(record) = self.fetch(id) {
+                return publish_cached(record);
+            }
+            let imports = self.imported_exports(package).map(|(path, export)| (path.to_string(), export)).collect();
+            let record = if let Some(record) = self.find_unaffected(id, &imports) {
+                publish_cached(&record)?;
+                record
+            } else {
+                observer(Event::Started(package.path));
+                self.announce(id);
+                let (record, uses) = self.compile(id, imports, &publish_new)?;
+                self.check_unchanged(id)?;
+                slot.export.get().ok_or_else(|| Error::new("a file has changed during the build; build again"))?;
+                let bytes = postcard::to_stdvec(&(&record.report, uses)).map_err(Error::new)?;
+                cache.put_holder(self.keys(id).own, &record.blobs(), &bytes)?;
+                record
+            };
+            let record = slot.record.get_or_init(|| record);
+            Ok(cache.put_holder(self.key(id), &record.blobs(), record.report.as_bytes())?)
         };
         let work = || {
-            if slot.record.get().is_some() {
-                return Ok(publish_cached()?);
+            if let Some(record) = slot.record.get() {
+                return publish_cached(record);
             }
-            let entry_key = self.entry_key(id);
-            let _claim = self.builder.shared.claim(entry_key);
-            let result = if self.fetch(id, entry_key) {
-                publish_cached().map_err(Vec::from)
-            } else {
-                (self.builder.observer)(Event::Started(package.path));
-                self.announce(id);
-                self.compile(id, &publish_new)
-            };
-            (self.builder.observer)(Event::Finished);
-            result.and_then(|()| Ok(self.builder.cache.put_record(self.key(id), entry_key.as_bytes())?))
+            let result = update();
+            observer(Event::Finished);
+            result
         };
         // The panic's own message has been printed, and names the function and the pass.
         catch_unwind(AssertUnwindSafe(work))
             .unwrap_or_else(|_| Err(Error::new(format_args!("internal error while compiling {}", package.path)).into()))
     }
 
-    fn decode(&self, id: PackageId, bytes: &[u8]) -> Result<Arc<Export>, Error> {
-        let mut imports: Vec<_> = self.imported_exports(&self.graph[id]).map(|(_, export)| export).collect();
-        imports.sort_by_key(|export| export.path);
-        let export = self.builder.shared.decode(bytes, imports);
-        export.map_err(|error| Error::new(format_args!("export data of {}: {error}", self.graph[id].path)))
+    /// Of the files that are read by their paths: embedded ones, and what the assembler, cgo and the cover tool take.
+    fn check_unchanged(&self, id: PackageId) -> Result<(), Error> {
+        let Package { files, is_covered, .. } = &self.graph[id];
+        if *is_covered || files.uses_cgo() || !files.assembly.is_empty() {
+            let is_taken = |file: &&GoFile| *is_covered || file.uses_cgo();
+            let go = files.go.iter().filter(is_taken).map(|file| &file.source);
+            let others = [&files.assembly, &files.foreign, &files.headers].into_iter().flatten();
+            go.chain(others).try_for_each(SourceFile::check_unchanged)?;
+        }
+        self.keys(id).embedded.iter().try_for_each(|(path, seen)| seen.check_unchanged(path))
     }
 
-    fn imported_exports(&self, package: &Package) -> impl Iterator<Item = (String, Arc<Export>)> {
-        package.imports.iter().filter_map(|(path, &id)| Some((path.to_string(), self.slot(id).export.get()?.clone())))
+    fn imported_exports(&self, package: &Package) -> impl Iterator<Item = (Name, Arc<Export>)> {
+        package.imports.iter().filter_map(|(&path, &id)| Some((path, self.slot(id).export.get()?.clone())))
     }
 
-    fn compile(&self, id: PackageId, publish: &(impl Fn(&Arc<Export>) + Sync)) -> Result<(), Vec<Error>> {
+    fn compile(
+        &self,
+        id: PackageId,
+        imports: Imports,
+        publish: &(impl Fn(&Arc<Export>) + Sync),
+    ) -> Result<(Record, Uses), Vec<Error>> {
         let Builder { pool, cache, .. } = self.builder;
         let package = &self.graph[id];
         let on_disk = self.builder.on_disk(package, self.rewrites(id))?;
         let mut prepared = self.builder.prepare(self.graph, id, &on_disk, self.stage)?;
         let foreign_members = std::mem::take(&mut prepared.members);
         if self.stage != Stage::Compile {
-            return self.check(id, &self.request(id, prepared, String::new()), publish);
+            return self.check(&self.request(id, prepared, imports, String::new()), publish);
         }
         let assembler = Assembler::new(self.builder, &on_disk, self.assembler_flags(id))?;
         let symbol_abis = assembler.as_ref().map(Assembler::symbol_abis).transpose()?;
-        let request = self.request(id, prepared, symbol_abis.unwrap_or_default());
+        let request = self.request(id, prepared, imports, symbol_abis.unwrap_or_default());
         let object = pool.install(|| ingot_compile::compile(&request, publish)).map_err(Error::all)?;
         let mut members = vec![("_go_.o".to_owned(), object.bytes)];
         if let Some(assembler) = assembler {
             members.extend(assembler.assemble(&object.asm_header.unwrap_or_default())?);
         }
         members.extend(foreign_members);
-        members.extend(package.files.objects.iter().map(|file| (file.base_name(), file.bytes.to_vec())));
-        let archive = cache.put_blob(&archive::write(&members))?;
-        Ok(self.store(id, Some(archive), object.report)?)
+        for file in &package.files.objects {
+            members.push((file.base_name(), file.bytes()?.to_vec()));
+        }
+        let archive = Some(cache.put_blob(&archive::write(&members))?);
+        Ok((Record { export: cache.put_blob(object.export.bytes)?, archive, report: object.report }, object.uses))
     }
 
-    fn check(
-        &self,
-        id: PackageId,
-        request: &Request,
-        publish: &(impl Fn(&Arc<Export>) + Sync),
-    ) -> Result<(), Vec<Error>> {
+    /// What Go's tools read includes much of the imports, so any change to those counts.
+    fn check(&self, request: &Request, publish: &(impl Fn(&Arc<Export>) + Sync)) -> Result<(Record, Uses), Vec<Error>> {
+        let Builder { pool, cache, .. } = self.builder;
         let is_for_tools = self.stage == Stage::Describe;
         let check = if is_for_tools { ingot_compile::check_types } else { ingot_compile::check };
-        let definition = self.builder.pool.install(|| {
+        let (export, definition) = pool.install(|| {
             let export = Arc::new(check(request).map_err(Error::all)?);
             publish(&export);
-            Ok::<_, Vec<_>>(is_for_tools.then(|| export.for_go_tools(&format!("{}\n", request.options.object_header))))
+            let header = format!("{}\n", request.options.object_header);
+            Ok::<_, Vec<_>>((export.bytes, is_for_tools.then(|| export.for_go_tools(&header))))
         })?;
         let archive = definition.map(|bytes| archive::write(&[(archive::DEFINITION.to_owned(), bytes)]));
-        Ok(self.store(id, archive.map(|bytes| self.builder.cache.put_blob(&bytes)).transpose()?, String::new())?)
+        let archive = archive.map(|bytes| cache.put_blob(&bytes)).transpose()?;
+        let record = Record { export: cache.put_blob(export)?, archive, report: String::new() };
+        Ok((record, Visible::new(&request.imports).uses(None)))
     }
 
-    fn request(&self, id: PackageId, prepared: Prepared, symbol_abis: String) -> Request {
+    fn request(&self, id: PackageId, prepared: Prepared, imports: Imports, symbol_abis: String) -> Request {
         let package @ Package { files, .. } = &self.graph[id];
         let source = |name| self.builder.context.disk.source(&package.dir.join(name)).to_owned();
         let embedded = |names: &[String]| names.iter().map(|name| (name.clone(), source(name.clone()))).collect();
@@ -295,7 +337,7 @@ impl<'a> Plan<'a> {
             path: package.symbol_path(),
             sources: prepared.sources,
             counter_prefix: prepared.counter_prefix,
-            imports: self.imported_exports(package).collect(),
+            imports,
             language: package.language,
             standard: package.standard,
             symabis: (!files.assembly.is_empty() || !files.objects.is_empty() || files.uses_cgo())
@@ -303,13 +345,5 @@ impl<'a> Plan<'a> {
             embeds: package.embeds.iter().map(|(pattern, names)| (pattern.clone(), embedded(names))).collect(),
             options: Arc::new(self.options(id)),
         }
-    }
-
-    fn store(&self, id: PackageId, archive: Option<Hash>, report: String) -> Result<(), Error> {
-        let record = Record { archive: archive.map(Into::into), report };
-        let mut bytes = postcard::to_stdvec(&record).map_err(Error::new)?;
-        bytes.extend(std::mem::take(&mut *self.slot(id).encoded_export.lock()));
-        _ = self.slot(id).record.set(record);
-        self.builder.cache.put_shared_record(self.entry_key(id), &bytes)
     }
 }

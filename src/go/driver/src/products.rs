@@ -5,15 +5,17 @@ use std::io::BufReader;
 use std::path::Path;
 
 use blake3::Hash;
-use ingot_load::{Error, PackageId};
+use ingot_load::{Error, PackageId, Stamp};
 
-use crate::cache::hash_file;
 use crate::keys::KeyHasher;
 use crate::package::Plan;
 use crate::{archive, cgo, output};
 
+/// An output that has been written to more places than this is made again for the oldest.
+const MAX_COPIES: usize = 16;
+
 impl Plan<'_> {
-    /// The key under which the cache knows the hash of the package's executable or archive.
+    /// The key under which the cache knows the copies of the package's executable or archive.
     pub fn output_key(&self, id: PackageId) -> Hash {
         let hasher = KeyHasher::new("output").hash(self.key(id));
         if !self.graph[id].is_program {
@@ -21,6 +23,15 @@ impl Plan<'_> {
         }
         let runtime = self.graph.runtime.iter().map(|&id| self.key(id));
         self.link_settings(runtime.fold(hasher, KeyHasher::hash), id).finish()
+    }
+
+    /// The stamps of the files that have been made of it, the newest first. `None` if it has never been made.
+    pub fn copies(&self, id: PackageId) -> Option<Vec<Stamp>> {
+        postcard::from_bytes(&self.builder.cache.record(self.output_key(id))?).ok()
+    }
+
+    pub fn has_output_at(&self, id: PackageId, path: &Path) -> bool {
+        Stamp::of(path).is_ok_and(|stamp| self.copies(id).is_some_and(|copies| copies.contains(&stamp)))
     }
 
     /// Puts the package's executable, or if it is no program its archive, at `path`.
@@ -35,11 +46,13 @@ impl Plan<'_> {
         } else {
             fs::read(&archive).and_then(|bytes| fs::write(&made, bytes)).map_err(Error::io(&archive))?;
         }
-        cache.put_record(self.output_key(id), hash_file(&made).map_err(Error::io(&made))?.as_bytes())?;
         if path.starts_with(cache.root()) {
             cache.count_added(made.metadata().map_or(0, |file| file.len()));
         }
-        output::install(&made, path)?;
+        let mut copies = self.copies(id).unwrap_or_default();
+        copies.splice(..0, output::install(&made, path)?);
+        copies.truncate(MAX_COPIES);
+        cache.put_record(self.output_key(id), &postcard::to_stdvec(&copies).map_err(Error::new)?)?;
         if self.builder.flags.mode.is_library() && path.is_file() {
             install_header(&archive, &scratch.path().join(cgo::HEADER), &path.with_extension("h"))?;
         }
@@ -54,5 +67,5 @@ fn install_header(archive: &Path, made: &Path, path: &Path) -> Result<(), Error>
         let Some(size) = archive::seek(&mut file, cgo::HEADER)? else { return Ok(false) };
         fs::write(made, archive::take(&mut file, size)?).map(|()| true)
     };
-    if extract().map_err(Error::io(archive))? { output::install(made, path) } else { Ok(()) }
+    if extract().map_err(Error::io(archive))? { output::install(made, path).map(drop) } else { Ok(()) }
 }

@@ -4,17 +4,20 @@ use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use blake3::Hash;
+use ingot_base::keep;
 use ingot_export::Export;
 use ingot_load::Error;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
+
+use crate::Cache;
 
 /// The hash of some export data, and the identities of the imports that the types in it belong to.
 type ExportKey = (Hash, Vec<usize>);
 
 #[derive(Default)]
 pub struct Shared {
-    decoded: Mutex<FxHashMap<ExportKey, Arc<Export>>>,
+    opened: Mutex<FxHashMap<ExportKey, Arc<Export>>>,
     claimed: Mutex<HashSet<Hash>>,
     released: Condvar,
     /// Of the C compiler and the C++ compiler.
@@ -25,15 +28,14 @@ pub struct Shared {
 pub struct Claim<'a>(&'a Shared, Hash);
 
 impl Shared {
-    /// What is decoded lasts as long as the session, so each package is decoded once.
-    pub fn decode(&self, bytes: &[u8], imports: Vec<Arc<Export>>) -> Result<Arc<Export>, Error> {
-        let decoded = || self.decoded.lock();
-        let key = (blake3::hash(bytes), imports.iter().map(|import| import.package.identity()).collect());
-        if let Some(known) = decoded().get(&key) {
+    /// What is opened lasts as long as the session, so each package is opened once.
+    pub fn open(&self, cache: &Cache, blob: Hash, imports: Vec<Arc<Export>>) -> Result<Arc<Export>, Error> {
+        let key = (blob, imports.iter().map(|import| import.package.identity()).collect());
+        if let Some(known) = self.opened.lock().get(&key) {
             return Ok(known.clone());
         }
-        let export = Export::decode(bytes.to_vec(), imports).map_err(Error::new)?;
-        Ok(decoded().entry(key).or_insert(Arc::new(export)).clone())
+        let export = Export::open(keep(cache.map_blob(blob)?), imports).ok_or_else(|| Error::new("malformed"))?;
+        Ok(self.opened.lock().entry(key).or_insert(Arc::new(export)).clone())
     }
 
     /// Waits until no other plan is making the entry.

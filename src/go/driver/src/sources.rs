@@ -50,7 +50,7 @@ impl Builder<'_> {
                 path if file.uses_cgo() => for_cgo.push(path.unwrap_or_else(|| source.path.clone())),
                 Some(path) => prepared.sources.push(generated(&path)?),
                 None => {
-                    prepared.sources.push(Source { name: rewrites.name(&source.path), text: source.bytes.to_vec() })
+                    prepared.sources.push(Source { name: rewrites.name(&source.path), text: source.bytes()?.to_vec() })
                 }
             }
         }

@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use blake3::Hash;
 use ingot_base::Pos;
-use ingot_load::{Error, GoFile, Graph, PackageId};
+use ingot_load::{Error, GoFile, Graph, PackageId, SourceFile};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -138,7 +138,8 @@ impl Vet<'_> {
         if !output.status.success() {
             return Err(findings(&String::from_utf8_lossy(&output.stderr), &source.rewrites, output.status));
         }
-        let facts = builder.cache.put_blob(&fs::read(&facts).map_err(Error::io(&facts))?)?;
+        source.package.files.sources().try_for_each(SourceFile::check_unchanged)?;
+        let facts = builder.cache.put_blob(&fs::read(&facts).map_err(Error::io(&facts))?)?.hash();
         builder.cache.put_shared_record(self.key(id), facts.as_bytes())?;
         Ok(facts)
     }

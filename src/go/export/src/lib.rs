@@ -5,5 +5,7 @@
 mod bytes;
 mod model;
 mod unified;
+mod uses;
 
-pub use model::{Export, FuncFacts};
+pub use model::{Contents, Export, FuncFacts, key_of};
+pub use uses::{Question, Use, Uses, Visible};

@@ -25,7 +25,8 @@ pub struct CgoFlags {
 impl Context {
     pub(crate) fn cgo_flags(&self, dir: &Path, files: &[GoFile]) -> Result<CgoFlags> {
         let mut flags = CgoFlags::default();
-        for (pos, line) in files.iter().filter(|file| file.uses_cgo()).flat_map(preamble) {
+        let preambles = files.iter().filter(|file| file.uses_cgo()).map(preamble).collect::<Result<Vec<_>>>()?;
+        for (pos, line) in preambles.into_iter().flatten() {
             if let Some(rest) = line.trim().strip_prefix("#cgo").filter(|rest| rest.starts_with([' ', '\t'])) {
                 self.add_cgo_line(rest, dir, &mut flags).map_err(|message| Error::at(pos, message))?;
             }
@@ -69,8 +70,8 @@ impl Context {
 
 /// The lines of the comments that stand directly above each import of "C" or, failing that, above a declaration that
 /// imports nothing else.
-fn preamble(file: &GoFile) -> Vec<(Pos, String)> {
-    let comments = ingot_syntax::comments(file.source.path_name(), &file.source.bytes);
+fn preamble(file: &GoFile) -> Result<Vec<(Pos, String)>> {
+    let comments = ingot_syntax::comments(file.source.path_name(), &file.source.bytes()?);
     let mut lines = Vec::new();
     for import in &file.header.cgo_imports {
         let mut places = [import.path].into_iter().chain(import.own_keyword);
@@ -80,7 +81,7 @@ fn preamble(file: &GoFile) -> Vec<(Pos, String)> {
             lines.extend((comment.pos.line..).map(place).zip(comment.text.lines().map(str::to_owned)));
         }
     }
-    lines
+    Ok(lines)
 }
 
 fn directly_above(comments: &[Comment], pos: Pos) -> &[Comment] {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ingot_release::Experiments;
 
 use crate::error::{Error, Result};
+use crate::index::Index;
 use crate::modules::{GoList, MainModules, Modules};
 use crate::target::Tags;
 use crate::{Coverage, Disk, Env, Fips, Memory, ModFlag, Needs, Package, Target, Toolchain};
@@ -16,7 +17,7 @@ pub struct Settings {
     /// What the command line names, so that the go command can be asked about all of it at once.
     pub patterns: Vec<String>,
     pub with_tests: bool,
-    /// Where its answers are kept.
+    /// Where its answers are kept, and what has been learnt from files.
     pub memory: Option<Arc<dyn Memory>>,
     /// `-modcacherw`
     pub writable_modules: bool,
@@ -77,6 +78,10 @@ impl Context {
             lines: main.as_ref().map(MainModules::version_lines),
         };
         let toolchain = Toolchain::find(&env, &needs)?;
+        let project = main.as_ref().and_then(MainModules::root_folder).unwrap_or(&cwd);
+        if let Some(index) = settings.memory.clone().and_then(|memory| Index::new(memory, &toolchain.root, project)) {
+            disk.use_index(index);
+        }
         let layout = match main {
             Some(main) => Layout::Modules(Box::new(Modules::new(main, &env, &cwd, &toolchain, &settings)?)),
             None => Layout::Gopath(env.gopath().iter().map(|entry| entry.join("src")).collect()),

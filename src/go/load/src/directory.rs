@@ -4,37 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ingot_base::Name;
-use ingot_release::Release;
-use ingot_syntax::{Constraint, Header};
+use ingot_syntax::Header;
 use rustc_hash::FxHashSet;
 
-use crate::Context;
-use crate::disk::{Disk, Entry};
-use crate::error::{Error, Result, path_name};
+use crate::disk::Entry;
+use crate::error::{Error, Result};
 use crate::names::{Collisions, is_plain_argument};
-
-/// A file and its contents. It is read once, so that what is compiled is what was hashed.
-#[derive(Clone, Debug)]
-pub struct SourceFile {
-    pub path: PathBuf,
-    pub bytes: Arc<[u8]>,
-}
-
-impl SourceFile {
-    pub fn read(path: PathBuf, disk: &Disk) -> Result<SourceFile> {
-        let bytes = disk.read(&path).map_err(Error::io(&path))?.into();
-        Ok(SourceFile { path, bytes })
-    }
-
-    /// The path as positions hold it.
-    pub fn path_name(&self) -> Name {
-        path_name(&self.path)
-    }
-
-    pub fn base_name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
-    }
-}
+use crate::{Context, SourceFile};
 
 #[derive(Clone, Debug)]
 pub struct GoFile {
@@ -43,14 +19,8 @@ pub struct GoFile {
 }
 
 impl GoFile {
-    /// A fault in the header is reported together with the file's other syntax errors.
     pub(crate) fn new(source: SourceFile) -> Result<GoFile, Vec<Error>> {
-        match ingot_syntax::parse_header(source.path_name(), &source.bytes) {
-            Ok(header) => Ok(GoFile { source, header: Arc::new(header) }),
-            Err(errors) => Err(Error::all(
-                ingot_syntax::parse(source.path_name(), &source.bytes, Release::NEWEST).err().unwrap_or(errors),
-            )),
-        }
+        Ok(GoFile { header: Arc::new(source.header()?), source })
     }
 
     pub fn is_test(&self) -> bool {
@@ -192,15 +162,15 @@ impl Files {
             Some("c" | "cc" | "cpp" | "cxx" | "m" | "S" | "sx") if context.tags.has("cgo") => {
                 self.foreign.extend(read_if_admitted(path, context)?);
             }
-            Some("h" | "hh" | "hpp" | "hxx") => self.headers.push(SourceFile::read(path, &context.disk)?),
-            Some("syso") => self.objects.push(SourceFile::read(path, &context.disk)?),
+            Some("h" | "hh" | "hpp" | "hxx") => self.headers.push(SourceFile::open(path, &context.disk)?),
+            Some("syso") => self.objects.push(SourceFile::open(path, &context.disk)?),
             _ => {}
         }
         Ok(())
     }
 
     fn read_if_admitted(&self, path: PathBuf, context: &Context) -> Result<Option<SourceFile>> {
-        if self.named { SourceFile::read(path, &context.disk).map(Some) } else { read_if_admitted(path, context) }
+        if self.named { SourceFile::open(path, &context.disk).map(Some) } else { read_if_admitted(path, context) }
     }
 
     /// Reads the test files. `package` is the name in the other files, if there are any.
@@ -239,54 +209,7 @@ const BY_CONSTRAINTS: &str = "build constraints exclude all Go files";
 const BY_CGO: &str = "build constraints exclude all Go files, since cgo is off,";
 
 fn read_if_admitted(path: PathBuf, context: &Context) -> Result<Option<SourceFile>> {
-    let file = SourceFile::read(path, &context.disk)?;
-    let admitted = constraints(&file)?.iter().all(|constraint| constraint.holds(&|tag| context.tags.has(tag)));
+    let file = SourceFile::open(path, &context.disk)?;
+    let admitted = file.constraints()?.iter().all(|constraint| constraint.holds(&|tag| context.tags.has(tag)));
     Ok(admitted.then_some(file))
-}
-
-/// The `//go:build` line among the comments that open the file or, if there is none, the `// +build` lines.
-fn constraints(file: &SourceFile) -> Result<Vec<Constraint>> {
-    let bytes = file.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&file.bytes);
-    let mut current = None;
-    // An old-style line counts only if a blank line follows, with nothing but line comments before that.
-    let (mut legacy, mut legacy_count, mut only_line_comments) = (Vec::new(), 0, true);
-    let mut in_block_comment = false;
-    for (number, line) in (1..).zip(bytes.split(|&byte| byte == b'\n')) {
-        let line = String::from_utf8_lossy(line.trim_ascii());
-        if line.is_empty() && only_line_comments {
-            legacy_count = legacy.len();
-        } else if let Some(comment) = line.strip_prefix("//").filter(|_| !in_block_comment) {
-            if let Some(text) = after_word(comment, "go:build") {
-                let fault =
-                    |message| Error::on_line(&file.path, number, format_args!("invalid //go:build line: {message}"));
-                if current.replace(Constraint::parse(text).map_err(fault)?).is_some() {
-                    return Err(fault("the file has one already".to_owned()));
-                }
-            }
-            legacy.extend(after_word(comment.trim_start(), "+build").map(Constraint::parse_legacy));
-        } else if holds_code(&line, &mut in_block_comment) {
-            break;
-        } else {
-            only_line_comments = false;
-        }
-    }
-    legacy.truncate(legacy_count);
-    Ok(current.map_or(legacy, |constraint| vec![constraint]))
-}
-
-fn after_word<'a>(text: &'a str, word: &str) -> Option<&'a str> {
-    text.strip_prefix(word).filter(|rest| rest.is_empty() || rest.starts_with([' ', '\t']))
-}
-
-fn holds_code(mut line: &str, in_block_comment: &mut bool) -> bool {
-    loop {
-        if *in_block_comment {
-            let Some((_, rest)) = line.split_once("*/") else { return false };
-            (line, *in_block_comment) = (rest.trim_start(), false);
-        }
-        match line.strip_prefix("/*") {
-            Some(rest) => (line, *in_block_comment) = (rest, true),
-            None => return !line.is_empty() && !line.starts_with("//"),
-        }
-    }
 }

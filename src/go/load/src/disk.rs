@@ -6,17 +6,20 @@ use std::fs::{self, FileType};
 use std::io;
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ingot_base::clean_path;
 use serde::Deserialize;
 
+use crate::Seen;
 use crate::error::{Error, Result};
+use crate::index::{Index, Known};
 
 #[derive(Clone, Debug, Default)]
 pub struct Disk {
     /// The file that holds the contents for each path, or none if the path is removed.
     overlay: Arc<BTreeMap<PathBuf, Option<PathBuf>>>,
+    index: Arc<OnceLock<Index>>,
 }
 
 /// What a name stands for, when links are not followed.
@@ -61,7 +64,7 @@ impl Disk {
                 return Err(fault(format!("{} is replaced twice", path.display())));
             }
         }
-        Ok(Disk { overlay: overlay.into() })
+        Ok(Disk { overlay: overlay.into(), ..Disk::default() })
     }
 
     /// The entries of the overlay below a folder, at any depth.
@@ -105,6 +108,25 @@ impl Disk {
         }
     }
 
+    /// For this and all its clones.
+    pub(crate) fn use_index(&self, index: Index) {
+        _ = self.index.set(index);
+    }
+
+    pub(crate) fn is_overlaid(&self, path: &Path) -> bool {
+        self.overlaid(path).is_some()
+    }
+
+    /// The file that is really at this path, with its contents if it had to be read.
+    pub(crate) fn examine(&self, path: &Path) -> io::Result<(Arc<Known>, Option<Vec<u8>>)> {
+        self.index.get().map_or_else(|| Known::read(path), |index| index.examine(path))
+    }
+
+    /// The file that is really at this path.
+    pub fn see(&self, path: &Path) -> Result<Seen> {
+        Ok(self.examine(path).map_err(Error::io(path))?.0.seen)
+    }
+
     pub fn entry(&self, path: &Path) -> io::Result<Entry> {
         match self.overlaid(path) {
             Some(entry) => entry.ok_or(io::ErrorKind::NotFound.into()),
@@ -141,8 +163,10 @@ impl Disk {
     pub fn has_go_files(&self, dir: &Path) -> bool {
         let is_go = |name: OsString| name.as_encoded_bytes().ends_with(b".go");
         if self.overlay.is_empty() {
-            // This is asked of every import, and the first name usually settles it.
-            return fs::read_dir(dir).into_iter().flatten().flatten().any(|entry| is_go(entry.file_name()));
+            // This is asked of every import, and one name usually settles it.
+            let earlier = self.index.get().and_then(|index| index.some_go_file(dir));
+            return earlier.is_some_and(|name| dir.join(name).exists())
+                || fs::read_dir(dir).into_iter().flatten().flatten().any(|entry| is_go(entry.file_name()));
         }
         self.entries(dir).is_ok_and(|entries| entries.into_keys().any(is_go))
     }

@@ -22,8 +22,8 @@ pub struct Loader<'a> {
     pub(crate) graph: Graph,
     states: FxHashMap<Name, State>,
     paths: Collisions,
-    /// The imports that the standard library resolves for every importer alike.
-    standard_locations: FxHashMap<Name, Location>,
+    /// The imports that lead to one place whoever writes them.
+    locations: FxHashMap<Name, Location>,
     /// The packages being loaded, each imported by the one before.
     pub(crate) chain: Vec<Name>,
     /// One of those is in a main module.
@@ -55,7 +55,7 @@ impl<'a> Loader<'a> {
             graph: Graph::default(),
             states: FxHashMap::default(),
             paths: Collisions::default(),
-            standard_locations: FxHashMap::default(),
+            locations: FxHashMap::default(),
             chain: Vec::new(),
             serves_main_module: false,
             errors: Vec::new(),
@@ -348,13 +348,14 @@ impl<'a> Loader<'a> {
     }
 
     fn locate_import(&mut self, path: Name, importer: &Location) -> Result<Location> {
-        let same_for_all = could_be_standard(&path) && (importer.standard || self.context.modules().is_some());
-        if let Some(location) = self.standard_locations.get(&path).filter(|_| same_for_all) {
+        let has_modules = self.context.modules().is_some();
+        let same_for_all = if importer.standard { could_be_standard(&path) } else { has_modules };
+        if let Some(location) = self.locations.get(&path).filter(|_| same_for_all) {
             return Ok(location.clone());
         }
         let location = self.context.locate(&path, Some(importer))?;
-        if same_for_all && location.standard {
-            self.standard_locations.insert(path, location.clone());
+        if same_for_all && (location.standard || has_modules) {
+            self.locations.insert(path, location.clone());
         }
         Ok(location)
     }

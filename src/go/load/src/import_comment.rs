@@ -12,7 +12,7 @@ pub fn check(path: &str, files: &[GoFile]) -> Result<()> {
     }
     for file in files {
         let pos = file.header.package.pos;
-        let comments = ingot_syntax::comments(file.source.path_name(), &file.source.bytes);
+        let comments = ingot_syntax::comments(file.source.path_name(), &file.source.bytes()?);
         let on_line = comments.iter().find(|comment| comment.pos > pos).filter(|comment| comment.pos.line == pos.line);
         let Some(rest) = on_line.and_then(|comment| comment.text.trim().strip_prefix("import ")) else { continue };
         match quoted_words(rest).as_deref().filter(|_| rest.trim_start().starts_with(['"', '`'])) {

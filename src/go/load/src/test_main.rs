@@ -72,15 +72,15 @@ fn coverage_setup(Coverage { mode, patterns }: &Coverage) -> String {
 
 impl Found {
     fn add_file(&mut self, alias: &str, GoFile { source, .. }: &GoFile) -> Result<(), Vec<Error>> {
-        let file = ingot_syntax::parse(source.path_name(), &source.bytes, Release::NEWEST).map_err(Error::all)?;
+        let bytes = source.bytes()?;
+        let file = ingot_syntax::parse(source.path_name(), &bytes, Release::NEWEST).map_err(Error::all)?;
         let mut comments = None;
         for &decl in &file.decls {
             let Decl::Func(func @ FuncDecl { receiver: None, .. }) = &file[decl] else { continue };
             if !has_prefix(&func.name.name, "Example") {
                 self.add_test(alias, &file, func)?;
             } else if let Some(body) = func.body.filter(|_| is_niladic(func)) {
-                let comments =
-                    comments.get_or_insert_with(|| ingot_syntax::comments(source.path_name(), &source.bytes));
+                let comments = comments.get_or_insert_with(|| ingot_syntax::comments(source.path_name(), &bytes));
                 self.add_example(alias, func, &last_comment(comments, func, body));
             }
         }

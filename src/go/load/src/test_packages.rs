@@ -93,8 +93,7 @@ impl Loader<'_> {
         mut imports: BTreeMap<Name, PackageId>,
     ) -> Option<Package> {
         let text = self.report(test_main::generate(tested, tests, self.context.settings.coverage.as_ref()))?;
-        let file =
-            self.report(GoFile::new(SourceFile { path: "_testmain.go".into(), bytes: text.as_bytes().into() }))?;
+        let file = self.report(GoFile::new(SourceFile::in_memory("_testmain.go".into(), text.as_bytes().into())))?;
         for import in &file.header.imports {
             if let Entry::Vacant(entry) = imports.entry(import.path) {
                 entry.insert(self.load_location(&self.context.standard_location(&import.path), None)?);

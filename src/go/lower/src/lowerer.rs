@@ -206,9 +206,14 @@ impl<'a> Lowerer<'a> {
     }
 
     /// What comes of the assertion at `site` for a value of the type with this descriptor, if that can be told.
-    pub fn asserted(&self, site: Sym, descriptor: Sym, package: impl Fn(Name) -> Option<Package>) -> Option<Asserted> {
+    pub fn asserted(
+        &self,
+        site: Sym,
+        descriptor: Sym,
+        declared: impl Fn(Name, Name) -> Option<Object>,
+    ) -> Option<Asserted> {
         let (interfaces, can_fail) = self.symbols.assertion(site)?;
-        let concrete = self.symbols.described(descriptor, package)?;
+        let concrete = self.symbols.described(descriptor, declared)?;
         match interfaces.iter().position(|&interface| concrete.implements(interface)) {
             Some(case) => Some(Asserted { case, itab: Some(self.symbols.itab(concrete, interfaces[case])) }),
             None => can_fail.then_some(Asserted { case: interfaces.len(), itab: None }),

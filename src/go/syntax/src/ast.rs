@@ -9,6 +9,7 @@ use std::ops::Index;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
 use ingot_base::{Name, Pos};
+use serde::{Deserialize, Serialize};
 
 use crate::{BinaryOp, ChanDir, Directives, Embed, GoVersion, Pragmas, UnaryOp};
 
@@ -105,13 +106,13 @@ impl File {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ident {
     pub name: Name,
     pub pos: Pos,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Import {
     /// A name, `_` or `.`.
     pub alias: Option<Ident>,

@@ -1,11 +1,13 @@
 //! Build constraints: the expression of a `//go:build` line.
 
+use serde::{Deserialize, Serialize};
+
 use crate::GoVersion;
 
 /// Bounds the recursion over a constraint.
 const MAX_TOKENS: usize = 2000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Constraint {
     Tag(String),
     Not(Box<Constraint>),

@@ -54,7 +54,7 @@ pub struct CgoDirective {
 }
 
 /// One `//go:embed` line.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Embed {
     pub pos: Pos,
     pub patterns: Vec<String>,

@@ -19,8 +19,8 @@ pub(crate) struct Header {
     package: Package,
     name: Name,
     pos: Pos,
-    /// The place in [`Package::objects`], by which export data refers to it.
-    pub(crate) index: AtomicU32,
+    /// Its place among its package's objects or, once they are stored, its row there.
+    index: AtomicU32,
 }
 
 impl Header {
@@ -74,6 +74,10 @@ impl Object {
 
     pub(crate) fn index(self) -> u32 {
         self.header().index.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn set_index(self, index: u32) {
+        self.header().index.store(index, Ordering::Relaxed);
     }
 
     pub fn ty(self) -> Type {

@@ -2,12 +2,11 @@
 
 use std::fmt;
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
 
-use ingot_base::{Name, PerSession, Pos, keep, name};
+use ingot_base::{DigestSet, Name, PerSession, Pos, keep, name};
 use rustc_hash::FxHashMap;
 
-use crate::stored::StoredDeclaration;
+use crate::store::{Store, key_in_scope};
 use crate::tree::Body;
 use crate::written::Declaration;
 use crate::{Basic, Const, Func, Global, Interface, Kind, Member, Method, Object, Type, TypeDecl, TypeRole};
@@ -21,10 +20,13 @@ pub(crate) struct PackageData {
     path: Name,
     name: Name,
     contents: OnceLock<Contents>,
-    /// For a package from export data, where to find the rest of each object.
-    pub(crate) stored: OnceLock<Vec<StoredDeclaration>>,
+    /// Of a package from export data, if all of it has been asked for.
+    stored_scope: OnceLock<Vec<Object>>,
+    pub(crate) keys: OnceLock<DigestSet<'static>>,
+    pub(crate) store: OnceLock<Store>,
 }
 
+/// What the checker has found.
 struct Contents {
     objects: Box<[Object]>,
     scope: FxHashMap<Name, Object>,
@@ -32,13 +34,14 @@ struct Contents {
 
 impl Package {
     pub fn new(path: Name, name: Name) -> Package {
-        Package(keep(PackageData { path, name, contents: OnceLock::new(), stored: OnceLock::new() }))
+        let (contents, stored_scope, keys, store) = Default::default();
+        Package(keep(PackageData { path, name, contents, stored_scope, keys, store }))
     }
 
     /// Records the package's objects. The first `in_scope` of them are those that its package block declares.
     pub fn complete(self, objects: Vec<Object>, in_scope: usize) {
         for (index, object) in objects.iter().enumerate() {
-            object.header().index.store(index as u32, Ordering::Relaxed);
+            object.set_index(index as u32);
         }
         let scope = objects[..in_scope].iter().map(|&object| (object.name(), object)).collect();
         self.0.contents.get_or_init(|| Contents { objects: objects.into(), scope });
@@ -75,16 +78,26 @@ impl Package {
 
     /// A package-level object, exported or not.
     pub fn lookup(self, name: Name) -> Option<Object> {
-        self.0.contents.get()?.scope.get(&name).copied()
+        match self.0.contents.get() {
+            Some(contents) => contents.scope.get(&name).copied(),
+            None => self.object_with_key(key_in_scope(self.path(), name)),
+        }
     }
 
     /// The objects of the package block, in source order.
     pub fn scope(self) -> &'static [Object] {
-        self.0.contents.get().map_or(&[], |contents| &contents.objects[..contents.scope.len()])
+        match self.0.contents.get() {
+            Some(contents) => &contents.objects[..contents.scope.len()],
+            None => self.0.stored_scope.get_or_init(|| self.stored_scope().unwrap_or_default()),
+        }
     }
 
-    /// Every object: those in scope, then methods, local types, type parameters and others without a name there.
-    pub fn objects(self) -> &'static [Object] {
+    pub(crate) fn is_checked(self) -> bool {
+        self.0.contents.get().is_some()
+    }
+
+    /// Those in scope, then methods, local types, type parameters and others without a name there, if it was checked.
+    pub(crate) fn objects(self) -> &'static [Object] {
         self.0.contents.get().map_or(&[], |contents| &contents.objects)
     }
 }
@@ -101,6 +114,8 @@ pub struct CheckedPackage {
     pub package: Package,
     /// The direct imports, blank ones included and `unsafe` left out, each once.
     pub imports: Vec<Package>,
+    /// Every way in which the checker has entered them, some more than once.
+    pub consulted: Vec<Consulted>,
     /// The functions and methods that are not generic, except `init`; one declared without a body has none.
     /// A generic one keeps its body in [`Func::shared_body`].
     pub funcs: Vec<(Func, Option<Body>)>,
@@ -119,6 +134,14 @@ pub struct CheckedPackage {
     pub cgo_directives: Vec<Vec<String>>,
     /// The types and whatever is exported, if they were asked for.
     pub written: Vec<(Name, Declaration)>,
+}
+
+/// A look into an import. All else that is known of imports is reached from the objects that these have found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Consulted {
+    Name(Package, Name),
+    /// By a dot import.
+    Scope(Package),
 }
 
 /// A `//go:linkname` directive, which the object's own `linkname` also reflects.

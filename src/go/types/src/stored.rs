@@ -1,147 +1,89 @@
-//! Packages, objects, types and constants in export data.
-//!
-//! An object is written as its package and its place there, which cuts every cycle. Reading a package makes all its
-//! objects with their names alone; the rest of each is read when it is first used.
+//! Packages, objects, types and constants as the entries of export data refer to them.
 
 use std::sync::Arc;
 
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
-use ingot_base::pool::{self, Apart, Stored};
-use ingot_base::{Name, Pos};
+use ingot_base::{Digest, Name, pool};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::scaled::Scaled;
-use crate::tree::Body;
-use crate::{Const, Func, FuncFacts, Global, Object, Package, Type, TypeDecl, TypeRole, Value};
-
-impl Package {
-    /// What tells it from other packages in a [`pool`], which must know each beforehand.
-    pub fn identity(self) -> usize {
-        std::ptr::from_ref(self.0).addr()
-    }
-
-    /// Its objects, to be written to a pool and read as a [`StoredObjects`].
-    pub fn objects_to_store(self) -> impl Serialize {
-        let declaration = |&object: &Object| Declaration {
-            name: object.name(),
-            pos: object.pos(),
-            class: match object {
-                Object::Func(func) => Class::Func { shared_body: func.shared_body().map(Apart) },
-                Object::Global(_) => Class::Global,
-                Object::Const(_) => Class::Const,
-                Object::Type(decl) => Class::Type(decl.role()),
-            },
-            definition: Apart(Definition::of(object)),
-        };
-        (self.objects().iter().map(declaration).collect::<Vec<_>>(), self.scope().len())
-    }
-
-    pub fn complete_from_store(self, StoredObjects(declarations, in_scope): StoredObjects) {
-        let declare = |&Declaration { name, pos, ref class, .. }: &StoredDeclaration| match *class {
-            Class::Func { .. } => Object::Func(Func::new(self, name, pos)),
-            Class::Global => Object::Global(Global::new(self, name, pos)),
-            Class::Const => Object::Const(Const::new(self, name, pos)),
-            Class::Type(role) => {
-                let decl = TypeDecl::new(self, name, pos, role);
-                decl.settle(true);
-                Object::Type(decl)
-            }
-        };
-        self.complete(declarations.iter().map(declare).collect(), in_scope);
-        self.0.stored.get_or_init(|| declarations);
-    }
-
-    fn stored(self, object: Object) -> Option<&'static StoredDeclaration> {
-        self.0.stored.get()?.get(object.index() as usize)
-    }
-
-    /// Defines an object from export data, if that is where the package came from.
-    pub(crate) fn load(self, object: Object) {
-        let Some(stored) = self.stored(object) else { return };
-        match (object, stored.definition.read()) {
-            (Object::Func(func), Definition::Func(facts)) => func.define(facts),
-            (Object::Global(global), Definition::Global(ty, linkname)) => global.define(ty, linkname),
-            (Object::Const(constant), Definition::Const(ty, value)) => constant.define(ty, value),
-            (Object::Type(decl), Definition::Type { params, definition, methods }) => {
-                decl.set_params(params);
-                decl.set_methods(methods);
-                decl.define(definition);
-            }
-            _ => unreachable!("{object} was stored as another kind of object"),
-        }
-    }
-
-    pub(crate) fn load_body(self, func: Func) {
-        if let Some(Class::Func { shared_body: Some(body) }) = self.stored(Object::Func(func)).map(|it| &it.class) {
-            func.share_body(body.read());
-        }
-    }
-}
-
-#[derive(Deserialize)]
-pub struct StoredObjects(Vec<StoredDeclaration>, usize);
-
-pub(crate) type StoredDeclaration = Declaration<Stored<Definition>, Stored<Body>>;
+use crate::{Func, Global, Object, Package, Type, TypeDecl, Value};
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Declaration<D, B> {
-    name: Name,
-    pos: Pos,
-    class: Class<B>,
-    definition: D,
-}
-
-#[derive(Serialize, Deserialize)]
-enum Class<B> {
-    Func { shared_body: Option<B> },
-    Global,
-    Const,
-    Type(TypeRole),
-}
-
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Definition {
-    Func(FuncFacts),
-    Global(Type, Option<Name>),
-    Const(Type, Value),
-    Type { params: Box<[Type]>, definition: Type, methods: Box<[Func]> },
-}
-
-impl Definition {
-    fn of(object: Object) -> Definition {
-        match object {
-            Object::Func(func) => Definition::Func(func.facts().clone()),
-            Object::Global(global) => Definition::Global(global.ty(), global.linkname()),
-            Object::Const(constant) => Definition::Const(constant.ty(), constant.value().clone()),
-            Object::Type(decl) => Definition::Type {
-                params: decl.params().into(),
-                definition: decl.definition(),
-                methods: decl.methods().into(),
-            },
-        }
-    }
-}
-
-/// The contents of a package that the pool does not know, which cannot be written.
-struct Unknown(Package);
-
-impl Serialize for Unknown {
-    fn serialize<S: Serializer>(&self, _: S) -> Result<S::Ok, S::Error> {
-        panic!("export data refers to package {}, which is not imported", self.0)
-    }
+enum StoredPackage {
+    Own,
+    Universe,
+    /// The name is there for the digests of what refers to it.
+    Imported {
+        path: Name,
+        name: Name,
+    },
 }
 
 impl Serialize for Package {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        pool::serialize_shared::<Package, S>(self.identity(), &Unknown(*self), serializer)
+        let stored = match *self {
+            package if pool::is_owner(package.identity()) => StoredPackage::Own,
+            package if package == Package::universe() => StoredPackage::Universe,
+            package => StoredPackage::Imported { path: package.path(), name: package.name() },
+        };
+        pool::serialize_shared::<Package, S>(self.identity(), &stored, serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Package {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Package, D::Error> {
-        pool::deserialize_shared(deserializer, |()| unreachable!("a pool knows its packages beforehand"))
+        pool::deserialize_shared(deserializer, |stored| match stored {
+            StoredPackage::Own => pool::owner(),
+            StoredPackage::Universe => Package::universe(),
+            StoredPackage::Imported { path, .. } => pool::owner::<Package>().imported(path),
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+enum StoredObject {
+    Own {
+        key: Digest,
+    },
+    Predeclared {
+        index: u32,
+    },
+    /// The digest carries a change of the object into the digests of all that refers to it.
+    Imported {
+        package: Package,
+        key: Digest,
+        digest: Digest,
+    },
+}
+
+impl StoredObject {
+    fn resolve(self) -> Object {
+        let found = match self {
+            StoredObject::Own { key } => pool::owner::<Package>().object_with_key(key),
+            StoredObject::Predeclared { index } => Package::universe().objects().get(index as usize).copied(),
+            StoredObject::Imported { package, key, digest } => {
+                package.object_with_key(key).filter(|object| object.digest() == digest)
+            }
+        };
+        found.expect("export data is read with the imports' objects that it was made from")
+    }
+}
+
+/// It is spelled out only where it is first written.
+struct Mention(Object);
+
+impl Serialize for Mention {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let &Mention(object) = self;
+        let stored = match object.package() {
+            package if pool::is_owner(package.identity()) => StoredObject::Own { key: object.key() },
+            package if package == Package::universe() => StoredObject::Predeclared { index: object.index() },
+            package => StoredObject::Imported { package, key: object.key(), digest: object.digest() },
+        };
+        stored.serialize(serializer)
     }
 }
 
@@ -157,28 +99,26 @@ impl<'de> Deserialize<'de> for Type {
     }
 }
 
-macro_rules! stored_by_place {
+macro_rules! stored_by_key {
     ($($handle:ident in $variant:ident),*) => {$(
         impl Serialize for $handle {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                let index = Object::$variant(*self).index();
-                assert!(index != u32::MAX, "{self} is not among its package's objects");
-                (self.package(), index).serialize(serializer)
+                let object = Object::$variant(*self);
+                pool::serialize_shared::<Object, S>(object.identity(), &Mention(object), serializer)
             }
         }
 
         impl<'de> Deserialize<'de> for $handle {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<$handle, D::Error> {
-                let (package, index) = <(Package, u32)>::deserialize(deserializer)?;
-                match package.objects().get(index as usize) {
-                    Some(&Object::$variant(object)) => Ok(object),
-                    _ => Err(D::Error::custom("no such object")),
+                match pool::deserialize_shared(deserializer, StoredObject::resolve)? {
+                    Object::$variant(object) => Ok(object),
+                    _ => Err(D::Error::custom("another kind of object")),
                 }
             }
         }
     )*};
 }
-stored_by_place!(Func in Func, Global in Global, TypeDecl in Type);
+stored_by_key!(Func in Func, Global in Global, TypeDecl in Type);
 
 /// A [`Value`], with large numbers as little-endian bytes.
 #[derive(Serialize, Deserialize)]

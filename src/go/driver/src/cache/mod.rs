@@ -1,30 +1,34 @@
-//! The build cache. Every file in it appears by a rename and is checked against a hash before use, so that neither
-//! a concurrent build, a kill nor a damaged disk can make a build wrong: a bad file is only a miss.
+//! The build cache. Every file in it appears by a rename and is checked before use, against a hash or the stamp
+//! that it had when it matched, so that no concurrent build, kill or damage can make a build wrong: it is only a miss.
 
+mod blobs;
 mod remote;
 mod trimming;
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
 use blake3::Hash;
-use ingot_load::{Env, Error, Memory};
+use ingot_load::{Env, Error, Memory, Stamp};
 use tempfile::{NamedTempFile, TempDir};
 
 use crate::keys::KeyHasher;
+pub(crate) use blobs::{Blob, Holder};
 use remote::Remote;
-use trimming::{mark_used, remove, size_limit};
+use trimming::{mark_open, mark_used, remove, size_limit};
 
 /// Small values under the hash of what they were computed from.
 const RECORDS: &str = "records";
-/// Archives under the hash of their contents, where the linker reads them.
+/// Records that keep blobs in the cache.
+const HOLDERS: &str = "packages";
+/// Archives and export data under the hash of their contents, where the linker and importers read them.
 const BLOBS: &str = "archives";
 const PROGRAMS: &str = "programs";
 const SCRATCH: &str = "scratch";
-const FOLDERS: [&str; 4] = [RECORDS, BLOBS, PROGRAMS, SCRATCH];
+const FOLDERS: [&str; 5] = [RECORDS, HOLDERS, BLOBS, PROGRAMS, SCRATCH];
 const TEST_EPOCH: &[u8] = b"test epoch";
 
 #[derive(Debug, Default)]
@@ -93,11 +97,17 @@ impl Cache {
     }
 
     pub(crate) fn record(&self, key: Hash) -> Option<Vec<u8>> {
-        let path = self.path(RECORDS, key);
-        mark_used(&path);
-        let mut bytes = fs::read(&path).ok()?;
+        Some(self.read_record(RECORDS, key)?.0)
+    }
+
+    /// Also says whether it had to be marked as used.
+    fn read_record(&self, folder: &str, key: Hash) -> Option<(Vec<u8>, bool)> {
+        let mut file = File::open(self.path(folder, key)).ok()?;
+        let metadata = file.metadata().ok()?;
+        let mut bytes = vec![0; metadata.len() as usize];
+        file.read_exact(&mut bytes).ok()?;
         let checksum = bytes.split_off(bytes.len().checked_sub(blake3::OUT_LEN)?);
-        (blake3::keyed_hash(key.as_bytes(), &bytes) == checksum[..]).then_some(bytes)
+        (blake3::keyed_hash(key.as_bytes(), &bytes) == checksum[..]).then(|| (bytes, mark_open(&file, &metadata)))
     }
 
     /// A record that another machine may have made.
@@ -131,28 +141,11 @@ impl Cache {
     }
 
     pub(crate) fn put_record(&self, key: Hash, bytes: &[u8]) -> Result<(), Error> {
-        self.write(&self.path(RECORDS, key), &[bytes, blake3::keyed_hash(key.as_bytes(), bytes).as_bytes()])
+        self.write_record(RECORDS, key, bytes)
     }
 
-    pub(crate) fn record_of_hash(&self, key: Hash) -> Option<Hash> {
-        Hash::from_slice(&self.record(key)?).ok()
-    }
-
-    pub(crate) fn blob_path(&self, hash: Hash) -> PathBuf {
-        self.path(BLOBS, hash)
-    }
-
-    pub(crate) fn has_blob(&self, hash: Hash) -> bool {
-        let path = self.blob_path(hash);
-        mark_used(&path);
-        self.shared(BLOBS, hash, || hash_file(&path).ok().filter(|&found| found == hash)).is_some()
-    }
-
-    pub(crate) fn put_blob(&self, bytes: &[u8]) -> Result<Hash, Error> {
-        let hash = blake3::hash(bytes);
-        self.write(&self.blob_path(hash), &[bytes])?;
-        self.upload(BLOBS, hash);
-        Ok(hash)
+    fn write_record(&self, folder: &str, key: Hash, bytes: &[u8]) -> Result<(), Error> {
+        self.write(&self.path(folder, key), &[bytes, blake3::keyed_hash(key.as_bytes(), bytes).as_bytes()]).map(drop)
     }
 
     /// Where to keep a program that is built only to be run.
@@ -167,11 +160,11 @@ impl Cache {
         TempDir::new_in(self.root.join(SCRATCH)).map_err(Error::io(&self.root))
     }
 
-    fn write(&self, path: &Path, parts: &[&[u8]]) -> Result<(), Error> {
+    fn write(&self, path: &Path, parts: &[&[u8]]) -> Result<Option<Stamp>, Error> {
         let write = || {
-            let mut file = NamedTempFile::new_in(self.root.join(SCRATCH))?;
+            let (mut file, made) = NamedTempFile::new_in(self.root.join(SCRATCH))?.into_parts();
             parts.iter().try_for_each(|part| file.write_all(part))?;
-            Ok(_ = file.persist(path)?)
+            Stamp::publish(&file, || Ok(made.persist(path)?))
         };
         self.count_added(parts.iter().map(|part| part.len() as u64).sum());
         write().map_err(Error::io(path))
@@ -184,16 +177,12 @@ impl Cache {
 
 impl Memory for Cache {
     fn recall(&self, key: &[u8]) -> Option<Vec<u8>> {
-        self.record(KeyHasher::new("modules").bytes(key).finish())
+        self.record(KeyHasher::new("loader").bytes(key).finish())
     }
 
     fn keep(&self, key: &[u8], value: &[u8]) {
-        _ = self.prepare().and_then(|()| self.put_record(KeyHasher::new("modules").bytes(key).finish(), value));
+        _ = self.prepare().and_then(|()| self.put_record(KeyHasher::new("loader").bytes(key).finish(), value));
     }
-}
-
-pub(crate) fn hash_file(path: &Path) -> io::Result<Hash> {
-    Ok(blake3::Hasher::new().update_reader(File::open(path)?)?.finalize())
 }
 
 #[cfg(test)]
@@ -213,7 +202,7 @@ mod tests {
         let damages: [fn(&mut Vec<u8>); 3] = [|bytes| bytes[2] ^= 1, |bytes| bytes.truncate(3), Vec::clear];
         for damage in damages {
             cache.put_record(key, b"value").unwrap();
-            let blob = cache.put_blob(b"contents").unwrap();
+            let blob = cache.put_blob(b"contents").unwrap().hash();
             assert_eq!((cache.record(key), cache.has_blob(blob)), (Some(b"value".to_vec()), true));
             for path in cache.entries() {
                 let mut bytes = fs::read(&path).unwrap();

@@ -1,7 +1,8 @@
-//! Keeps the cache within its limits of age and size. A file's time of modification serves as its time of last use.
-//! A failure here only leaves the cache larger.
+//! Keeps the cache within its limits of age and size. A file's time of modification serves as its time of last use,
+//! unless it has a holder that is newer. A failure here only leaves the cache larger.
 
-use std::fs::{self, File, OpenOptions};
+use std::collections::HashMap;
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Write};
 use std::path::Path;
 use std::sync::atomic::Ordering;
@@ -47,7 +48,14 @@ impl Cache {
 
     /// Leaves room for the growth before the next look.
     fn remove_unused(&self) {
-        let mut entries: Vec<_> = self.entries().map(|path| (age(&path).unwrap_or_default(), path)).collect();
+        let ages = Vec::from_iter(self.entries().map(|path| (age(&path).unwrap_or_default(), path)));
+        let mut least_ages: HashMap<_, _> = ages.iter().map(|(age, path)| (path.clone(), *age)).collect();
+        for (age, path) in ages {
+            for blob in self.paths_held_by(&path) {
+                least_ages.entry(blob).and_modify(|least| *least = age.min(*least));
+            }
+        }
+        let mut entries = Vec::from_iter(least_ages.into_iter().map(|(path, age)| (age, path)));
         entries.sort();
         let mut total = 0;
         for (age, path) in entries {
@@ -83,6 +91,12 @@ pub fn mark_used(path: &Path) {
     }
 }
 
+/// Says whether that was due.
+pub fn mark_open(file: &File, metadata: &Metadata) -> bool {
+    let is_due = metadata.modified().is_ok_and(|time| time.elapsed().is_ok_and(|age| age > LAG));
+    is_due && file.set_modified(SystemTime::now()).is_ok()
+}
+
 pub fn remove(path: &Path) -> io::Result<()> {
     if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
 }
@@ -103,7 +117,7 @@ mod tests {
     fn trimming_keeps_what_is_used_and_what_is_foreign() {
         let folder = TempDir::new().unwrap();
         let cache = cache_in(&folder, DEFAULT_LIMIT);
-        let [used, unused] = [&b"used"[..], b"unused"].map(|bytes| cache.put_blob(bytes).unwrap());
+        let [used, unused] = [&b"used"[..], b"unused"].map(|bytes| cache.put_blob(bytes).unwrap().hash());
         let foreign = folder.path().join(BLOBS).join("notes.txt");
         fs::write(&foreign, "").unwrap();
         for path in [cache.blob_path(used), cache.blob_path(unused), foreign.clone()] {
@@ -117,12 +131,25 @@ mod tests {
     }
 
     #[test]
+    fn a_blob_stays_untouched_for_as_long_as_its_holder_is_used() {
+        let folder = TempDir::new().unwrap();
+        let cache = cache_in(&folder, DEFAULT_LIMIT);
+        let [used, unused] = [&b"used"[..], b"unused"].map(|bytes| cache.put_blob(bytes).unwrap());
+        [used, unused].iter().for_each(|&blob| cache.put_holder(blob.hash(), &[blob], &[]).unwrap());
+        cache.entries().for_each(|path| set_age(&path, LIFETIME * 2));
+        assert!(cache.held_by(&cache.holder(used.hash()).unwrap()).is_some());
+        cache.trim();
+        let ages = [used, unused].map(|blob| Some(age(&cache.blob_path(blob.hash()))? > LIFETIME));
+        assert_eq!(ages, [Some(true), None]);
+    }
+
+    #[test]
     fn over_the_limit_the_least_recently_used_go() {
         let folder = TempDir::new().unwrap();
         let cache = cache_in(&folder, 1 << 20);
         cache.trim();
         let blobs = [0, 1, 2, 3].map(|hours| {
-            let hash = cache.put_blob(&vec![hours; 400 << 10]).unwrap();
+            let hash = cache.put_blob(&vec![hours; 400 << 10]).unwrap().hash();
             set_age(&cache.blob_path(hash), Duration::from_hours(hours.into()));
             hash
         });

@@ -52,7 +52,7 @@ struct Writer<'a> {
 
 impl Export {
     /// The member `__.PKGDEF` of an archive, which begins with the lines of `header`. The package and all that it
-    /// imports have their [`written`](Export::written) declarations.
+    /// imports have their [`written`](crate::Contents::written) declarations.
     pub fn for_go_tools(&self, header: &str) -> Vec<u8> {
         let mut exports = imported(&self.imports);
         exports.insert(self.package, self);
@@ -70,7 +70,7 @@ impl<'a> Writer<'a> {
 
     /// `None` if the version is too old for the package.
     fn write(mut self) -> Option<Vec<u8>> {
-        let exported: Vec<_> = self.exports[&self.own].written.keys().filter(|&&name| is_exported(name)).collect();
+        let exported: Vec<_> = self.exports[&self.own].written().keys().filter(|&&name| is_exported(name)).collect();
         let mut root = Element::default();
         root.refer(self.package(self.own)).count(exported.len());
         for &name in exported {
@@ -97,7 +97,7 @@ impl<'a> Writer<'a> {
     }
 
     fn declaration(&self, package: Package, name: Name) -> &'a Declaration {
-        self.exports[&package].written[&name].get()
+        self.exports[&package].written()[&name].get()
     }
 
     fn write_object(&mut self, index: usize) {

@@ -106,6 +106,10 @@ impl MainModules {
         self.work.as_ref().or(self.files.first())
     }
 
+    pub(crate) fn root_folder(&self) -> Option<&Path> {
+        self.root_file().map(ModFile::dir)
+    }
+
     pub fn work_file(&self) -> Option<&Path> {
         Some(&self.work.as_ref()?.path)
     }

@@ -2,6 +2,7 @@
 
 use ingot_base::{Diagnostic, Name, Pos};
 use ingot_release::Release;
+use serde::{Deserialize, Serialize};
 
 use super::Parser;
 use super::directives::quoted_words;
@@ -10,7 +11,7 @@ use crate::ast::{Ident, Import};
 use crate::scanner::decode;
 use crate::token::Token;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Header {
     pub package: Ident,
     pub imports: Vec<Import>,
@@ -21,7 +22,7 @@ pub struct Header {
 }
 
 /// The places above which the preamble of an import of "C" may stand.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct CgoImport {
     pub path: Pos,
     /// Of `import`, if that declaration has no other path.
