@@ -10,6 +10,7 @@ mod go_test;
 mod harness;
 mod layers;
 mod limits;
+mod linking;
 mod modes;
 mod modules;
 mod programs;
@@ -33,6 +34,7 @@ fn main() -> std::process::ExitCode {
         ("go_test", go_test::TESTS),
         ("layers", layers::TESTS),
         ("limits", limits::TESTS),
+        ("linking", linking::TESTS),
         ("modes", modes::TESTS),
         ("modules", modules::TESTS),
         ("proving", proving::TESTS),

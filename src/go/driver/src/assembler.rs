@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use crate::Builder;
 use crate::archive::Member;
+use crate::linking::Linker;
 use crate::on_disk::OnDisk;
 use crate::rewrites::Rewrites;
 
@@ -18,13 +19,19 @@ pub struct Assembler<'a> {
     rewrites: &'a Rewrites,
     /// From `-asmflags`.
     flags: &'a [String],
+    linker: Linker,
     files: Vec<&'a SourceFile>,
     scratch: TempDir,
 }
 
 impl<'a> Assembler<'a> {
     /// `None` if there is nothing to assemble. Many files exist only to permit functions without bodies.
-    pub fn new(builder: &'a Builder, source: &'a OnDisk, flags: &'a [String]) -> Result<Option<Assembler<'a>>, Error> {
+    pub fn new(
+        builder: &'a Builder,
+        source: &'a OnDisk,
+        flags: &'a [String],
+        linker: Linker,
+    ) -> Result<Option<Assembler<'a>>, Error> {
         let (package, rewrites) = (&*source.package, &source.rewrites);
         let mut files = Vec::new();
         for file in &package.files.assembly {
@@ -36,7 +43,7 @@ impl<'a> Assembler<'a> {
         if files.is_empty() {
             return Ok(None);
         }
-        Ok(Some(Assembler { builder, package, rewrites, flags, files, scratch: builder.scratch()? }))
+        Ok(Some(Assembler { builder, package, rewrites, flags, linker, files, scratch: builder.scratch()? }))
     }
 
     pub fn symbol_abis(&self) -> Result<String, Error> {
@@ -88,6 +95,8 @@ impl<'a> Assembler<'a> {
         command.args((target.processor.assembler_macro)(target.level).map(|name| format!("-D={name}")));
         command.args(context.toolchain.release.assembler_std_flag.filter(|_| package.standard));
         command.args((self.builder.is_pie() && target.os != "windows").then_some("-shared"));
+        // It then refers to the runtime by names, and not by places in a table that only Go's linker has.
+        command.args((self.linker == Linker::Own).then_some("-linkshared"));
         command.args(self.flags);
         command
     }

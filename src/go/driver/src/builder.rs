@@ -6,12 +6,13 @@ use std::process::Command;
 use blake3::Hash;
 use ingot_base::{Name, Session};
 use ingot_load::{Context, Error, Graph, PackageId};
-use rayon::prelude::*;
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use tempfile::TempDir;
 
-use crate::keys::compiler_identity;
+use crate::keys::{compiler_identity, debugging_switches};
+use crate::linking::Linker;
 use crate::package::{Plan, Stage};
+use crate::schedule;
 use crate::shared::Shared;
 use crate::{BuildFlags, Cache, output};
 
@@ -81,6 +82,8 @@ pub struct Builder<'a> {
     pub(crate) observer: &'a (dyn Fn(Event) + Sync),
     pub(crate) cache: Cache,
     pub(crate) identity: Hash,
+    /// A switch for debugging the compiler is set.
+    pub(crate) is_debugged: bool,
     pub(crate) pool: ThreadPool,
     pub(crate) shared: Shared,
 }
@@ -99,6 +102,7 @@ impl<'a> Builder<'a> {
             flags,
             observer,
             identity: compiler_identity(&cache)?,
+            is_debugged: !debugging_switches().is_empty(),
             cache,
             pool,
             shared: Shared::default(),
@@ -128,9 +132,7 @@ impl<'a> Builder<'a> {
     /// Compiles the packages in this process, whatever the cache holds of them.
     pub fn recompile(&self, graph: &Graph, named: &[PackageId]) -> Result<(), Vec<Error>> {
         let order = graph.closure(named.iter().copied());
-        let mut plan = self.plan(graph, Stage::Compile, named, &order)?;
-        plan.fresh = true;
-        plan.build(&order)
+        self.plan_with(graph, Stage::Compile, named, &order, |plan| plan.fresh = true)?.build(&order)
     }
 
     /// Compiles the packages, and writes each output that is not there already.
@@ -140,7 +142,12 @@ impl<'a> Builder<'a> {
         let mut order = [graph.link_closure(&programs), graph.closure(named.iter().copied())].concat();
         order.sort();
         order.dedup();
-        let mut plan = self.plan(graph, Stage::Compile, named, &order)?;
+        let mut plan = self.plan_with(graph, Stage::Compile, named, &order, |plan| {
+            // An archive that leaves the cache must have all its code.
+            if programs.iter().any(|&id| !graph[id].is_program) {
+                plan.linker = Linker::Go;
+            }
+        })?;
         plan.revisions =
             self.revisions(graph, if self.flags.record_revision == Some(true) { named } else { &programs })?;
         self.produce(&plan, &order, outputs, named.iter().all(|id| programs.contains(id)))
@@ -176,7 +183,23 @@ impl<'a> Builder<'a> {
         named: &[PackageId],
         order: &[PackageId],
     ) -> Result<Plan<'p>, Error> {
+        self.plan_with(graph, stage, named, order, |_| {})
+    }
+
+    /// `adjust` changes what the keys depend on.
+    fn plan_with<'p>(
+        &'p self,
+        graph: &'p Graph,
+        stage: Stage,
+        named: &[PackageId],
+        order: &[PackageId],
+        adjust: impl FnOnce(&mut Plan),
+    ) -> Result<Plan<'p>, Error> {
         let mut plan = Plan::new(self, graph, stage, named);
+        if stage == Stage::Compile {
+            plan.linker = self.choose_linker(graph, order)?;
+        }
+        adjust(&mut plan);
         plan.keys = self.pool.install(|| plan.package_keys(order))?;
         Ok(plan)
     }
@@ -215,11 +238,17 @@ impl<'a> Builder<'a> {
             }
             return Ok(());
         }
-        let write = |output: &&Output| {
-            let error = plan.write_output(output.package, &output.path).err()?;
-            Some(Error { package: Some(plan.graph[output.package].description()), ..error })
+        if self.flags.rebuild_all {
+            plan.forget_supplements(order)?;
+        }
+        let write = |index: usize| {
+            let Output { package, path } = stale[index];
+            let error = plan.write_output(*package, path).err()?;
+            Some(Error { package: Some(plan.graph[*package].description()), ..error })
         };
-        let errors: Vec<_> = self.pool.install(|| stale.par_iter().filter_map(write).collect());
+        let mut errors =
+            Vec::from_iter(schedule::map(stale.iter().map(|_| 1), self.threads(), write).into_iter().flatten());
+        errors.extend(plan.store_code(order).err());
         if errors.is_empty() { Ok(()) } else { Err(errors) }
     }
 }

@@ -1,5 +1,6 @@
 //! Cache keys: hashes of everything that a result depends on.
 
+use std::ffi::OsString;
 use std::fmt::Debug;
 use std::path::PathBuf;
 
@@ -13,6 +14,8 @@ use crate::package::Plan;
 
 /// The prefix of the compiler's debugging switches, which change what it writes.
 const SWITCH_PREFIX: &str = "INGOT_";
+/// How the other variables with that prefix begin.
+const SETTINGS: [&str; 2] = ["INGOT_CACHE", "INGOT_LINKER"];
 
 pub struct KeyHasher(Hasher);
 
@@ -63,13 +66,15 @@ fn executable() -> Result<PathBuf, Error> {
     std::env::current_exe().map_err(|error| Error::new(format_args!("cannot find ingot itself: {error}")))
 }
 
-fn with_switches(contents: Hash) -> Hash {
-    let mut switches: Vec<_> = std::env::vars_os().collect();
-    switches.retain(|(name, _)| {
-        name.to_str().is_some_and(|name| name.starts_with(SWITCH_PREFIX) && !name.starts_with("INGOT_CACHE"))
-    });
+pub fn debugging_switches() -> Vec<(OsString, OsString)> {
+    let is_switch = |name: &str| name.starts_with(SWITCH_PREFIX) && !SETTINGS.iter().any(|it| name.starts_with(it));
+    let mut switches: Vec<_> = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_switch)).collect();
     switches.sort();
-    KeyHasher::new("compiler").hash(contents).value(switches).finish()
+    switches
+}
+
+fn with_switches(contents: Hash) -> Hash {
+    KeyHasher::new("compiler").hash(contents).value(debugging_switches()).finish()
 }
 
 #[derive(Clone)]
@@ -100,10 +105,10 @@ impl Plan<'_> {
         let mut hasher = KeyHasher::new("package")
             .hash(self.builder.identity)
             .value((
-                self.stage,
+                (self.stage, self.defers_code(id)),
                 self.options(id),
                 self.builder.context.target.level,
-                (!files.assembly.is_empty()).then(|| (self.builder.is_pie(), self.assembler_flags(id))),
+                (!files.assembly.is_empty()).then(|| (self.builder.is_pie(), self.assembler_flags(id), self.linker)),
             ))
             .value((package.symbol_path(), package.language, package.standard));
         let context = self.builder.context;

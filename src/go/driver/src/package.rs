@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use blake3::Hash;
 use cranelift_entity::SecondaryMap;
 use ingot_base::Name;
-use ingot_compile::{Options, Request};
+use ingot_compile::{Analysis, KeptCode, Options, Outline, Request};
 use ingot_export::{Export, Uses, Visible};
 use ingot_load::{Context, Error, GoFile, Graph, Package, PackageId, Revision, SourceFile};
 use rayon::prelude::*;
@@ -22,6 +22,7 @@ use crate::assembler::Assembler;
 use crate::cache::{Blob, Holder};
 use crate::flags::options_to_describe;
 use crate::keys::Keys;
+use crate::linking::Linker;
 use crate::rewrites::Rewrites;
 use crate::schedule::{self, Task, Turn};
 use crate::sources::Prepared;
@@ -39,16 +40,18 @@ pub enum Stage {
 struct Record {
     export: Blob,
     archive: Option<Blob>,
+    /// The SSA of the functions for which the archive has no code.
+    bodies: Option<Blob>,
     report: String,
 }
 
 impl Record {
     fn new(blobs: &[Blob], report: String) -> Option<Record> {
-        Some(Record { export: *blobs.first()?, archive: blobs.get(1).copied(), report })
+        Some(Record { export: *blobs.first()?, archive: blobs.get(1).copied(), bodies: blobs.get(2).copied(), report })
     }
 
     fn blobs(&self) -> Vec<Blob> {
-        [self.export].into_iter().chain(self.archive).collect()
+        [self.export].into_iter().chain(self.archive).chain(self.bodies).collect()
     }
 }
 
@@ -57,6 +60,7 @@ struct Slot {
     record: OnceLock<Record>,
     export: OnceLock<Arc<Export>>,
     errors: OnceLock<Vec<Error>>,
+    kept_code: OnceLock<KeptCode>,
 }
 
 /// By the path that the sources write.
@@ -67,6 +71,7 @@ pub struct Plan<'a> {
     pub builder: &'a Builder<'a>,
     pub graph: &'a Graph,
     pub stage: Stage,
+    pub linker: Linker,
     /// The packages on the command line, to which `-gcflags` applies.
     pub named: Vec<PackageId>,
     named_folders: FxHashSet<&'a Path>,
@@ -86,6 +91,7 @@ impl<'a> Plan<'a> {
             builder,
             graph,
             stage,
+            linker: Linker::Go,
             named: named.to_vec(),
             named_folders: named.iter().map(|&id| &*graph[id].dir).collect(),
             keys: SecondaryMap::new(),
@@ -104,6 +110,11 @@ impl<'a> Plan<'a> {
 
     fn is_named(&self, id: PackageId) -> bool {
         self.named_folders.contains(&*self.graph[id].dir) && !self.graph[id].is_test_main
+    }
+
+    /// Whether its code waits for the linker to ask. Whoever debugs the compiler wants all of the named packages'.
+    pub fn defers_code(&self, id: PackageId) -> bool {
+        self.linker == Linker::Own && !((self.fresh || self.builder.is_debugged) && self.is_named(id))
     }
 
     pub fn options(&self, id: PackageId) -> Options {
@@ -130,13 +141,23 @@ impl<'a> Plan<'a> {
         self.keys(id).sources
     }
 
-    fn keys(&self, id: PackageId) -> &Keys {
+    pub fn keys(&self, id: PackageId) -> &Keys {
         self.keys[id].as_ref().expect("keys are computed before anything is built")
     }
 
     /// The hash of the archive of a package that has been built.
     pub fn archive(&self, id: PackageId) -> Option<Hash> {
         Some(self.slot(id).record.get()?.archive?.hash())
+    }
+
+    /// The hash of its stored functions, if it has any.
+    pub fn bodies(&self, id: PackageId) -> Option<Hash> {
+        Some(self.slot(id).record.get()?.bodies?.hash())
+    }
+
+    /// For a package that this plan has compiled, and not for the first time.
+    pub fn kept_code(&self, id: PackageId) -> Option<&KeptCode> {
+        self.slot(id).kept_code.get()
     }
 
     /// Builds what the cache lacks of `order`, which lists each package after its imports.
@@ -296,20 +317,30 @@ impl<'a> Plan<'a> {
         if self.stage != Stage::Compile {
             return self.check(&self.request(id, prepared, imports, String::new()), publish);
         }
-        let assembler = Assembler::new(self.builder, &on_disk, self.assembler_flags(id))?;
+        let assembler = Assembler::new(self.builder, &on_disk, self.assembler_flags(id), self.linker)?;
         let symbol_abis = assembler.as_ref().map(Assembler::symbol_abis).transpose()?;
         let request = self.request(id, prepared, imports, symbol_abis.unwrap_or_default());
-        let object = pool.install(|| ingot_compile::compile(&request, publish)).map_err(Error::all)?;
-        let mut members = vec![("_go_.o".to_owned(), object.bytes)];
+        let Analysis { unit, export, uses, report, asm_header } =
+            pool.install(|| ingot_compile::analyse(&request, publish)).map_err(Error::all)?;
+        let outline = if self.defers_code(id) {
+            let kept = self.recall_code(id)?.map(|kept| self.slot(id).kept_code.get_or_init(|| kept));
+            pool.install(|| ingot_compile::outline_reusing(unit, &request.options, kept))
+        } else {
+            let whole = pool.install(|| ingot_compile::write_object(unit, &request.options));
+            whole.map(|(object, listing)| Outline { object, bodies: Vec::new(), listing })
+        };
+        let Outline { object, bodies, listing } = outline.map_err(Error::all)?;
+        let mut members = vec![("_go_.o".to_owned(), object)];
         if let Some(assembler) = assembler {
-            members.extend(assembler.assemble(&object.asm_header.unwrap_or_default())?);
+            members.extend(assembler.assemble(&asm_header.unwrap_or_default())?);
         }
         members.extend(foreign_members);
         for file in &package.files.objects {
             members.push((file.base_name(), file.bytes()?.to_vec()));
         }
         let archive = Some(cache.put_blob(&archive::write(&members))?);
-        Ok((Record { export: cache.put_blob(object.export.bytes)?, archive, report: object.report }, object.uses))
+        let bodies = (!bodies.is_empty()).then(|| cache.put_blob(&bodies)).transpose()?;
+        Ok((Record { export: cache.put_blob(export.bytes)?, archive, bodies, report: report + &listing }, uses))
     }
 
     /// What Go's tools read includes much of the imports, so any change to those counts.
@@ -325,7 +356,7 @@ impl<'a> Plan<'a> {
         })?;
         let archive = definition.map(|bytes| archive::write(&[(archive::DEFINITION.to_owned(), bytes)]));
         let archive = archive.map(|bytes| cache.put_blob(&bytes)).transpose()?;
-        let record = Record { export: cache.put_blob(export)?, archive, report: String::new() };
+        let record = Record { export: cache.put_blob(export)?, archive, bodies: None, report: String::new() };
         Ok((record, Visible::new(&request.imports).uses(None)))
     }
 

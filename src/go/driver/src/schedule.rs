@@ -1,6 +1,7 @@
 //! Runs tasks that depend on each other, those on the longest remaining path first.
 
 use std::collections::BinaryHeap;
+use std::sync::OnceLock;
 
 use ingot_base::Session;
 use parking_lot::{Condvar, Mutex};
@@ -44,6 +45,18 @@ pub fn run(tasks: &[Task], threads: usize, work: impl Fn(&Turn) + Sync) {
         (1..threads.min(tasks.len())).for_each(|_| _ = scope.spawn(|| session.enter(worker)));
         worker();
     });
+}
+
+/// The results of independent tasks with these costs. Unlike those of a pool, they may wait for one another.
+pub fn map<T: Send + Sync>(
+    costs: impl Iterator<Item = usize>,
+    threads: usize,
+    work: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    let tasks: Vec<_> = costs.map(|cost| Task { needs: Vec::new(), cost }).collect();
+    let results: Vec<_> = tasks.iter().map(|_| OnceLock::new()).collect();
+    run(&tasks, threads, |turn| _ = results[turn.index].set(work(turn.index)));
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
 }
 
 impl Scheduler {

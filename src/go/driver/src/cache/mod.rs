@@ -2,6 +2,7 @@
 //! that it had when it matched, so that no concurrent build, kill or damage can make a build wrong: it is only a miss.
 
 mod blobs;
+mod memos;
 mod remote;
 mod trimming;
 

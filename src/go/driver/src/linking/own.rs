@@ -1,0 +1,134 @@
+//! Runs ingot's linker, again and again until it has the code of all that the program reaches.
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+
+use blake3::Hash;
+use ingot_link::{Machine, Outcome, Package, Settings};
+use ingot_load::{Error, PackageId};
+use ingot_ssa::escape_path;
+use memmap2::Mmap;
+use rayon::prelude::*;
+
+use super::flags::{GnuBuildId, LinkFlags};
+use super::supplements::Supplements;
+use crate::Event;
+use crate::keys::KeyHasher;
+use crate::package::Plan;
+
+const GNU_BUILD_ID_BYTES: usize = 20;
+
+/// A package, as the linker reads it.
+struct Input {
+    id: PackageId,
+    archive: Mmap,
+    supplements: Supplements,
+}
+
+impl Plan<'_> {
+    pub(super) fn link_here(
+        &self,
+        main: PackageId,
+        packages: &[(PackageId, Hash)],
+        words: &[String],
+        executable: &Path,
+    ) -> Result<(), Error> {
+        let builder = self.builder;
+        (builder.observer)(Event::Step(&format!("link -o {} {}", executable.display(), words.join(" "))));
+        let flags = LinkFlags::parse(words).ok_or_else(|| Error::new("the C compiler's command line is malformed"))?;
+        let compiler_library = || self.compiler_library(&flags).map_err(|error| ingot_link::Error(error.to_string()));
+        let settings = self.settings(main, &flags, &compiler_library);
+        let open = |&(id, archive): &(PackageId, Hash)| {
+            Ok(Input { id, archive: builder.cache.map_blob(archive)?, supplements: self.supplements(id) })
+        };
+        let mut inputs: Vec<Input> =
+            builder.pool.install(|| packages.par_iter().map(open).collect::<Result<_, Error>>())?;
+
+        // The code of an edited package is mostly at hand, and to ask which of it is wanted would take longer.
+        let edited = inputs.iter().enumerate().filter(|(_, input)| self.kept_code(input.id).is_some());
+        let mut wanted: Vec<_> =
+            edited.map(|(index, it)| (index, (0..ingot_link::deferred_count(&it.archive)).collect())).collect();
+        let key = KeyHasher::new("link memory").hash(self.lineage(main)).value(settings.is_pie).finish();
+        let memory = settings.keeps_dwarf.then(|| builder.cache.map_memo(key)).flatten();
+        loop {
+            let requests =
+                wanted.iter().map(|(index, functions): &(usize, Vec<u32>)| (inputs[*index].id, &functions[..]));
+            for (supplements, (index, _)) in self.generate(&requests.collect::<Vec<_>>())?.into_iter().zip(&wanted) {
+                inputs[*index].supplements = supplements;
+            }
+            let packages: Vec<_> = inputs.iter().map(|input| self.linker_package(input)).collect();
+            let link =
+                || ingot_link::link(&packages, &settings, executable, Some(memory.as_deref().unwrap_or_default()));
+            // The panic's own message has been printed.
+            let outcome = catch_unwind(AssertUnwindSafe(|| builder.pool.install(|| ingot_opt::timed("link", link))));
+            match outcome.map_err(|_| Error::new("internal error while linking"))?.map_err(Error::new)? {
+                Outcome::MissingCode(missing) => {
+                    wanted = missing.into_iter().map(|it| (it.package, it.functions)).collect()
+                }
+                Outcome::ForSystem(link) => return self.finish_with_system(link, &flags, &settings, executable),
+                Outcome::Written { memory: None } => return Ok(()),
+                Outcome::Written { memory: Some(pieces) } => {
+                    return builder.cache.put_memo(key, &pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>());
+                }
+            }
+        }
+    }
+
+    fn linker_package<'i>(&self, input: &'i Input) -> Package<'i> {
+        let package = &self.graph[input.id];
+        Package {
+            path: package.symbol_path().as_str(),
+            is_standard: package.standard,
+            archive: &input.archive,
+            supplements: input.supplements.objects().collect(),
+        }
+    }
+
+    fn settings<'s>(
+        &'s self,
+        main: PackageId,
+        flags: &LinkFlags,
+        compiler_library: &'s (dyn Fn() -> Result<Vec<u8>, ingot_link::Error> + Sync),
+    ) -> Settings<'s> {
+        let context = self.builder.context;
+        let (toolchain, recorded_root) = (&context.toolchain, self.recorded_goroot().as_os_str().as_encoded_bytes());
+        let mut strings = BTreeMap::from([
+            ("runtime.buildVersion".to_owned(), context.experiments.after_version(&toolchain.version).into_bytes()),
+            ("runtime.modinfo".to_owned(), self.build_info(main)),
+        ]);
+        strings
+            .extend((!recorded_root.is_empty()).then(|| ("runtime.defaultGOROOT".to_owned(), recorded_root.to_vec())));
+        for (path, variable, value) in &flags.strings {
+            strings.insert(format!("{}.{variable}", escape_path(path)), value.clone().into_bytes());
+        }
+        let gnu_build_id = match &flags.gnu_build_id {
+            GnuBuildId::Given(bytes) => bytes.clone(),
+            GnuBuildId::FromGoBuildId if !flags.build_id.is_empty() => {
+                blake3::hash(flags.build_id.as_bytes()).as_bytes()[..GNU_BUILD_ID_BYTES].to_vec()
+            }
+            GnuBuildId::FromGoBuildId | GnuBuildId::None => Vec::new(),
+        };
+        Settings {
+            release: toolchain.release,
+            machine: Machine::named(context.target.arch).expect("the linker was chosen for this processor"),
+            go_version: &toolchain.version,
+            toolchain_root: &toolchain.root,
+            recorded_root,
+            mode: flags.link_mode,
+            is_pie: self.builder.is_pie(),
+            race: flags.race,
+            keeps_symbols: !flags.omits_symbols,
+            keeps_dwarf: !flags.omits_dwarf.unwrap_or(flags.omits_symbols),
+            compresses_dwarf: !flags.leaves_dwarf_uncompressed,
+            checks_linknames: !flags.allows_any_linkname,
+            forbids_loader: flags.forbids_loader,
+            strings,
+            build_id: flags.build_id.clone(),
+            gnu_build_id,
+            interpreter: flags.interpreter.clone(),
+            library_path: flags.library_path.clone(),
+            compiler_library,
+        }
+    }
+}
