@@ -60,9 +60,14 @@ impl Driver<'_> {
             }
         }
         self.drop_removed_values();
+        let has_made_copies = std::mem::take(&mut self.cx.has_made_copies);
         if !std::mem::take(&mut self.removed_an_edge) {
+            if has_made_copies {
+                self.resolve_early_uses();
+            }
             return false;
         }
+        self.cx.func.remove_copies();
         self.cx.func.remove_unreachable();
         let missed_a_block = self.cx.func.order.iter().any(|&block| skipped.contains(block));
         let again = self.cx.func.remove_trivial_phis() && may_repeat || missed_a_block;
@@ -78,9 +83,15 @@ impl Driver<'_> {
     fn count_uses(&mut self) {
         let cx = &mut self.cx;
         cx.usage.clear();
+        cx.usage.reserve(cx.func.values.len() * 3 / 2);
         cx.usage.resize(cx.func.values.len(), Usage::default());
-        cx.func.remove_copies_and_visit_uses(|used| cx.usage[used.as_u32() as usize].uses += 1);
-        self.stack.extend(cx.func.live_values().filter(|&value| cx.uses(value) == 0 && cx.is_removable(value)));
+        if !count_direct_uses(cx.func, &mut cx.usage, &mut self.stack) {
+            cx.func.remove_copies();
+            cx.usage.fill(Usage::default());
+            self.stack.clear();
+            count_direct_uses(cx.func, &mut cx.usage, &mut self.stack);
+        }
+        self.stack.retain(|&value| cx.is_removable(value));
         for value in self.stack.drain(..) {
             cx.remove(value);
         }
@@ -91,12 +102,33 @@ impl Driver<'_> {
 
     fn drop_removed_values(&mut self) {
         let func = &mut *self.cx.func;
-        for &block in &func.order {
-            func.blocks[block].values.retain(|&value| func.values[value].op != Op::Invalid);
+        if std::mem::take(&mut self.cx.has_removed) {
+            for &block in &func.order {
+                func.blocks[block].values.retain(|&value| func.values[value].op != Op::Invalid);
+            }
         }
-        if std::mem::take(&mut self.cx.has_made_copies) {
-            func.remove_copies();
+    }
+
+    /// Leaves no use of a copy after a sweep that has seen every block. A value that was replaced is in no block, and
+    /// each use but those of phis and branches was resolved when its turn came.
+    fn resolve_early_uses(&mut self) {
+        let func = &mut *self.cx.func;
+        for position in 0..func.order.len() {
+            let block = func.order[position];
+            for index in 0..func[block].controls.len() {
+                func[block].controls[index] = func.resolve_and_shorten(func[block].controls[index]);
+            }
+            let phis = func[block].values.iter().take_while(|&&value| func[value].op == Op::Phi).count();
+            for at in 0..phis {
+                let phi = func[block].values[at];
+                for index in 0..func[phi].args.len() {
+                    func[phi].args[index] = func.resolve_and_shorten(func[phi].args[index]);
+                }
+            }
         }
+        debug_assert!(
+            func.live_values().all(|id| func[id].args.iter().chain([&id]).all(|&it| func[it].op != Op::Copy))
+        );
     }
 
     fn block(&mut self, block: BlockId) {
@@ -147,7 +179,7 @@ impl Driver<'_> {
 
     fn apply(&mut self, value: ValueId) -> bool {
         let cx = &mut self.cx;
-        if cx.func[value].args.iter().any(|&arg| cx.op(arg) == Op::Copy) {
+        if cx.has_made_copies && cx.func[value].args.iter().any(|&arg| cx.op(arg) == Op::Copy) {
             (0..cx.func[value].args.len()).for_each(|index| cx.func[value].args[index] = cx.arg(value, index));
         }
         let all_constant = cx.func[value].args.iter().all(|&arg| constant_op(cx.ty(arg)) == Some(cx.op(arg)));
@@ -199,6 +231,32 @@ impl Driver<'_> {
         self.cx.release(&inputs, false);
         self.removed_an_edge = true;
     }
+}
+
+/// Counts uses, and lists the values that have none. Says whether the counts are right, as they are with no copies.
+fn count_direct_uses(func: &Func, usage: &mut [Usage], unused: &mut Vec<ValueId>) -> bool {
+    let (mut uncounted, mut has_copies) = (0, false);
+    for block in func.order.iter().map(|&block| &func[block]) {
+        let mut count = |uses: &[ValueId]| {
+            uses.iter().for_each(|used| usage[used.as_u32() as usize].uses += 1);
+            uncounted += uses.len();
+        };
+        count(&block.controls);
+        for &value in &block.values {
+            has_copies |= func[value].op == Op::Copy;
+            count(&func[value].args);
+        }
+    }
+    // What is left over are the uses of copies that no block lists.
+    for &block in &func.order {
+        for &value in &func[block].values {
+            match usage[value.as_u32() as usize].uses {
+                0 => unused.push(value),
+                uses => uncounted -= uses as usize,
+            }
+        }
+    }
+    !has_copies && uncounted == 0
 }
 
 /// The one value that a phi merges, itself apart.

@@ -31,6 +31,7 @@ pub struct Rewriter<'a> {
     /// The remainder op, dividend and constant divisor of each division.
     pub quotients: FxHashSet<(Op, ValueId, i64)>,
     pub has_made_copies: bool,
+    pub has_removed: bool,
     /// Values that have lost a use.
     released: Vec<ValueId>,
 }
@@ -38,8 +39,21 @@ pub struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     pub fn new(func: &'a mut Func, phase: Phase) -> Self {
         let (block, loc) = (func.entry(), func.loc);
-        let (usage, merged_load, made, quotients, has_made_copies, released) = Default::default();
-        Rewriter { func, phase, usage, epoch: 0, block, loc, merged_load, made, quotients, has_made_copies, released }
+        let (usage, merged_load, made, quotients, has_made_copies, has_removed, released) = Default::default();
+        Rewriter {
+            func,
+            phase,
+            usage,
+            epoch: 0,
+            block,
+            loc,
+            merged_load,
+            made,
+            quotients,
+            has_made_copies,
+            has_removed,
+            released,
+        }
     }
 
     #[inline]
@@ -183,18 +197,22 @@ impl<'a> Rewriter<'a> {
     /// Takes a use from each value, and removes what is then unused. Memory that loses its last use to a rewrite of a
     /// later store has been `merged` into that store, so it goes too.
     pub fn release(&mut self, values: &[ValueId], merged: bool) {
-        self.released.extend_from_slice(values);
+        values.iter().for_each(|&value| self.released.push(value));
         while let Some(value) = self.released.pop() {
             let value = self.func.resolve(value);
             self.usage_mut(value).uses -= 1;
             if self.usage_mut(value).uses == 0 && (self.is_removable(value) || merged && self.is_store(value)) {
-                self.func[value].op = Op::Invalid;
-                self.released.extend(self.func[value].args.drain(..));
+                self.has_removed = true;
+                let removed = &mut self.func[value];
+                removed.op = Op::Invalid;
+                removed.args.iter().for_each(|&arg| self.released.push(arg));
+                removed.args.clear();
             }
         }
     }
 
     pub fn remove(&mut self, value: ValueId) {
+        self.has_removed = true;
         self.func[value].op = Op::Invalid;
         let args = std::mem::take(&mut self.func[value].args);
         self.release(&args, false);

@@ -72,6 +72,16 @@ pub struct Buffer {
 }
 
 impl Buffer {
+    /// Makes room for about so many instructions, each with a bookmark.
+    pub(crate) fn reserve(&mut self, instructions: usize) {
+        self.bytes.reserve(64 + 5 * instructions);
+        self.labels.reserve(8 + 2 * instructions);
+        self.gaps.reserve(instructions / 4);
+        self.relocs.reserve(instructions / 4);
+        self.facts[Fact::Line as usize].reserve(instructions / 2);
+        self.facts[Fact::Site as usize].reserve(instructions / 4);
+    }
+
     fn here(&self) -> Position {
         Position { bytes: self.bytes.len() as u32, gaps: self.gaps.len() as u32 }
     }

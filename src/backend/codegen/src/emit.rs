@@ -16,8 +16,6 @@ use crate::preemption::{SafePoints, is_preemptible};
 use crate::shortcuts::is_worth_copying;
 use crate::{Branch, Code, Emitter, Fact, Frame, Inst, Label, Place, Reg, Runtime, Target};
 
-type Regs = SmallVec<[Reg; 16]>;
-
 /// Everything that has been decided about a function.
 #[derive(Clone, Copy)]
 pub(crate) struct Program<'a> {
@@ -36,6 +34,7 @@ impl Program<'_> {
         let layout = &BlockLayout::new(self, &safe_points.endless);
         let no_frame = &Frame::default();
         let mut emitter = Emitter::new(self.func, &self.plan.frame);
+        emitter.reserve(self.allocation.steps.len());
         emitter.runtime = runtime;
         emitter.preemptible = is_preemptible(self.func, self.target);
         let mut labels = self.func.block_map();
@@ -52,23 +51,26 @@ impl Program<'_> {
             emitter,
             listing,
             recorder,
+            regs: Vec::new(),
         };
         walker.function();
         walker.emitter.into_buffer().finish(|bytes, length| self.target.nops(bytes, length))
     }
 
-    /// The registers of `args`, and then those of the outputs and temporaries.
-    fn registers(self, inst: &Instruction, args: &[ValueId]) -> (Regs, Regs) {
+    /// Gives `all` the registers of `args`, and then those of the outputs and temporaries.
+    fn registers<'r>(&self, inst: &Instruction, args: &[ValueId], all: &'r mut Vec<Reg>) -> (&'r [Reg], &'r [Reg]) {
         let mut regs = self.allocation.homes[indices(&inst.operands)].iter().map(|&home| match home {
             Home::Reg(reg) => reg,
             Home::Spill(_) => panic!("an operand is on the stack"),
         });
-        let input = |(index, &arg): (usize, &ValueId)| match self.func[arg].op {
-            _ if inst.inputs >> index & 1 != 0 => regs.next().unwrap_or(Reg::NONE),
-            Op::SP => self.target.machine().stack_pointer,
-            _ => Reg::NONE,
-        };
-        (args.iter().enumerate().map(input).collect(), regs.collect())
+        all.clear();
+        all.extend(args.iter().enumerate().map(|(index, &arg)| match inst.inputs >> index & 1 != 0 {
+            true => regs.next().unwrap_or(Reg::NONE),
+            false if self.func[arg].op == Op::SP => self.target.machine().stack_pointer,
+            false => Reg::NONE,
+        }));
+        all.extend(regs);
+        all.split_at(args.len())
     }
 }
 
@@ -83,6 +85,8 @@ struct Walker<'a> {
     emitter: Emitter<'a>,
     listing: Option<&'a mut Listing>,
     recorder: Option<&'a mut Recorder>,
+    /// Room for the registers of one instruction.
+    regs: Vec<Reg>,
 }
 
 impl<'a> Walker<'a> {
@@ -283,21 +287,25 @@ impl<'a> Walker<'a> {
 
     fn op(&mut self, inst: &Instruction, id: ValueId) {
         let value = &self.program.func[id];
-        let (ins, rest) = self.program.registers(inst, &value.args);
+        let mut regs = std::mem::take(&mut self.regs);
+        let (ins, rest) = self.program.registers(inst, &value.args, &mut regs);
         let (outs, temps) = rest.split_at(inst.outputs.into());
         self.set_loc(inst.loc);
         self.note(|| Item::Op { value: id, ins: ins.to_vec(), outs: outs.to_vec() });
-        let inst = Inst { value, ins: &ins, outs, temps, flags_live: inst.flags_live };
+        let inst = Inst { value, ins, outs, temps, flags_live: inst.flags_live };
         self.program.target.instruction(&mut self.emitter, &inst);
+        self.regs = regs;
     }
 
     fn remake(&mut self, inst: &Instruction, to: Reg) {
         let Action::Op(id) = inst.action else { unreachable!("an op makes a constant") };
         let value = &self.program.func[id];
-        let (ins, _) = self.program.registers(inst, &value.args);
+        let mut regs = std::mem::take(&mut self.regs);
+        let (ins, _) = self.program.registers(inst, &value.args, &mut regs);
         self.note(|| Item::Op { value: id, ins: ins.to_vec(), outs: vec![to] });
-        let inst = Inst { value, ins: &ins, outs: &[to], temps: &[], flags_live: true };
+        let inst = Inst { value, ins, outs: &[to], temps: &[], flags_live: true };
         self.program.target.instruction(&mut self.emitter, &inst);
+        self.regs = regs;
     }
 
     fn jump(&mut self, block: BlockId, next: Option<Label>) {
@@ -342,7 +350,8 @@ impl<'a> Walker<'a> {
 
     fn branch(&mut self, inst: &Instruction, id: BlockId, next: Option<Label>) {
         let (block, layout) = (&self.program.func[id], self.layout);
-        let (ins, temps) = self.program.registers(inst, &block.controls);
+        let mut regs = std::mem::take(&mut self.regs);
+        let (ins, temps) = self.program.registers(inst, &block.controls, &mut regs);
         let targets: SmallVec<[Label; 2]> = block.succs.iter().map(|edge| self.label(edge.block)).collect();
         self.set_loc(inst.loc);
         let destinations = block.succs.iter().map(|edge| layout.destination(edge.block));
@@ -351,8 +360,9 @@ impl<'a> Walker<'a> {
         let frequency = |index| self.program.frequencies.of_edge(self.program.func, id, block.succ(index));
         let jumps_twice = block.kind != BlockKind::JumpTable && next.is_none_or(|next| !targets.contains(&next));
         let rarer = jumps_twice.then(|| targets[usize::from(frequency(1) <= frequency(0))]);
-        let branch = Branch { block, ins: &ins, temps: &temps, targets: &targets, next: rarer.or(next) };
+        let branch = Branch { block, ins, temps, targets: &targets, next: rarer.or(next) };
         self.program.target.branch(&mut self.emitter, &branch);
         rarer.into_iter().for_each(|rarer| self.program.target.jump(&mut self.emitter, rarer));
+        self.regs = regs;
     }
 }

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ingot_base::Name;
 use ingot_ssa::{Func, Inline, InlineId, Loc, Site, SiteId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use crate::{Code, Fact, Target};
@@ -31,6 +31,7 @@ pub struct CodeSite {
 /// A call that no instruction stands for gets one at the end of the code, where it never runs.
 pub(crate) fn describe(func: &Func, code: &mut Code, target: &dyn Target) -> (Vec<CodeSite>, Vec<InlinedCall>) {
     let mut indices: SecondaryMap<InlineId, Option<u32>> = SecondaryMap::new();
+    indices.resize(func.inlines.len());
     for &(_, site) in code.changes(Fact::Site) {
         let mut next = func.sites[SiteId::new(site as usize)].inline;
         while let Some(id) = next.filter(|&id| indices[id].is_none()) {
@@ -65,7 +66,7 @@ pub(crate) fn describe(func: &Func, code: &mut Code, target: &dyn Target) -> (Ve
 
 /// The offset of the first instruction on each line of each site.
 fn first_offsets(func: &Func, code: &Code) -> FxHashMap<(Site, u32), u32> {
-    let mut offsets = FxHashMap::default();
+    let mut offsets = FxHashMap::with_capacity_and_hasher(code.changes(Fact::Line).len(), FxBuildHasher);
     for (range, site, line) in code.positions() {
         offsets.entry((func.sites[SiteId::from_u32(site)], line)).or_insert(range.start);
     }

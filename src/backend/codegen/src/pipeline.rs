@@ -90,7 +90,7 @@ pub fn compile(
     let program = Program { func, flow, lir, frequencies, allocation: &allocation, plan: &plan, target };
     let track = || run_step(sym, Step::Tracking, || Tracking::new(program, convention, slot_witnesses));
     let tracking = (!func.debug.bindings.is_empty()).then(track);
-    let mut recorder = tracking.as_ref().map(|_| Recorder::default());
+    let mut recorder = tracking.as_ref().map(|_| Recorder::new(program));
     let mut code = run_step(sym, Step::Emit, || program.emit(runtime, listing.as_mut(), recorder.as_mut()));
     if let Some(reads) = reads {
         verify::require(sym, Step::CheckReads, || reads.check_allocation(func, lir, &allocation));

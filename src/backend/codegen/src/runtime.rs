@@ -60,15 +60,15 @@ impl Emitter<'_> {
             true => self.runtime.grow_stack_with_context,
             false => self.runtime.grow_stack,
         };
-        Symbol::read(name, Abi::Stack)
+        Symbol::read_often(name, Abi::Stack)
     }
 
     /// The routine that reserves this many slots in the write barrier's buffer.
     pub fn write_barrier(&self, slots: i64) -> Sym {
-        Symbol::read_func(self.runtime.write_barriers[slots as usize - 1])
+        Symbol::read_often(self.runtime.write_barriers[slots as usize - 1], Abi::Registers)
     }
 
     pub fn bounds_failure(&self) -> Sym {
-        Symbol::read_func(self.runtime.bounds_failure)
+        Symbol::read_often(self.runtime.bounds_failure, Abi::Registers)
     }
 }

@@ -187,7 +187,9 @@ impl Scheduler<'_> {
     fn reorder(&mut self, block: BlockId, mut values: Vec<ValueId>) -> Vec<ValueId> {
         values.clear();
         let old = std::mem::take(&mut self.func[block].values);
-        let (mut waiting, arrivals) = (Vec::new(), std::mem::take(&mut self.arrivals[block]));
+        let arrivals = std::mem::take(&mut self.arrivals[block]);
+        let mut waiting = smallvec::SmallVec::<[ValueId; 32]>::new();
+        values.reserve(old.len() + arrivals.len());
         let mut memory_is_unchanged = true;
         for &id in &old {
             if self.func[id].block != block {
@@ -220,6 +222,10 @@ impl Scheduler<'_> {
 
     /// Appends a value after those of its arguments that were waiting.
     fn place(&mut self, root: ValueId, block: BlockId, values: &mut Vec<ValueId>) {
+        if !self.func[root].args.iter().any(|&arg| self.deferred.contains(arg)) {
+            self.consume_arguments(root, block);
+            return values.push(root);
+        }
         let mut stack: smallvec::SmallVec<[(ValueId, usize); 8]> = smallvec::smallvec![(root, 0)];
         while let Some((id, index)) = stack.pop() {
             let Some(&arg) = self.func[id].args.get(index) else {
@@ -239,7 +245,7 @@ impl Scheduler<'_> {
         for &arg in self.func[id].args.iter().filter(|&&arg| self.func[arg].ty != Ty::Mem) {
             self.uses[arg].count -= 1;
         }
-        let op = self.func[id].op;
+        let (op, [_, _, ..]) = (self.func[id].op, &self.func[id].args[..]) else { return };
         let Some(commuted) = op.info().commutative.then_some(op).or_else(|| self.target.commuted(op)) else { return };
         let worth_overwriting = |arg: ValueId| {
             let value = &self.func[arg];

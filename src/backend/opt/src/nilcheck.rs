@@ -81,7 +81,7 @@ fn run(func: &mut Func) -> bool {
         return false;
     }
     let dom = DomTree::new(func);
-    let mut known = Known { dom: &dom, set_from: SecondaryMap::new() };
+    let mut known = Known { dom: &dom, set_from: func.value_map() };
     let mut folded = false;
     for &block in dom.preorder() {
         if let [edge] = func[block].preds[..]

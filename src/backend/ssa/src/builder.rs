@@ -27,7 +27,8 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(sym: Sym, sig: Sig, pos: Pos) -> Builder {
-        let (func, mut variables) = (Func::new(sym, sig, pos), Variables::with_frame());
+        let (mut func, mut variables) = (Func::new(sym, sig, pos), Variables::with_frame());
+        func.values.reserve(32);
         let mut builder = Builder {
             loc: func.loc,
             current: Some(func.entry()),

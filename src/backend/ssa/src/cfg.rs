@@ -1,6 +1,6 @@
 //! Blocks, and the edits to the graph that keep edges and phis in step.
 
-use cranelift_entity::{EntityRef, EntitySet, entity_impl};
+use cranelift_entity::{EntityRef, entity_impl};
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
@@ -173,23 +173,23 @@ impl Func {
 
     /// The reachable blocks, each after its successors except along back edges.
     pub fn postorder(&self) -> Vec<BlockId> {
-        let mut seen: SmallVec<[bool; 128]> = smallvec![false; self.blocks.len()];
+        let mut is_seen: SmallVec<[bool; 256]> = smallvec![false; self.blocks.len()];
+        let seen = &mut is_seen[..];
         let mut order = Vec::with_capacity(self.order.len());
-        let mut stack = Vec::with_capacity(self.order.len());
-        stack.push((self.entry(), self[self.entry()].succs.len()));
-        seen[self.entry().index()] = true;
-        // Later successors are visited first, so that the reverse of this order follows the source.
-        while let Some((block, remaining)) = stack.last_mut() {
-            if *remaining == 0 {
-                order.push(*block);
-                stack.pop();
-                continue;
+        let mut stack = SmallVec::<[(BlockId, &[Edge]); 32]>::new();
+        let (mut block, mut remaining) = (self.entry(), &self[self.entry()].succs[..]);
+        seen[block.index()] = true;
+        loop {
+            // Later successors are visited first, so that the reverse of this order follows the source.
+            while let Some(&Edge { block: next, .. }) = remaining.split_off_last() {
+                if !std::mem::replace(&mut seen[next.index()], true) {
+                    stack.push((block, remaining));
+                    (block, remaining) = (next, &self[next].succs);
+                }
             }
-            *remaining -= 1;
-            let next = self[*block].succ(*remaining);
-            if !std::mem::replace(&mut seen[next.index()], true) {
-                stack.push((next, self[next].succs.len()));
-            }
+            order.push(block);
+            let Some(outer) = stack.pop() else { break };
+            (block, remaining) = outer;
         }
         order
     }
@@ -200,24 +200,43 @@ impl Func {
         order
     }
 
+    /// Whether some edge goes backward in this order of the reachable blocks.
+    pub fn has_back_edge(&self, order: &[BlockId]) -> bool {
+        let mut is_passed: SmallVec<[bool; 256]> = smallvec![false; self.blocks.len()];
+        let passed = &mut is_passed[..];
+        order.iter().any(|&block| {
+            passed[block.index()] = true;
+            self[block].succs.iter().any(|edge| passed[edge.block.index()])
+        })
+    }
+
     /// Drops the blocks that the entry does not reach, and says whether there were any.
     pub fn remove_unreachable(&mut self) -> bool {
-        let reached = self.postorder();
-        if reached.len() == self.order.len() {
+        let mut is_reached: SmallVec<[bool; 256]> = smallvec![false; self.blocks.len()];
+        let (mut pending, mut count) = (SmallVec::<[BlockId; 32]>::from_slice(&[self.entry()]), 1);
+        is_reached[self.entry().index()] = true;
+        let reached = &mut is_reached[..];
+        while let Some(block) = pending.pop() {
+            for edge in &self[block].succs {
+                if !std::mem::replace(&mut reached[edge.block.index()], true) {
+                    pending.push(edge.block);
+                    count += 1;
+                }
+            }
+        }
+        if count == self.order.len() {
             return false;
         }
-        let mut reachable = EntitySet::with_capacity(self.blocks.len());
-        reachable.extend(reached);
         let mut order = std::mem::take(&mut self.order);
-        for &block in order.iter().filter(|&&block| !reachable.contains(block)) {
+        for &block in order.iter().filter(|&&block| !reached[block.index()]) {
             self[block].values = Vec::new();
         }
-        for &block in order.iter().filter(|&&block| !reachable.contains(block)) {
+        for &block in order.iter().filter(|&&block| !reached[block.index()]) {
             while let Some(last) = self[block].succs.len().checked_sub(1) {
                 self.remove_edge(block, last);
             }
         }
-        order.retain(|&block| reachable.contains(block));
+        order.retain(|&block| reached[block.index()]);
         self.order = order;
         true
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
+use smallvec::{SmallVec, smallvec};
 
 use crate::{BlockId, Func};
 
@@ -27,14 +28,20 @@ struct Node {
 
 impl DomTree {
     pub fn new(func: &Func) -> DomTree {
-        let order = func.reverse_postorder();
+        DomTree::with_order(func, func.reverse_postorder())
+    }
+
+    /// `order` is the function's reverse postorder.
+    pub fn with_order(func: &Func, order: Vec<BlockId>) -> DomTree {
         let unreached = Node { rank: UNREACHED, parent: UNREACHED, depth: 0, start: UNREACHED, size: 0 };
         let mut nodes = SecondaryMap::with_default(unreached);
         nodes.resize(func.blocks.len());
         for (rank, &block) in order.iter().enumerate() {
             nodes[block].rank = rank as u32;
         }
-        let parents = immediate_dominators(func, &order, &nodes);
+        let mut room: SmallVec<[u32; 128]> = smallvec![0; 2 * order.len()];
+        let (parents, next_start) = room.split_at_mut(order.len());
+        find_immediate_dominators(func, &order, &nodes, parents, next_start);
         for (rank, &block) in order.iter().enumerate().rev() {
             nodes[block].size += 1;
             if rank != 0 {
@@ -43,7 +50,7 @@ impl DomTree {
             }
         }
         let mut preorder = order.clone();
-        let mut next_start = vec![1; order.len()];
+        next_start[0] = 1;
         nodes[order[0]].start = 0;
         for (rank, &block) in order.iter().enumerate().skip(1) {
             let parent = parents[rank] as usize;
@@ -130,13 +137,19 @@ impl DomTree {
     }
 }
 
-/// By rank, the rank of each block's immediate dominator: the meeting point of its predecessors in the tree so far,
-/// iterated until nothing moves.
-fn immediate_dominators(func: &Func, order: &[BlockId], nodes: &SecondaryMap<BlockId, Node>) -> Vec<u32> {
-    let mut parents = vec![UNREACHED; order.len()];
-    parents[0] = 0;
-    // A block already passed on the way to this meeting point lies below it, so a wide join costs the tree once.
-    let mut passed_in = vec![0u32; order.len()];
+/// Gives `parents`, by rank, the rank of each block's immediate dominator: the meeting point of its predecessors in the
+/// tree so far, iterated until nothing moves.
+///
+/// `passed_in` starts as zeros, and notes the last search that has passed each block. One that has been passed on the
+/// way to this meeting point lies below it, so a wide join costs the tree once.
+fn find_immediate_dominators(
+    func: &Func,
+    order: &[BlockId],
+    nodes: &SecondaryMap<BlockId, Node>,
+    parents: &mut [u32],
+    passed_in: &mut [u32],
+) {
+    parents[1..].fill(UNREACHED);
     let mut search = 0;
     loop {
         let (mut changed, mut has_cycle) = (false, false);
@@ -161,7 +174,7 @@ fn immediate_dominators(func: &Func, order: &[BlockId], nodes: &SecondaryMap<Blo
             changed |= std::mem::replace(&mut parents[rank], meeting) != meeting;
         }
         if !(changed && has_cycle) {
-            return parents;
+            return;
         }
     }
 }

@@ -159,7 +159,11 @@ impl Func {
     /// A value at the end of `block`.
     pub fn append(&mut self, block: BlockId, loc: Loc, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
         let value = self.new_value(block, loc, op, ty, args);
-        self[block].values.push(value);
+        let values = &mut self[block].values;
+        if values.capacity() == 0 {
+            values.reserve(8);
+        }
+        values.push(value);
         value
     }
 
@@ -186,6 +190,11 @@ impl Func {
     /// Every value in use, block by block.
     pub fn live_values(&self) -> impl Iterator<Item = ValueId> + '_ {
         self.order.iter().flat_map(|&block| self[block].values.iter().copied())
+    }
+
+    /// How many values and blocks are in use.
+    pub fn size(&self) -> usize {
+        self.order.iter().map(|&block| self[block].values.len() + 1).sum()
     }
 
     /// A default for each block, so that the map need not grow entry by entry.

@@ -3,6 +3,10 @@
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
+use dashmap::DashMap;
+use ingot_base::PerSession;
+use rustc_hash::FxBuildHasher;
+
 use crate::{Abi, Arguments, Sym, Symbol, SymbolKind};
 
 impl SymbolKind {
@@ -18,36 +22,37 @@ impl SymbolKind {
 
 impl Display for Symbol {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.with_last_argument("").fmt(f)
+        write!(f, "{}{}", self.kind.prefix(), self.subject())
     }
 }
 
 impl Symbol {
-    /// Its spelling with `extra` at the end of its arguments, where tracebacks do not show it.
-    pub fn with_last_argument(self, extra: impl Display) -> impl Display {
-        fmt::from_fn(move |f| {
-            f.write_str(self.kind.prefix())?;
-            self.write_subject(f, &extra)
-        })
+    /// Gives `put` its spelling in parts, with `extra` at the end of its arguments, where tracebacks do not show it.
+    pub fn spell(&self, extra: &str, mut put: impl FnMut(&str)) {
+        put(self.kind.prefix());
+        self.spell_subject(extra, put);
     }
 
     /// Its spelling without its kind. For a descriptor that is the type.
     pub fn subject(self) -> impl Display {
-        fmt::from_fn(move |f| self.write_subject(f, &""))
+        fmt::from_fn(move |f| {
+            let mut result = Ok(());
+            self.spell_subject("", |part| result = result.and_then(|()| f.write_str(part)));
+            result
+        })
     }
 
-    fn write_subject(&self, f: &mut fmt::Formatter<'_>, extra: &dyn Display) -> fmt::Result {
+    fn spell_subject(&self, extra: &str, mut put: impl FnMut(&str)) {
         if self.kind == SymbolKind::PointerDescriptor {
-            f.write_str("*")?;
+            put("*");
         }
         if let Some(package) = self.package {
-            f.write_str(&escape_path(&package))?;
-            f.write_str(".")?;
+            put(&escape_path(&package));
+            put(".");
         }
-        f.write_str(&self.name)?;
-        match self.arguments {
-            Some(Arguments { list, rest }) => write!(f, "[{list}{extra}]{rest}"),
-            None => Ok(()),
+        put(&self.name);
+        if let Some(Arguments { list, rest }) = self.arguments {
+            ["[", &list, extra, "]", &rest].into_iter().for_each(put);
         }
     }
 
@@ -60,6 +65,13 @@ impl Symbol {
             Some((package, name)) => Symbol::declared((*package).into(), name, abi).intern(),
             None => Symbol::with_abi(spelling, abi),
         }
+    }
+
+    /// As [`Symbol::read`], for the few of the runtime's that code names again and again.
+    pub fn read_often(spelling: &'static str, abi: Abi) -> Sym {
+        static KNOWN: PerSession<DashMap<(&str, Abi), Sym, FxBuildHasher>> = PerSession::new(DashMap::default);
+        let known = KNOWN.get(&(spelling, abi)).map(|sym| *sym);
+        known.unwrap_or_else(|| *KNOWN.entry((spelling, abi)).or_insert(Symbol::read(spelling, abi)))
     }
 
     pub fn read_func(spelling: &str) -> Sym {
@@ -129,7 +141,9 @@ mod tests {
     #[test]
     fn the_parts_of_an_instance_keep_their_order() {
         let push = Symbol::declared("p".into(), "(*List", Abi::Registers).applied_to("[]int").followed_by(").Push");
-        assert_eq!(push.with_last_argument("#0").to_string(), "p.(*List[[]int#0]).Push");
+        let mut spelling = String::new();
+        push.spell("#0", |part| spelling += part);
+        assert_eq!(spelling, "p.(*List[[]int#0]).Push");
         assert_eq!(push.applied_to("string").followed_by(".func1").to_string(), "p.(*List[[]int]).Push[string].func1");
     }
 }

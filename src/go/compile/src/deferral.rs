@@ -38,9 +38,9 @@ pub fn outline(unit: Unit, options: &Options) -> Result<Outline, Failure> {
 
 /// As [`outline`], with the same result.
 pub fn outline_reusing(unit: Unit, options: &Options, kept: Option<&KeptCode>) -> Result<Outline, Failure> {
-    let generator = Generator::new(options)?;
     let (files, urgencies) = (unit.files(), urgencies(&unit, options));
     let Unit { preamble, funcs, data } = unit;
+    let generator = Generator::new(options, &preamble, &files)?;
     if let Some(kept) = kept {
         kept.forget_all_but(funcs.iter().map(|func| func.sym));
     }
@@ -103,6 +103,6 @@ pub fn generate_reusing(
         return Err(lacking());
     }
     let load = |&ordinal: &u32| (timed("load bodies", || unpacker.get(ordinal as usize)), kept);
-    let (functions, _) = Generator::new(options)?.run(wanted.par_iter().map(load))?;
+    let (functions, _) = Generator::new(options, &preamble, &files)?.run(wanted.par_iter().map(load))?;
     Ok(write(Object { release: options.release, preamble, is_supplement: true, files, functions, data: Vec::new() }))
 }

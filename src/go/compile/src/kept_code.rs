@@ -75,14 +75,14 @@ impl KeptCode {
         &self,
         mut func: Func,
         options: &Options,
-        compile: impl FnOnce(Func) -> Result<Box<Function>, Diagnostic>,
-    ) -> Result<Box<Function>, Diagnostic> {
+        compile: impl FnOnce(Func) -> Result<Function, Diagnostic>,
+    ) -> Result<Function, Diagnostic> {
         let lines = rank_lines(&mut func);
         let (symbol, key) = (symbol_digest(func.sym), key(&func, options));
         let known = self.0.lock().by_symbol.remove(&symbol).filter(|entry| entry.key == key);
         let known = known.and_then(|entry| Some((postcard::from_bytes(&entry.code).ok()?, entry.code)));
         let is_reused = known.is_some();
-        let (mut function, code): (Box<Function>, _) = match known {
+        let (mut function, code): (Function, _) = match known {
             Some(known) => known,
             None => {
                 let function = compile(func)?;

@@ -83,7 +83,8 @@ pub(crate) fn shared_sym(kind: SymbolKind, name: impl Into<Name>) -> Sym {
 
 /// A name that is made of a stem and of the contents that it stands for.
 pub(crate) fn content_name(stem: &str, contents: &[u8]) -> Name {
-    let mut name = String::from(stem);
+    let mut name = String::with_capacity(stem.len() + MAX_QUOTED_LENGTH + 16);
+    name += stem;
     if contents.len() <= MAX_QUOTED_LENGTH {
         quote(contents, &mut name);
     } else {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Code, CodeSite, InlinedCall};
+use crate::{Code, CodeSite, Fact, InlinedCall};
 
 /// Stretches of the code, rising, each with its line.
 type Stretches = Vec<(Range<u32>, u32)>;
@@ -16,6 +16,7 @@ pub struct Lines(Vec<Stretches>);
 impl Lines {
     pub(crate) fn new(code: &Code, sites: &[CodeSite], calls: &[InlinedCall]) -> Lines {
         let mut all = vec![Stretches::new(); calls.len() + 1];
+        all[0].reserve(code.changes(Fact::Line).len());
         for (range, site, mut line) in code.positions() {
             let mut inline = sites[site as usize].inline;
             loop {
@@ -47,17 +48,20 @@ impl Lines {
     }
 
     /// The parts of `code` in which the function, or an inlined call, is on one of these lines.
-    pub fn ranges(&self, inline: Option<u32>, lines: Range<u32>, code: Range<u32>) -> Vec<Range<u32>> {
+    pub fn ranges(&self, inline: Option<u32>, lines: Range<u32>, code: Range<u32>) -> impl Iterator<Item = Range<u32>> {
         let stretches = self.of(inline);
-        let later = &stretches[stretches.partition_point(|(range, _)| range.end <= code.start)..];
-        let mut ranges: Vec<Range<u32>> = Vec::new();
-        for (range, _) in later.iter().take_while(|it| it.0.start < code.end).filter(|it| lines.contains(&it.1)) {
-            let range = range.start.max(code.start)..range.end.min(code.end);
-            match ranges.last_mut() {
-                Some(last) if last.end == range.start => last.end = range.end,
-                _ => ranges.push(range),
+        let mut rest = &stretches[stretches.partition_point(|(range, _)| range.end <= code.start)..];
+        std::iter::from_fn(move || {
+            let mut found: Option<Range<u32>> = None;
+            while let Some(((range, line), later)) = rest.split_first().filter(|(next, _)| next.0.start < code.end) {
+                match &mut found {
+                    Some(found) if found.end == range.start && lines.contains(line) => found.end = range.end,
+                    Some(_) => break,
+                    None => found = lines.contains(line).then(|| range.clone()),
+                }
+                rest = later;
             }
-        }
-        ranges
+            found.map(|found| found.start.max(code.start)..found.end.min(code.end))
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Binding, Part, Quantity, VariableId, Witness};
+use ingot_ssa::{Binding, InlineId, Part, Quantity, VariableId, Witness};
 use smallvec::SmallVec;
 
 use super::contents::Place;
@@ -15,6 +15,7 @@ use crate::emit::Program;
 /// A stretch of the code in which a part of a variable or, with none, its address is known.
 #[derive(Clone)]
 struct Span {
+    variable: VariableId,
     code: Range<u32>,
     part: Option<Part>,
     place: Whereabouts,
@@ -30,15 +31,16 @@ pub(crate) fn locate(
 ) -> Vec<LocatedVariable> {
     let debug = &program.func.debug;
     // A constant that is one of several copies would be shown in the others too.
-    let mut constants = SecondaryMap::<Quantity, Option<Option<u64>>>::with_capacity(debug.quantity_count());
+    let mut constants = SecondaryMap::<Quantity, Option<Option<u64>>>::new();
+    constants.resize(debug.quantity_count());
     for &(quantity, witness) in &debug.witnesses {
         let own = if let Witness::Constant(bits) = witness { Some(bits) } else { None };
         constants[quantity] = Some(own.filter(|_| constants[quantity].is_none_or(|other| other == own)));
     }
-    let call_of = |variable: VariableId| match debug.variables[variable].inline {
-        None => Some(None),
-        Some(id) => calls.binary_search_by_key(&id, |call| call.id).ok().map(|index| Some(index as u32)),
-    };
+    let mut indices = SecondaryMap::<InlineId, Option<u32>>::with_capacity(program.func.inlines.len());
+    calls.iter().zip(0..).for_each(|(call, index)| indices[call.id] = Some(index));
+    let call_of =
+        |variable: VariableId| debug.variables[variable].inline.map_or(Some(None), |id| indices[id].map(Some));
 
     let whereabouts = |place| match place {
         Place::FrameAddress(offset) => Whereabouts::FrameAddress(offset),
@@ -46,11 +48,11 @@ pub(crate) fn locate(
         Place::Reg(reg) => Whereabouts::Register((program.target.machine().dwarf_number)(reg)),
     };
 
-    let mut spans = SecondaryMap::<VariableId, Vec<Span>>::with_capacity(debug.variables.len());
+    let mut spans = Vec::with_capacity(2 * places.len() + slots.len());
     for &VariableSlot { variable, slot, is_indirect } in slots {
         let offset = program.plan.frame.slots[slot] - program.frame_depth();
         let place = if is_indirect { Whereabouts::Frame(offset) } else { Whereabouts::FrameAddress(offset) };
-        spans[variable].push(Span { code: lines.extent(None), part: None, place });
+        spans.push(Span { variable, code: lines.extent(None), part: None, place });
     }
     for &Binding { variable, part, lines: ref wanted, quantity } in &debug.bindings {
         let Some(inline) = call_of(variable) else { continue };
@@ -61,18 +63,26 @@ pub(crate) fn locate(
         for (code, place) in
             own.map(|it| (it.1.start.max(extent.start)..it.1.end.min(extent.end), whereabouts(it.2))).chain(constant)
         {
-            let span = |code| Span { code, part, place };
+            let span = |code| Span { variable, code, part, place };
             match *wanted == Binding::ALWAYS {
-                true => spans[variable].push(span(code)),
-                false => spans[variable].extend(lines.ranges(inline, wanted.clone(), code).into_iter().map(span)),
+                true => spans.push(span(code)),
+                false => spans.extend(lines.ranges(inline, wanted.clone(), code).map(span)),
             }
         }
     }
 
-    let located = debug.variables.iter().filter_map(|(id, &variable)| {
-        Some(LocatedVariable { variable, inline: call_of(id)?, locations: combine(&mut spans[id]) })
-    });
-    let mut located: Vec<_> = located.filter(|it| it.inline.is_none() || !it.locations.is_empty()).collect();
+    // The bindings are nearly in this order already, which makes the sort quick.
+    spans.sort_by_key(|span| span.variable);
+    let (mut located, mut rest) = (Vec::with_capacity(debug.variables.len()), &mut spans[..]);
+    for (id, &variable) in &debug.variables {
+        let count = rest.iter().take_while(|span| span.variable == id).count();
+        let own;
+        (own, rest) = rest.split_at_mut(count);
+        if let Some(inline) = call_of(id).filter(|inline| inline.is_none() || count > 0) {
+            located.push(LocatedVariable { variable, inline, locations: combine(own) });
+        }
+    }
+    located.retain(|it| it.inline.is_none() || !it.locations.is_empty());
     located.sort_by_key(|variable| variable.inline);
     located
 }
@@ -105,8 +115,13 @@ fn location(open: &[&Span]) -> Option<Location> {
     if let Some(whole) = open.iter().rfind(|span| span.part.is_none()) {
         return Some(Location::At(whole.place));
     }
-    let mut parts: SmallVec<[_; 3]> = open.iter().rev().filter_map(|span| Some((span.part?, span.place))).collect();
-    parts.sort_by_key(|(part, _)| part.offset);
-    parts.dedup_by_key(|(part, _)| part.offset);
+    let mut parts = SmallVec::<[(Part, Whereabouts); 3]>::new();
+    for (part, place) in open.iter().filter_map(|span| Some((span.part?, span.place))) {
+        match parts.iter().position(|(other, _)| other.offset >= part.offset) {
+            None => parts.push((part, place)),
+            Some(at) if parts[at].0.offset == part.offset => parts[at] = (part, place),
+            Some(at) => parts.insert(at, (part, place)),
+        }
+    }
     (!parts.is_empty()).then_some(Location::Parts(parts))
 }

@@ -8,10 +8,10 @@ use ingot_ssa::{BlockId, Quantity};
 use super::Tracking;
 use super::contents::Place;
 use super::tracking::{Change, Moment};
+use crate::emit::Program;
 use crate::{Buffer, Code, Label};
 
 /// Goes along with the emitter, which lays the blocks out and may copy some.
-#[derive(Default)]
 pub(crate) struct Recorder {
     /// Each block in its turn, with the index of its start among the marks. Those of its steps follow that.
     visits: Vec<(BlockId, usize)>,
@@ -20,6 +20,14 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
+    pub fn new(program: Program) -> Recorder {
+        let blocks = program.lir.blocks.len();
+        Recorder {
+            visits: Vec::with_capacity(blocks),
+            marks: Vec::with_capacity(blocks + program.allocation.steps.len() + 1),
+        }
+    }
+
     pub fn enter(&mut self, block: BlockId, buffer: &mut Buffer) {
         self.visits.push((block, self.marks.len()));
         self.mark(buffer);
@@ -35,6 +43,7 @@ impl Recorder {
         let offset = |mark: usize| if mark == 0 { 0 } else { code.labels[self.marks[mark].index()] };
         let mut stretches: Vec<(Quantity, Range<u32>, Place)> = Vec::with_capacity(self.marks.len());
         let mut latest = SecondaryMap::<Quantity, Option<u32>>::new();
+        latest.resize(tracking.quantity_count());
         for (index, &(block, start)) in self.visits.iter().enumerate() {
             let end = offset(self.visits.get(index + 1).map_or(self.marks.len() - 1, |next| next.1));
             for Change { moment, quantity, place } in tracking.changes_in(block) {

@@ -3,7 +3,8 @@
 //! A place holds a quantity from where a witness is made there, or moved there, until it is overwritten. That may be
 //! long after the last use. Where paths meet, it holds only what it holds on all of them.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
@@ -80,7 +81,7 @@ impl<'a> Tracking<'a> {
         let mut witnessing = EntitySet::with_capacity(lir.vregs.len());
         witnessing.extend(of_vregs.iter().map(|it| it.0));
         let (frame_depth, entries, changes_of) = (program.frame_depth(), func.block_map(), func.block_map());
-        let changes = Vec::with_capacity(lir.insts.len());
+        let changes = Vec::with_capacity(2 * lir.insts.len());
         let mut tracking =
             Tracking { program, frame_depth, of_vregs, of_slots, witnessing, entries, changes, changes_of };
         tracking.entries[func.entry()] = Some(tracking.on_entry(convention));
@@ -111,14 +112,18 @@ impl<'a> Tracking<'a> {
     /// What is known only shrinks, so this ends.
     fn solve(&mut self) {
         let Program { func, lir, .. } = self.program;
-        let (mut stale, mut contents) = (BTreeSet::from([0]), Contents::default());
-        while let Some(position) = stale.pop_first() {
+        let (mut is_stale, mut contents) = (vec![false; lir.blocks.len()], Contents::default());
+        let mut stale = BinaryHeap::from([Reverse(0)]);
+        while let Some(Reverse(position)) = stale.pop() {
             let block = lir.blocks[position].id;
+            is_stale[position] = false;
             self.run(block, &mut contents);
             for succ in func[block].succs.iter().map(|edge| edge.block) {
                 let has_changed = self.entries[succ].as_mut().is_none_or(|known| intersect(known, &contents.holdings));
                 self.entries[succ].get_or_insert_with(|| contents.holdings.clone());
-                stale.extend(has_changed.then_some(lir.positions[succ]));
+                if has_changed && !std::mem::replace(&mut is_stale[lir.positions[succ]], true) {
+                    stale.push(Reverse(lir.positions[succ]));
+                }
             }
         }
     }
@@ -141,6 +146,10 @@ impl<'a> Tracking<'a> {
         if !contents.news.is_empty() {
             self.changes.extend(contents.news.drain(..).map(|(quantity, place)| Change { moment, quantity, place }));
         }
+    }
+
+    pub(super) fn quantity_count(&self) -> usize {
+        self.program.func.debug.quantity_count()
     }
 
     /// All that happens in a block, starting from nothing.

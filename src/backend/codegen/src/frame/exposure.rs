@@ -40,6 +40,7 @@ pub(super) fn slot_bases(func: &Func, flow: &Flow) -> SecondaryMap<ValueId, Pack
     if func.slots.is_empty() {
         return bases;
     }
+    bases.resize(func.values.len());
     for &id in flow.order.iter().flat_map(|&block| &func[block].values) {
         let value = &func[id];
         if !value.ty.is_address() || value.op == Op::Phi || value.op.info().takes_memory {

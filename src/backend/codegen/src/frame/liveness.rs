@@ -118,6 +118,7 @@ pub(super) fn analyse(
         return liveness;
     }
     let analysis = Analysis { func, lir, cells, homes: &allocation.homes, bases: slot_bases(func, flow) };
+    liveness.at_start = func.block_map();
     let mut exits = analysis.solve(flow, allocation);
     for &block in flow.order.iter().rev() {
         let mut state = exits[block].take().unwrap_or_default();

@@ -285,6 +285,7 @@ impl Planner<'_> {
         pinned_slots().for_each(|slot| add_slot(&mut pinned, slot));
         plan.pinned_map = builder.add(pinned.clone());
 
+        plan.call_maps.reserve(liveness.calls.len());
         let mut known: FxHashMap<&Bits, u32> = FxHashMap::default();
         for (inst, live, in_place) in liveness.calls.iter().rev() {
             let map = *known.entry(live).or_insert_with(|| {

@@ -22,15 +22,19 @@ pub(crate) fn build(func: &Func, flow: &Flow, target: &dyn Target) -> Lir {
         machine: target.machine(),
         lir: Lir::default(),
         vregs: func.value_map(),
-        next_select: SecondaryMap::new(),
+        next_select: func.value_map(),
         flags: None,
         open_checks: SmallVec::new(),
         kept: SmallVec::new(),
         kept_for: None,
         recent: SmallVec::new(),
     };
-    builder.lir.insts.reserve(func.values.len());
-    builder.lir.operands.reserve(2 * func.values.len());
+    let size = func.size();
+    builder.lir.blocks.reserve(flow.order.len());
+    builder.lir.insts.reserve(size + size / 2);
+    builder.lir.operands.reserve(3 * size);
+    builder.lir.vregs.reserve(size);
+    builder.lir.definitions.reserve(size);
     builder.link_selects();
     let invariants = invariants::choose(func, flow, target);
     for &block in &flow.order {

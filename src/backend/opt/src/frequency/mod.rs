@@ -59,7 +59,7 @@ pub(crate) fn rare_succ(func: &Func, block: BlockId) -> Option<usize> {
 
 /// The blocks from which every path ends in a call that does not return.
 pub(crate) fn doomed_blocks(func: &Func, reverse_postorder: &[BlockId]) -> EntitySet<BlockId> {
-    let mut doomed = EntitySet::new();
+    let mut doomed = EntitySet::with_capacity(func.blocks.len());
     for &id in reverse_postorder.iter().rev() {
         let succs = &func[id].succs;
         if func[id].kind == BlockKind::Exit || !succs.is_empty() && succs.iter().all(|edge| doomed.contains(edge.block))
@@ -72,7 +72,8 @@ pub(crate) fn doomed_blocks(func: &Func, reverse_postorder: &[BlockId]) -> Entit
 
 fn cold_blocks(func: &Func, dom: &DomTree, nest: &LoopNest) -> EntitySet<BlockId> {
     let doomed = doomed_blocks(func, dom.reverse_postorder());
-    let (mut warm, mut cold) = (EntitySet::with_capacity(func.blocks.len()), EntitySet::new());
+    let (mut warm, mut cold) =
+        (EntitySet::with_capacity(func.blocks.len()), EntitySet::with_capacity(func.blocks.len()));
     warm.insert(func.entry());
     for &id in dom.reverse_postorder() {
         if !warm.contains(id) {

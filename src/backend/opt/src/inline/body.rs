@@ -172,7 +172,7 @@ pub(super) fn weigh(func: &Func) -> Weight {
     let outermost = outermost_inlines(func);
     // Costs are in halves, so that a path that panics can count half.
     let (mut size, mut own_cost) = (0, 0);
-    let mut inlined_costs = SecondaryMap::<InlineId, u32>::new();
+    let mut inlined_costs = SecondaryMap::<InlineId, u32>::with_capacity(func.inlines.len());
     let mut add = |site: SiteId, is_doomed: bool, weight: Weight| {
         size += weight.size;
         let total = outermost[site].map_or(&mut own_cost, |inline| &mut inlined_costs[inline]);
@@ -193,11 +193,11 @@ pub(super) fn weigh(func: &Func) -> Weight {
 
 /// For each site, the call in the function's own source through which it was inlined.
 fn outermost_inlines(func: &Func) -> SecondaryMap<SiteId, Option<InlineId>> {
-    let mut of_inline = SecondaryMap::<InlineId, Option<InlineId>>::new();
+    let mut of_inline = SecondaryMap::<InlineId, Option<InlineId>>::with_capacity(func.inlines.len());
     for (id, inline) in func.inlines.iter() {
         of_inline[id] = func.sites[inline.call.site].inline.map_or(Some(id), |parent| of_inline[parent]);
     }
-    let mut of_site = SecondaryMap::new();
+    let mut of_site = SecondaryMap::with_capacity(if func.inlines.is_empty() { 0 } else { func.sites.len() });
     for (id, inline) in func.sites.iter().filter_map(|(id, site)| Some((id, site.inline?))) {
         of_site[id] = of_inline[inline];
     }

@@ -13,6 +13,15 @@ pub(super) fn splice_calls(func: &mut Func, calls: &[Call]) {
     if calls.is_empty() {
         return;
     }
+    // Each call adds a block where its returns meet, and a few values of its own.
+    let total = |count: fn(&Func) -> usize| calls.iter().map(|call| count(&call.body.func)).sum::<usize>();
+    func.values.reserve_exact(total(|callee| callee.values.len() + 4) + func.values.len() / 8);
+    func.blocks.reserve_exact(total(|callee| callee.blocks.len()) + 1);
+    func.sites.reserve(total(|callee| callee.sites.len()));
+    func.inlines.reserve(total(|callee| callee.inlines.len() + 1));
+    func.debug.variables.reserve(total(|callee| callee.debug.variables.len()));
+    func.debug.bindings.reserve(total(|callee| callee.debug.bindings.len()));
+    func.debug.witnesses.reserve(total(|callee| callee.debug.witnesses.len()));
     let groups: Vec<&[Call]> = calls.chunk_by(|a, b| func[a.value].block == func[b.value].block).collect();
     // Holds the branch of the block being rebuilt.
     let parked_exit = func.add_block(func.loc);
@@ -145,12 +154,10 @@ impl<'a> Splicer<'a> {
 
     fn copy_values(&mut self, args: &[ValueId]) {
         for original in self.callee.values.values() {
-            let mut value = Value {
-                args: original.args.iter().map(|&arg| self.value(arg)).collect(),
-                block: self.block(original.block),
-                loc: self.loc(original.loc),
-                ..*original
-            };
+            let mut args_here = Args::from_slice(&original.args);
+            args_here.iter_mut().for_each(|arg| *arg = self.value(*arg));
+            let mut value =
+                Value { args: args_here, block: self.block(original.block), loc: self.loc(original.loc), ..*original };
             match (value.op, value.aux) {
                 (Op::InitMem, _) => value.reset(Op::Copy, &[self.memory]),
                 (Op::Arg, _) => value.reset(Op::Copy, &[args[value.index()]]),

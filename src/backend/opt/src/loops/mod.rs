@@ -31,7 +31,8 @@ impl Loops {
     fn find(func: &Func) -> Option<Loops> {
         let merges = |&block: &BlockId| func[block].values.first().is_some_and(|&first| func[first].op == Op::Phi);
         func.order.iter().any(merges).then_some(())?;
-        let dom = DomTree::new(func);
+        let order = Some(func.reverse_postorder()).filter(|order| func.has_back_edge(order))?;
+        let dom = DomTree::with_order(func, order);
         let nest = LoopNest::new(func, &dom);
         let mut bodies: Vec<Vec<BlockId>> = vec![Vec::new(); nest.loops.len()];
         for &block in dom.reverse_postorder() {

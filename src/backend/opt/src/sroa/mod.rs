@@ -43,7 +43,6 @@ struct Field {
 }
 
 /// The objects of a function, and which of them each address points into.
-#[derive(Default)]
 struct Objects {
     all: PrimaryMap<ObjectId, Object>,
     places: SecondaryMap<ValueId, (PackedOption<ObjectId>, u32)>,
@@ -64,7 +63,7 @@ impl Objects {
 
     /// Finds the objects, and rejects those whose address has a use other than a plain access.
     fn find(func: &Func, order: &[BlockId]) -> Objects {
-        let mut objects = Objects::default();
+        let mut objects = Objects { all: PrimaryMap::new(), places: func.value_map() };
         let mut phis = Vec::new();
         for &block in order {
             for &id in &func[block].values {

@@ -70,14 +70,17 @@ impl History {
         assignments.sort_by_key(|it| (it.var.index(), it.block));
         phis.sort_by_key(|(_, var)| var.index());
         let [mut entries, mut exits]: [SecondaryMap<BlockId, Option<ValueId>>; 2] = Default::default();
+        let mut changes = Vec::new();
         for (variable, part, var) in std::mem::take(&mut self.followed) {
             let own = run_of(&assignments, var.index(), |it| it.var.index());
             let latest = |block: BlockId, before: ValueId| {
                 let end = own.partition_point(|it| (it.block, it.before) <= (block, before));
                 own[..end].last().filter(|it| it.block == block).map(|it| it.value)
             };
-            entries.clear();
-            exits.clear();
+            for known in [&mut entries, &mut exits] {
+                known.clear();
+                known.resize(func.blocks.len());
+            }
             for &(phi, _) in run_of(&phis, var.index(), |it| it.1.index()) {
                 entries[func[phi].block] = Some(func.resolve_and_shorten(phi));
             }
@@ -95,7 +98,8 @@ impl History {
                 (all[0].line, value(&all[0]).filter(|&first| all.iter().all(|it| value(it) == Some(first))))
             };
             let lines = arrivals.chunk_by(|a, b| a.line == b.line).filter(|all| scope.contains(&all[0].line));
-            let mut changes: Vec<_> = lines.map(agreed).collect();
+            changes.clear();
+            changes.extend(lines.map(agreed));
             changes.dedup_by_key(|change| change.1);
             for (index, &(line, value)) in changes.iter().enumerate() {
                 let end = changes.get(index + 1).map_or(u32::MAX, |next| next.0);
@@ -107,7 +111,7 @@ impl History {
     /// The first for each line that has code, rising. The line of a loop is come to on each turn too: for that, those
     /// from its head on.
     fn arrivals(&mut self, func: &Func, order: &[BlockId]) -> Vec<Arrival> {
-        let mut arrivals: Vec<Arrival> = Vec::new();
+        let mut arrivals: Vec<Arrival> = Vec::with_capacity(3 * order.len());
         for &block in order {
             let is_code =
                 |&&id: &&ValueId| !matches!(func[id].op, Op::Phi | Op::Copy | Op::InitMem | Op::Arg | Op::Capture);

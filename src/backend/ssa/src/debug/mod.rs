@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap, entity_impl};
 use ingot_base::Name;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use crate::{Func, InlineId, Op, Part, Sym, Ty, ValueId};
@@ -124,9 +124,12 @@ impl DebugInfo {
         let lost = self.lost_quantities();
         self.witnesses.retain(|&(quantity, _)| !lost.contains(quantity));
         self.bindings.retain(|binding| !lost.contains(binding.quantity));
-        let mut counts = SecondaryMap::<Quantity, u32>::with_capacity(self.quantity_count());
+        let mut counts = SecondaryMap::<Quantity, u32>::new();
+        counts.resize(self.quantity_count());
         self.witnesses.iter().for_each(|&(quantity, _)| counts[quantity] += 1);
-        let (mut firsts, mut merged) = (FxHashMap::default(), SecondaryMap::with_capacity(self.quantity_count()));
+        let mut firsts = FxHashMap::with_capacity_and_hasher(self.witnesses.len(), FxBuildHasher);
+        let mut merged = SecondaryMap::new();
+        merged.resize(self.quantity_count());
         self.witnesses.retain(|&(quantity, witness)| {
             merged[quantity] = (counts[quantity] == 1).then(|| *firsts.entry(witness).or_insert(quantity));
             merged[quantity].is_none_or(|first| first == quantity)

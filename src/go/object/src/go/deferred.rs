@@ -4,17 +4,17 @@ use ingot_ssa::{Func, Sym};
 use rustc_hash::FxHashSet;
 
 use super::function::{flags, marks};
-use super::{Flags, Function, Reloc, RelocKind};
+use super::{Encoded, Flags, Reloc, RelocKind};
 
 /// What an object has for one function.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub enum Text {
-    Code(Box<Function>),
+    Code(Box<Encoded>),
     Deferred(Deferred),
 }
 
 /// A symbol of no size and with no auxiliary ones, which keeps about what the function's code will.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Deferred {
     pub sym: Sym,
     pub(super) flags: Flags,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::metadata::{self, Blob, BlobRole};
 use super::{Flags, Reloc, RelocKind};
 
-/// All of a function's symbols that can be encoded without knowing the rest of the object.
+/// All that can be encoded without knowing the function's package, or the lines that it is on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Function {
     pub sym: Sym,
@@ -28,8 +28,8 @@ pub struct Function {
     pub(super) inlined_calls: Vec<InlinedCall>,
     /// Where the file changes. Its table needs the object's numbering of files.
     pub(super) files: Vec<(u32, Name)>,
+    pub(super) lines: Vec<(u32, i32)>,
     pub(super) sp_table: Blob,
-    pub(super) line_table: Blob,
     pub(super) inline_table: Blob,
     /// By the runtime's index; an empty table fills a gap.
     pub(super) pc_data: Vec<Blob>,
@@ -39,7 +39,6 @@ pub struct Function {
     /// The rest is for debuggers.
     pub(super) is_wrapper: bool,
     pub(super) prologue_end: u32,
-    pub(super) lines: Vec<(u32, i32)>,
     pub(super) lines_of_calls: Lines,
     pub(super) variables: Vec<LocatedVariable>,
 }
@@ -48,7 +47,7 @@ impl Function {
     pub fn new(compiled: Compiled) -> Function {
         let (code, maps) = (&compiled.code, &compiled.stack_maps);
         let size = code.bytes.len() as u32;
-        let table = |fact| metadata::pc_table(code.changes(fact).iter().copied(), size, compiled.pc_unit);
+        let table = |fact| metadata::pc_table(code.changes(fact), size, compiled.pc_unit);
         let sites = || code.changes(Fact::Site).iter().map(|&(offset, site)| (offset, compiled.sites[site as usize]));
         let inlines = sites().map(|(offset, site)| (offset, site.inline.map_or(Fact::UNSET, |index| index as i32)));
         let mut inlines: Vec<(u32, i32)> = inlines.collect();
@@ -83,8 +82,7 @@ impl Function {
         while func_data.pop_if(|data| data.is_none()).is_some() {}
 
         let is_wrapper = compiled.attrs.intersects(Attrs::WRAPPER | Attrs::ABI_WRAPPER);
-        let (sp_table, line_table) = (table(Fact::SpDelta), table(Fact::Line));
-        let lines = code.changes(Fact::Line).to_vec();
+        let (sp_table, lines) = (table(Fact::SpDelta), code.changes(Fact::Line).to_vec());
         let mut flags = flags(compiled.attrs, &compiled.marks);
         flags.set(Flags::NO_SPLIT, !compiled.checks_stack);
         let code = compiled.code;
@@ -105,8 +103,7 @@ impl Function {
             inlined_calls: compiled.inlined_calls,
             files,
             sp_table,
-            line_table,
-            inline_table: metadata::pc_table(inlines, size, compiled.pc_unit),
+            inline_table: metadata::pc_table(&inlines, size, compiled.pc_unit),
             pc_data,
             func_data,
             unwind_info: compiled.unwind_info.map(|bytes| Blob::new(BlobRole::UnwindInfo, bytes)),
@@ -128,7 +125,6 @@ impl Function {
             (variable.line, variable.last_line) = (new(variable.line), variable.last_line.map(&new));
         }
         self.lines.iter_mut().for_each(|(_, line)| *line = new(*line as u32) as i32);
-        self.line_table = metadata::pc_table(self.lines.iter().copied(), self.bytes.len() as u32, self.pc_unit);
         self.lines_of_calls.replace_lines(new);
     }
 }

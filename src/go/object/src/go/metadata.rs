@@ -1,6 +1,6 @@
 //! The encodings of what the runtime reads about a function.
 
-use ingot_base::Name;
+use ingot_base::{Name, name};
 use ingot_codegen::{Bitmaps, Fact, Shown, ShownArguments, StackObject, stack_argument_maps};
 use ingot_release::runtime::listing;
 use ingot_ssa::{Layout, Sig, Sym, word_align, word_size};
@@ -65,20 +65,21 @@ impl Blob {
 
     /// The name decides the section. The linker also takes unwind records of one name to be the same.
     pub fn name(&self) -> Name {
-        Name::from(match self.role {
-            BlobRole::UnwindInfo => return format!("go:sehuw.{:x}", u128::from_le_bytes(self.hash)).as_str().into(),
-            BlobRole::PcTable => "",
-            BlobRole::Bitmaps => "gclocals",
-            BlobRole::StackObjects => "stkobj",
-            BlobRole::Notes => "funcdata",
-            BlobRole::PointerMask => "runtime.gcbits.stack",
-            BlobRole::Constant => "$constant",
-        })
+        match self.role {
+            BlobRole::UnwindInfo => format!("go:sehuw.{:x}", u128::from_le_bytes(self.hash)).into(),
+            BlobRole::PcTable => name!(""),
+            BlobRole::Bitmaps => name!("gclocals"),
+            BlobRole::StackObjects => name!("stkobj"),
+            BlobRole::Notes => name!("funcdata"),
+            BlobRole::PointerMask => name!("runtime.gcbits.stack"),
+            BlobRole::Constant => name!("$constant"),
+        }
     }
 }
 
+#[inline]
 pub(super) fn put_u32s(bytes: &mut Vec<u8>, values: &[u32]) {
-    bytes.extend(values.iter().flat_map(|value| value.to_le_bytes()));
+    values.iter().for_each(|value| bytes.extend_from_slice(&value.to_le_bytes()));
 }
 
 pub(super) fn put_varint(bytes: &mut Vec<u8>, mut value: u32) {
@@ -90,15 +91,15 @@ pub(super) fn put_varint(bytes: &mut Vec<u8>, mut value: u32) {
 }
 
 /// Encodes the changes of a fact over `size` bytes of code. A fact that is never set gives an empty table.
-pub(super) fn pc_table(changes: impl IntoIterator<Item = (u32, i32)>, size: u32, pc_unit: u32) -> Blob {
-    let mut bytes = Vec::new();
+pub(super) fn pc_table(changes: &[(u32, i32)], size: u32, pc_unit: u32) -> Blob {
+    let mut bytes = Vec::with_capacity(if changes.is_empty() { 0 } else { changes.len() * 5 / 2 + 6 });
     let (mut written, mut current, mut since) = (Fact::UNSET, Fact::UNSET, 0);
     let mut close_run = |bytes: &mut Vec<u8>, value: i32, length: u32| {
         let delta = value.wrapping_sub(std::mem::replace(&mut written, value));
         put_varint(bytes, (delta << 1 ^ delta >> 31) as u32);
-        put_varint(bytes, length / pc_unit);
+        put_varint(bytes, length >> pc_unit.ilog2());
     };
-    for (offset, value) in changes {
+    for &(offset, value) in changes {
         if value == current {
             continue;
         }
@@ -172,7 +173,8 @@ pub(super) fn argument_liveness(
 ) -> [Blob; 2] {
     // The first set is the empty one, which is all that is known where nothing has been said.
     let mut sets = vec![0u16];
-    let mut indices = vec![(0, 1)];
+    let mut indices = Vec::with_capacity(changes.len() + 1);
+    indices.push((0, 1));
     for &(offset, set) in changes {
         let set = set.max(0) as u16;
         let position = sets.iter().position(|&known| known == set).unwrap_or_else(|| {
@@ -183,7 +185,7 @@ pub(super) fn argument_liveness(
     }
     let start = arguments.spill_start.min(u8::MAX.into()) as u8;
     let bytes = [start].into_iter().chain(sets.into_iter().flat_map(u16::to_le_bytes)).collect();
-    [Blob::new(BlobRole::Notes, bytes), pc_table(indices, size, pc_unit)]
+    [Blob::new(BlobRole::Notes, bytes), pc_table(&indices, size, pc_unit)]
 }
 
 /// The `name.args_stackmap` that the assembler gives a function which has a Go declaration.
@@ -205,16 +207,16 @@ mod tests {
 
     #[test]
     fn a_pc_table_holds_differences_and_lengths() {
-        assert_eq!(pc_table([(0, 0), (4, 8), (6, 8), (204, 0)], 205, 1).bytes, [2, 4, 16, 0xc8, 1, 15, 1, 0]);
+        assert_eq!(pc_table(&[(0, 0), (4, 8), (6, 8), (204, 0)], 205, 1).bytes, [2, 4, 16, 0xc8, 1, 15, 1, 0]);
     }
 
     #[test]
     fn a_pc_table_may_start_unset() {
-        assert_eq!(pc_table([(8, -2)], 16, 4).bytes, [0, 2, 1, 2, 0]);
+        assert_eq!(pc_table(&[(8, -2)], 16, 4).bytes, [0, 2, 1, 2, 0]);
     }
 
     #[test]
     fn a_fact_that_is_never_set_has_no_table() {
-        assert!(pc_table([(0, -1), (9, -1)], 16, 1).bytes.is_empty());
+        assert!(pc_table(&[(0, -1), (9, -1)], 16, 1).bytes.is_empty());
     }
 }

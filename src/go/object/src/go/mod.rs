@@ -1,12 +1,14 @@
 //! Objects in the format of Go's linker.
 //!
-//! [`Function::new`] does the work that concerns one function, on any thread. [`Object::write`] numbers the symbols.
-//! Every reference to another object is by name, so an object depends on no other's numbering.
+//! [`Function::new`] and [`Encoder::encode`] do the work that concerns one function, on any thread. [`Object::write`]
+//! numbers the symbols. Every reference to another object is by name, so an object depends on no other's
+//! numbering.
 
 mod data;
 mod debug;
 mod deferred;
 mod dwarf;
+mod encoded;
 mod function;
 mod kept;
 mod metadata;
@@ -17,6 +19,7 @@ mod table;
 pub use data::{Data, DataKind, Flags, Reloc, RelocKind};
 pub use debug::Enumerator;
 pub use deferred::{Deferred, Text};
+pub use encoded::{Encoded, Encoder};
 pub use function::Function;
 pub use kept::{Input, Kept};
 pub use metadata::args_stack_map;

@@ -6,17 +6,17 @@ use ingot_release::Release;
 use ingot_release::object::{AuxKind, Kind, LinkerNumbers, STANDARD_LIBRARY, flag, reloc};
 use ingot_release::packages::is_in_fips_module;
 use ingot_ssa::{Abi, Inline, Sym, SymbolKind, word_align, word_size};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use super::debug;
-use super::dwarf::Dialect;
+use super::encoded::{CALL_RECORD_SIZE, CALLEE_FIELD};
 use super::metadata::{self, Blob, BlobRole, put_u32s};
-use super::table::{Header, Linkage, RawReloc, Space, SymRef, Tables, write_ref};
-use super::{Data, DataKind, Deferred, Enumerator, Flags, Function, Kept, Reloc, RelocKind, Text};
+use super::table::{Aux, Header, Linkage, RawReloc, Space, SymRef, Tables, encode_ref};
+use super::{Data, DataKind, Deferred, Encoded, Enumerator, Flags, Kept, Reloc, RelocKind, Text};
 
 /// Each symbol may be defined once. The bytes depend only on the contents and the order of these lists.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Object {
     pub release: &'static Release,
     pub preamble: Preamble,
@@ -53,23 +53,23 @@ pub struct Preamble {
 }
 
 impl Object {
-    pub fn write(&self) -> Vec<u8> {
-        let (mut writer, preamble) = (Writer::new(self), &self.preamble);
+    /// Each function's memory is freed once it is copied, and can serve for the next.
+    pub fn write(self) -> Vec<u8> {
+        let (mut writer, preamble) = (Writer::new(&self), &self.preamble);
         let unit_symbols = if self.is_supplement { Vec::new() } else { debug::unit_symbols(preamble).into() };
         preamble.imports.iter().for_each(|&path| writer.tables.add_import(path));
         self.files.iter().for_each(|&path| writer.tables.add_file(path));
         let functions = self.functions.iter().map(Text::definition);
         let data = self.data.iter().map(|data| (data.sym, data.flags));
         writer.number(functions.chain(data).chain(unit_symbols.iter().map(|&(sym, ..)| (sym, Flags::DUPLICABLE))));
-        for text in &self.functions {
+        for text in self.functions {
             match text {
-                Text::Code(function) => writer.function(function),
-                Text::Deferred(deferred) => writer.deferred(deferred),
+                Text::Code(function) => writer.function(*function),
+                Text::Deferred(deferred) => writer.deferred(&deferred),
             }
         }
-        self.data.iter().for_each(|data| writer.data(data));
+        self.data.into_iter().for_each(|data| writer.data(&data));
         unit_symbols.into_iter().for_each(|(sym, kind, piece)| writer.define_piece(sym, kind, piece));
-        writer.define_unnamed();
         let mut out = preamble.text_header().into_bytes();
         writer.tables.write(if preamble.is_std { STANDARD_LIBRARY } else { 0 }, &mut out);
         out
@@ -104,34 +104,22 @@ impl Preamble {
     }
 }
 
-/// A symbol that only numbers refer to. These follow the named ones in [`Space::Own`].
-pub(super) struct Unnamed {
-    pub header: Header,
-    pub bytes: Vec<u8>,
-    pub relocs: Vec<RawReloc>,
-    pub func_info: Option<SymRef>,
-}
-
 pub(super) struct Writer {
     pub linker: LinkerNumbers,
     pub tables: Tables,
-    pub dialect: Dialect,
     /// For each function that is inlined, with its first line, the debugging entry that its copies share.
     pub origins: FxHashMap<(Sym, u32), SymRef>,
     /// For each descriptor, the debugging entry that the linker is to make.
-    pub type_entries: FxHashMap<Sym, Sym>,
+    pub type_entries: FxHashMap<Sym, SymRef>,
     linknamed: FxHashSet<Sym>,
     linknamed_for_std: FxHashSet<Sym>,
-    kept: FxHashMap<Sym, Kept>,
+    kept: FxHashMap<Sym, String>,
     /// A call does not keep one of these in the program: the linker makes it do nothing if the data is unused.
     kept_by_data: FxHashSet<Sym>,
     numbers: FxHashMap<Sym, SymRef>,
-    /// How many of this package's own symbols have names, and how many symbols are numbered in [`Space::Named`].
-    own_count: u32,
+    /// How many symbols are numbered in [`Space::Named`].
     named_count: u32,
-    unnamed: Vec<Unnamed>,
     blobs: FxHashMap<[u8; 16], SymRef>,
-    files: FxHashMap<Name, u32>,
     /// By all that such a symbol says, so that what one function gets does not depend on the others.
     inlined_callees: FxHashMap<(Sym, u32, bool), SymRef>,
 }
@@ -152,29 +140,27 @@ fn space(flags: Flags) -> Space {
 impl Writer {
     fn new(object: &Object) -> Writer {
         let keeps = object.data.iter().flat_map(|data| &data.relocs).filter(|reloc| reloc.kind == RelocKind::Keep);
+        let coded = object.functions.iter().filter(|text| matches!(text, Text::Code(_)));
         Writer {
             linker: object.release.linker,
             tables: Tables::default(),
-            dialect: Dialect::of_header(&object.preamble.header),
             origins: FxHashMap::default(),
             type_entries: FxHashMap::default(),
             linknamed: object.preamble.linknamed.iter().copied().collect(),
             linknamed_for_std: object.preamble.linknamed_for_std.iter().copied().collect(),
-            kept: object.preamble.kept.iter().cloned().collect(),
+            kept: object.preamble.kept.iter().map(|(instance, kept)| (*instance, kept.to_string())).collect(),
             kept_by_data: keeps.map(|reloc| reloc.target).collect(),
-            numbers: FxHashMap::default(),
-            own_count: 0,
+            numbers: FxHashMap::with_capacity_and_hasher(2 * object.functions.len() + object.data.len(), FxBuildHasher),
             named_count: 0,
-            unnamed: Vec::new(),
-            blobs: FxHashMap::default(),
-            files: object.files.iter().copied().zip(0..).collect(),
+            blobs: FxHashMap::with_capacity_and_hasher(5 * coded.count(), FxBuildHasher),
             inlined_callees: FxHashMap::default(),
         }
     }
 
     fn number(&mut self, definitions: impl Iterator<Item = (Sym, Flags)>) {
         for (sym, flags) in definitions {
-            let count = if space(flags) == Space::Own { &mut self.own_count } else { &mut self.named_count };
+            let count =
+                if space(flags) == Space::Own { &mut self.tables.own_with_names } else { &mut self.named_count };
             assert!(self.numbers.insert(sym, SymRef(space(flags), *count)).is_none(), "{sym} is defined twice");
             *count += 1;
         }
@@ -182,10 +168,7 @@ impl Writer {
 
     pub fn header(&mut self, sym: Sym, kind: Kind, flags: Flags) -> Header {
         let linkage = if sym.abi == Abi::Registers { Linkage::AbiInternal } else { Linkage::Abi0 };
-        let name = match self.kept.get(&sym) {
-            Some(kept) => self.tables.unique_string(sym.with_last_argument(kept)),
-            None => self.tables.unique_string(sym),
-        };
+        let name = self.tables.spelling(sym, self.kept.get(&sym).map_or("", String::as_str));
         let is_std_only = flags.contains(Flags::LINKNAMED) && self.linknamed_for_std.contains(&sym);
         let flags = match self.linker.linknamed_std_flag {
             Some(narrower) if is_std_only => flags.difference(Flags::LINKNAMED).encode(&self.linker) | narrower,
@@ -200,36 +183,19 @@ impl Writer {
         }
         let flags = if self.linknamed.contains(&sym) { Flags::LINKNAMED } else { Flags::empty() };
         let header = self.header(sym, Kind::Unknown, flags);
-        self.tables.add_reference(header);
-        let reference = SymRef(Space::Named, self.named_count);
-        self.named_count += 1;
+        let reference = self.add_reference(header);
         self.numbers.insert(sym, reference);
         reference
     }
 
-    pub fn file(&self, path: Name) -> u32 {
-        self.files[&path]
+    pub fn add_reference(&mut self, header: Header) -> SymRef {
+        self.tables.add_reference(header);
+        self.named_count += 1;
+        SymRef(Space::Named, self.named_count - 1)
     }
 
-    pub fn add_unnamed(&mut self, unnamed: Unnamed) -> SymRef {
-        self.unnamed.push(unnamed);
-        SymRef(Space::Own, self.own_count + self.unnamed.len() as u32 - 1)
-    }
-
-    fn add_plain(&mut self, kind: Kind, bytes: Vec<u8>) -> SymRef {
-        self.add_unnamed(Unnamed {
-            header: Header::unnamed(kind, bytes.len()),
-            bytes,
-            relocs: Vec::new(),
-            func_info: None,
-        })
-    }
-
-    fn define_unnamed(&mut self) {
-        for Unnamed { header, bytes, relocs, func_info } in &self.unnamed {
-            let aux = func_info.map(|info| (AuxKind::FuncInfo, Some(info)));
-            self.tables.define(Space::Own, *header, bytes, relocs, aux.as_slice());
-        }
+    fn add_func_info(&mut self, bytes: &[u8]) -> Aux {
+        (AuxKind::FuncInfo, Some(self.tables.define_unnamed(Header::unnamed(Kind::Data, bytes.len()), bytes, &[], &[])))
     }
 
     fn blob(&mut self, blob: &Blob) -> SymRef {
@@ -309,13 +275,14 @@ impl Writer {
         self.tables.define(space(flags), header, &[], &relocs, &[]);
     }
 
-    fn function(&mut self, function: &Function) {
+    fn function(&mut self, mut function: Encoded) {
         let size = function.bytes.len() as u32;
         let kind = text_kind(function.sym);
         let header = Header { size, align: function.align, ..self.header(function.sym, kind, function.flags) };
-        let mut relocs: Vec<RawReloc> = function.marks.iter().map(|mark| self.reloc(mark)).collect();
+        let mut relocs = Vec::with_capacity(function.marks.len() + function.relocs.len());
+        relocs.extend(function.marks.iter().map(|mark| self.reloc(mark)));
         let tables: Vec<SymRef> =
-            (0..function.jump_tables.len()).map(|index| self.jump_table(function, index)).collect();
+            (0..function.jump_tables.len()).map(|index| self.jump_table(&function, index)).collect();
         for reloc in &function.relocs {
             let target = match reloc.target {
                 RelocTarget::None => None,
@@ -331,31 +298,23 @@ impl Writer {
             relocs.push(RawReloc { offset: reloc.offset, size, kind, addend: reloc.addend, target });
         }
 
-        let files: Vec<(u32, i32)> = function.files.iter().map(|&(at, path)| (at, self.file(path) as i32)).collect();
-        let call_files: Vec<u32> = function.inlined_calls.iter().map(|call| self.file(call.file)).collect();
-        let info = self.func_info(function, &files, &call_files);
-        let mut auxes = vec![(AuxKind::FuncInfo, Some(self.add_plain(Kind::Data, info)))];
-        self.describe_function(function, &files, &call_files, &mut auxes);
-        let file_table = metadata::pc_table(files, size, function.pc_unit);
-        let mut add = |kind, blob: Option<&Blob>| auxes.push((kind, blob.map(|blob| self.blob(blob))));
-        function.func_data.iter().for_each(|blob| add(AuxKind::FuncData, blob.as_ref()));
-        add(AuxKind::SpTable, Some(&function.sp_table));
-        add(AuxKind::FileTable, Some(&file_table));
-        add(AuxKind::LineTable, Some(&function.line_table));
-        if !function.inlined_calls.is_empty() {
-            add(AuxKind::InlineTable, Some(&function.inline_table));
+        let calls = function.info.len() - CALL_RECORD_SIZE * function.inlines.len();
+        for (record, &inline) in function.info[calls..].chunks_mut(CALL_RECORD_SIZE).zip(&function.inlines) {
+            record[CALLEE_FIELD].copy_from_slice(&encode_ref(Some(self.inlined_callee(inline))));
         }
-        function.pc_data.iter().for_each(|blob| add(AuxKind::PcData, Some(blob)));
-        function.unwind_info.iter().for_each(|blob| add(AuxKind::UnwindInfo, Some(blob)));
+        let mut auxes = Vec::with_capacity(function.tables.len() + 5);
+        auxes.push(self.add_func_info(&function.info));
+        self.describe_function(&function, &mut auxes);
+        auxes.extend(function.tables.iter().map(|(kind, blob)| (*kind, blob.as_ref().map(|blob| self.blob(blob)))));
         self.tables.define(space(function.flags), header, &function.bytes, &relocs, &auxes);
     }
 
-    fn jump_table(&mut self, function: &Function, index: usize) -> SymRef {
+    fn jump_table(&mut self, function: &Encoded, index: usize) -> SymRef {
         let (code, offsets) = (self.refer(function.sym), &function.jump_tables[index]);
         let entry = |(index, &offset): (usize, &u32)| {
             self.data_reloc(index as u32 * word_size() as u32, RelocKind::Address, code, offset.into())
         };
-        let relocs = offsets.iter().enumerate().map(entry).collect();
+        let relocs: Vec<RawReloc> = offsets.iter().enumerate().map(entry).collect();
         let bytes = vec![0; offsets.len() * word_size() as usize];
         let header = Header {
             name: self.tables.unique_string(format_args!("{}.jump{index}", function.sym)),
@@ -363,24 +322,7 @@ impl Writer {
             align: word_align() as u32,
             ..Header::unnamed(Kind::ReadOnly, bytes.len())
         };
-        self.add_unnamed(Unnamed { header, bytes, relocs, func_info: None })
-    }
-
-    fn func_info(&mut self, function: &Function, file_changes: &[(u32, i32)], call_files: &[u32]) -> Vec<u8> {
-        let mut files: Vec<u32> = file_changes.iter().map(|change| change.1 as u32).collect();
-        files.sort_unstable();
-        files.dedup();
-        let mut info = Vec::new();
-        put_u32s(&mut info, &[function.args_size, function.locals_size, function.id.into(), function.pos.line]);
-        put_u32s(&mut info, &[files.len() as u32]);
-        put_u32s(&mut info, &files);
-        put_u32s(&mut info, &[call_files.len() as u32]);
-        for (call, &file) in function.inlined_calls.iter().zip(call_files) {
-            put_u32s(&mut info, &[call.parent.unwrap_or(u32::MAX), file, call.inline.call.line]);
-            write_ref(&mut info, Some(self.inlined_callee(call.inline)));
-            put_u32s(&mut info, &[call.parent_pc]);
-        }
-        info
+        self.tables.define_unnamed(header, &bytes, &relocs, &[])
     }
 
     /// The linker wants a function symbol for a name, an ID and a first line. This one has no code, and is local so
@@ -393,9 +335,9 @@ impl Writer {
         let id = metadata::func_id(inline.callee, inline.wrapper);
         let mut info = Vec::new();
         put_u32s(&mut info, &[0, 0, id.into(), inline.start_line, 0, 0]);
-        let func_info = Some(self.add_plain(Kind::Data, info));
+        let func_info = self.add_func_info(&info);
         let header = Header { linkage: Linkage::FileLocal, ..self.header(inline.callee, Kind::Text, Flags::empty()) };
-        let reference = self.add_unnamed(Unnamed { header, bytes: Vec::new(), relocs: Vec::new(), func_info });
+        let reference = self.tables.define_unnamed(header, &[], &[], &[func_info]);
         self.inlined_callees.insert(key, reference);
         reference
     }

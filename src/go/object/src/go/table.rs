@@ -5,6 +5,7 @@ use std::io::Write;
 
 use ingot_base::Name;
 use ingot_release::object::{AuxKind, Kind, MAGIC};
+use ingot_ssa::Sym;
 use rustc_hash::FxHashMap;
 
 use super::metadata::put_u32s;
@@ -54,13 +55,24 @@ impl Header {
         Header { name: StringRef::default(), linkage: Linkage::Abi0, kind, flags: 0, size: size as u32, align: 0 }
     }
 
-    fn write(&self, out: &mut Vec<u8>) {
-        self.name.write(out);
-        out.extend_from_slice(&(self.linkage as u16).to_le_bytes());
-        out.push(self.kind as u8);
-        out.extend_from_slice(&self.flags.to_le_bytes());
-        put_u32s(out, &[self.size, self.align]);
+    fn encode(&self) -> [u8; 21] {
+        let (linkage, flags) = ((self.linkage as u16).to_le_bytes(), self.flags.to_le_bytes());
+        record(&[&self.name.encode(), &linkage, &[self.kind as u8], &flags, &pair(self.size, self.align)])
     }
+}
+
+#[inline(always)]
+fn record<const SIZE: usize>(fields: &[&[u8]]) -> [u8; SIZE] {
+    let (mut bytes, mut end) = ([0; SIZE], 0);
+    for field in fields {
+        bytes[end..][..field.len()].copy_from_slice(field);
+        end += field.len();
+    }
+    bytes
+}
+
+fn pair(first: u32, second: u32) -> [u8; 8] {
+    (u64::from(first) | u64::from(second) << 32).to_le_bytes()
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,19 +91,43 @@ pub(super) struct StringRef {
 }
 
 impl StringRef {
-    fn write(self, out: &mut Vec<u8>) {
-        put_u32s(out, &[self.length, self.offset]);
+    fn encode(self) -> [u8; 8] {
+        pair(self.length, self.offset)
     }
 }
 
-pub(super) fn write_ref(out: &mut Vec<u8>, target: Option<SymRef>) {
-    put_u32s(out, &target.map_or([0, 0], |SymRef(space, index)| [space as u32, index]));
+pub(super) fn encode_ref(target: Option<SymRef>) -> [u8; 8] {
+    target.map_or([0; 8], |SymRef(space, index)| pair(space as u32, index))
+}
+
+/// Bytes that are kept in pieces. An object may have tens of megabytes, and one vector would touch three times that
+/// much fresh memory as it grew.
+#[derive(Default)]
+struct Rope {
+    full: Vec<Vec<u8>>,
+    last: Vec<u8>,
+}
+
+impl Rope {
+    const PIECE_SIZE: usize = 1 << 15;
+
+    #[inline]
+    fn put(&mut self, bytes: &[u8]) {
+        if self.last.len() + bytes.len() > Rope::PIECE_SIZE {
+            self.full.push(std::mem::replace(&mut self.last, Vec::with_capacity(bytes.len().max(Rope::PIECE_SIZE))));
+        }
+        self.last.extend_from_slice(bytes);
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = &[u8]> {
+        self.full.iter().chain([&self.last]).map(Vec::as_slice)
+    }
 }
 
 /// Records of several symbols, end to end.
 #[derive(Default)]
 struct Runs {
-    bytes: Vec<u8>,
+    bytes: Rope,
     /// In records, for each symbol.
     starts: Vec<u32>,
     total: u32,
@@ -106,19 +142,41 @@ impl Runs {
 
 #[derive(Default)]
 struct Definitions {
-    headers: Vec<u8>,
+    headers: Rope,
     relocs: Runs,
     auxes: Runs,
     data: Runs,
 }
 
+impl Definitions {
+    /// Gives its place in the list.
+    fn add(&mut self, header: Header, data: &[u8], relocs: &[RawReloc], auxes: &[Aux]) -> u32 {
+        self.headers.put(&header.encode());
+        self.data.start(data.len());
+        self.data.bytes.put(data);
+        self.relocs.start(relocs.len());
+        for &RawReloc { offset, size, kind, addend, target } in relocs {
+            let (offset, kind, addend) = (offset.to_le_bytes(), kind.to_le_bytes(), addend.to_le_bytes());
+            self.relocs.bytes.put(&record::<23>(&[&offset, &[size], &kind, &addend, &encode_ref(target)]));
+        }
+        self.auxes.start(auxes.len());
+        for &(kind, target) in auxes {
+            self.auxes.bytes.put(&record::<9>(&[&[kind as u8], &encode_ref(target)]));
+        }
+        self.data.starts.len() as u32 - 1
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Tables {
+    /// How many symbols with names [`Space::Own`] will have. Those that only numbers refer to follow them.
+    pub own_with_names: u32,
     strings: Vec<u8>,
     known_strings: FxHashMap<Name, StringRef>,
     imports: Vec<u8>,
     files: Vec<u8>,
     own: Definitions,
+    unnamed: Definitions,
     hashed: Definitions,
     named: Definitions,
     hashes: Vec<u8>,
@@ -139,21 +197,33 @@ impl Tables {
     pub fn unique_string(&mut self, text: impl Display) -> StringRef {
         let start = self.strings.len();
         write!(self.strings, "{text}").expect("a vector takes any text");
+        self.string_from(start)
+    }
+
+    /// Likewise for a symbol's name, with `extra` at the end of its arguments.
+    pub fn spelling(&mut self, sym: Sym, extra: &str) -> StringRef {
+        let start = self.strings.len();
+        sym.spell(extra, |part| self.strings.extend_from_slice(part.as_bytes()));
+        self.string_from(start)
+    }
+
+    fn string_from(&self, start: usize) -> StringRef {
         StringRef { length: (self.strings.len() - start) as u32, offset: (HEADER_SIZE + start) as u32 }
     }
 
     /// Its fingerprint is zero, as this object's is, which the linker does not compare.
     pub fn add_import(&mut self, path: Name) {
-        self.string(path).write(&mut self.imports);
-        self.imports.extend_from_slice(&[0; 8]);
+        let path = self.string(path);
+        self.imports.extend([path.encode(), [0; 8]].as_flattened());
     }
 
     pub fn add_file(&mut self, path: Name) {
-        self.string(path).write(&mut self.files);
+        let path = self.string(path);
+        self.files.extend(path.encode());
     }
 
     pub fn add_reference(&mut self, header: Header) {
-        header.write(&mut self.references);
+        self.references.extend(header.encode());
     }
 
     /// Goes with each definition in [`Space::Hashed`].
@@ -167,41 +237,29 @@ impl Tables {
             Space::Hashed => &mut self.hashed,
             Space::Named => &mut self.named,
         };
-        header.write(&mut list.headers);
-        list.data.start(data.len());
-        list.data.bytes.extend_from_slice(data);
-        list.relocs.start(relocs.len());
-        for reloc in relocs {
-            let out = &mut list.relocs.bytes;
-            out.extend_from_slice(&reloc.offset.to_le_bytes());
-            out.push(reloc.size);
-            out.extend_from_slice(&reloc.kind.to_le_bytes());
-            out.extend_from_slice(&reloc.addend.to_le_bytes());
-            write_ref(out, reloc.target);
-        }
-        list.auxes.start(auxes.len());
-        for &(kind, target) in auxes {
-            list.auxes.bytes.push(kind as u8);
-            write_ref(&mut list.auxes.bytes, target);
-        }
-        SymRef(space, list.data.starts.len() as u32 - 1)
+        SymRef(space, list.add(header, data, relocs, auxes))
+    }
+
+    pub fn define_unnamed(&mut self, header: Header, data: &[u8], relocs: &[RawReloc], auxes: &[Aux]) -> SymRef {
+        SymRef(Space::Own, self.own_with_names + self.unnamed.add(header, data, relocs, auxes))
     }
 
     pub fn write(&self, flags: u32, out: &mut Vec<u8>) {
-        let lists = [&self.own, &self.hashed, &self.named];
+        let lists = [&self.own, &self.unnamed, &self.hashed, &self.named];
         let runs = [lists.map(|list| &list.relocs), lists.map(|list| &list.auxes), lists.map(|list| &list.data)];
         let indices = runs.map(index);
-        let contents = runs.map(|runs| runs.map(|runs| &runs.bytes[..]));
+        let contents = runs.map(|runs| Vec::from_iter(runs.into_iter().flat_map(|runs| runs.bytes.pieces())));
+        let [own, unnamed, hashed, named] = lists.map(|list| Vec::from_iter(list.headers.pieces()));
         // The list of packages referred to by number holds only the entry that means none.
         let no_package = [0; 8];
         let blocks: [&[&[u8]]; BLOCKS] = [
             &[&self.imports],
             &[&no_package],
             &[&self.files],
-            &[&self.own.headers],
+            &[own, unnamed].concat(),
             &[],
-            &[&self.hashed.headers],
-            &[&self.named.headers],
+            &hashed,
+            &named,
             &[&self.references],
             &[],
             &[],
@@ -228,9 +286,10 @@ impl Tables {
     }
 }
 
-/// Where each symbol's records start, over all three lists, and where the last ends.
-fn index(lists: [&Runs; 3]) -> Vec<u8> {
-    let (mut bytes, mut base) = (Vec::new(), 0);
+/// Where each symbol's records start, over all the lists, and where the last ends.
+fn index(lists: [&Runs; 4]) -> Vec<u8> {
+    let (mut bytes, mut base) =
+        (Vec::with_capacity(4 * lists.iter().map(|list| list.starts.len() + 1).sum::<usize>()), 0);
     for list in lists {
         bytes.extend(list.starts.iter().flat_map(|start| (base + start).to_le_bytes()));
         base += list.total;

@@ -12,7 +12,7 @@
 mod check;
 mod need;
 
-use ingot_ssa::{Aux, Editor, Func, Likely, Op, Sym, Symbol, Ty, ValueId, word_size};
+use ingot_ssa::{Abi, Aux, Editor, Func, Likely, Op, Sym, Symbol, Ty, ValueId, word_size};
 use smallvec::SmallVec;
 
 pub use check::{Barriers, check_barriers};
@@ -88,7 +88,7 @@ fn guard(editor: &mut Editor, group: &[ValueId], needs: &[Option<Need>]) {
 
     editor.stand_at(writes[0]);
     editor.memory_op(Op::UnsafeBegin, Ty::Mem, 0, Aux::None, &[]);
-    let flag = editor.address(Ty::Ptr, Symbol::read_data("runtime.writeBarrier"));
+    let flag = editor.address(Ty::Ptr, Symbol::read_often("runtime.writeBarrier", Abi::Stack));
     let operands = [editor.load(Ty::I32, flag, 0), editor.constant(Ty::I32, 0)];
     let is_marking = editor.op(Op::Neq32, Ty::Bool, &operands);
     editor.when(is_marking, Likely::Second, |editor| {

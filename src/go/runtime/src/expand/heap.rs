@@ -3,7 +3,7 @@
 use ingot_base::PerSession;
 use ingot_release::Release;
 use ingot_release::runtime::SIZE_CLASSES;
-use ingot_ssa::{Aux, Editor, Layout, Op, Sym, Symbol, Ty, ValueId};
+use ingot_ssa::{Abi, Aux, Editor, Layout, Op, Sym, Symbol, Ty, ValueId};
 
 use crate::calls::RuntimeCalls;
 use crate::{Nature, Runtime};
@@ -36,7 +36,7 @@ impl Allocators {
     pub(super) fn small_array(self, editor: &mut Editor, element: Layout, count: u64) -> Option<ValueId> {
         let Allocators::Specialised(release) = self else { return None };
         let size = element.size.checked_mul(count)?;
-        let callee = Symbol::read_func(release.sized_allocator(size, element.has_pointers())?);
+        let callee = Symbol::read_often(release.sized_allocator(size, element.has_pointers())?, Abi::Registers);
         let args = [editor.constant(Ty::I64, size as i64), editor.descriptor(element), editor.constant(Ty::Bool, 1)];
         let call = editor.memory_op(Op::StaticCall, Ty::Mem, 0, Aux::Call(callee, Runtime::MallocGc.sig()), &args);
         Some(editor.result(call, 0, Ty::Ptr))

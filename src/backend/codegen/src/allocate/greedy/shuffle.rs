@@ -36,9 +36,10 @@ pub(super) struct Shuffler<'a> {
 impl Shuffler<'_> {
     /// The places written are distinct. Of `allocatable`, the others in `kept` must keep their contents.
     pub fn run(&mut self, transfers: &[Transfer], allocatable: RegSet, kept: RegSet) {
+        let mut pending = Transfers::new();
         for class in [RegClass::Int, RegClass::Float] {
             let of_class = || transfers.iter().copied().filter(|transfer| transfer.class == class);
-            let pending: Transfers = of_class().filter(|transfer| transfer.from != Source::At(transfer.to)).collect();
+            of_class().filter(|transfer| transfer.from != Source::At(transfer.to)).for_each(|it| pending.push(it));
             if pending.is_empty() {
                 continue;
             }
@@ -50,18 +51,18 @@ impl Shuffler<'_> {
             let all = allocatable.of_class(class);
             match all.without(busy).first() {
                 None if pending.iter().any(|transfer| matches!(transfer.to, Home::Spill(_))) => {
-                    self.borrow(pending, all.first().expect("a register"))
+                    self.borrow(&mut pending, all.first().expect("a register"))
                 }
-                scratch => self.order(pending, scratch),
+                scratch => self.order(&mut pending, scratch),
             }
         }
     }
 
     /// Lets the stack stand in for a register, which is then free to carry the rest.
-    fn borrow(&mut self, mut pending: Transfers, reg: Reg) {
+    fn borrow(&mut self, pending: &mut Transfers, reg: Reg) {
         let (before, mut after) = (Home::Spill(self.scratch_spill + 1), Home::Spill(self.scratch_spill + 1));
         self.steps.push(Step::Move { from: Home::Reg(reg), to: before });
-        for transfer in &mut pending {
+        for transfer in pending.iter_mut() {
             if transfer.from == Source::At(Home::Reg(reg)) {
                 transfer.from = Source::At(before);
             }
@@ -74,7 +75,8 @@ impl Shuffler<'_> {
         self.steps.push(Step::Move { from: after, to: Home::Reg(reg) });
     }
 
-    fn order(&mut self, mut pending: Transfers, scratch: Option<Reg>) {
+    /// Leaves nothing pending.
+    fn order(&mut self, pending: &mut Transfers, scratch: Option<Reg>) {
         while !pending.is_empty() {
             let (before, mut index) = (pending.len(), 0);
             while let Some(&transfer) = pending.get(index) {

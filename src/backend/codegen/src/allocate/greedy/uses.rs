@@ -81,7 +81,7 @@ impl Uses {
         let had_exiles = !exiles.is_empty();
         let uses = Uses {
             blocks: func.block_map(),
-            live: Vec::new(),
+            live: Vec::with_capacity(8 * lir.blocks.len()),
             after: vec![NextUse::NONE; lir.operands.len()],
             named: vec![RegSet::EMPTY; lir.insts.len()],
             exiles,
@@ -93,7 +93,7 @@ impl Uses {
             lir,
             uses,
             next,
-            seen: Vec::new(),
+            seen: Vec::with_capacity(64),
             counts: [0; 2],
             max_live,
             had_exiles,

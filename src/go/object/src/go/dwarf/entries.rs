@@ -22,7 +22,7 @@ impl Piece {
 
 pub(crate) fn global(sym: Sym, descriptor: Sym) -> Piece {
     let mut piece = Piece::default();
-    piece.entry(DwarfEntry::Global).text(sym).put(&[9, DW_OP_addr.0]).link(Link::Address(sym, 0));
+    piece.entry(DwarfEntry::Global).symbol(sym).put(&[9, DW_OP_addr.0]).link(Link::Address(sym, 0));
     piece.link(Link::Type(descriptor)).put(&[IS_EXTERNAL]);
     piece
 }
@@ -30,20 +30,24 @@ pub(crate) fn global(sym: Sym, descriptor: Sym) -> Piece {
 pub(crate) fn constants(enumerators: &[Enumerator]) -> Piece {
     let mut piece = Piece::default();
     for Enumerator { name, descriptor, value } in enumerators {
-        piece.entry(DwarfEntry::Constant).text(name).link(Link::Type(*descriptor)).signed(*value);
+        piece.entry(DwarfEntry::Constant).symbol(*name).link(Link::Type(*descriptor)).signed(*value);
     }
     piece
 }
 
 pub(crate) fn abstract_function(inline: Inline) -> Piece {
     let mut piece = Piece::default();
-    piece.entry(DwarfEntry::AbstractFunction).text(inline.callee).put(&[DW_INL_inlined.0]).unsigned(inline.start_line);
+    piece
+        .entry(DwarfEntry::AbstractFunction)
+        .symbol(inline.callee)
+        .put(&[DW_INL_inlined.0])
+        .unsigned(inline.start_line);
     piece.put(&[IS_EXTERNAL]).entry(DwarfEntry::End);
     piece
 }
 
 /// What describes one function.
-#[derive(Default)]
+#[derive(Debug)]
 pub(crate) struct Pieces {
     pub info: Piece,
     pub ranges: Piece,
@@ -52,13 +56,18 @@ pub(crate) struct Pieces {
 
 /// The files, its own and each inlined call's, are the object's indices.
 pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], dialect: Dialect) -> Pieces {
-    let mut children = vec![Vec::new(); function.inlined_calls.len() + 1];
-    for (index, call) in (0..).zip(&function.inlined_calls) {
-        children[call.parent.map_or(0, |parent| parent as usize + 1)].push(index);
-    }
-    let mut writer = Writer { function, dialect, call_files, children: &children, out: Pieces::default() };
+    let (calls, variables) = (function.inlined_calls.len(), function.variables.len());
+    let mut nested: Vec<_> = function.inlined_calls.iter().map(|call| call.parent).zip(0..).collect();
+    nested.sort_unstable();
+    let stretches: usize = function.variables.iter().map(|variable| variable.locations.len()).sum();
+    let out = Pieces {
+        info: Piece::with_capacity(128 + 24 * (calls + variables), 4 + 2 * calls + 3 * variables),
+        ranges: Piece::with_capacity(24 * (calls + variables), calls + variables),
+        locations: Piece::with_capacity(16 * stretches, variables),
+    };
+    let mut writer = Writer { function, dialect, call_files, nested: &nested, out, expression: Piece::default() };
     let (info, sym, size) = (&mut writer.out.info, function.sym, function.bytes.len() as u32);
-    info.entry(if function.is_wrapper { DwarfEntry::Wrapper } else { DwarfEntry::Function }).text(sym);
+    info.entry(if function.is_wrapper { DwarfEntry::Wrapper } else { DwarfEntry::Function }).symbol(sym);
     match dialect.is_version_5 {
         true => info.link(Link::AddressIndex(sym)).unsigned(size),
         false => info.link(Link::Address(sym, 0)).link(Link::Address(sym, size)),
@@ -73,16 +82,19 @@ pub(crate) fn function(function: &Function, file: u32, call_files: &[u32], diale
     for mark in function.marks.iter().filter(|mark| mark.kind == RelocKind::UsesInInterface) {
         writer.out.info.link(Link::Wanted(mark.target));
     }
-    writer.out
+    let Pieces { info, ranges, locations } = writer.out;
+    Pieces { info: info.trimmed(), ranges: ranges.trimmed(), locations: locations.trimmed() }
 }
 
 struct Writer<'a> {
     function: &'a Function,
     dialect: Dialect,
     call_files: &'a [u32],
-    /// The calls that are inlined in the function itself, and then those in each call.
-    children: &'a [Vec<u32>],
+    /// Each inlined call after the one that holds it, sorted.
+    nested: &'a [(Option<u32>, u32)],
     out: Pieces,
+    /// Room to work in.
+    expression: Piece,
 }
 
 impl Writer<'_> {
@@ -93,9 +105,7 @@ impl Writer<'_> {
         self.out.info.link(Link::Ranges(list.bytes.len() as u32));
         if self.dialect.is_version_5 {
             list.put(&[DW_RLE_base_addressx.0]).link(Link::AddressIndex(sym));
-            ranges
-                .iter()
-                .for_each(|range| _ = list.put(&[DW_RLE_offset_pair.0]).unsigned(range.start).unsigned(range.end));
+            ranges.for_each(|range| _ = list.put(&[DW_RLE_offset_pair.0]).unsigned(range.start).unsigned(range.end));
             list.put(&[DW_RLE_end_of_list.0]);
         } else {
             for range in ranges {
@@ -107,9 +117,10 @@ impl Writer<'_> {
 
     /// Where an inlined call and a scope share code, gdb takes the one that comes first for the innermost.
     fn contents(&mut self, inline: Option<u32>) {
-        for &index in &self.children[inline.map_or(0, |index| index as usize + 1)] {
+        let later = &self.nested[self.nested.partition_point(|it| it.0 < inline)..];
+        for &(_, index) in later.iter().take_while(|it| it.0 == inline) {
             let (call, info) = (self.function.inlined_calls[index as usize].inline, &mut self.out.info);
-            info.entry(DwarfEntry::InlinedCall).link(Link::Origin(call));
+            info.entry(DwarfEntry::InlinedCall).link(Link::Origin(index));
             self.range_list(Some(index), Binding::ALWAYS);
             let info = self.out.info.word(self.call_files[index as usize] + 1);
             if self.dialect.is_darwin {
@@ -144,7 +155,8 @@ impl Writer<'_> {
 
     fn variable(&mut self, LocatedVariable { variable, inline, locations }: &LocatedVariable) {
         let (Pieces { info, locations: lists, .. }, function) = (&mut self.out, self.function);
-        let mut only = Piece::default();
+        let only = &mut self.expression;
+        only.bytes.clear();
         if let [(range, location)] = &locations[..]
             && *range == function.lines_of_calls.extent(*inline)
         {
@@ -157,7 +169,7 @@ impl Writer<'_> {
             (_, Some(_)) => DwarfEntry::Parameter,
             (_, None) => DwarfEntry::MovingParameter,
         };
-        info.entry(entry).text(variable.name);
+        info.entry(entry).text(&variable.name);
         if variable.role != VariableRole::Local {
             info.put(&[(variable.role == VariableRole::Result).into()]);
         }
@@ -166,7 +178,7 @@ impl Writer<'_> {
             info.put(&[length]).put(&only.bytes);
         } else {
             info.link(Link::Locations(lists.bytes.len() as u32));
-            lists.location_list(function.sym, locations, variable.size, self.dialect);
+            lists.location_list(function.sym, locations, variable.size, self.dialect, only);
         }
     }
 }

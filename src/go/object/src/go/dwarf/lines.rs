@@ -20,7 +20,7 @@ const END_SEQUENCE: [u8; 3] = [0, 1, DW_LNE_end_sequence.0];
 /// `files` has the offsets at which the file changes, with its index in the object.
 pub(crate) fn line_program(function: &Function, mut files: &[(u32, i32)]) -> Piece {
     let mut lines = &function.lines[..];
-    let mut piece = Piece::default();
+    let mut piece = Piece::with_capacity(24 + 3 * (lines.len() + files.len()), 1);
     piece.put(&SET_ADDRESS).link(Link::Address(function.sym, 0));
     let size = function.bytes.len() as u32;
     let mut prologue_end = Some(function.prologue_end).filter(|&end| end < size);

@@ -60,11 +60,18 @@ impl Piece {
         };
     }
 
-    pub(super) fn location_list(&mut self, sym: Sym, list: &[(Range<u32>, Location)], size: u64, dialect: Dialect) {
+    /// `expression` is room to work in.
+    pub(super) fn location_list(
+        &mut self,
+        sym: Sym,
+        list: &[(Range<u32>, Location)],
+        size: u64,
+        dialect: Dialect,
+        expression: &mut Piece,
+    ) {
         if dialect.is_version_5 {
             self.put(&[DW_LLE_base_addressx.0]).link(Link::AddressIndex(sym));
         }
-        let mut expression = Piece::default();
         for (range, location) in list {
             expression.bytes.clear();
             expression.expression(location, size);

@@ -7,10 +7,7 @@ mod entries;
 mod lines;
 mod locations;
 
-use std::fmt::Display;
-use std::io::Write;
-
-use ingot_ssa::{Inline, Sym};
+use ingot_ssa::Sym;
 
 pub(super) use entries::{Pieces, abstract_function, constants, function, global};
 pub(super) use lines::line_program;
@@ -32,7 +29,7 @@ impl Dialect {
 }
 
 /// The contents of one symbol.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Piece {
     pub bytes: Vec<u8>,
     /// With the offset of each field.
@@ -49,8 +46,8 @@ pub(super) enum Link {
     AddressIndex(Sym),
     /// This and the rest are four-byte offsets in sections. Here, of the type that has this descriptor.
     Type(Sym),
-    /// Of what all the inlined copies of a function share.
-    Origin(Inline),
+    /// Of what all the inlined copies of a function share, by the index of one among the function's calls.
+    Origin(u32),
     /// Of this place in the function's lists of ranges.
     Ranges(u32),
     /// Of this place in its lists of locations.
@@ -60,6 +57,7 @@ pub(super) enum Link {
 }
 
 impl Link {
+    #[inline]
     pub fn size(self) -> u8 {
         match self {
             Link::Address(..) | Link::UnitOffset(..) => 8,
@@ -71,14 +69,28 @@ impl Link {
 }
 
 impl Piece {
+    fn with_capacity(bytes: usize, links: usize) -> Piece {
+        Piece { bytes: Vec::with_capacity(bytes), links: Vec::with_capacity(links) }
+    }
+
+    /// The pieces of a whole package are in memory at once.
+    fn trimmed(self) -> Piece {
+        Piece { bytes: self.bytes.to_vec(), links: self.links.to_vec() }
+    }
+
+    #[inline]
     fn put(&mut self, bytes: &[u8]) -> &mut Piece {
         self.bytes.extend_from_slice(bytes);
         self
     }
 
-    fn text(&mut self, text: impl Display) -> &mut Piece {
-        write!(self.bytes, "{text}\0").expect("a vector takes any text");
-        self
+    fn text(&mut self, text: &str) -> &mut Piece {
+        self.put(text.as_bytes()).put(&[0])
+    }
+
+    fn symbol(&mut self, sym: Sym) -> &mut Piece {
+        sym.spell("", |part| self.bytes.extend_from_slice(part.as_bytes()));
+        self.put(&[0])
     }
 
     fn word(&mut self, value: u32) -> &mut Piece {
@@ -89,6 +101,7 @@ impl Piece {
         self.long(value.into())
     }
 
+    #[inline]
     fn long(&mut self, mut value: u64) -> &mut Piece {
         while value >= 0x80 {
             self.bytes.push(value as u8 | 0x80);
@@ -105,6 +118,7 @@ impl Piece {
         self.put(&[value as u8 & 0x7f])
     }
 
+    #[inline]
     fn link(&mut self, link: Link) -> &mut Piece {
         self.links.push((self.bytes.len() as u32, link));
         self.put(&[0; 8][..link.size().into()])
