@@ -4,6 +4,7 @@
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{BlockId, DomTree, Func, Op, Ty, Value, ValueId};
+use smallvec::{SmallVec, smallvec};
 
 use crate::flow::Flow;
 use crate::{RegClass, Target};
@@ -53,7 +54,7 @@ struct Scheduler<'a> {
     /// The values that wait for their first use in their block, or for its end.
     deferred: EntitySet<ValueId>,
     /// What has moved into each block, the last value first.
-    arrivals: SecondaryMap<BlockId, Vec<ValueId>>,
+    arrivals: SecondaryMap<BlockId, SmallVec<[ValueId; 4]>>,
     /// The memory at the start of each block.
     memories: SecondaryMap<BlockId, Option<ValueId>>,
     /// The loads that find out a nil pointer at no cost where they are.
@@ -91,7 +92,7 @@ fn is_load(value: &Value) -> bool {
 impl Scheduler<'_> {
     fn follow_memory(&mut self) {
         let mut exits: SecondaryMap<BlockId, Option<ValueId>> = self.func.block_map();
-        let mut unmerged_checks: smallvec::SmallVec<[ValueId; 8]> = smallvec::SmallVec::new();
+        let mut unmerged_checks: SmallVec<[ValueId; 8]> = SmallVec::new();
         for &block in &self.flow.order {
             let is_earlier = |pred: &BlockId| self.flow.dom.rank(*pred) < self.flow.dom.rank(block);
             let mut inherited =
@@ -188,7 +189,7 @@ impl Scheduler<'_> {
         values.clear();
         let old = std::mem::take(&mut self.func[block].values);
         let arrivals = std::mem::take(&mut self.arrivals[block]);
-        let mut waiting = smallvec::SmallVec::<[ValueId; 32]>::new();
+        let mut waiting = SmallVec::<[ValueId; 32]>::new();
         values.reserve(old.len() + arrivals.len());
         let mut memory_is_unchanged = true;
         for &id in &old {
@@ -226,7 +227,7 @@ impl Scheduler<'_> {
             self.consume_arguments(root, block);
             return values.push(root);
         }
-        let mut stack: smallvec::SmallVec<[(ValueId, usize); 8]> = smallvec::smallvec![(root, 0)];
+        let mut stack: SmallVec<[(ValueId, usize); 8]> = smallvec![(root, 0)];
         while let Some((id, index)) = stack.pop() {
             let Some(&arg) = self.func[id].args.get(index) else {
                 self.consume_arguments(id, block);

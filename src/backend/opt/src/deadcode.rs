@@ -115,15 +115,19 @@ impl Marker {
 
     fn mark_arguments(&mut self, func: &mut Func) {
         while let Some(value) = self.pending.pop() {
-            let count = func[value].args.len();
+            let (count, for_its_result) = (func[value].args.len(), func[value].op == Op::SelectN);
             let first = if self.uses[value] == Use::InChain { count - 1 } else { 0 };
             for index in first..count {
                 let mut arg = func[value].args[index];
+                // No copy is ever marked.
+                if self.uses[arg] == Use::Needed {
+                    continue;
+                }
                 if func[arg].op == Op::Copy {
                     arg = func.resolve_and_shorten(arg);
                     func[value].args[index] = arg;
                 }
-                self.mark(func, arg, func[value].op == Op::SelectN);
+                self.mark(func, arg, for_its_result);
             }
         }
     }
@@ -131,7 +135,7 @@ impl Marker {
 
 /// Keeps only what an effect or a branch needs, and points each use of a copy at its source.
 pub(crate) fn remove_unused_values(func: &mut Func) {
-    let mut marker = Marker { uses: func.value_map(), pending: Vec::with_capacity(32), objects: Vec::new() };
+    let mut marker = Marker { uses: func.value_map(), pending: Vec::with_capacity(128), objects: Vec::new() };
     let mut promises = Vec::new();
     for position in 0..func.order.len() {
         let block = func.order[position];

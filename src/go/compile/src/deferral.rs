@@ -7,12 +7,12 @@
 use ingot_base::{Diagnostic, Name, Pos};
 use ingot_object::go::{Deferred, Object, Preamble, Text};
 use ingot_opt::timed;
-use ingot_ssa::{Func, Packer, Unpacker};
+use ingot_ssa::{Packer, Unpacker};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::generation::{Generator, write};
-use crate::urgency::{Urgency, urgencies};
+use crate::urgency::{Triage, Urgency};
 use crate::{Failure, KeptCode, Options, Unit};
 
 pub struct Outline {
@@ -31,6 +31,15 @@ struct Heading {
     files: Vec<Name>,
 }
 
+impl Heading {
+    fn followed_by(&mut self, packer: Packer) -> Vec<u8> {
+        self.preamble.kept.retain(|&(instance, _)| packer.knows(instance));
+        let mut bytes = postcard::to_stdvec(self).expect("a vector takes any value");
+        packer.finish(&mut bytes);
+        bytes
+    }
+}
+
 /// Finds every mistake that [`write_object`](crate::write_object) does.
 pub fn outline(unit: Unit, options: &Options) -> Result<Outline, Failure> {
     outline_reusing(unit, options, None)
@@ -38,7 +47,7 @@ pub fn outline(unit: Unit, options: &Options) -> Result<Outline, Failure> {
 
 /// As [`outline`], with the same result.
 pub fn outline_reusing(unit: Unit, options: &Options, kept: Option<&KeptCode>) -> Result<Outline, Failure> {
-    let (files, urgencies) = (unit.files(), urgencies(&unit, options));
+    let (files, triage) = (unit.files(), Triage::new(&unit, options));
     let Unit { preamble, funcs, data } = unit;
     let generator = Generator::new(options, &preamble, &files)?;
     if let Some(kept) = kept {
@@ -47,37 +56,34 @@ pub fn outline_reusing(unit: Unit, options: &Options, kept: Option<&KeptCode>) -
     let defined = funcs.iter().map(|func| func.sym).chain(data.iter().map(|data| data.sym));
     let mut heading = Heading { preamble: preamble.for_supplements(defined), files };
 
-    let (mut now, mut later, mut deferred) = (Vec::new(), Vec::new(), Vec::new());
-    for (func, urgency) in funcs.into_iter().zip(urgencies) {
-        let definition = (urgency == Urgency::Deferred).then(|| Deferred::new(&func));
-        match &definition {
-            Some(definition) => later.push((definition.is_merged(), func)),
-            None => now.push((func, kept.filter(|_| urgency == Urgency::Reached))),
+    // Bodies are stored in the order of the object's symbol table. Each is looked at, stored and freed in one go, since
+    // it has long left the processor's caches.
+    let mut funcs = Vec::from_iter(funcs.into_iter().enumerate());
+    funcs.sort_by_cached_key(|(_, func)| Deferred::is_merged(func));
+    let (mut texts, mut now, mut packer) = (Vec::with_capacity(funcs.len()), Vec::new(), Packer::default());
+    timed("store bodies", || {
+        for (position, func) in funcs {
+            match triage.urgency(&func) {
+                Urgency::Checked => now.push((position, (func, None))),
+                Urgency::Reached => now.push((position, (func, kept))),
+                Urgency::Deferred => {
+                    texts.push((position, Text::Deferred(Deferred::new(&func))));
+                    packer.add(&func);
+                }
+            }
         }
-        deferred.push(definition);
-    }
-    // The order of the object's symbol table.
-    later.sort_by_key(|&(is_merged, _)| is_merged);
-    let bodies = timed("store bodies", || store(&mut heading, later.into_iter().map(|(_, func)| func)));
+    });
+    let bodies = if texts.is_empty() { Vec::new() } else { heading.followed_by(packer) };
 
+    now.sort_by_cached_key(|&(position, _)| position);
+    let (positions, now): (Vec<_>, Vec<_>) = now.into_iter().unzip();
     let (code, listing) = generator.run(now.into_par_iter())?;
-    let mut code = code.into_iter();
-    let functions = deferred.into_iter().filter_map(|it| it.map(Text::Deferred).or_else(|| code.next())).collect();
+    texts.extend(positions.into_iter().zip(code));
+    texts.sort_by_key(|&(position, _)| position);
+    let functions = texts.into_iter().map(|(_, text)| text).collect();
     let (release, files) = (options.release, heading.files);
     let object = write(Object { release, preamble, is_supplement: false, files, functions, data });
     Ok(Outline { object, bodies, listing })
-}
-
-fn store(heading: &mut Heading, funcs: impl ExactSizeIterator<Item = Func>) -> Vec<u8> {
-    if funcs.len() == 0 {
-        return Vec::new();
-    }
-    let mut packer = Packer::default();
-    funcs.for_each(|func| packer.add(&func));
-    heading.preamble.kept.retain(|&(instance, _)| packer.knows(instance));
-    let mut bytes = postcard::to_stdvec(heading).expect("a vector takes any value");
-    packer.finish(&mut bytes);
-    bytes
 }
 
 /// An object that defines the `wanted` functions, in that order, and refers to all else by name.

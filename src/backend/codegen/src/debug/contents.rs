@@ -29,8 +29,8 @@ pub(super) struct Contents {
 }
 
 impl Contents {
-    pub fn start_with(&mut self, holdings: &Holdings) {
-        self.holdings.clone_from(holdings);
+    pub fn start_with(&mut self, holdings: &[(Quantity, Place)]) {
+        holdings.clone_into(&mut self.holdings);
         self.regs = holdings.iter().fold(RegSet::EMPTY, |regs, &(_, place)| with_place(regs, place));
     }
 

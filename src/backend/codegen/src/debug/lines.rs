@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 use crate::{Code, CodeSite, Fact, InlinedCall};
 
 /// Stretches of the code, rising, each with its line.
-type Stretches = Vec<(Range<u32>, u32)>;
+type Stretches = SmallVec<[(Range<u32>, u32); 3]>;
 
 /// First for the function itself. While an inlined call runs, its caller is on the line of the call.
 #[derive(Clone, Debug, Serialize, Deserialize)]

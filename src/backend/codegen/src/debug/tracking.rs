@@ -56,7 +56,9 @@ pub(crate) struct Tracking<'a> {
     of_slots: Vec<(SlotId, Quantity)>,
     witnessing: EntitySet<VirtualReg>,
     /// Before the block's phis are made.
-    entries: SecondaryMap<BlockId, Option<Holdings>>,
+    entries: SecondaryMap<BlockId, Option<Range<u32>>>,
+    /// What those ranges are of.
+    held: Holdings,
     changes: Vec<Change>,
     changes_of: SecondaryMap<BlockId, Range<u32>>,
 }
@@ -82,9 +84,10 @@ impl<'a> Tracking<'a> {
         witnessing.extend(of_vregs.iter().map(|it| it.0));
         let (frame_depth, entries, changes_of) = (program.frame_depth(), func.block_map(), func.block_map());
         let changes = Vec::with_capacity(2 * lir.insts.len());
+        let held = Vec::with_capacity(8 * lir.blocks.len());
         let mut tracking =
-            Tracking { program, frame_depth, of_vregs, of_slots, witnessing, entries, changes, changes_of };
-        tracking.entries[func.entry()] = Some(tracking.on_entry(convention));
+            Tracking { program, frame_depth, of_vregs, of_slots, witnessing, entries, held, changes, changes_of };
+        tracking.arrive(func.entry(), &tracking.on_entry(convention));
         tracking.solve();
         tracking
     }
@@ -119,13 +122,27 @@ impl<'a> Tracking<'a> {
             is_stale[position] = false;
             self.run(block, &mut contents);
             for succ in func[block].succs.iter().map(|edge| edge.block) {
-                let has_changed = self.entries[succ].as_mut().is_none_or(|known| intersect(known, &contents.holdings));
-                self.entries[succ].get_or_insert_with(|| contents.holdings.clone());
+                let has_changed = self.arrive(succ, &contents.holdings);
                 if has_changed && !std::mem::replace(&mut is_stale[lir.positions[succ]], true) {
                     stale.push(Reverse(lir.positions[succ]));
                 }
             }
         }
+    }
+
+    /// Says whether what is known at the start of the block has changed.
+    fn arrive(&mut self, block: BlockId, holdings: &[(Quantity, Place)]) -> bool {
+        let Some(known) = &mut self.entries[block] else {
+            self.entries[block] = Some(self.held.len() as u32..(self.held.len() + holdings.len()) as u32);
+            self.held.extend_from_slice(holdings);
+            return true;
+        };
+        let end = known.start + intersect(&mut self.held[indices(known)], holdings) as u32;
+        std::mem::replace(&mut known.end, end) != end
+    }
+
+    fn held_at(&self, block: BlockId) -> &[(Quantity, Place)] {
+        self.entries[block].as_ref().map_or(&[], |known| &self.held[indices(known)])
     }
 
     fn run(&mut self, block: BlockId, contents: &mut Contents) {
@@ -154,7 +171,7 @@ impl<'a> Tracking<'a> {
 
     /// All that happens in a block, starting from nothing.
     pub(super) fn changes_in(&self, block: BlockId) -> impl Iterator<Item = Change> {
-        let held = self.entries[block].as_deref().unwrap_or_default().chunk_by(|a, b| a.0 == b.0);
+        let held = self.held_at(block).chunk_by(|a, b| a.0 == b.0);
         let on_entry = held.map(|all| Change { moment: Moment::Entry, quantity: all[0].0, place: Some(all[0].1) });
         on_entry.chain(self.changes[indices(&self.changes_of[block])].iter().copied())
     }
@@ -172,7 +189,7 @@ impl<'a> Tracking<'a> {
 
     fn enter(&self, block: BlockId, contents: &mut Contents) {
         let Program { lir, allocation, .. } = self.program;
-        contents.start_with(self.entries[block].as_ref().expect("every block is reached"));
+        contents.start_with(self.held_at(block));
         for index in indices(&lir.block(block).params) {
             if let Some(&Some(home)) = allocation.phi_homes.get(index) {
                 self.define(lir.edge_regs[index], home, contents);
@@ -246,12 +263,16 @@ fn with_key<K: Ord + Copy>(sorted: &[(K, Quantity)], key: K) -> impl Iterator<It
     sorted[sorted.partition_point(|it| it.0 < key)..].iter().take_while(move |it| it.0 == key).map(|it| it.1)
 }
 
-/// Says whether anything was lost.
-fn intersect(known: &mut Holdings, other: &Holdings) -> bool {
-    let (before, mut others) = (known.len(), other.iter().peekable());
-    known.retain(|item| {
-        while others.next_if(|other| *other < item).is_some() {}
-        others.peek() == Some(&item)
-    });
-    known.len() != before
+/// Moves to the front those that `other` has too, and counts them.
+fn intersect(known: &mut [(Quantity, Place)], other: &[(Quantity, Place)]) -> usize {
+    let (mut count, mut others) = (0, other.iter().peekable());
+    for index in 0..known.len() {
+        let item = known[index];
+        while others.next_if(|&&other| other < item).is_some() {}
+        if others.peek() == Some(&&item) {
+            known[count] = item;
+            count += 1;
+        }
+    }
+    count
 }

@@ -37,10 +37,10 @@ pub(super) struct MapBuilder {
 }
 
 impl MapBuilder {
-    pub fn add(&mut self, mut words: Vec<i32>) -> u32 {
+    pub fn add(&mut self, words: &mut [i32]) -> u32 {
         words.sort_unstable();
         let next = self.indices.len() as u32;
-        *self.indices.entry(words).or_insert(next)
+        self.indices.get(words).copied().unwrap_or_else(|| *self.indices.entry(words.to_vec()).or_insert(next))
     }
 
     pub fn finish(self, objects: Vec<StackObject>) -> StackMaps {

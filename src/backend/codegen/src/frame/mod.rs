@@ -279,24 +279,25 @@ impl Planner<'_> {
         let mut entry: Vec<i32> = saved_pointers.map(|arg| (arg.offset - word) / word).collect();
         let live_on_entry = liveness.at_start[func.entry()].iter().filter_map(|cell| cells[cell].slot);
         live_on_entry.chain(pinned_slots()).filter(is_param).for_each(|slot| add_slot(&mut entry, slot));
-        builder.add(entry);
+        builder.add(&mut entry);
 
         let mut pinned = Vec::new();
         pinned_slots().for_each(|slot| add_slot(&mut pinned, slot));
-        plan.pinned_map = builder.add(pinned.clone());
+        plan.pinned_map = builder.add(&mut pinned);
 
         plan.call_maps.reserve(liveness.calls.len());
+        let mut words = Vec::with_capacity(32);
         let mut known: FxHashMap<&Bits, u32> = FxHashMap::default();
         for (inst, live, in_place) in liveness.calls.iter().rev() {
             let map = *known.entry(live).or_insert_with(|| {
-                let mut words = pinned.clone();
+                words.clone_from(&pinned);
                 for cell in live.iter() {
                     match cells[cell].slot {
                         Some(slot) => add_slot(&mut words, slot),
                         None => words.push(rebase(plan.spills[cell]) / word),
                     }
                 }
-                builder.add(words)
+                builder.add(&mut words)
             });
             plan.call_maps.insert(*inst, (map, *in_place));
         }

@@ -60,9 +60,9 @@ impl InlineBody {
     /// As `new`, with the bodies of its callees. That of a function literal may be large, since a literal is often
     /// called in just one place.
     pub fn among(func: &Func, is_literal: bool, bodies: &Bodies) -> Option<InlineBody> {
-        let weight = keeps_meaning_when_inlined(func).then(|| weigh(func))?;
         let is_literal = is_literal || !func.captures.is_empty();
-        if weight.size > if is_literal { policy::ONLY_CALL_SIZE } else { policy::SPECIALISED_SIZE } {
+        let weight = weigh_up_to(func, if is_literal { policy::ONLY_CALL_SIZE } else { policy::SPECIALISED_SIZE })?;
+        if !keeps_meaning_when_inlined(func) {
             return None;
         }
         let roles = parameter_roles(func);
@@ -164,6 +164,14 @@ fn keeps_meaning_when_inlined(func: &Func) -> bool {
         || params.any(|param| matches!(param.passing, Passing::Memory(_)) && param.size > MAX_COPIED_BYTES)
         || func.order.iter().any(|&block| func[block].kind == BlockKind::Defer)
         || func.live_values().any(reads_frame))
+}
+
+/// `None` for a larger function, of which only the start is looked at. Every block must be reachable.
+fn weigh_up_to(func: &Func, max_size: u32) -> Option<Weight> {
+    if func.values.len() > max_size as usize {
+        func.live_values().try_fold(max_size, |room, value| room.checked_sub(size_of(func, &func[value])))?;
+    }
+    Some(weigh(func)).filter(|weight| weight.size <= max_size)
 }
 
 pub(super) fn weigh(func: &Func) -> Weight {

@@ -139,6 +139,10 @@ impl Records {
         &mut self.contents
     }
 
+    pub fn written_size(&self) -> usize {
+        size_of::<u64>() * (self.len() + 2) + self.contents.0.len()
+    }
+
     /// Their number, where each starts and where the last ends, and their contents.
     pub fn write(&self, out: &mut Vec<u8>) {
         let (count, end) = (self.len() as u64, self.contents.0.len() as u64);

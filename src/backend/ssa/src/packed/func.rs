@@ -1,12 +1,12 @@
-//! One function. Values that no block lists are kept too, since what a debugger is told may lead through them.
+//! One function. A value that nothing leads to keeps its number, but comes back as an `Invalid` one.
 
-use cranelift_entity::{EntityRef, PrimaryMap};
+use cranelift_entity::{EntityRef, EntitySet, PrimaryMap};
 
 use super::bytes::{Input, Output};
 use super::{Packer, Unpacker};
 use crate::{
     Args, Attrs, Aux, Binding, Block, BlockId, BlockKind, DebugInfo, Edge, Func, Inline, Itab, ItabData, Likely, Loc,
-    Mark, Op, Site, Slot, Value, ValueId, Variable, VariableRole, Witness,
+    Mark, Op, Site, Slot, Ty, Value, ValueId, Variable, VariableRole, Witness,
 };
 
 /// Which fields a value's record has. Without them the block and the place are those of the value before.
@@ -16,8 +16,10 @@ mod has {
     pub const BLOCK: u8 = 4;
     pub const LOC: u8 = 8;
     /// The higher bits count the arguments. From this many on, a number follows.
-    pub const MANY_ARGS: usize = 15;
+    pub const MANY_ARGS: usize = 14;
     pub const ARGS_SHIFT: u8 = 4;
+    /// The whole record of a value that is left out.
+    pub const NOTHING: u8 = 0xff;
 }
 
 impl Packer {
@@ -43,7 +45,7 @@ impl Packer {
         out.number(attrs.bits());
         out.list(captures, |out, &ty| out.byte(ty as u8));
         out.loc(*loc);
-        self.values(out, values, *loc);
+        self.values(out, values, &needed_values(func), *loc);
         let mut last = ValueId::new(0);
         out.list(blocks.values(), |out, block| out.block(block, &mut last));
         out.list(order.iter().copied(), Output::id);
@@ -66,10 +68,21 @@ impl Packer {
         out.option(*open_defers, Output::id);
     }
 
-    fn values(&mut self, out: &mut Output, values: &PrimaryMap<ValueId, Value>, mut last_loc: Loc) {
+    fn values(
+        &mut self,
+        out: &mut Output,
+        values: &PrimaryMap<ValueId, Value>,
+        needed: &EntitySet<ValueId>,
+        mut last_loc: Loc,
+    ) {
         let mut last_block = BlockId::new(0);
         out.size(values.len());
-        for (id, &Value { op, ty, aux_int, aux, ref args, block, loc }) in values {
+        for id in values.keys() {
+            if !needed.contains(id) {
+                out.byte(has::NOTHING);
+                continue;
+            }
+            let Value { op, ty, aux_int, aux, ref args, block, loc } = values[id];
             let bit = |is_set: bool, bit: u8| if is_set { bit } else { 0 };
             let fields = bit(aux_int != 0, has::AUX_INT)
                 | bit(aux != Aux::None, has::AUX)
@@ -77,7 +90,7 @@ impl Packer {
                 | bit(loc != last_loc, has::LOC);
             let [low, high] = (op as u16).to_le_bytes();
             let count = args.len().min(has::MANY_ARGS) as u8;
-            out.0.extend_from_slice(&[low, high, ty as u8, fields | count << has::ARGS_SHIFT]);
+            out.0.extend_from_slice(&[fields | count << has::ARGS_SHIFT, low, high, ty as u8]);
             if fields & has::AUX_INT != 0 {
                 out.signed(aux_int);
             }
@@ -165,6 +178,27 @@ impl Packer {
     }
 }
 
+/// Those that blocks list, and the others that these or a debugger's witnesses lead to, such as copies.
+fn needed_values(func: &Func) -> EntitySet<ValueId> {
+    let mut needed = EntitySet::with_capacity(func.values.len());
+    func.live_values().for_each(|value| _ = needed.insert(value));
+    let mut follow = |mut value: ValueId| {
+        while needed.insert(value) && func[value].op == Op::Copy {
+            value = func[value].args[0];
+        }
+    };
+    for block in func.order.iter().map(|&block| &func[block]) {
+        block.controls.iter().for_each(|&control| follow(control));
+        block.values.iter().for_each(|&value| func[value].args.iter().for_each(|&arg| follow(arg)));
+    }
+    for &(_, witness) in &func.debug.witnesses {
+        if let Witness::Value(value) = witness {
+            follow(value);
+        }
+    }
+    needed
+}
+
 impl Output {
     #[inline]
     fn tagged(&mut self, tag: u8) -> &mut Output {
@@ -238,8 +272,14 @@ impl Unpacker<'_> {
         // The passes to come will add some.
         let mut values = PrimaryMap::with_capacity(count + count / 2 + 8);
         for _ in 0..count {
+            let fields = input.byte();
+            if fields == has::NOTHING {
+                let (op, ty, args) = (Op::Invalid, Ty::Void, Args::new());
+                values.push(Value { op, ty, aux_int: 0, aux: Aux::None, args, block, loc });
+                continue;
+            }
             let op = Op::ALL[usize::from(u16::from_le_bytes([input.byte(), input.byte()]))];
-            let (ty, fields) = (input.ty(), input.byte());
+            let ty = input.ty();
             let aux_int = if fields & has::AUX_INT != 0 { input.signed() } else { 0 };
             let aux = if fields & has::AUX != 0 { self.aux(input) } else { Aux::None };
             if fields & has::BLOCK != 0 {

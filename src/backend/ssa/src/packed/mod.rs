@@ -1,4 +1,4 @@
-//! Go functions as bytes, from which any one can be had back alone, exactly as it was.
+//! Go functions as bytes, from which any one can be had back alone, with the same numbering.
 //!
 //! Most of a program passes through here between its analysis and its code generation, so the format is made for speed.
 //! The functions share tables of the names, symbols, signatures and layouts in them, whose entries are interned when
@@ -40,6 +40,7 @@ impl Packer {
 
     pub fn finish(&self, out: &mut Vec<u8>) {
         let all = [&self.funcs, &self.names.records, &self.syms.records, &self.sigs.records, &self.layouts.records];
+        out.reserve(all.map(Records::written_size).iter().sum());
         all.into_iter().for_each(|records| records.write(out));
     }
 }

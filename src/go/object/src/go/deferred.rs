@@ -1,7 +1,7 @@
 //! Functions whose code is made later, if the linker finds that the program can reach them.
 
 use ingot_ssa::{Func, Sym};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::function::{flags, marks};
 use super::{Encoded, Flags, Reloc, RelocKind};
@@ -26,7 +26,7 @@ impl Deferred {
     pub fn new(func: &Func) -> Deferred {
         let flags = flags(func.attrs, &func.marks);
         assert!(!flags.contains(Flags::PACKAGE_INIT), "{} cannot be deferred", func.sym);
-        let (mut relocs, mut seen) = (marks(&func.marks), FxHashSet::default());
+        let (mut relocs, mut seen) = (marks(&func.marks), FxHashSet::with_capacity_and_hasher(28, FxBuildHasher));
         for target in func.live_values().filter_map(|value| func[value].aux.sym()) {
             if seen.insert(target) {
                 relocs.push(Reloc { offset: 0, kind: RelocKind::Keep, target, addend: 0 });
@@ -36,8 +36,8 @@ impl Deferred {
     }
 
     /// Whether it is among the definitions that are merged by name, which follow the others in the symbol table.
-    pub fn is_merged(&self) -> bool {
-        self.flags.is_merged()
+    pub fn is_merged(func: &Func) -> bool {
+        flags(func.attrs, &[]).is_merged()
     }
 }
 
