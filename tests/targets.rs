@@ -10,6 +10,7 @@ crate::tests![
     arm64_atomics_follow_the_level,
     arm64_branches_and_frames_of_any_size,
     each_amd64_level_runs_on_its_oldest_processor,
+    assembly_may_overwrite_the_frame_pointer,
     every_system_links,
     an_unused_map_is_not_linked,
 ];
@@ -87,4 +88,25 @@ fn an_unused_map_is_not_linked() {
         let holds = |text: &str| program.windows(text.len()).any(|bytes| bytes == text.as_bytes());
         assert!(holds("wanted map") && !holds("spare map"), "{arch}");
     }
+}
+
+/// Each caller has a value in its frame across the call, and the deeper ones have their stack moved too.
+fn assembly_may_overwrite_the_frame_pointer() {
+    let assembly = "TEXT ·spoil(SB), 4, $0-0\n\tXORL BP, BP\n\tRET\n";
+    let source = "package main
+func spoil()
+var indirect = spoil
+//go:noinline
+func direct(n int) int { spoil(); return n + 1 }
+//go:noinline
+func deep(n int) int {
+	if n == 0 { return 0 }
+	indirect()
+	return direct(n) + deep(n-1) + n
+}
+func main() { println(deep(5000)) }
+";
+    let project = Project::new(&[("go.mod", "module m\n\ngo 1.26\n"), ("main.go", source), ("a_amd64.s", assembly)]);
+    let ran = Ran::of(project.command(&["run", "."]).env("GOARCH", "amd64")).succeeds();
+    assert_eq!(ran.stderr, "25010000\n");
 }

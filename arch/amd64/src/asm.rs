@@ -3,7 +3,8 @@
 use ingot_codegen::{BranchForm, Buffer, Label, RelocKind, RelocTarget};
 use ingot_ssa::{Sym, Ty};
 
-use crate::encode::{Address, Bytes, Opcode, Rm};
+use crate::encode::{Address, Base, Bytes, Opcode, Rm};
+use crate::regs::{RBP, RSP};
 
 /// A condition, by the number that jumps, sets and moves share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +77,23 @@ impl Asm<'_> {
     }
 
     pub fn modrm(&mut self, opcode: Opcode, reg: u8, rm: impl Into<Rm>) {
-        self.put(Bytes::modrm(opcode, reg, rm));
+        self.put(Bytes::modrm(opcode, reg, self.shortest(rm.into())));
+    }
+
+    /// Counts from RBP where that is possible and shorter: unlike RSP it needs no SIB byte, and is near the other end of
+    /// the frame.
+    #[inline]
+    pub fn shortest(&self, rm: Rm) -> Rm {
+        let (Rm::Mem(Address { base: Base::Reg(RSP), index, offset }), Some(distance)) = (rm, self.0.frame_pointer)
+        else {
+            return rm;
+        };
+        let length = |offset: i32| if i8::try_from(offset).is_ok() { 1 } else { 4 };
+        let from_stack_pointer = i32::from(index.is_none()) + if offset == 0 { 0 } else { length(offset) };
+        match offset.checked_sub(distance).filter(|&offset| length(offset) < from_stack_pointer) {
+            Some(offset) => Rm::Mem(Address { base: Base::Reg(RBP), index, offset }),
+            None => rm,
+        }
     }
 
     pub fn mov(&mut self, to: u8, from: impl Into<Rm>) {

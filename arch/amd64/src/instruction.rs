@@ -57,6 +57,7 @@ fn single(asm: &mut Asm, form: &Form, code: Code, inst: &Inst, address: Option<A
         Immediate::Shortest | Immediate::Full => code.size.min(4),
     };
     let reg = in_field(Field::Reg).unwrap_or(code.extension);
+    let rm = asm.shortest(rm);
     asm.put(Bytes::three(opcode, reg, in_field(Field::Vex).unwrap_or(0), rm).imm(immediate_size, immediate));
 }
 

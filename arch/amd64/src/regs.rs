@@ -56,6 +56,7 @@ pub static MACHINE: Machine = Machine {
     context: Reg::int(RDX),
     link_bytes: 0,
     stack_align: 8,
+    frame_pointer_reach: 128,
     pc_unit: 1,
     function_align: 32,
     fetch_size: 64,

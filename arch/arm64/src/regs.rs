@@ -46,6 +46,7 @@ pub static MACHINE: Machine = Machine {
     context: Reg::int(CONTEXT),
     link_bytes: 8,
     stack_align: 16,
+    frame_pointer_reach: 0,
     pc_unit: 4,
     function_align: 16,
     fetch_size: 16,

@@ -57,6 +57,8 @@ const MAX_ALIGNED_FETCHES: u32 = 3;
 pub struct Buffer {
     /// An encoder appends to these directly.
     pub bytes: Vec<u8>,
+    /// How far above the stack pointer it is here, if addresses may count from it.
+    pub frame_pointer: Option<i32>,
     gaps: Vec<Gap>,
     labels: Vec<Option<Position>>,
     relocs: Vec<(Position, Reloc)>,

@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{BoundsKind, Func, Loc, SlotId, Ty};
+use ingot_ssa::{BoundsKind, Func, Loc, SlotId, Ty, word_size};
 
 use crate::{Buffer, Fact, Label, Reg, RegSet, Runtime};
 
@@ -17,6 +17,8 @@ pub struct Frame {
     pub register_args: Vec<RegisterArg>,
     /// The context register holds a closure on entry.
     pub uses_context: bool,
+    /// The code may find its frame by the frame pointer.
+    pub trusts_frame_pointer: bool,
     /// What C code must restore.
     pub saved: RegSet,
 }
@@ -86,6 +88,8 @@ impl<'a> Emitter<'a> {
     /// From here on, the stack pointer is this far below where it was on entry.
     pub fn set_sp_delta(&mut self, delta: u32) {
         self.buffer.set(Fact::SpDelta, delta as i32);
+        let is_usable = self.frame.trusts_frame_pointer && delta > 0 && delta == self.frame.size;
+        self.buffer.frame_pointer = is_usable.then(|| (delta - word_size() as u32) as i32);
     }
 
     /// From here on, the goroutine may be preempted again.

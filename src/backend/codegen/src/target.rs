@@ -137,6 +137,8 @@ pub struct Machine {
     /// The bytes between the stack pointer and the outgoing arguments, where a link register is saved.
     pub link_bytes: u32,
     pub stack_align: u32,
+    /// So many bytes below the frame pointer have shorter addresses from it than from the stack pointer.
+    pub frame_pointer_reach: u32,
     /// The size of the shortest instruction.
     pub pc_unit: u32,
     pub function_align: u32,

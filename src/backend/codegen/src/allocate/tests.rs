@@ -24,6 +24,7 @@ const MACHINE: Machine = Machine {
     context: Reg::NONE,
     link_bytes: 0,
     stack_align: 8,
+    frame_pointer_reach: 0,
     pc_unit: 1,
     function_align: 1,
     fetch_size: 1,

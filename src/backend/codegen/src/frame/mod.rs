@@ -13,7 +13,7 @@ mod packing;
 
 use cranelift_entity::EntitySet;
 use ingot_opt::Frequencies;
-use ingot_ssa::{Attrs, Aux, BlockKind, Func, Op, SlotId, Ty, word_size};
+use ingot_ssa::{Abi, Attrs, Aux, BlockKind, Func, Op, SlotId, Ty, word_size};
 use rustc_hash::FxHashMap;
 
 pub(crate) use bare::BareBlocks;
@@ -21,15 +21,15 @@ pub(crate) use exposure::exposed_slots;
 pub use maps::{Bitmaps, StackMaps, StackObject};
 
 use crate::abi::{Convention, Location, SlotHome};
-use crate::allocate::Allocation;
+use crate::allocate::{Allocation, Step};
 use crate::bits::Bits;
 use crate::flow::Flow;
-use crate::lir::{Action, Lir, Role};
+use crate::lir::{Action, Instruction, Lir, Role};
 use crate::{CConvention, Frame, Machine, Reg, RegSet, RegisterArg, foreign};
 use cells::Cells;
 use liveness::Liveness;
 use maps::{MapBuilder, add_pointer_words};
-use packing::{ArgumentHome, Bin};
+use packing::{ArgumentHome, Bin, Packing};
 
 /// The largest frame, arguments included.
 pub(crate) const MAX_FRAME_SIZE: u64 = 1 << 30;
@@ -97,7 +97,9 @@ impl Planner<'_> {
         let liveness = liveness::analyse(self.func, self.flow, self.lir, allocation, &cells, &homes);
         let (calls, in_use) = self.survey();
         let saved = self.c.map_or(RegSet::EMPTY, |_| foreign::overwritten(self.lir, allocation, self.machine.avoided));
-        let (mut frame, spills) = self.lay_out(&cells, &liveness, &in_use, calls, saved, &homes)?;
+        let own = &self.convention.own;
+        let packing = packing::pack(&cells, &liveness, ((own.size - own.spill_start) / word_size()) as usize, &homes);
+        let (mut frame, spills) = self.lay_out(&cells, packing, &in_use, calls, saved, &allocation.steps)?;
         self.describe_entry(&mut frame);
         let is_small_leaf = calls < Calls::Any && frame.size < UNCHECKED_FRAME_SIZE;
         let mut plan = FramePlan {
@@ -161,19 +163,28 @@ impl Planner<'_> {
         (calls, in_use)
     }
 
+    /// Go's register convention preserves the frame pointer, and the runtime adjusts it when a stack moves. But some
+    /// assembly overwrites it, which Go's own code survives, and the runtime switches stacks by hand.
+    fn may_trust_frame_pointer(&self) -> bool {
+        let calls_assembly = |inst: &Instruction| matches!(inst.action, Action::Call(id) if self.func[id].aux.sig().is_none_or(|sig| sig.abi != Abi::Registers));
+        self.machine.frame_pointer_reach > 0
+            && self.c.is_none()
+            && !self.func.attrs.contains(Attrs::RUNTIME)
+            && !self.lir.insts.iter().any(calls_assembly)
+    }
+
     /// Returns the frame and the offset of each spill slot.
     fn lay_out(
         &self,
         cells: &Cells,
-        liveness: &Liveness,
+        Packing { mut bins, bin_of }: Packing,
         in_use: &EntitySet<SlotId>,
         calls: Calls,
         saved: RegSet,
-        homes: &[ArgumentHome],
+        steps: &[Step],
     ) -> Option<(Frame, Vec<i32>)> {
         let own = &self.convention.own;
         let spill_area_words = ((own.size - own.spill_start) / word_size()) as usize;
-        let packing::Packing { mut bins, bin_of } = packing::pack(cells, liveness, spill_area_words, homes);
         let mut slot_bins = Vec::new();
         for slot in in_use.iter().filter(|&slot| self.convention.slot_homes[slot] == SlotHome::Local) {
             let layout = self.func.slots[slot].layout;
@@ -189,6 +200,10 @@ impl Planner<'_> {
 
         let mut order: Vec<usize> = (spill_area_words..bins.len()).collect();
         order.sort_by_key(|&bin| (bins[bin].may_hold_pointers || bins[bin].size <= BULKY_SIZE, bins[bin].size));
+        let trusts_frame_pointer = self.may_trust_frame_pointer();
+        if trusts_frame_pointer {
+            packing::favour_busiest(&mut order, &bins, &bin_of, steps, self.machine.frame_pointer_reach.into());
+        }
         let mut offsets = vec![0; bins.len()];
         let link_bytes = u64::from(self.machine.link_bytes);
         let mut end = link_bytes + self.convention.outgoing_size;
@@ -213,7 +228,7 @@ impl Planner<'_> {
             *offset = args + own.spill_start + word as u64 * word_size();
         }
 
-        let mut frame = Frame { size: size as u32, saved, ..Frame::default() };
+        let mut frame = Frame { size: size as u32, saved, trusts_frame_pointer, ..Frame::default() };
         for (slot, &home) in self.convention.slot_homes.iter() {
             frame.slots[slot] = match home {
                 SlotHome::Param(offset) | SlotHome::Result(offset) => (args + offset) as i32,

@@ -6,6 +6,7 @@ use ingot_ssa::word_size;
 
 use super::cells::Cells;
 use super::liveness::Liveness;
+use crate::allocate::{Home, Step};
 use crate::bits::{Bits, members};
 
 /// A piece of the stack that cells take turns in.
@@ -56,6 +57,25 @@ pub(super) fn pack(cells: &Cells, liveness: &Liveness, spill_area_words: usize, 
         barred.iter_mut().for_each(|barred| barred.place(cell, bin));
     }
     Packing { bins, bin_of }
+}
+
+/// `order` has the bins from the stack pointer up, with those of one word together. This moves the words that the most
+/// moves name to within `reach` of the top, and leaves the next busiest lowest.
+pub(super) fn favour_busiest(order: &mut [usize], bins: &[Bin], bin_of: &[Option<usize>], steps: &[Step], reach: u64) {
+    let is_word = |bin: &usize| bins[*bin].size == word_size();
+    let is_small = order.iter().map(|&bin| bins[bin].size).fold(0, u64::saturating_add) <= reach;
+    let Some(first) = order.iter().position(is_word).filter(|_| !is_small) else { return };
+    let mut moves = vec![0u32; bins.len()];
+    for step in steps {
+        if let Step::Move { from: Home::Spill(cell), .. } | Step::Move { to: Home::Spill(cell), .. } = *step
+            && let Some(bin) = bin_of[cell as usize]
+        {
+            moves[bin] += 1;
+        }
+    }
+    let words = order[first..].iter().take_while(|bin| is_word(bin)).count();
+    order[first..][..words].sort_by_key(|&bin| Reverse(moves[bin]));
+    order[first..].rotate_left(words.min((reach / word_size()) as usize));
 }
 
 /// The bins that each cell cannot have, as rows of bits. A conflict may be recorded with either of its two cells.
