@@ -52,6 +52,7 @@ pub fn context_to_compile(env: Env, flags: &CompileFlags, patterns: &[String], e
     let settings = Settings {
         patterns: patterns.to_vec(),
         with_tests: extras.with_tests,
+        threads: flags.jobs,
         coverage: is_on.then(|| Coverage { mode: mode.to_owned(), patterns: covered }),
         external_link: flags.mode().is_library() || ldflags.iter().any(ToolFlags::ask_for_external_link),
         module: extras.module,

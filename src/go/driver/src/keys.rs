@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fmt::Debug;
 use std::path::PathBuf;
 
-use blake3::{Hash, Hasher};
+use blake3::Hash;
 use cranelift_entity::SecondaryMap;
 use ingot_load::{Error, Package, PackageId, Seen};
 use rayon::prelude::*;
@@ -17,16 +17,18 @@ const SWITCH_PREFIX: &str = "INGOT_";
 /// How the other variables with that prefix begin.
 const SETTINGS: [&str; 2] = ["INGOT_CACHE", "INGOT_LINKER"];
 
-pub struct KeyHasher(Hasher);
+/// It gathers its input first, since BLAKE3 is several times quicker on long pieces.
+pub struct KeyHasher(Vec<u8>);
 
 impl KeyHasher {
     pub fn new(kind: &str) -> KeyHasher {
-        KeyHasher(Hasher::new()).bytes(kind)
+        KeyHasher(Vec::new()).bytes(kind)
     }
 
     pub fn bytes(mut self, bytes: impl AsRef<[u8]>) -> KeyHasher {
         let bytes = bytes.as_ref();
-        self.0.update(&bytes.len().to_le_bytes()).update(bytes);
+        self.0.extend_from_slice(&bytes.len().to_le_bytes());
+        self.0.extend_from_slice(bytes);
         self
     }
 
@@ -40,7 +42,7 @@ impl KeyHasher {
     }
 
     pub fn finish(self) -> Hash {
-        self.0.finalize()
+        blake3::hash(&self.0)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Everything that decides which files make up a package.
 
+use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ pub struct Settings {
     /// What the command line names, so that the go command can be asked about all of it at once.
     pub patterns: Vec<String>,
     pub with_tests: bool,
+    /// `-p`
+    pub threads: Option<NonZeroUsize>,
     /// Where its answers are kept, and what has been learnt from files.
     pub memory: Option<Arc<dyn Memory>>,
     /// `-modcacherw`

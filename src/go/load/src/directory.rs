@@ -28,7 +28,7 @@ impl GoFile {
     }
 
     pub fn uses_cgo(&self) -> bool {
-        self.header.imports.iter().any(|import| import.path.as_str() == "C")
+        !self.header.cgo_imports.is_empty()
     }
 }
 
@@ -192,8 +192,8 @@ impl Files {
 
 /// Judges the sources among the names, whatever their build constraints say.
 fn check_names(dir: &Path, names: &[String]) -> Result<()> {
-    const KINDS: &str = "go s S sx c cc cpp cxx m h hh hpp hxx syso";
-    let is_source = |name: &&String| name.rsplit_once('.').is_some_and(|it| KINDS.split(' ').any(|kind| kind == it.1));
+    const KINDS: [&str; 14] = ["go", "s", "S", "sx", "c", "cc", "cpp", "cxx", "m", "h", "hh", "hpp", "hxx", "syso"];
+    let is_source = |name: &&String| name.rsplit_once('.').is_some_and(|it| KINDS.contains(&it.1));
     let mut collisions = Collisions::default();
     for name in names.iter().filter(is_source) {
         let fault = |cause| Error::on_line(&dir.join(name), 1, cause);

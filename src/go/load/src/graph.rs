@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use ingot_base::{Name, Pos, clean_path};
+use ingot_base::{Name, Pos, clean_path, name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ahead::Ahead;
 use crate::coverage::Support;
 use crate::directory::Files;
 use crate::error::{Error, Result};
@@ -22,8 +24,9 @@ pub struct Loader<'a> {
     pub(crate) graph: Graph,
     states: FxHashMap<Name, State>,
     paths: Collisions,
+    ahead: Ahead,
     /// The imports that lead to one place whoever writes them.
-    locations: FxHashMap<Name, Location>,
+    locations: FxHashMap<Name, Arc<Location>>,
     /// The packages being loaded, each imported by the one before.
     pub(crate) chain: Vec<Name>,
     /// One of those is in a main module.
@@ -55,6 +58,7 @@ impl<'a> Loader<'a> {
             graph: Graph::default(),
             states: FxHashMap::default(),
             paths: Collisions::default(),
+            ahead: Ahead::default(),
             locations: FxHashMap::default(),
             chain: Vec::new(),
             serves_main_module: false,
@@ -75,6 +79,10 @@ impl<'a> Loader<'a> {
         if self.report(context.modules().map_or(Ok(()), Modules::check)).is_none() {
             return Vec::new();
         }
+        let is_command_line = arguments == context.settings.patterns;
+        if is_command_line {
+            self.ahead = Ahead::examine(context);
+        }
         let names_file =
             |argument: &String| argument.ends_with(".go") && !context.disk.is_dir(&context.cwd.join(argument));
         let mut roots = match arguments {
@@ -88,6 +96,9 @@ impl<'a> Loader<'a> {
         roots.retain(|&root| seen.insert(root));
         if roots.iter().any(|&root| self.graph[root].is_program) {
             self.load_runtime();
+        }
+        if is_command_line && self.errors.is_empty() {
+            self.ahead.note_for_next_time(&self.graph, context);
         }
         roots
     }
@@ -160,11 +171,16 @@ impl<'a> Loader<'a> {
         all
     }
 
+    fn files_at(&mut self, location: &Location) -> Option<Files> {
+        let files = self.ahead.files_in(&location.dir, self.context);
+        self.report(files)
+    }
+
     fn load_if_buildable(&mut self, location: &Location) -> Option<PackageId> {
         if self.states.contains_key(&Name::from(&*location.path)) {
             return self.load_location(location, None);
         }
-        let files = self.report(Files::in_folder(&location.dir, self.context))?;
+        let files = self.files_at(location)?;
         let name = self.report(self.package_name(&files))??;
         let is_vendored_program = name.as_str() == "main" && location.path.starts_with("cmd/vendor/");
         if is_vendored_program { None } else { self.add(Name::from(&*location.path), location, files, None) }
@@ -202,7 +218,7 @@ impl<'a> Loader<'a> {
             }
             None => {
                 self.states.insert(path, State::Failed);
-                let files = self.report(Files::in_folder(&location.dir, self.context))?;
+                let files = self.files_at(location)?;
                 self.add(path, location, files, import)
             }
         }
@@ -289,9 +305,9 @@ impl<'a> Loader<'a> {
     }
 
     pub(crate) fn load_imports(&mut self, files: &[GoFile], importer: &Location) -> Option<BTreeMap<Name, PackageId>> {
-        let (mut imports, served_before) = (BTreeMap::new(), self.serves_main_module);
+        let (mut imports, served_before) = (FxHashMap::default(), self.serves_main_module);
         self.serves_main_module |= importer.is_in_main_module();
-        for import in files.iter().flat_map(|file| &file.header.imports).filter(|it| it.path.as_str() != "C") {
+        for import in files.iter().flat_map(|file| &file.header.imports).filter(|it| it.path != name!("C")) {
             // A missing package is one fault, but a malformed path is one wherever it is written.
             let is_malformed = || check_import_path(&import.path).is_err();
             if imports.get(&import.path).is_none_or(|id: &Option<_>| id.is_none() && is_malformed()) {
@@ -330,30 +346,30 @@ impl<'a> Loader<'a> {
         if let Err(fault) = location.check_visible_from(importer).and(required) {
             return self.fail(Some(pos), path, &fault);
         }
-        if let Some((_, inner)) = format!("/{path}").rsplit_once("/vendor/") {
+        if path.contains("vendor/")
+            && let Some((_, inner)) = format!("/{path}").rsplit_once("/vendor/")
+        {
             return self.fail(Some(pos), path, &format!("{path} must be imported as {inner}"));
         }
         let id = self.load_location(&location, Some(pos))?;
         // A package's external tests are in its folder, and may import it whatever it is.
         match &self.graph[id] {
+            package if !package.is_program && !package.files.go.is_empty() => Some(id),
             package if package.dir == importer.dir => Some(id),
             package if package.is_program => {
                 self.fail(Some(pos), path, &format!("import \"{path}\" is a program, not an importable package"))
             }
-            package if package.files.go.is_empty() => {
-                self.fail(Some(pos), path, &format!("no non-test Go files in {}", location.dir.display()))
-            }
-            _ => Some(id),
+            _ => self.fail(Some(pos), path, &format!("no non-test Go files in {}", location.dir.display())),
         }
     }
 
-    fn locate_import(&mut self, path: Name, importer: &Location) -> Result<Location> {
+    fn locate_import(&mut self, path: Name, importer: &Location) -> Result<Arc<Location>> {
         let has_modules = self.context.modules().is_some();
         let same_for_all = if importer.standard { could_be_standard(&path) } else { has_modules };
         if let Some(location) = self.locations.get(&path).filter(|_| same_for_all) {
             return Ok(location.clone());
         }
-        let location = self.context.locate(&path, Some(importer))?;
+        let location = Arc::new(self.context.locate(&path, Some(importer))?);
         if same_for_all && (location.standard || has_modules) {
             self.locations.insert(path, location.clone());
         }

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use std::{fmt, io};
 
 use ingot_syntax::Constraint;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -79,13 +79,20 @@ impl Index {
 
     fn in_folder<R>(&self, folder: &str, action: impl FnOnce(&mut Files) -> R) -> R {
         let (key, tree) = &self.trees[usize::from(!folder.starts_with(&self.goroot))];
-        let mut tree = tree.lock();
-        let tree = tree.get_or_insert_with(|| Tree::decode(&self.memory.recall(key).unwrap_or_default()));
-        if let Some(files) = tree.visited.get_mut(folder) {
-            return action(files);
-        }
-        let stored = tree.unvisited.remove(folder).and_then(|(_, bytes)| postcard::from_bytes(&bytes).ok());
-        action(tree.visited.entry(folder.to_owned()).or_insert(stored.unwrap_or_default()))
+        let lock = || {
+            let read = || Tree::decode(&self.memory.recall(key).unwrap_or_default());
+            MutexGuard::map(tree.lock(), |tree| tree.get_or_insert_with(read))
+        };
+        let stored = {
+            let mut tree = lock();
+            if let Some(files) = tree.visited.get_mut(folder) {
+                return action(files);
+            }
+            tree.unvisited.remove(folder)
+        };
+        // Other threads go on meanwhile. One that wants the same folder will only read its files again.
+        let files = stored.and_then(|(_, bytes)| postcard::from_bytes(&bytes).ok());
+        action(lock().visited.entry(folder.to_owned()).or_insert(files.unwrap_or_default()))
     }
 
     /// With the contents, if the file had to be read.

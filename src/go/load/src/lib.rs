@@ -2,6 +2,7 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod ahead;
 mod cgo;
 mod cgo_safety;
 mod constraints;

@@ -162,12 +162,14 @@ impl Modules {
 
     pub fn locate(&self, path: &str) -> Result<Option<Location>> {
         let mut found: Vec<_> = self.locate_in_main(path).collect();
-        let is_below_required = self.main.requires().any(|(_, required)| {
-            strip_path_prefix(path, &required.path).is_some() && !self.main.contains(&required.path)
-        });
+        let is_below_required = || {
+            self.main.requires().any(|(_, required)| {
+                strip_path_prefix(path, &required.path).is_some() && !self.main.contains(&required.path)
+            })
+        };
         match (&self.vendored, &self.dependencies) {
             (Some(vendored), _) if found.is_empty() => found.extend(vendored.locate(path, &self.main.disk)?),
-            (_, Some(dependencies)) if is_below_required || found.is_empty() => {
+            (_, Some(dependencies)) if found.is_empty() || is_below_required() => {
                 found.extend(self.locate_in_dependency(dependencies, path)?);
             }
             _ => {}

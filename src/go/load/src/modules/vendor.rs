@@ -1,12 +1,12 @@
 //! `vendor/modules.txt`, and its agreement with `go.mod`.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
 use ingot_base::Pos;
 use ingot_syntax::GoVersion;
+use rustc_hash::FxHashMap;
 
 use super::{MainModules, Module, ModuleVersion};
 use crate::Disk;
@@ -38,7 +38,7 @@ struct Entry {
 #[derive(Debug)]
 pub struct Vendored {
     pub dir: PathBuf,
-    packages: BTreeMap<String, Arc<Module>>,
+    packages: FxHashMap<String, Arc<Module>>,
     listed_only: bool,
 }
 
@@ -93,7 +93,7 @@ impl Vendor {
                 ),
             ));
         }
-        let mut packages = BTreeMap::new();
+        let mut packages = FxHashMap::default();
         for entry in self.entries {
             let module = Arc::new(entry.module);
             packages.extend(entry.packages.into_iter().map(|path| (path, module.clone())));
