@@ -56,9 +56,13 @@ impl<'a> Imports<'a> {
     /// What the package with this path declares under this name.
     pub fn object(&self, path: Name, name: Name) -> Option<Object> {
         self.objects.get((path, name), || {
-            let used = self.visible.ask(Question::Object(key_in_scope(path, name)));
+            let used = self.ask_for_object(path, name);
             (self.visible.source(used).and_then(|export| export.package.lookup(name)), used)
         })
+    }
+
+    fn ask_for_object(&self, path: Name, name: Name) -> Use {
+        self.visible.ask_package(path, Question::Object(key_in_scope(path, name)))
     }
 
     pub fn facts(&self, func: Sym) -> Option<&FuncFacts> {
@@ -82,10 +86,10 @@ impl<'a> Imports<'a> {
     /// All that has been asked, here and by the checker.
     pub fn uses(&self, consulted: &[Consulted]) -> Uses {
         let of_checker = FxHashSet::from_iter(consulted).into_iter().map(|&consulted| match consulted {
-            Consulted::Name(package, name) => Question::Object(key_in_scope(package.path(), name)),
-            Consulted::Scope(package) => Question::about_scope(package.path()),
+            Consulted::Name(package, name) => self.ask_for_object(package.path(), name),
+            Consulted::Scope(package) => self.visible.ask(Question::about_scope(package.path())),
         });
-        let of_checker = of_checker.map(|question| self.visible.ask(question)).collect();
+        let of_checker = of_checker.collect();
         self.visible.uses(Some([of_checker, self.objects.uses(), self.facts.uses(), self.defined.uses()].concat()))
     }
 }

@@ -9,7 +9,7 @@ use ingot_base::{Digest, DigestSet, Name, keep, sections};
 use ingot_types::Package;
 use serde::{Deserialize, Serialize};
 
-use crate::{Contents, Export, key_of};
+use crate::{Contents, Export, key_of, providers};
 
 #[derive(Serialize, Deserialize)]
 struct Heading {
@@ -28,6 +28,7 @@ impl Export {
         let mut defined = Vec::from_iter(shared_data.into_iter().map(key_of).chain(func_keys.iter().copied()));
         defined.sort_unstable();
         defined.dedup();
+        let provider = Some(providers::enter(&defined));
 
         let writer = Writer::start(Some(package.identity()));
         let objects = package.store(&writer);
@@ -42,7 +43,7 @@ impl Export {
         let digest = Digest::of(&(path, name, written, parts.map(Digest::of_bytes)));
         let heading = postcard::to_stdvec(&Heading { path, name, written, digest }).expect("a vector takes any value");
         let bytes = keep(sections::join(&[&[&heading[..]], &parts[..]].concat()));
-        Export::read(bytes, Some(package), imports).expect("it has just been written")
+        Export { provider, ..Export::read(bytes, Some(package), imports).expect("it has just been written") }
     }
 
     /// Opens the [`bytes`](Export::bytes) of a package with these imports. The caller vouches that they are intact.
@@ -69,6 +70,7 @@ impl Export {
             funcs: DigestSet::read(funcs)?,
             facts: facts.as_chunks().0,
             written: Entry::from_bytes(written),
+            provider: None,
         })
     }
 }

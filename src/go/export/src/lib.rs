@@ -4,6 +4,7 @@
 
 mod bytes;
 mod model;
+mod providers;
 mod unified;
 mod uses;
 

@@ -13,6 +13,8 @@ use ingot_types::written::Declaration;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::providers::Provider;
+
 /// For Go's own tools, if the package was compiled for them.
 pub type Declarations = BTreeMap<Name, Lazy<Declaration>>;
 
@@ -47,6 +49,8 @@ pub struct Export {
     /// In the order of `funcs`.
     pub(crate) facts: &'static [Row],
     pub(crate) written: Entry,
+    /// If it was made in this session.
+    pub(crate) provider: Option<Provider>,
 }
 
 impl Export {

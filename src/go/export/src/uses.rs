@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use cranelift_entity::SecondaryMap;
 use ingot_base::{Digest, Name, pool};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::Export;
+use crate::providers::{self, Provider};
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Question {
@@ -66,6 +68,10 @@ pub struct Visible<'a> {
     direct: Digest,
     /// Each before those that it imports.
     exports: Vec<&'a Export>,
+    places: FxHashMap<Name, u32>,
+    /// The places of those that were made in this session, and of the others.
+    providers: SecondaryMap<Provider, Option<u32>>,
+    cached: Vec<u32>,
 }
 
 impl<'a> Visible<'a> {
@@ -75,12 +81,35 @@ impl<'a> Visible<'a> {
         let (mut exports, mut seen) = (Vec::new(), FxHashSet::default());
         direct.iter().for_each(|(_, export)| add_after_imports(export, &mut exports, &mut seen));
         exports.reverse();
+        let (mut providers, mut cached) = (SecondaryMap::new(), Vec::new());
+        for (place, export) in (0..).zip(&exports) {
+            match export.provider {
+                Some(provider) => providers[provider] = Some(place),
+                None => cached.push(place),
+            }
+        }
+        let places = exports.iter().map(|export| export.path).zip(0..).collect();
         let names = direct.iter().map(|(written, export)| (written, export.path, export.package.name()));
-        Visible { direct: Digest::of(&Vec::from_iter(names)), exports }
+        Visible { direct: Digest::of(&Vec::from_iter(names)), exports, places, providers, cached }
     }
 
     pub fn ask(&self, question: Question) -> Use {
-        Use(question, (0..).zip(&self.exports).find_map(|(place, export)| Some((place, export.answer(question)?))))
+        let answer_at = |place: u32| Some((place, self.exports[place as usize].answer(question)?));
+        let (Question::Facts(key) | Question::Defined(key)) = question else {
+            return Use(question, (0..self.exports.len() as u32).find_map(answer_at));
+        };
+        let mut first = self.cached.iter().copied().find_map(answer_at);
+        providers::for_each_candidate(key, |provider| {
+            let earlier = self.providers[provider].filter(|&place| first.is_none_or(|(first, _)| place < first));
+            first = earlier.and_then(answer_at).or(first);
+        });
+        Use(question, first)
+    }
+
+    /// The same, of a question that only the package with this path can answer.
+    pub fn ask_package(&self, path: Name, question: Question) -> Use {
+        let found = self.places.get(&path).map(|&place| (place, self.exports[place as usize]));
+        Use(question, found.and_then(|(place, export)| Some((place, export.answer(question)?))))
     }
 
     /// The package that has answered.
