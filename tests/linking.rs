@@ -9,6 +9,8 @@ crate::tests![
     each_kind_of_program_links_without_another_linker,
     other_c_goes_through_the_system_linker,
     an_object_and_a_shared_library_serve_without_cgo,
+    what_a_library_lacks_fails_only_where_it_is_used,
+    a_method_that_only_reflection_finds_is_kept,
     the_flags_of_release_scripts_are_obeyed,
     the_other_linker_is_shown_when_it_is_used,
     what_cannot_be_reached_is_dropped,
@@ -34,7 +36,7 @@ fn each_kind_of_program_links_without_another_linker() {
     for (mode, cgo) in [("exe", "0"), ("pie", "0"), ("exe", "1"), ("pie", "1")] {
         let mut build = project.command(&["build", "-x", "-buildmode", mode, "-ldflags=-X main.version=v7"]);
         let log = Ran::of(build.env("CGO_ENABLED", cgo)).succeeds().stderr;
-        assert!(!ran_go_linker(&log) && !log.contains(".go.o"), "{log}");
+        assert!(!ran_go_linker(&log) && !log.contains("/go.o"), "{log}");
         assert_eq!(project.execute("m").succeeds().stderr, "v7 4 0\n");
         assert!(go_tool(&project, &["version", "-m", "m"]).succeeds().stdout.contains("\tpath\texample.com/m\n"));
         let listing = go_tool(&project, &["tool", "objdump", "-s", "^main.main$", "m"]).succeeds().stdout;
@@ -49,11 +51,25 @@ fn other_c_goes_through_the_system_linker() {
     let main = "package main\n// int sum(void);\nimport \"C\"\n\n//export Callback\nfunc Callback() C.int { return 1 }\n\
         func main() { println(C.sum()) }\n";
     let project = Project::new(&[GO_MOD, ("main.go", main), ("sum.c", c)]);
-    for flag in ["-buildmode=exe", "-buildmode=pie", "-ldflags=-s -extldflags=-static"] {
+    for flag in [
+        "-buildmode=exe",
+        "-buildmode=pie",
+        "-ldflags=-s -extldflags=-static",
+        "-ldflags=-extldflags=-Wl,--gc-sections",
+    ] {
         let log = project.with_cgo(&["build", "-x", flag]).succeeds().stderr;
-        assert!(!ran_go_linker(&log) && log.contains(".go.o"), "{log}");
+        assert!(!ran_go_linker(&log) && log.contains("/go.o"), "{log}");
         assert_eq!(project.execute("m").succeeds().stderr, "123\n");
+        assert!(go_tool(&project, &["version", "-m", "m"]).succeeds().stdout.contains("\tpath\texample.com/m\n"));
     }
+    let [first, second] = ["first", "second"].map(|name| {
+        project.with_cgo(&["build", "-o", name]).succeeds();
+        fs::read(project.path(name)).unwrap()
+    });
+    assert!(first == second);
+    let exported =
+        Ran::of(Command::new("nm").args(["-D", "--defined-only"]).arg(project.path("first"))).succeeds().stdout;
+    assert!(exported.contains(" Callback\n") && !exported.contains(" sum\n"), "{exported}");
     project.with_cgo(&["build", "-ldflags=-linkmode=internal"]).fails(1, &["main(_x", "need the system's linker"]);
 }
 
@@ -66,6 +82,40 @@ fn an_object_and_a_shared_library_serve_without_cgo() {
     assert_eq!(project.ingot(&["run", "."]).succeeds().stderr, "42 true\n");
     fs::write(project.path("a.syso"), "\x7fELF, but no more").unwrap();
     project.ingot(&["build"]).fails(1, &["main(a.syso): "]);
+}
+
+fn what_a_library_lacks_fails_only_where_it_is_used() {
+    let main = "package main\nimport \"os\"\n//go:cgo_import_dynamic newer no_such_function \"libc.so.6\"\nfunc call()\n\
+        var optional **int32\nfunc main() { if len(os.Args) > 1 { call() }; println(*optional == nil) }\n";
+    let assembly =
+        "TEXT ·call(SB), 4, $0\nJMP newer(SB)\nDATA ·optional(SB)/8, $address(SB)\nGLOBL ·optional(SB), 16, $8\n";
+    let c = "extern int absent __attribute__((weak));\nint *address = &absent;\n";
+    let project = Project::new(&[GO_MOD, ("main.go", main), ("a.s", assembly), ("_c/a.c", c)]);
+    Ran::of(Command::new("cc").current_dir(project.path("")).args(["-c", "-o", "a.syso", "_c/a.c"])).succeeds();
+    for mode in ["exe", "pie"] {
+        assert_eq!(project.ingot(&["run", "-buildmode", mode, "."]).succeeds().stderr, "true\n");
+    }
+    project.ingot(&["build", "-ldflags=-bindnow"]).succeeds();
+    project.execute("m").fails(127, &["no_such_function"]);
+
+    let read = "package main\nimport _ \"unsafe\"\n//go:cgo_import_dynamic c_opterr opterr \"libc.so.6\"\n\
+        //go:linkname opterr c_opterr\nvar opterr int32\nfunc main() { println(opterr) }\n";
+    Project::new(&[GO_MOD, ("main.go", read)])
+        .ingot(&["build"])
+        .fails(1, &["main.main: opterr is in a shared library"]);
+}
+
+fn a_method_that_only_reflection_finds_is_kept() {
+    let main = |lookup| {
+        format!(
+            "package main\nimport \"reflect\"\ntype T struct{{}}\nfunc (T) Found() {{ println(1) }}\n\
+            var method = (*reflect.Value).Method\nfunc main() {{ v := reflect.ValueOf(T{{}}); {lookup}.Call(nil) }}\n"
+        )
+    };
+    let by_name = "reflect.ValueOf(v).MethodByName(\"Method\").Call([]reflect.Value{reflect.ValueOf(0)})[0].Interface().(reflect.Value)";
+    for lookup in ["method(&v, 0)", by_name] {
+        assert_eq!(Project::new(&[GO_MOD, ("main.go", &main(lookup))]).ingot(&["run", "."]).succeeds().stderr, "1\n");
+    }
 }
 
 fn the_flags_of_release_scripts_are_obeyed() {
@@ -102,8 +152,8 @@ fn what_cannot_be_reached_is_dropped() {
     let library = "package lib\ntype T struct{ n int }\n//go:noinline\nfunc (t *T) Called() int { return t.n }\n\
         //go:noinline\nfunc (t *T) Spare() int { return -t.n }\n//go:noinline\nfunc Unused() {}\n\
         type U struct{ n int }\n//go:noinline\nfunc (u *U) Called() int { return u.n }\n";
-    let main = "package main\nimport \"example.com/m/lib\"\nvar I interface{ Called() int } = new(lib.T)\nvar P = new(lib.U)\n\
-        func main() { println(I.Called(), P != nil) }\n";
+    let main = "package main\nimport (\"fmt\"; \"example.com/m/lib\")\nvar I interface{ Called() int } = new(lib.T)\nvar P = new(lib.U)\n\
+        func main() { println(fmt.Sprint(I.Called(), P != nil)) }\n";
     let project = Project::new(&[GO_MOD, ("main.go", main), ("lib/lib.go", library)]);
     project.ingot(&["build"]).succeeds();
     assert_eq!(project.execute("m").succeeds().stderr, "0 true\n");

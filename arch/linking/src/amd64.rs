@@ -34,7 +34,8 @@ fn describe(kind: RelocType) -> Option<(Meaning, u8)> {
     Some(match kind {
         R_X86_64_64 => (Meaning::Address, 8),
         R_X86_64_32 | R_X86_64_32S => (Meaning::Address, 4),
-        R_X86_64_PC32 | R_X86_64_PLT32 => (Meaning::Distance, 4),
+        R_X86_64_PC32 => (Meaning::Distance, 4),
+        R_X86_64_PLT32 => (Meaning::Call, 4),
         R_X86_64_PC64 => (Meaning::Distance, 8),
         R_X86_64_TPOFF32 => (Meaning::ThreadOffset, 4),
         R_X86_64_GOTPCREL | R_X86_64_GOTPCRELX | R_X86_64_REX_GOTPCRELX => (Meaning::ThroughSlot(R_X86_64_PC32), 4),

@@ -38,8 +38,8 @@ fn describe(kind: RelocType) -> Option<(Meaning, u8)> {
     let meaning = match kind {
         R_AARCH64_ABS64 => return Some((Meaning::Address, 8)),
         R_AARCH64_PREL64 => return Some((Meaning::Distance, 8)),
-        R_AARCH64_PREL32 | R_AARCH64_CALL26 | R_AARCH64_JUMP26 => Meaning::Distance,
-        R_AARCH64_CONDBR19 | R_AARCH64_LD_PREL_LO19 | R_AARCH64_ADR_PREL_LO21 => Meaning::Distance,
+        R_AARCH64_CALL26 | R_AARCH64_JUMP26 | R_AARCH64_CONDBR19 => Meaning::Call,
+        R_AARCH64_PREL32 | R_AARCH64_LD_PREL_LO19 | R_AARCH64_ADR_PREL_LO21 => Meaning::Distance,
         R_AARCH64_ADR_PREL_PG_HI21 => Meaning::PagePart,
         R_AARCH64_ADR_GOT_PAGE => Meaning::ThroughSlot(R_AARCH64_ADR_PREL_PG_HI21),
         R_AARCH64_LD64_GOT_LO12_NC => Meaning::ThroughSlot(R_AARCH64_LDST64_ABS_LO12_NC),

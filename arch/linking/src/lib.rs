@@ -15,6 +15,8 @@ pub enum Meaning {
     Address,
     /// How far the target is from the field.
     Distance,
+    /// The same, in a call or a jump.
+    Call,
     /// A part of an address that is formed from pages, which moving the program by whole pages does not change.
     PagePart,
     /// Where a variable is from the thread pointer.

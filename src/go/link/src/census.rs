@@ -85,6 +85,7 @@ impl Census {
         let (id, size) = (stored.resolved(), symbols.room(stored.resolved(), stored.size()));
         let natural = 1 << size.clamp(1, MAX_NATURAL_ALIGN).ilog2();
         let item = Item::new(id, size, if stored.align() == 0 { natural } else { stored.align() });
+        let item = Item { is_listed: is_worth_listing(stored), ..item };
         if stored.is_hashed() {
             self.hashed.push((stored.content_key(), item));
         } else if is_in_supplement {
@@ -100,7 +101,7 @@ impl Census {
         for &(_, item) in &self.private {
             self.groups[group(symbols.get(item.id), settings).unwrap_or(Group::ReadOnly) as usize].push(item);
         }
-        self.hashed.sort_unstable_by_key(|&(key, item)| (key, std::cmp::Reverse(item.align)));
+        self.hashed.sort_unstable_by_key(|&(key, item)| (key, std::cmp::Reverse(item.log_align)));
         for same in self.hashed.chunk_by(|a, b| a.0 == b.0) {
             self.groups[Group::ReadOnly as usize].push(same[0].1);
             self.copies.extend(same[1..].iter().map(|(_, copy)| (copy.id, same[0].1.id)));
@@ -115,7 +116,7 @@ impl Census {
                 // Small variables share pages, and the empty ones the address that empty allocations have.
                 items.sort_by_key(|item| (item.size > 0, Some(item.id) != zero_base, item.size));
             } else if [Group::ReadOnly, Group::TypeData].iter().any(|&group| group as usize == index) {
-                items.sort_by_key(|item| std::cmp::Reverse(item.align));
+                items.sort_by_key(|item| std::cmp::Reverse(item.log_align));
             }
         });
     }
@@ -123,6 +124,13 @@ impl Census {
     pub fn remove(&mut self, group: Group) -> Vec<Item> {
         std::mem::take(&mut self.groups[group as usize])
     }
+}
+
+/// Constants, descriptors and the like are many, and their names tell nobody anything.
+fn is_worth_listing(data: Stored) -> bool {
+    let is_private = data.abi().is_none() && !data.object.is_assembly();
+    let is_constant = data.kind() == Kind::ReadOnly && data.flags() & flag::LOCAL != 0;
+    !is_private && !is_constant && data.flags() & flag::DUPLICABLE == 0
 }
 
 /// `None` for what takes no room in memory.

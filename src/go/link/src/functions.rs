@@ -1,14 +1,14 @@
 //! The functions of the program, in the order of their code.
 
 use ingot_release::object::{AuxKind, Kind, reloc};
-use ingot_release::runtime::func_data;
 use rayon::prelude::*;
 
-use crate::bytes::{take_unsigned, u32_at};
+use crate::bytes::{Put, take_unsigned, u32_at};
+use crate::key::Key;
 use crate::live::Live;
 use crate::object::{AuxRecord, Object, PackageIndex, Stored};
 use crate::symbols::{Reloc, SymId, Symbols};
-use crate::{Error, Settings};
+use crate::{Error, Package, Settings};
 
 /// The runtime's table of functions by address has room for one in so many bytes.
 const MIN_ALIGN: u32 = 16;
@@ -22,6 +22,8 @@ pub struct Unit<'a> {
     pub object: &'a Object<'a>,
     pub functions: Vec<Function<'a>>,
     pub is_fips: bool,
+    /// Stands for its functions: which they are, and all that their objects say of them.
+    pub key: Key,
 }
 
 impl Unit<'_> {
@@ -51,16 +53,27 @@ pub struct InlinedCall {
 }
 
 /// All the units, those of the FIPS module first, and the size of their code.
-pub fn collect<'a>(symbols: &Symbols<'a>, live: &Live, settings: &Settings) -> Result<(Vec<Unit<'a>>, u32), Error> {
+pub fn collect<'a>(
+    symbols: &Symbols<'a>,
+    live: &Live,
+    packages: &[Package],
+    settings: &Settings,
+) -> Result<(Vec<Unit<'a>>, u32), Error> {
     let split = |object: &'a Object| {
-        let mut units = [true, false].map(|is_fips| Unit { object, functions: Vec::new(), is_fips });
+        let mut units =
+            [true, false].map(|is_fips| Unit { object, functions: Vec::new(), is_fips, key: Key::default() });
+        let mut facts =
+            [(); 2].map(|()| [&packages[object.package.0].identity[..], &object.member.to_le_bytes()].concat());
         for definition in object.definitions() {
             let id = definition.resolved();
             if live.has(id) && definition.kind().is_text() && symbols.winner(id) == definition.id() {
-                let function = Function::new(symbols, id);
-                function.keep_masks(symbols, live);
-                units[usize::from(definition.kind() != Kind::FipsText)].functions.push(function);
+                let side = usize::from(definition.kind() != Kind::FipsText);
+                units[side].functions.push(Function::new(symbols, id));
+                facts[side].u32(definition.index);
             }
+        }
+        for (unit, facts) in units.iter_mut().zip(facts) {
+            unit.key = Key::of_bytes(&facts, 0);
         }
         units.into()
     };
@@ -113,13 +126,6 @@ impl<'a> Function<'a> {
     /// For the kinds that are always in the function's own object.
     pub fn aux(&self, kind: AuxKind) -> Option<Stored<'a>> {
         self.code.object.local(self.auxes(kind).next()??)
-    }
-
-    /// The records of its stack objects lead to masks among the ordinary data.
-    fn keep_masks(&self, symbols: &Symbols, live: &Live) {
-        if let Some(objects) = self.auxes(AuxKind::FuncData).nth(func_data::STACK_OBJECTS).flatten() {
-            symbols.get(objects).relocs().filter_map(|reloc| reloc.target).for_each(|mask| live.add(mask));
-        }
     }
 
     pub fn arguments_size(&self) -> u32 {

@@ -1,19 +1,23 @@
 //! The program with its addresses: fills in the fields by which symbols refer to one another.
 
+use std::ops::Range;
+
 use ingot_linking::{Meaning, RelocType};
 use ingot_release::object::{Kind, reloc};
 use object::elf::*;
 
 use crate::bytes::set_u32;
+use crate::functions::Function;
 use crate::key::Abi;
 use crate::layout::{Access, Item, Section};
 use crate::live::Live;
 use crate::program::Program;
+use crate::runtime::function_tables::{self, FunctionTables};
 use crate::symbols::{ELF_RELOC, Reloc, Role, SymId, Symbol, Symbols};
 use crate::{Error, Settings};
 
 /// The most bytes that are filled in and written at once, unless one symbol has more.
-const RUN_BYTES: u64 = 256 << 10;
+const RUN_BYTES: u32 = 256 << 10;
 
 /// Who is left to finish the fields that depend on where things are.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +50,7 @@ pub struct Unfinished {
 pub struct Image<'i> {
     pub symbols: &'i Symbols<'i>,
     live: &'i Live,
+    tables: &'i FunctionTables<'i>,
     pub settings: &'i Settings<'i>,
     pub sections: &'i [Section],
     pub finisher: Finisher,
@@ -55,6 +60,8 @@ pub struct Image<'i> {
     text: (u64, u64),
     types: (u64, u64),
     read_only: u64,
+    /// All the stubs of shared libraries' symbols lie here.
+    stubs: Range<u64>,
     /// What stands in for a method that cannot be called, and for the initialiser of a map that is not used.
     unreachable_method: Option<SymId>,
     no_operation: Option<SymId>,
@@ -70,14 +77,14 @@ impl<'i> Image<'i> {
         program: &'i Program,
         finisher: Finisher,
     ) -> Result<Image<'i>, Error> {
-        let &Program { live, copies, settings, .. } = program;
+        let &Program { live, tables, copies, settings, .. } = program;
         if sections.iter().any(|section| section.end() > u32::MAX.into()) {
             return Err(Error("too much data: the program needs more than 4 GiB".into()));
         }
         let mut addresses = vec![0; symbols.limit()];
         for section in sections.iter().filter(|section| section.access != Access::ThreadLocal) {
             for item in &section.items {
-                addresses[item.id.index()] = (section.address + item.offset) as u32;
+                addresses[item.id.index()] = section.address as u32 + item.offset;
             }
         }
         for (copy, original) in copies {
@@ -89,12 +96,17 @@ impl<'i> Image<'i> {
                 addresses[id.index()] = if start == 0 { 0 } else { start + offset };
             }
         }
+        let imports =
+            symbols.made.iter().filter(|made| matches!(made.role, Role::Import(_))).filter_map(|made| made.id);
+        let stubs: Vec<u64> = imports.map(|id| addresses[id.index()].into()).filter(|&address| address != 0).collect();
+        let stubs = stubs.iter().min().zip(stubs.iter().max()).map_or(0..0, |(&first, &last)| first..last + 1);
         let span = |name| sections.iter().find(|it| it.name == name).map_or((0, 0), |it| (it.address, it.size));
         let [unreachable_method, no_operation] = STAND_INS.map(|name| symbols.find(name, Abi::Registers));
         let (text, types, read_only) = (span(".text"), span(".go.type"), span(".rodata").0);
         Ok(Image {
             symbols,
             live,
+            tables,
             settings,
             sections,
             finisher,
@@ -102,6 +114,7 @@ impl<'i> Image<'i> {
             text,
             types,
             read_only,
+            stubs,
             unreachable_method,
             no_operation,
         })
@@ -117,8 +130,14 @@ impl<'i> Image<'i> {
         Some(self.address(id)? - self.types.0)
     }
 
-    pub fn text_address(&self) -> u64 {
-        self.text.0
+    pub fn code_address(&self, function: &Function) -> u64 {
+        self.text.0 + u64::from(function.offset)
+    }
+
+    /// The pieces of the runtime's tables, which need nothing filled in, with their addresses.
+    pub fn tables(&self) -> impl Iterator<Item = (u64, &'i [u8])> {
+        let start = self.address(self.symbols.label("runtime.pclntab")).expect("every program has these tables");
+        self.tables.pieces.iter().map(move |(offset, piece)| (start + u64::from(*offset), &piece[..]))
     }
 
     /// The position of the section that an address is in, or at the end of.
@@ -143,10 +162,12 @@ impl<'i> Image<'i> {
     /// The pieces of the sections that are in the file, each small enough to stay in the processor's cache.
     pub fn runs(&self) -> Vec<(&'i Section, &'i [Item])> {
         let mut runs = Vec::new();
-        for section in self.sections.iter().filter(|section| section.access < Access::WriteZeroed) {
+        for section in
+            self.sections.iter().filter(|it| it.access < Access::WriteZeroed && it.name != function_tables::SECTION)
+        {
             let mut items = &section.items[..];
             while let Some(first) = items.first() {
-                let fit = items.partition_point(|item| item.offset + u64::from(item.size) <= first.offset + RUN_BYTES);
+                let fit = items.partition_point(|item| item.offset + item.size <= first.offset + RUN_BYTES);
                 let (run, rest) = items.split_at(fit.max(1));
                 runs.push((section, run));
                 items = rest;
@@ -158,7 +179,8 @@ impl<'i> Image<'i> {
     /// The bytes of a run, from its first symbol on. They may stop short of the zeros at its end.
     pub fn render<'b>(
         &'b self,
-        (section, items): (&Section, &[Item]),
+        section: &Section,
+        items: &[Item],
         buffer: &'b mut Vec<u8>,
         unfinished: &mut Vec<Unfinished>,
     ) -> Result<&'b [u8], Error> {
@@ -174,8 +196,12 @@ impl<'i> Image<'i> {
             buffer.resize(start, padding);
             buffer.extend_from_slice(symbol.data());
             buffer.resize(start + item.size as usize, 0);
-            let mut site =
-                Site { symbol, address: section.address + item.offset, bytes: &mut buffer[start..], unfinished };
+            let mut site = Site {
+                symbol,
+                address: section.address + u64::from(item.offset),
+                bytes: &mut buffer[start..],
+                unfinished,
+            };
             match symbol {
                 Symbol::Stored(stored) => stored.relocs().try_for_each(|reloc| self.relocate(&mut site, &reloc))?,
                 Symbol::Made(made) => made.relocs.iter().try_for_each(|reloc| self.relocate(&mut site, reloc))?,
@@ -238,6 +264,9 @@ impl<'i> Image<'i> {
         let (machine, place) = (self.settings.machine, site.address + u64::from(at));
         let target = self.effective_target(reloc);
         let value = match target.and_then(|target| self.address(target)) {
+            Some(address) if self.stubs.contains(&address) => {
+                self.check_import(site, target, kind).map(|()| address)?
+            }
             Some(address) if self.finisher == Finisher::Loader => address,
             _ => {
                 let referent = self.referent(site, target, kind)?;
@@ -259,6 +288,21 @@ impl<'i> Image<'i> {
         })
     }
 
+    /// A stub will do for a call. Anything else needs the real address, which the loader can put only in a word of data.
+    #[cold]
+    fn check_import(&self, site: &Site, target: Option<SymId>, kind: RelocType) -> Result<(), Error> {
+        let is_loaded = self.sections[self.section_at(site.address)].access >= Access::ReadAfterLoad;
+        match target.and_then(|target| self.symbols.get(target).import()) {
+            Some(import)
+                if self.meaning(kind) != Some(Meaning::Call)
+                    && !(is_loaded && kind == self.settings.machine.address) =>
+            {
+                Err(site.error(format_args!("{} is in a shared library, so code can only call it", import.name)))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn meaning(&self, kind: RelocType) -> Option<Meaning> {
         (self.settings.machine.describe)(kind).map(|(meaning, _)| meaning)
     }
@@ -266,7 +310,8 @@ impl<'i> Image<'i> {
     /// Whether moving sections leaves the field as it is.
     fn is_settled(&self, kind: RelocType, address: u64, place: u64) -> bool {
         address == 0
-            || self.meaning(kind) == Some(Meaning::Distance) && self.section_at(address) == self.section_at(place)
+            || matches!(self.meaning(kind), Some(Meaning::Distance | Meaning::Call))
+                && self.section_at(address) == self.section_at(place)
     }
 
     #[cold]
@@ -275,11 +320,14 @@ impl<'i> Image<'i> {
             // One that names no variable means the only one, which holds the goroutine.
             let items = self.thread_locals().map_or(&[][..], |section| &section.items);
             let item = items.iter().find(|item| target.is_none_or(|target| item.id == target));
-            return item.map(|item| Referent::ThreadLocal(item.offset)).ok_or_else(|| self.undefined(site, target));
+            return item
+                .map(|item| Referent::ThreadLocal(item.offset.into()))
+                .ok_or_else(|| self.undefined(site, target));
         }
         let Some(target) = target else { return Ok(Referent::Address(0)) };
         match self.address(target) {
             Some(address) => Ok(Referent::Address(address)),
+            None if self.symbols.get(target).is_null() => Ok(Referent::Address(0)),
             // The system's linker could not tell the user what a name of Go's means.
             None if self.symbols.get(target).name().contains(&b'.') => Err(self.undefined(site, Some(target))),
             None => Ok(Referent::Outside(target)),

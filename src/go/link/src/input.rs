@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::object::{Object, PackageIndex};
 use crate::symbols::NUMBERS_PER_PAGE;
-use crate::{Error, Package};
+use crate::{Error, Layer, Package};
 
 /// A member that a C compiler or another tool made.
 pub struct ForeignMember<'a> {
@@ -28,7 +28,14 @@ pub struct Input<'a> {
 
 /// How many functions of a package's archive are left for supplements.
 pub fn deferred_count(archive: &[u8]) -> u32 {
-    let package = Package { path: "", is_standard: false, archive, supplements: Vec::new() };
+    let package = Package {
+        path: "",
+        is_standard: false,
+        layer: Layer::Main,
+        identity: [0; 32],
+        archive,
+        supplements: Vec::new(),
+    };
     let input = Input::of_package(PackageIndex(0), &package).unwrap_or_default();
     input.objects.first().map_or(0, |object| object.deferred().count() as u32)
 }
@@ -69,13 +76,15 @@ impl<'a> Input<'a> {
                 b"dynimportfail" => input.unlinkable = Some(index),
                 b"preferlinkext" => input.prefers_external = true,
                 _ if !is_object => {}
-                _ if bytes.starts_with(b"go object ") => input.objects.push(Object::parse(index, bytes)?),
+                _ if bytes.starts_with(b"go object ") => {
+                    input.objects.push(Object::parse(index, input.objects.len() as u32, bytes)?);
+                }
                 _ => input.foreign.push(ForeignMember { package: index, name, bytes }),
             }
         }
         input.base_count = input.objects.len();
         for supplement in &package.supplements {
-            input.objects.push(Object::parse(index, supplement)?);
+            input.objects.push(Object::parse(index, 0, supplement)?);
         }
         Some(input)
     }

@@ -4,6 +4,8 @@ use std::hash::{Hash, Hasher};
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
+use crate::bytes::u32_at;
+
 /// 96 bits. Among ten million of them, two are the same by chance once in 10¹⁵ links.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Key([u32; 3]);
@@ -32,8 +34,17 @@ impl Key {
         }
     }
 
+    /// For a result of some kind that these inputs determine.
+    pub fn of_recipe(kind: &str, inputs: &[u8]) -> Key {
+        Key::of_bytes(&[kind.as_bytes(), inputs].concat(), 1)
+    }
+
     pub fn to_bytes(self) -> [u8; 12] {
         std::array::from_fn(|index| self.0[index / 4].to_le_bytes()[index % 4])
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Key {
+        Key([0, 4, 8].map(|at| u32_at(bytes, at)))
     }
 }
 

@@ -5,10 +5,10 @@ use ingot_release::object::reloc;
 use crate::bytes::WORD;
 use crate::census::{Census, Group};
 use crate::functions::Unit;
-use crate::runtime::function_tables::FunctionTables;
+use crate::runtime::function_tables::{self, FunctionTables};
 use crate::runtime::module_data::{self, Module, TypeIndex};
 use crate::runtime::{fips, pointer_program, variables};
-use crate::symbols::{Made, SymId, Symbols};
+use crate::symbols::{ELF_RELOC, Made, SymId, Symbols};
 use crate::{Error, Settings};
 
 /// Code reaches everything by 32-bit distances.
@@ -51,14 +51,16 @@ pub enum Access {
 pub struct Item {
     pub id: SymId,
     pub size: u32,
-    pub align: u32,
+    pub log_align: u8,
     /// In its section, once it is in one.
-    pub offset: u64,
+    pub offset: u32,
+    /// Whether it belongs in the table of symbols.
+    pub is_listed: bool,
 }
 
 impl Item {
     pub fn new(id: SymId, size: u32, align: u32) -> Item {
-        Item { id, size, align, offset: 0 }
+        Item { id, size, log_align: align.ilog2() as u8, offset: 0, is_listed: true }
     }
 }
 
@@ -78,10 +80,10 @@ impl Section {
 
     pub fn add(&mut self, items: impl IntoIterator<Item = Item>) -> &mut Section {
         self.items.extend(items.into_iter().map(|item| {
-            let offset = self.size.next_multiple_of(item.align.into());
+            let offset = self.size.next_multiple_of(1 << item.log_align);
             self.size = offset + u64::from(item.size);
-            self.align = self.align.max(item.align);
-            Item { offset, ..item }
+            self.align = self.align.max(1 << item.log_align);
+            Item { offset: offset as u32, ..item }
         }));
         self
     }
@@ -113,7 +115,9 @@ impl Section {
 }
 
 pub fn provide_labels(symbols: &mut Symbols) {
-    for name in LABELS.split_whitespace().chain(FIPS_BOUNDS).chain([fips::SYMBOL, module_data::SYMBOL]) {
+    for name in
+        LABELS.split_whitespace().chain(FIPS_BOUNDS).chain([fips::SYMBOL, module_data::SYMBOL, variables::BUILD_INFO])
+    {
         symbols.provide(name, Made::pinned(Vec::new(), 1));
     }
     module_data::provide_pointer(symbols);
@@ -124,7 +128,7 @@ pub struct Contents<'c> {
     pub units: &'c [Unit<'c>],
     pub text_size: u32,
     pub census: &'c mut Census,
-    pub tables: FunctionTables,
+    pub tables: &'c FunctionTables<'c>,
     pub init_tasks: SymId,
 }
 
@@ -136,16 +140,26 @@ pub fn sections(symbols: &mut Symbols, contents: Contents, settings: &Settings) 
     let function_count = tables.count;
     let function_tables = function_tables(symbols, tables);
     let variables = variables(symbols, census);
+    check_sizes(symbols, &variables)?;
     let [_, data, bss, _] = &variables;
     let programs = [pointer_program::of_section(symbols, data)?, pointer_program::of_section(symbols, bss)?];
 
     let mut read_only = Section::new(".rodata", Access::Read);
-    read_only.label(symbols, "runtime.rodata").add(census.remove(Group::ReadOnly));
+    let masks = Made::pinned(tables.masks.clone(), WORD);
+    read_only
+        .label(symbols, "runtime.rodata")
+        .provide(symbols, "go:stackmasks", masks)
+        .add(census.remove(Group::ReadOnly));
     fips_part(&mut read_only, symbols, 1, census.remove(Group::FipsReadOnly));
     for (name, program) in ["runtime.gcdata", "runtime.gcbss"].into_iter().zip(programs) {
         read_only.provide(symbols, name, Made::pinned(program, 1));
     }
-    read_only.label(symbols, "runtime.erodata");
+    // Nothing else need refer to these, and the system's linker may drop what nothing refers to.
+    let mut records = Made::pinned(Vec::new(), 4);
+    for name in [variables::BUILD_INFO, fips::SYMBOL] {
+        records.refer(ELF_RELOC + settings.machine.distance as u16, 4, symbols.label(name), 0);
+    }
+    read_only.provide(symbols, "go:records", records).label(symbols, "runtime.erodata");
 
     let mut relocated = Section::new(".data.rel.ro", Access::ReadAfterLoad);
     relocated.add(census.remove(Group::Relocated));
@@ -159,7 +173,7 @@ pub fn sections(symbols: &mut Symbols, contents: Contents, settings: &Settings) 
 
     let module = Module { function_count, text_size, types: type_index, init_tasks };
     let records = [
-        (".go.buildinfo", "go:buildinfo", variables::build_info(settings)),
+        (".go.buildinfo", variables::BUILD_INFO, variables::build_info(settings)),
         (fips::SECTION, fips::SYMBOL, fips::record(symbols, settings)),
         (".go.module", module_data::SYMBOL, module_data::record(symbols, &module)),
     ];
@@ -175,13 +189,17 @@ pub fn sections(symbols: &mut Symbols, contents: Contents, settings: &Settings) 
     sections.push(thread_local);
 
     sections.retain(|section| !section.items.is_empty());
+    check_sizes(symbols, &sections).map(|()| sections)
+}
+
+fn check_sizes(symbols: &Symbols, sections: &[Section]) -> Result<(), Error> {
     match sections.iter().find(|section| section.size > MAX_SECTION_BYTES) {
         Some(Section { name, size, items, .. }) => {
             let largest = items.iter().max_by_key(|item| item.size).map(|item| symbols.name(item.id));
             let problem = format!("too much data in section {name}: {size} bytes, of {MAX_SECTION_BYTES} at most");
             Err(Error(format!("{problem}; the largest symbol is {}", largest.unwrap_or_default())))
         }
-        None => Ok(sections),
+        None => Ok(()),
     }
 }
 
@@ -193,12 +211,13 @@ fn fips_part(section: &mut Section, symbols: &Symbols, part: usize, items: Vec<I
 fn text(symbols: &Symbols, units: &[Unit], text_size: u32, census: &mut Census) -> Section {
     let mut text = Section::new(".text", Access::Execute);
     text.label(symbols, "runtime.text").label(symbols, FIPS_BOUNDS[0]);
+    text.items.reserve(units.iter().map(|unit| unit.functions.len()).sum::<usize>() + 2);
     let (fips_units, others) = units.split_at(units.partition_point(|unit| unit.is_fips));
     for (units, end_label) in [(fips_units, FIPS_BOUNDS[1]), (others, "runtime.etext")] {
         for function in units.iter().flat_map(|unit| &unit.functions) {
-            let (offset, align) = (function.offset.into(), function.align);
-            text.items.push(Item { id: function.id, size: function.size, align, offset });
-            (text.size, text.align) = (offset + u64::from(function.size.max(1)), text.align.max(align));
+            let (offset, align) = (function.offset, function.align);
+            text.items.push(Item { offset, ..Item::new(function.id, function.size, align) });
+            (text.size, text.align) = (u64::from(offset + function.size.max(1)), text.align.max(align));
         }
         text.label(symbols, end_label);
     }
@@ -207,14 +226,15 @@ fn text(symbols: &Symbols, units: &[Unit], text_size: u32, census: &mut Census) 
     text
 }
 
-fn function_tables(symbols: &mut Symbols, tables: FunctionTables) -> Section {
-    let mut section = Section::new(".gopclntab", Access::Read);
-    section.label(symbols, "runtime.pclntab").provide(symbols, "runtime.pcheader", tables.header);
-    section.provide(symbols, "runtime.funcnametab", tables.names).provide(symbols, "runtime.cutab", tables.unit_files);
-    section.provide(symbols, "runtime.filetab", tables.files).provide(symbols, "runtime.pctab", tables.pc_tables);
-    section.provide(symbols, "runtime.functab", tables.records).provide(symbols, "go:func.*", tables.func_data);
-    section.provide(symbols, "go:func.inline", tables.inline_trees);
-    section.provide(symbols, "runtime.findfunctab", tables.search).label(symbols, "runtime.epclntab");
+/// Its symbols only mark the places of the tables, which are written apart.
+fn function_tables(symbols: &mut Symbols, tables: &FunctionTables) -> Section {
+    let mut section = Section::new(function_tables::SECTION, Access::Read);
+    section.round_up(WORD).label(symbols, "runtime.pclntab");
+    for &(name, offset, min_size) in &tables.symbols {
+        section.size = offset.into();
+        section.provide(symbols, name, Made { min_size, ..Made::pinned(Vec::new(), 1) });
+    }
+    section.label(symbols, "runtime.epclntab");
     section
 }
 

@@ -20,11 +20,13 @@ mod key;
 mod layout;
 mod linknames;
 mod live;
+mod memory;
 mod nosplit;
 mod object;
 mod program;
 mod resolve;
 mod runtime;
+mod strata;
 mod symbols;
 
 use std::borrow::Cow;
@@ -35,14 +37,19 @@ use std::{fmt, io};
 pub use ingot_linking::Machine;
 use ingot_release::Release;
 pub use input::deferred_count;
+pub use memory::Memory;
 pub use program::link;
 pub use runtime::fips::seal;
+pub use strata::Layer;
 
-/// Their code and data are laid out in the order in which they are given.
+/// They are given by layers, and laid out in that order.
 pub struct Package<'a> {
     /// `main` for the program's own.
     pub path: &'a str,
     pub is_standard: bool,
+    pub layer: Layer,
+    /// Stands for the archive and for all the code that supplements can bring to it.
+    pub identity: [u8; 32],
     /// Its assembly must refer to everything by name.
     pub archive: &'a [u8],
     /// Objects with code for the functions that the archive's first object defers.
@@ -76,6 +83,8 @@ pub struct Settings<'a> {
     pub compresses_dwarf: bool,
     pub checks_linknames: bool,
     pub forbids_loader: bool,
+    /// Whether a function that no library has stops the program at its start, and not only if it is called.
+    pub binds_now: bool,
     /// The values of string variables, by the names of their symbols.
     pub strings: BTreeMap<String, Vec<u8>>,
     /// A program has no note for one that is empty.
@@ -97,9 +106,8 @@ impl Settings<'_> {
     }
 }
 
-pub enum Outcome<'m> {
-    /// With the pieces of a better memory for the next link, if there is one.
-    Written { memory: Option<Vec<Cow<'m, [u8]>>> },
+pub enum Outcome {
+    Written,
     /// Nothing was written. The link is to be tried again with supplements for these.
     MissingCode(Vec<MissingCode>),
     /// The C compiler is to link these, and then the program is to be [sealed](seal).
@@ -117,6 +125,8 @@ pub struct SystemLink {
     pub objects: Vec<PathBuf>,
     /// What the packages' `#cgo LDFLAGS` ask for.
     pub flags: Vec<String>,
+    /// The names that shared libraries are to find in the program.
+    pub exports: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -11,6 +11,8 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::functions::{Function, is_direct_call};
+use crate::key::Abi;
 use crate::object::Stored;
 use crate::symbols::{SymId, Symbol, Symbols};
 
@@ -18,11 +20,17 @@ const LIVE: u8 = 1;
 /// A value of the type can be in an interface, or reflection can get to the type from one that can.
 const IN_INTERFACE: u8 = 2;
 
+/// The function calls the one that runs deferred calls. Nearly none does, and here all relocations are seen anyway.
+const DEFERS: u8 = 4;
+
 /// A task visits so many symbols before it lets others share what it has found.
 const VISITS_PER_TASK: usize = 2048;
 const SEEDS_PER_TASK: usize = 64;
 
-pub struct Live(Vec<AtomicU8>);
+pub struct Live {
+    states: Vec<AtomicU8>,
+    defer_return: Option<SymId>,
+}
 
 /// Two names with one hash only keep a method that was not needed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -69,7 +77,10 @@ impl Calls {
 impl Live {
     /// Also gives the functions that are reached and have no code yet.
     pub fn find(symbols: &Symbols, roots: &[SymId]) -> (Live, Vec<SymId>) {
-        let live = Live((0..symbols.limit()).map(|_| AtomicU8::new(0)).collect());
+        let live = Live {
+            states: (0..symbols.limit()).map(|_| AtomicU8::new(0)).collect(),
+            defer_return: symbols.find("runtime.deferreturn", Abi::Registers),
+        };
         let (mut calls, mut waiting, mut deferred) = (Calls::default(), Vec::new(), Vec::new());
         let mut frontier: Vec<SymId> = roots.iter().copied().filter(|&root| live.set(root, LIVE) & LIVE == 0).collect();
         while !frontier.is_empty() {
@@ -98,17 +109,21 @@ impl Live {
     }
 
     pub fn has(&self, id: SymId) -> bool {
-        self.0.get(id.index()).is_some_and(|state| state.load(Relaxed) & LIVE != 0)
+        self.states.get(id.index()).is_some_and(|state| state.load(Relaxed) & LIVE != 0)
     }
 
-    /// For a symbol that refers to nothing.
-    pub fn add(&self, id: SymId) {
-        self.set(id, LIVE);
+    /// Where the function first calls the one that runs its deferred calls.
+    pub fn deferred_calls_at(&self, function: &Function) -> Option<u32> {
+        if self.states[function.id.index()].load(Relaxed) & DEFERS == 0 {
+            return None;
+        }
+        let mut calls = function.code.relocs().filter(is_direct_call);
+        calls.find(|call| call.target == self.defer_return).map(|call| call.offset)
     }
 
     /// Gives the bits that it had.
     fn set(&self, id: SymId, bits: u8) -> u8 {
-        let state = &self.0[id.index()];
+        let state = &self.states[id.index()];
         let old = state.load(Relaxed);
         if old & bits == bits { old } else { state.fetch_or(bits, Relaxed) }
     }
@@ -151,13 +166,17 @@ impl Live {
                 reloc::USEIFACEMETHOD => findings.calls.push((target, reloc.addend as u32)),
                 reloc::USENAMEDMETHOD => findings.names.push(xxh3_64(symbols.get(target).data())),
                 reloc::USETYPE => {}
+                _ if reloc.target == self.defer_return => {
+                    self.set(id, DEFERS);
+                    self.reach(target, LIVE, &mut findings.to_visit);
+                }
                 _ => self.reach(target, LIVE, &mut findings.to_visit),
             }
         }
     }
 
     fn visit_type(&self, symbols: &Symbols, id: SymId, stored: Stored, findings: &mut Findings) {
-        let in_interface = self.0[id.index()].load(Relaxed) & IN_INTERFACE;
+        let in_interface = self.states[id.index()].load(Relaxed) & IN_INTERFACE;
         let (mut relocs, mut previous) = (stored.relocs(), None);
         while let Some(reloc) = relocs.next() {
             if reloc.kind == reloc::METHODOFF {

@@ -1,5 +1,6 @@
 //! Checks that no chain of functions which skip the stack check can overrun the room that the runtime keeps for them.
 
+use std::cmp::Reverse;
 use std::fmt::Write;
 
 use ingot_release::object::{flag, reloc};
@@ -38,32 +39,43 @@ pub fn check(symbols: &Symbols, units: &[Unit], settings: &Settings) -> Result<(
     let mut checker = Checker { symbols, settings, morestack, chains: FxHashMap::default() };
     let functions = units.iter().flat_map(|unit| &unit.functions);
     let unchecked = functions.filter(|function| function.code.flags() & flag::NO_SPLIT != 0);
-    match unchecked.map(|function| (checker.depth(function.id), function.id)).max() {
-        Some((depth, id)) if depth > limit => Err(checker.report(id, limit)),
+    // The first of the deepest, since the order of the code is the same whatever the cache holds.
+    let chains = unchecked.map(|function| (checker.chain(function), function.id));
+    match chains.min_by_key(|(chain, _)| Reverse(chain.depth)) {
+        Some((chain, id)) if chain.depth > limit => {
+            checker.chains.entry(id).or_insert(chain);
+            Err(checker.report(id, limit))
+        }
         _ => Ok(()),
     }
 }
 
 impl Checker<'_> {
-    /// The bytes that a function can use below its return address before the stack is checked.
+    /// The bytes that a callee can use below its return address before the stack is checked.
     fn depth(&mut self, id: SymId) -> u32 {
-        let machine = self.settings.machine;
-        let code = self.symbols.stored(id).filter(|code| code.kind().is_text() && Some(id) != self.morestack);
-        let Some(code) = code else { return 0 };
-        if code.flags() & flag::NO_SPLIT == 0 {
-            return machine.call_pushes;
-        }
         if let Some(chain) = self.chains.get(&id) {
             return chain.depth;
         }
+        let code = self.symbols.stored(id).filter(|code| code.kind().is_text() && Some(id) != self.morestack);
+        let Some(code) = code else { return 0 };
+        if code.flags() & flag::NO_SPLIT == 0 {
+            return self.settings.machine.call_pushes;
+        }
         // To meet it again before this is replaced is to have gone round a cycle.
         self.chains.insert(id, Chain { depth: ENDLESS, callee: None, own: 0 });
-        let runs: Vec<(u32, i32)> = Function::new(self.symbols, id).stack_depths(machine.pc_unit).collect();
-        let own = runs.iter().map(|run| run.1.max(0) as u32).max().unwrap_or(0);
+        let chain = self.chain(&Function::new(self.symbols, id));
+        self.chains.insert(id, chain);
+        chain.depth
+    }
+
+    fn chain(&mut self, function: &Function) -> Chain {
+        let machine = self.settings.machine;
+        let below = |(_, depth): (u32, i32)| depth.max(0) as u32;
+        let own = function.stack_depths(machine.pc_unit).map(below).max().unwrap_or(0);
         let mut deepest = Chain { depth: own, callee: None, own };
-        for call in code.relocs().filter(|reloc| is_direct_call(reloc) || reloc.kind == reloc::CALLIND) {
-            let Some(run) = runs.get(runs.partition_point(|run| run.0 <= call.offset)) else { continue };
-            let own = run.1.max(0) as u32 + machine.call_pushes;
+        for call in function.code.relocs().filter(|reloc| is_direct_call(reloc) || reloc.kind == reloc::CALLIND) {
+            let run = function.stack_depths(machine.pc_unit).find(|&(end, _)| end > call.offset);
+            let own = run.map_or(0, below) + machine.call_pushes;
             // An unknown callee is taken to check the stack.
             let callee = call.target.filter(|_| is_direct_call(&call));
             let depth = own.saturating_add(callee.map_or(machine.call_pushes, |callee| self.depth(callee)));
@@ -71,8 +83,7 @@ impl Checker<'_> {
                 deepest = Chain { depth, callee, own };
             }
         }
-        self.chains.insert(id, deepest);
-        deepest.depth
+        deepest
     }
 
     fn report(&self, first: SymId, limit: u32) -> Error {

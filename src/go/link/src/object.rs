@@ -21,6 +21,11 @@ const NAMED: u32 = 0x7fff_ffff;
 pub type RelocRecord = [u8; 23];
 pub type AuxRecord = [u8; 9];
 
+/// With the bit that makes it weak.
+pub fn reloc_kind(record: &RelocRecord) -> u16 {
+    u16_at(record, 5)
+}
+
 /// The position of a package in the linker's input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct PackageIndex(pub usize);
@@ -28,6 +33,8 @@ pub struct PackageIndex(pub usize);
 /// Its symbols are counted through all its lists: its own, the hashed, the named, and the references.
 pub struct Object<'a> {
     pub package: PackageIndex,
+    /// Its place among its package's objects.
+    pub member: u32,
     /// The lines before the binary part.
     pub text: &'a [u8],
     /// Symbol `i` of this object is the program's `first + i`.
@@ -40,6 +47,7 @@ pub struct Object<'a> {
     flags: u32,
     files: &'a [[u8; 8]],
     headers: &'a [[u8; 21]],
+    nameable_count: u32,
     short_hashed_start: u32,
     hashed_start: u32,
     named_start: u32,
@@ -54,7 +62,7 @@ pub struct Object<'a> {
 }
 
 impl<'a> Object<'a> {
-    pub fn parse(package: PackageIndex, file: &'a [u8]) -> Option<Object<'a>> {
+    pub fn parse(package: PackageIndex, member: u32, file: &'a [u8]) -> Option<Object<'a>> {
         let (text, bytes) = file.split_at(file.windows(END_OF_TEXT.len()).position(|it| it == END_OF_TEXT)?);
         let bytes = &bytes[END_OF_TEXT.len()..];
         // A fingerprint and the flags lie between the magic number and the blocks' offsets.
@@ -62,8 +70,9 @@ impl<'a> Object<'a> {
         let start = |block: usize| u32_at(header, 4 + 4 * block) as usize;
         let blocks = |blocks: Range<usize>| bytes.get(start(blocks.start)..start(blocks.end));
         let symbols_before = |block| Some(blocks(3..block)?.len() as u32 / 21);
-        Some(Object {
+        let mut object = Object {
             package,
+            member,
             text,
             first: 0,
             named: Vec::new(),
@@ -72,6 +81,7 @@ impl<'a> Object<'a> {
             flags: u32_at(header, 0),
             files: blocks(2..3)?.as_chunks().0,
             headers: blocks(3..8)?.as_chunks().0,
+            nameable_count: 0,
             short_hashed_start: symbols_before(4)?,
             hashed_start: symbols_before(5)?,
             named_start: symbols_before(6)?,
@@ -83,7 +93,11 @@ impl<'a> Object<'a> {
             relocs: blocks(14..15)?.as_chunks().0,
             auxes: blocks(15..16)?.as_chunks().0,
             data: blocks(16..17)?,
-        })
+        };
+        // The compiler puts first those that others can name, which are few. The assembler's own have no names.
+        let own = &object.headers[..object.short_hashed_start as usize];
+        object.nameable_count = own.partition_point(|it| u32_at(it, 0) != 0 && u16_at(it, 8) != FILE_LOCAL) as u32;
+        Some(object)
     }
 
     pub fn is_assembly(&self) -> bool {
@@ -94,8 +108,9 @@ impl<'a> Object<'a> {
         self.headers.len() as u32
     }
 
+    /// Those of its own symbols that have names.
     pub fn own_range(&self) -> Range<u32> {
-        0..self.short_hashed_start
+        0..self.nameable_count
     }
 
     pub fn hashed_range(&self) -> Range<u32> {
@@ -132,6 +147,7 @@ impl<'a> Object<'a> {
     }
 
     /// What the eight bytes of a reference lead to.
+    #[inline]
     pub fn target(&self, reference: &[u8]) -> Option<SymId> {
         let index = u32_at(reference, 4);
         match u32_at(reference, 0) {
@@ -144,8 +160,15 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// The target of a relocation that finds it by name.
+    #[inline]
+    pub fn named_target(&self, record: &RelocRecord) -> Option<SymId> {
+        (u32_at(record, 15) == NAMED).then(|| self.named[u32_at(record, 19) as usize])
+    }
+
+    #[inline]
     pub fn reloc(&self, record: &RelocRecord) -> Reloc {
-        let kind = u16_at(record, 5);
+        let kind = reloc_kind(record);
         Reloc {
             offset: u32_at(record, 0),
             size: record[4],
@@ -157,6 +180,7 @@ impl<'a> Object<'a> {
     }
 
     /// The symbol with this number, if it is one of this object's.
+    #[inline]
     pub fn local(&self, id: SymId) -> Option<Stored<'_>> {
         let index = id.number().wrapping_sub(self.first);
         (index < self.symbol_count()).then(|| self.symbol(index))
@@ -177,6 +201,7 @@ impl<'a> Stored<'a> {
     }
 
     /// The number that all copies of its name share.
+    #[inline]
     pub fn resolved(self) -> SymId {
         match self.index.checked_sub(self.object.named_start) {
             Some(index) => self.object.named[index as usize],
@@ -245,10 +270,12 @@ impl<'a> Stored<'a> {
     }
 
     /// Zeros follow, up to its size.
+    #[inline]
     pub fn data(self) -> &'a [u8] {
         self.part(self.object.data_starts, self.object.data)
     }
 
+    #[inline]
     pub fn reloc_records(self) -> &'a [RelocRecord] {
         self.part(self.object.reloc_starts, self.object.relocs)
     }

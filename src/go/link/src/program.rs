@@ -7,7 +7,6 @@ use ingot_release::object::Kind;
 
 use crate::bytes::WORD;
 use crate::census::Census;
-use crate::dwarf::{self, Compressor};
 use crate::foreign::{self, Directives};
 use crate::functions::{self, Unit};
 use crate::image::STAND_INS;
@@ -19,7 +18,17 @@ use crate::object::Stored;
 use crate::runtime::function_tables::FunctionTables;
 use crate::runtime::{init_order, variables};
 use crate::symbols::{Made, SymId, Symbols};
-use crate::{Error, MissingCode, Outcome, Package, Settings, SystemLink, elf, linknames, nosplit, resolve};
+use crate::{
+    Error, Memory, MissingCode, Outcome, Package, Settings, SystemLink, dwarf, elf, linknames, nosplit, resolve, strata,
+};
+
+/// The symbols once the live ones are known.
+#[derive(Clone, Copy)]
+pub struct Context<'c> {
+    pub symbols: &'c Symbols<'c>,
+    pub live: &'c Live,
+    pub settings: &'c Settings<'c>,
+}
 
 /// What the writers of files need besides the symbols and the sections.
 pub struct Program<'p> {
@@ -28,6 +37,7 @@ pub struct Program<'p> {
     pub directives: &'p Directives,
     pub live: &'p Live,
     pub units: &'p [Unit<'p>],
+    pub tables: &'p FunctionTables<'p>,
     /// Each symbol that shares the address of another.
     pub copies: &'p [(SymId, SymId)],
     pub debugging: Option<&'p dwarf::Plan<'p>>,
@@ -35,15 +45,7 @@ pub struct Program<'p> {
 }
 
 /// Writes the program at `path`, or gives what must be done first or after.
-///
-/// `memory` is what an earlier link of much the same program gave, or empty; with `None`, nothing is given this time.
-/// It saves time and never changes the result, even if it is damaged.
-pub fn link<'m>(
-    packages: &[Package],
-    settings: &Settings,
-    path: &Path,
-    memory: Option<&'m [u8]>,
-) -> Result<Outcome<'m>, Error> {
+pub fn link(packages: &[Package], settings: &Settings, path: &Path, memory: &Memory) -> Result<Outcome, Error> {
     let mut input = Input::read(packages)?;
     let resolution = resolve::resolve(&mut input.objects, input.base_count, packages)?;
     let symbols = &mut Symbols::new(&input.objects, input.base_count, resolution);
@@ -68,35 +70,34 @@ pub fn link<'m>(
     }
     variables::spare_memory_profile(symbols, live);
 
-    let (units, text_size) = &functions::collect(symbols, live, settings)?;
+    let (units, text_size) = &functions::collect(symbols, live, packages, settings)?;
+    let strata = &strata::divide(symbols, units, packages, settings);
     let text_size = *text_size;
-    let ((debugging, checked), (tables, mut census)) = rayon::join(
-        || {
-            let debugging = settings.keeps_dwarf.then(|| dwarf::Plan::new(symbols, live, units, packages, settings));
-            (debugging, nosplit::check(symbols, units, settings))
-        },
-        || {
-            rayon::join(
-                || FunctionTables::new(symbols, units, text_size, settings),
-                || Census::take(symbols, live, settings),
-            )
-        },
+    let context = Context { symbols, live, settings };
+    let plan = || settings.keeps_dwarf.then(|| dwarf::Plan::new(context, units, strata, packages, memory));
+    let checked_census = || (nosplit::check(symbols, units, settings), Census::take(symbols, live, settings));
+    let (tables, (debugging, (checked, mut census))) = rayon::join(
+        || FunctionTables::new(context, units, strata, text_size, memory),
+        || rayon::join(plan, checked_census),
     );
     checked?;
+    let tables = &tables;
     let contents = Contents { units, text_size, census: &mut census, tables, init_tasks };
     let sections = layout::sections(symbols, contents, settings)?;
     let (copies, debugging) = (&census.copies, debugging.as_ref());
-    let program = &Program { settings, packages, directives, live, units, copies, debugging, entry };
+    let program = &Program { settings, packages, directives, live, units, tables, copies, debugging, entry };
 
     if is_external {
-        let object = path.with_added_extension("go.o");
+        // A linker may record the names of its objects, so they do not depend on the program's.
+        let folder = path.with_added_extension("objects");
+        fs::create_dir_all(&folder)?;
+        let object = folder.join("go.o");
         elf::relocatable::write(&create(&object)?, symbols, sections, program)?;
-        let objects = [Ok(object)].into_iter().chain(extract(&input, path)).collect::<Result<_, _>>()?;
-        return Ok(Outcome::ForSystem(SystemLink { objects, flags: directives.flags.clone() }));
+        let objects = [Ok(object)].into_iter().chain(extract(&input, &folder)).collect::<Result<_, _>>()?;
+        let (flags, exports) = (directives.flags.clone(), directives.dynamic_exports.iter().cloned().collect());
+        return Ok(Outcome::ForSystem(SystemLink { objects, flags, exports }));
     }
-    let compressor = Compressor::new(memory);
-    elf::executable::write(&create(path)?, symbols, sections, program, &compressor)?;
-    Ok(Outcome::Written { memory: compressor.into_memory() })
+    elf::executable::write(&create(path)?, symbols, sections, program, memory).map(|()| Outcome::Written)
 }
 
 /// The entry point, and all that is kept whether or not anything refers to it.
@@ -110,8 +111,8 @@ fn roots(
     let entry = symbols.find_data(&name).ok_or_else(|| Error(format!("the entry point {name} is not defined")))?;
     let mut roots = vec![entry];
     roots.extend(STAND_INS.iter().filter_map(|name| symbols.find(name, Abi::Registers)));
-    let exports = directives.exports.values().filter(|export| export.is_dynamic || is_external);
-    roots.extend(exports.map(|export| export.id));
+    roots.extend(directives.for_libraries(symbols).map(|(id, _)| id));
+    roots.extend(directives.exports.values().filter(|_| is_external));
     // The word that holds the goroutine while C runs. On some processors the runtime defines it.
     let own = symbols.find_data("runtime.tls_g").filter(|&id| symbols.get(id).kind() == Kind::ThreadLocal);
     roots.push(own.unwrap_or_else(|| symbols.add(Made { min_size: WORD, ..Made::new(Kind::ThreadLocal) })));
@@ -139,10 +140,10 @@ fn create(path: &Path) -> Result<File, Error> {
     Ok(options.read(true).write(true).create(true).truncate(true).open(path)?)
 }
 
-/// Puts the objects from C beside the program.
-fn extract(input: &Input, path: &Path) -> impl Iterator<Item = Result<PathBuf, Error>> {
+/// Makes files of the objects from C.
+fn extract(input: &Input, folder: &Path) -> impl Iterator<Item = Result<PathBuf, Error>> {
     input.foreign.iter().enumerate().map(move |(number, member)| {
-        let object = path.with_added_extension(format!("{number:06}.o"));
+        let object = folder.join(format!("{number:06}.o"));
         fs::write(&object, member.bytes)?;
         Ok(object)
     })

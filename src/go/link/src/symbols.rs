@@ -56,6 +56,8 @@ pub enum Role {
     Pinned,
     /// This far into the target of its first relocation.
     Alias(u32),
+    /// It is optional and absent, so its address is 0.
+    Null,
     /// It stands for a symbol of a shared library, and holds the code that jumps there.
     Import(Box<Import>),
 }
@@ -161,6 +163,10 @@ impl<'s> Symbol<'s> {
         if let Symbol::Stored(stored) = self { Some(stored) } else { None }
     }
 
+    pub fn is_null(self) -> bool {
+        matches!(self, Symbol::Made(Made { role: Role::Null, .. }))
+    }
+
     pub fn import(self) -> Option<&'s Import> {
         if let Symbol::Made(Made { role: Role::Import(import), .. }) = self { Some(import) } else { None }
     }
@@ -203,12 +209,21 @@ impl<'a> Symbols<'a> {
         self.first_made as usize + self.made.len()
     }
 
+    /// One more than the largest number of an object that is no supplement.
+    pub fn end_of_base(&self) -> u32 {
+        self.first_of_supplements
+    }
+
     pub fn base_objects(&self) -> &'a [Object<'a>] {
         &self.objects[..self.base_count]
     }
 
     pub fn find(&self, name: impl AsRef<[u8]>, abi: Abi) -> Option<SymId> {
-        self.resolution.names.get(&Key::of_name(name.as_ref(), abi)).copied()
+        self.find_key(Key::of_name(name.as_ref(), abi))
+    }
+
+    pub fn find_key(&self, key: Key) -> Option<SymId> {
+        self.resolution.names.get(&key).copied()
     }
 
     pub fn find_data(&self, name: impl AsRef<[u8]>) -> Option<SymId> {
@@ -240,6 +255,7 @@ impl<'a> Symbols<'a> {
         self.original(self.definition(id))
     }
 
+    #[inline]
     pub fn get(&self, id: SymId) -> Symbol<'_> {
         let id = self.definition(id);
         match self.original(id) {

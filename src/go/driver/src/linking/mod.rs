@@ -9,7 +9,8 @@ use std::fs;
 use std::path::Path;
 
 use blake3::Hash;
-use ingot_link::Machine;
+use cranelift_entity::SecondaryMap;
+use ingot_link::{Layer, Machine};
 use ingot_load::{Error, Graph, PackageId};
 use ingot_syntax::literal::quote;
 
@@ -20,6 +21,8 @@ use crate::{BuildMode, Builder};
 use flags::LinkFlags;
 
 const SWITCH: &str = "INGOT_LINKER";
+/// A setting that only Go's linker reads.
+const DEFAULT_MODE: &str = "GO_EXTLINK_ENABLED";
 
 /// Whose linker a package is compiled for. Go's needs all its code at once.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,11 +31,18 @@ pub enum Linker {
     Go,
 }
 
+/// A package of a program.
+struct Linked {
+    id: PackageId,
+    layer: Layer,
+    archive: Hash,
+}
+
 impl Builder<'_> {
     /// For the programs that are made of these packages.
     pub(crate) fn choose_linker(&self, graph: &Graph, packages: &[PackageId]) -> Result<Linker, Error> {
         let target = &self.context.target;
-        let mut knows_flags = true;
+        let mut knows_flags = self.context.env.get(DEFAULT_MODE).is_none();
         for flags in &self.flags.linker {
             knows_flags &= LinkFlags::parse(&flags.words).is_some_and(|flags| flags.mode.is_none());
         }
@@ -52,7 +62,7 @@ impl Builder<'_> {
 impl Plan<'_> {
     pub fn link_settings(&self, hasher: KeyHasher, main: PackageId) -> KeyHasher {
         let hasher = hasher.value((self.linker, self.linker_flags(main), self.recorded_goroot()));
-        hasher.bytes(self.build_info(main))
+        hasher.value(self.builder.context.env.get(DEFAULT_MODE)).bytes(self.build_info(main))
     }
 
     fn recorded_goroot(&self) -> &Path {
@@ -69,11 +79,6 @@ impl Plan<'_> {
         let mut flags = vec![format!("-buildmode={}", mode.name())];
         let foreign = self.graph.closure([main]).into_iter().flat_map(|id| &self.graph[id].files.foreign);
         flags.push(format!("-extld={}", self.builder.c_compiler({ foreign }.any(|file| is_cxx(&file.path)))));
-        match self.builder.context.env.get("GO_EXTLINK_ENABLED") {
-            Some("0") => flags.push("-linkmode=internal".to_owned()),
-            Some("1") => flags.push("-linkmode=external".to_owned()),
-            _ => {}
-        }
         if self.builder.context.settings.race {
             flags.push("-race".to_owned());
         }
@@ -96,14 +101,14 @@ impl Plan<'_> {
         let packages = self.link_order(main);
         // Unlike the cache's keys, the build ID does not depend on which build of ingot is running.
         let settings = self.link_settings(KeyHasher::new("build id"), main);
-        let build_id = packages.iter().map(|&(_, archive)| archive).fold(settings, KeyHasher::hash).finish();
+        let build_id = packages.iter().map(|package| package.archive).fold(settings, KeyHasher::hash).finish();
         let flags = [vec![format!("-buildid={build_id}")], self.linker_flags(main)].concat();
         if self.linker == Linker::Own {
             return self.link_here(main, &packages, &flags, executable);
         }
 
         let mut config = String::new();
-        for (id, archive) in packages {
+        for Linked { id, archive, .. } in packages {
             let archive = self.builder.cache.blob_path(archive);
             config += &format!("packagefile {}={}\n", self.graph[id].path, archive.display());
         }
@@ -116,16 +121,26 @@ impl Plan<'_> {
         self.builder.run_tool(command.args(flags).arg(main_archive))
     }
 
-    /// The program's packages and their archives, by the length of their longest chain of imports. That puts those
-    /// which are edited late, where a change in size moves little else. It does not depend on how they were loaded.
-    fn link_order(&self, main: PackageId) -> Vec<(PackageId, Hash)> {
+    /// The program's packages by layers, and within those by the length of their longest chain of imports. That puts
+    /// those which are edited late, where a change moves little else. It does not depend on how they were loaded.
+    fn link_order(&self, main: PackageId) -> Vec<Linked> {
         let mut packages = self.graph.link_closure(&[main]);
-        let mut depths = cranelift_entity::SecondaryMap::<PackageId, u32>::new();
+        let module = |id: PackageId| self.graph[id].module.as_ref();
+        let mut ranks = SecondaryMap::<PackageId, (Layer, u32)>::new();
         for &id in &packages {
-            depths[id] = self.graph[id].imports.values().map(|&import| depths[import] + 1).max().unwrap_or(0);
+            let own = match module(id) {
+                _ if id == main => Layer::Main,
+                _ if self.graph[id].standard => Layer::Standard,
+                Some(own) if !own.is_main && module(main).is_none_or(|its| its.id != own.id) => Layer::Dependencies,
+                _ => Layer::Module,
+            };
+            let imports = self.graph[id].imports.values().map(|&import| ranks[import]);
+            ranks[id] = imports.fold((own, 0), |(layer, depth), import| (layer.max(import.0), depth.max(import.1 + 1)));
         }
+        packages.sort_by_cached_key(|&id| (ranks[id], self.graph[id].path.as_str()));
         packages
-            .sort_by_cached_key(|&id| (id == main, !self.graph[id].standard, depths[id], self.graph[id].path.as_str()));
-        packages.into_iter().filter_map(|id| Some((id, self.archive(id)?))).collect()
+            .into_iter()
+            .filter_map(|id| Some(Linked { id, layer: ranks[id].0, archive: self.archive(id)? }))
+            .collect()
     }
 }

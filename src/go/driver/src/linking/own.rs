@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
-use blake3::Hash;
-use ingot_link::{Machine, Outcome, Package, Settings};
+use ingot_link::{Layer, Machine, Memory, Outcome, Package, Settings};
 use ingot_load::{Error, PackageId};
 use ingot_ssa::escape_path;
 use memmap2::Mmap;
 use rayon::prelude::*;
 
+use super::Linked;
 use super::flags::{GnuBuildId, LinkFlags};
 use super::supplements::Supplements;
 use crate::Event;
@@ -22,6 +22,7 @@ const GNU_BUILD_ID_BYTES: usize = 20;
 /// A package, as the linker reads it.
 struct Input {
     id: PackageId,
+    layer: Layer,
     archive: Mmap,
     supplements: Supplements,
 }
@@ -30,7 +31,7 @@ impl Plan<'_> {
     pub(super) fn link_here(
         &self,
         main: PackageId,
-        packages: &[(PackageId, Hash)],
+        packages: &[Linked],
         words: &[String],
         executable: &Path,
     ) -> Result<(), Error> {
@@ -39,8 +40,8 @@ impl Plan<'_> {
         let flags = LinkFlags::parse(words).ok_or_else(|| Error::new("the C compiler's command line is malformed"))?;
         let compiler_library = || self.compiler_library(&flags).map_err(|error| ingot_link::Error(error.to_string()));
         let settings = self.settings(main, &flags, &compiler_library);
-        let open = |&(id, archive): &(PackageId, Hash)| {
-            Ok(Input { id, archive: builder.cache.map_blob(archive)?, supplements: self.supplements(id) })
+        let open = |&Linked { id, layer, archive }: &Linked| {
+            Ok(Input { id, layer, archive: builder.cache.map_blob(archive)?, supplements: self.supplements(id) })
         };
         let mut inputs: Vec<Input> =
             builder.pool.install(|| packages.par_iter().map(open).collect::<Result<_, Error>>())?;
@@ -49,8 +50,12 @@ impl Plan<'_> {
         let edited = inputs.iter().enumerate().filter(|(_, input)| self.kept_code(input.id).is_some());
         let mut wanted: Vec<_> =
             edited.map(|(index, it)| (index, (0..ingot_link::deferred_count(&it.archive)).collect())).collect();
-        let key = KeyHasher::new("link memory").hash(self.lineage(main)).value(settings.is_pie).finish();
-        let memory = settings.keeps_dwarf.then(|| builder.cache.map_memo(key)).flatten();
+        let variant = (settings.is_pie, settings.keeps_dwarf);
+        let key =
+            |layer: Layer| KeyHasher::new("link memory").hash(self.lineage(main)).value((variant, layer)).finish();
+        let memos: Vec<_> = Layer::ALL.into_iter().filter_map(|layer| builder.cache.map_memo(key(layer))).collect();
+        // Most programs that are only run, as tests are, will not be linked again soon.
+        let memory = Memory::new(memos.iter().map(|memo| &memo[..]), !self.strip || !wanted.is_empty());
         loop {
             let requests =
                 wanted.iter().map(|(index, functions): &(usize, Vec<u32>)| (inputs[*index].id, &functions[..]));
@@ -58,21 +63,23 @@ impl Plan<'_> {
                 inputs[*index].supplements = supplements;
             }
             let packages: Vec<_> = inputs.iter().map(|input| self.linker_package(input)).collect();
-            let link =
-                || ingot_link::link(&packages, &settings, executable, Some(memory.as_deref().unwrap_or_default()));
+            let link = || ingot_link::link(&packages, &settings, executable, &memory);
             // The panic's own message has been printed.
             let outcome = catch_unwind(AssertUnwindSafe(|| builder.pool.install(|| ingot_opt::timed("link", link))));
             match outcome.map_err(|_| Error::new("internal error while linking"))?.map_err(Error::new)? {
                 Outcome::MissingCode(missing) => {
                     wanted = missing.into_iter().map(|it| (it.package, it.functions)).collect()
                 }
-                Outcome::ForSystem(link) => return self.finish_with_system(link, &flags, &settings, executable),
-                Outcome::Written { memory: None } => return Ok(()),
-                Outcome::Written { memory: Some(pieces) } => {
-                    return builder.cache.put_memo(key, &pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>());
-                }
+                Outcome::ForSystem(link) => break self.finish_with_system(link, &flags, &settings, executable)?,
+                Outcome::Written => break,
             }
         }
+        // To unmap so much takes about as long as to put the program in its place.
+        builder.pool.spawn(move || drop(inputs));
+        for (layer, pieces) in memory.into_updates() {
+            builder.cache.put_memo(key(layer), &pieces.iter().map(AsRef::as_ref).collect::<Vec<_>>())?;
+        }
+        Ok(())
     }
 
     fn linker_package<'i>(&self, input: &'i Input) -> Package<'i> {
@@ -80,6 +87,8 @@ impl Plan<'_> {
         Package {
             path: package.symbol_path().as_str(),
             is_standard: package.standard,
+            layer: input.layer,
+            identity: *self.code_key(input.id).as_bytes(),
             archive: &input.archive,
             supplements: input.supplements.objects().collect(),
         }
@@ -122,6 +131,7 @@ impl Plan<'_> {
             keeps_dwarf: !flags.omits_dwarf.unwrap_or(flags.omits_symbols),
             compresses_dwarf: !flags.leaves_dwarf_uncompressed,
             checks_linknames: !flags.allows_any_linkname,
+            binds_now: flags.binds_now,
             forbids_loader: flags.forbids_loader,
             strings,
             build_id: flags.build_id.clone(),

@@ -32,10 +32,15 @@ impl Supplements {
 }
 
 impl Plan<'_> {
+    /// Stands for a package that has been built, with all the code that can be generated for it.
+    pub(super) fn code_key(&self, id: PackageId) -> Hash {
+        let parts = [self.archive(id), self.bodies(id)].into_iter().flatten();
+        parts.fold(KeyHasher::new("code").hash(self.keys(id).own), KeyHasher::hash).finish()
+    }
+
     /// `None` if the package defers nothing.
     fn supplements_key(&self, id: PackageId) -> Option<Hash> {
-        let hasher = KeyHasher::new("supplements").hash(self.keys(id).own);
-        Some(hasher.hash(self.archive(id)?).hash(self.bodies(id)?).finish())
+        self.bodies(id).map(|_| self.code_key(id))
     }
 
     /// If any is damaged, the package has none.

@@ -4,17 +4,14 @@
 //! and a checksum, are one zlib stream.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use object::elf::ELFCOMPRESS_ZLIB;
-use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 use zlib_rs::adler32::{adler32, adler32_combine};
 use zlib_rs::{Deflate, DeflateFlush};
 
-use crate::bytes::{Put, u32_at, u64_at};
+use crate::bytes::{Put, u32_at};
 use crate::key::Key;
+use crate::{Layer, Memory};
 
 /// The fastest that still builds its own Huffman codes.
 const LEVEL: i32 = 2;
@@ -23,10 +20,6 @@ const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 const EMPTY_LAST_BLOCK: [u8; 2] = [3, 0];
 /// A chunk below this size is stored as it is.
 const MIN_COMPRESSED: usize = 256;
-
-/// A record is a key, a length, the chunk's Adler sum and a checksum of the record, and then the compressed bytes.
-const KEY_BYTES: usize = 12;
-const RECORD_HEADER: usize = KEY_BYTES + 16;
 
 /// A chunk as it goes into the file.
 pub struct Packed<'c> {
@@ -42,75 +35,44 @@ impl Packed<'_> {
     }
 }
 
-pub struct Compressor<'m> {
-    /// The records of an earlier link, which may be damaged.
-    earlier: FxHashMap<&'m [u8], &'m [u8]>,
-    /// Those of this one, if they are wanted.
-    records: Option<Mutex<Vec<Cow<'m, [u8]>>>>,
-    new_bytes: AtomicUsize,
-}
-
-impl<'m> Compressor<'m> {
-    /// With `None` nothing is remembered.
-    pub fn new(memory: Option<&'m [u8]>) -> Compressor<'m> {
-        let (mut rest, mut earlier) = (memory.unwrap_or_default(), FxHashMap::default());
-        while rest.len() >= RECORD_HEADER
-            && let Some(record) = rest.split_off(..RECORD_HEADER + u32_at(rest, KEY_BYTES) as usize)
-        {
-            earlier.insert(&record[..KEY_BYTES], record);
-        }
-        Compressor { earlier, records: memory.map(|_| Mutex::default()), new_bytes: AtomicUsize::new(0) }
-    }
-
-    pub fn pack(&self, chunk: &[u8]) -> Packed<'m> {
-        let size = chunk.len() as u32;
-        if chunk.len() < MIN_COMPRESSED {
-            let mut bytes = vec![0];
-            bytes.u16(size as u16).u16(!(size as u16)).put(chunk);
-            return Packed { bytes: bytes.into(), size, adler: adler32(1, chunk) };
-        }
-        let key = Key::of_bytes(chunk, 0).to_bytes();
-        let is_whole = |record: &&[u8]| u64_at(record, KEY_BYTES + 8) == checksum(record);
-        let record = match self.earlier.get(&key[..]).copied().filter(is_whole) {
-            Some(record) => Cow::Borrowed(record),
-            None => Cow::Owned(self.compress(key, chunk)),
-        };
-        let bytes = match &record {
-            Cow::Borrowed(record) => Cow::Borrowed(&record[RECORD_HEADER..]),
-            Cow::Owned(record) => Cow::Owned(record[RECORD_HEADER..].to_vec()),
-        };
-        let adler = u32_at(&record, KEY_BYTES + 4);
-        if let Some(records) = &self.records {
-            records.lock().push(record);
-        }
-        Packed { bytes, size, adler }
-    }
-
-    fn compress(&self, key: [u8; KEY_BYTES], chunk: &[u8]) -> Vec<u8> {
-        let mut room = vec![0; zlib_rs::compress_bound(chunk.len()) + 16];
-        let mut deflate = Deflate::new(LEVEL, false, WINDOW_BITS);
-        let result = deflate.compress(chunk, &mut room, DeflateFlush::SyncFlush);
-        let length = deflate.total_out() as usize;
-        assert!(result.is_ok() && length < room.len(), "there is room for the worst case");
-        self.new_bytes.fetch_add(length, Relaxed);
-
-        let mut record = Vec::with_capacity(RECORD_HEADER + length);
-        record.put(&key).u32(length as u32).u32(adler32(1, chunk)).u64(0).put(&room[..length]);
-        let sum = checksum(&record);
-        record[KEY_BYTES + 8..RECORD_HEADER].copy_from_slice(&sum.to_le_bytes());
-        record
-    }
-
-    /// What to give the next link, unless the earlier records are nearly as good.
-    pub fn into_memory(self) -> Option<Vec<Cow<'m, [u8]>>> {
-        let records = self.records?.into_inner();
-        let total: usize = records.iter().map(|record| record.len()).sum();
-        (self.new_bytes.into_inner() > total / 16).then_some(records)
+/// For a chunk that is at hand.
+pub fn pack<'m>(memory: &Memory<'m>, layer: Layer, chunk: &[u8]) -> Packed<'m> {
+    if chunk.len() < MIN_COMPRESSED {
+        stored(chunk)
+    } else {
+        recall_or(memory, layer, Key::of_bytes(chunk, 0), || chunk)
     }
 }
 
-fn checksum(record: &[u8]) -> u64 {
-    xxh3_64_with_seed(&record[RECORD_HEADER..], xxh3_64_with_seed(&record[..KEY_BYTES + 8], 0))
+/// The key determines what `make` gives. A build with assertions does not take that on trust.
+pub fn recall_or<'m, C: AsRef<[u8]>>(memory: &Memory<'m>, layer: Layer, key: Key, make: impl Fn() -> C) -> Packed<'m> {
+    if let Some(value) = memory.recall(layer, key) {
+        let packed = Packed { size: u32_at(value, 0), adler: u32_at(value, 4), bytes: value[8..].into() };
+        debug_assert_eq!(adler32(1, make().as_ref()), packed.adler, "a chunk's key lacks something");
+        return packed;
+    }
+    let made = make();
+    let packed = match made.as_ref() {
+        chunk if chunk.len() < MIN_COMPRESSED => stored(chunk),
+        chunk => Packed { bytes: deflate(chunk).into(), size: chunk.len() as u32, adler: adler32(1, chunk) },
+    };
+    memory.keep(layer, key, &[&packed.size.to_le_bytes(), &packed.adler.to_le_bytes(), &packed.bytes]);
+    packed
+}
+
+fn stored(chunk: &[u8]) -> Packed<'static> {
+    let (mut bytes, size) = (vec![0], chunk.len() as u16);
+    bytes.u16(size).u16(!size).put(chunk);
+    Packed { bytes: bytes.into(), size: size.into(), adler: adler32(1, chunk) }
+}
+
+fn deflate(chunk: &[u8]) -> Vec<u8> {
+    let mut room = vec![0; zlib_rs::compress_bound(chunk.len()) + 16];
+    let mut deflate = Deflate::new(LEVEL, false, WINDOW_BITS);
+    let result = deflate.compress(chunk, &mut room, DeflateFlush::SyncFlush);
+    let length = deflate.total_out() as usize;
+    assert!(result.is_ok() && length < room.len(), "there is room for the worst case");
+    room[..length].to_vec()
 }
 
 /// The pieces of a compressed ELF section.
@@ -132,9 +94,9 @@ mod tests {
 
     /// The section, and what is remembered of it.
     fn section(chunks: &[Vec<u8>], memory: &[u8]) -> (Vec<u8>, Option<Vec<u8>>) {
-        let compressor = Compressor::new(Some(memory));
-        let bytes = join(chunks.iter().map(|chunk| compressor.pack(chunk)).collect()).concat();
-        (bytes, compressor.into_memory().map(|records| records.concat()))
+        let memory = Memory::new([memory], true);
+        let bytes = join(chunks.iter().map(|chunk| pack(&memory, Layer::Main, chunk)).collect()).concat();
+        (bytes, memory.into_updates().next().map(|(_, records)| records.concat()))
     }
 
     proptest! {

@@ -34,7 +34,7 @@ pub(super) fn common_entry(image: &Image) -> Chunk {
 
 pub(super) fn entry(chunk: &mut Chunk, image: &Image, function: &Function) {
     let (machine, start) = (image.settings.machine, chunk.bytes.len());
-    let address = image.text_address() + u64::from(function.offset);
+    let address = image.code_address(function);
     chunk.u32(0).field(Fixup::Offset(FRAMES, 0)).field(Fixup::Address(address)).u64(function.size.into());
     let (has_link_register, link) = (machine.call_pushes == 0, machine.return_register);
     if has_link_register && function.is_top_frame() {

@@ -1,7 +1,7 @@
 //! DWARF 5, from the pieces that objects have for each function and from the descriptors of types.
 //!
 //! Each section is a series of chunks, and what a chunk holds depends as little as it can on the chunks before it. So
-//! after an edit most have the same bytes as before, and need not be compressed again.
+//! after an edit most have the same bytes as before, and need not be made or compressed again.
 
 mod abbreviations;
 mod compress;
@@ -14,7 +14,6 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-pub use compress::Compressor;
 use compress::Packed;
 use types::Types;
 use units::{Offsets, UnitPlan};
@@ -22,10 +21,10 @@ use units::{Offsets, UnitPlan};
 use crate::bytes::{Put, WORD, set_u32, set_u64};
 use crate::functions::Unit;
 use crate::image::{Finisher, Image};
-use crate::live::Live;
-use crate::program::Program;
-use crate::symbols::Symbols;
-use crate::{Package, Settings};
+use crate::key::Key;
+use crate::program::{Context, Program};
+use crate::strata::Stratum;
+use crate::{Layer, Memory, Package};
 
 const VERSION: u16 = 5;
 
@@ -92,27 +91,39 @@ impl Chunk {
 
 /// All that can be worked out before anything has an address.
 pub struct Plan<'p> {
-    units: Vec<(UnitPlan<'p>, Offsets)>,
+    units: Vec<PlacedUnit<'p>>,
     /// Where the last unit's parts end.
     ends: Offsets,
-    types: Types,
+    types: Types<'p>,
+}
+
+struct PlacedUnit<'p> {
+    plan: UnitPlan<'p>,
+    layer: Layer,
+    at: Offsets,
+    /// Stands for the offsets of the types that it names.
+    types: Key,
 }
 
 impl<'p> Plan<'p> {
-    pub fn new<'a: 'p>(
-        symbols: &Symbols<'a>,
-        live: &Live,
-        units: &'p [Unit<'a>],
+    pub fn new<'m: 'p>(
+        context: Context,
+        units: &'p [Unit<'p>],
+        strata: &[Stratum],
         packages: &[Package],
-        settings: &Settings,
+        memory: &Memory<'m>,
     ) -> Plan<'p> {
-        let plan = |unit| UnitPlan::new(symbols, live, unit, packages[Unit::package(unit).0].path, settings);
-        let plans: Vec<_> = units.par_iter().filter_map(plan).collect();
-        let producer = units::producer(symbols, "runtime", settings);
-        let types = Types::new(symbols, plans.iter().map(|plan| &plan.types[..]), &producer);
+        let (mut placed, mut types) = (Vec::new(), Types::new(context));
         let mut ends = Offsets { ranges: LISTS_HEADER, locations: LISTS_HEADER, lines: 0, addresses: 0 };
-        let units = plans.into_iter().map(|plan| (ends.advance(&plan.sizes), plan)).map(|(at, plan)| (plan, at));
-        Plan { units: units.collect(), ends, types }
+        for stratum in strata {
+            let plan = |unit: &'p Unit| UnitPlan::new(context, unit, packages[unit.package().0].path);
+            let plans: Vec<_> = units[stratum.units.clone()].par_iter().filter_map(plan).collect();
+            let keys = types.add(context.symbols, stratum, memory, || plans.par_iter().map(UnitPlan::types).collect());
+            for (plan, types) in plans.into_iter().zip(keys) {
+                placed.push(PlacedUnit { at: ends.advance(&plan.sizes), plan, layer: stratum.layer, types });
+            }
+        }
+        Plan { units: placed, ends, types }
     }
 }
 
@@ -123,13 +134,37 @@ pub struct DebugSection<'c> {
     pub fixups: Vec<(u32, Fixup)>,
 }
 
-/// None if the program is to have no DWARF.
-pub fn sections<'c>(image: &Image, program: &Program, compressor: Option<&'c Compressor>) -> Vec<DebugSection<'c>> {
+/// A chunk that is ready for its section.
+struct Piece<'c> {
+    section: &'static str,
+    packed: Packed<'c>,
+    fixups: Vec<(u32, Fixup)>,
+}
+
+/// Finishes the chunks of one layer. Without a memory they are not compressed.
+#[derive(Clone, Copy)]
+struct Packer<'p, 'c>(Option<&'p Memory<'c>>, Layer);
+
+impl<'c> Packer<'_, 'c> {
+    fn chunk(self, section: &'static str, Chunk { bytes, fixups }: Chunk) -> Piece<'c> {
+        let packed = match self.0 {
+            Some(memory) => compress::pack(memory, self.1, &bytes),
+            None => Packed::plain(bytes),
+        };
+        Piece { section, packed, fixups: fixups.unwrap_or_default() }
+    }
+
+    /// For a chunk that `inputs` and its section determine. It is made only if no earlier link has made it.
+    fn recipe(self, section: &'static str, inputs: &[u8], make: impl Fn() -> Chunk) -> Piece<'c> {
+        let Some(memory) = self.0 else { return self.chunk(section, make()) };
+        let packed = compress::recall_or(memory, self.1, Key::of_recipe(section, inputs), || make().bytes);
+        Piece { section, packed, fixups: Vec::new() }
+    }
+}
+
+/// None if the program is to have no DWARF. They are compressed if there is a memory.
+pub fn sections<'c>(image: &Image, program: &Program, memory: Option<&Memory<'c>>) -> Vec<DebugSection<'c>> {
     let Some(plan) = program.debugging else { return Vec::new() };
-    let finish = |(name, chunk): (&'static str, Chunk)| match compressor {
-        Some(compressor) => (name, compressor.pack(&chunk.bytes), None),
-        None => (name, Packed::plain(chunk.bytes), chunk.fixups),
-    };
     let lists_header = |end: u32| {
         let mut chunk = Chunk::default();
         chunk.u32(end - 4).u16(VERSION).put(&[WORD as u8, 0]).u32(0);
@@ -141,31 +176,25 @@ pub fn sections<'c>(image: &Image, program: &Program, compressor: Option<&'c Com
         (RANGES, lists_header(plan.ends.ranges)),
         (LOCATIONS, lists_header(plan.ends.locations)),
     ];
-    let types = plan.types.chunks(image).map(|chunk| vec![finish((INFO, chunk))]);
-    let units = plan.units.par_iter().map(|(unit, at)| {
-        let mut finished = Vec::new();
-        unit.write(image, &plan.types, at, &mut |name, chunk| finished.push(finish((name, chunk))));
-        finished
-    });
-    let rest: Vec<_> = types.chain(units).collect();
+    let mut pieces = Vec::from(headers.map(|(name, chunk)| Packer(memory, Layer::Standard).chunk(name, chunk)));
+    pieces.par_extend(plan.types.chunks(image).map(|(layer, chunk)| Packer(memory, layer).chunk(INFO, chunk)));
+    let of_unit =
+        |unit: &PlacedUnit| unit.plan.pieces(image, &plan.types, unit.types, &unit.at, Packer(memory, unit.layer));
+    pieces.par_extend(plan.units.par_iter().with_max_len(1).flat_map_iter(of_unit));
 
-    let mut parts: [Vec<_>; NAMES.len()] = Default::default();
-    for (name, packed, fixups) in headers.into_iter().map(finish).chain(rest.into_iter().flatten()) {
-        parts[NAMES.iter().take_while(|&&known| known != name).count()].push((packed, fixups));
-    }
-    let section = |(name, parts): (&'static str, Vec<(Packed<'c>, Option<Vec<(u32, Fixup)>>)>)| {
+    let section = |name| {
         let (mut chunks, mut fixups, mut start) = (Vec::new(), Vec::new(), 0);
-        for (chunk, own) in parts {
-            fixups.extend(own.into_iter().flatten().map(|(at, fixup)| (start + at, fixup)));
-            start += chunk.size;
-            chunks.push(chunk);
+        for piece in pieces.extract_if(.., |piece| piece.section == name) {
+            fixups.extend(piece.fixups.into_iter().map(|(at, fixup)| (start + at, fixup)));
+            start += piece.packed.size;
+            chunks.push(piece.packed);
         }
-        let is_compressed = compressor.is_some();
+        let is_compressed = memory.is_some();
         let pieces =
             if is_compressed { compress::join(chunks) } else { chunks.into_iter().map(|it| it.bytes).collect() };
         DebugSection { name, is_compressed, pieces, fixups }
     };
-    NAMES.into_iter().zip(parts).map(section).chain(gdb_script(program)).collect()
+    NAMES.into_iter().map(section).chain(gdb_script(program)).collect()
 }
 
 /// Tells gdb where the script is that prints Go's values, which lies beside the runtime's sources.

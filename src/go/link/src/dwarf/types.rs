@@ -3,19 +3,26 @@
 //! Types are in the order in which units first name them, so those that an edit adds to a late package move no other.
 //! A map or a channel is a pointer to the runtime's structure, which is repeated with the real types in its fields.
 
+use std::borrow::Cow;
+
 use gimli::constants::*;
 use rayon::prelude::*;
 
 use super::abbreviations::Entry;
 use super::{Chunk, units};
-use crate::bytes::{Put, WORD, set_u32, set_u64};
+use crate::bytes::{Put, WORD, set_u32, set_u64, u32_at};
 use crate::descriptor::{Descriptor, Shape};
 use crate::image::Image;
-use crate::key::DESCRIPTOR_PREFIX;
+use crate::key::{Abi, DESCRIPTOR_PREFIX, Key};
+use crate::memory::{Memory, take_part};
+use crate::program::Context;
+use crate::strata::{Layer, Stratum};
 use crate::symbols::{SymId, Symbols};
 
-const CHUNK_BYTES: usize = 128 << 10;
-const UNIT_HEADER: usize = 12;
+const TYPES_PER_CHUNK: usize = 1024;
+/// More than is usual. Room that is not used costs nothing, where growing copies all.
+const ROOM_PER_TYPE: usize = 256;
+const UNIT_HEADER: u32 = 12;
 /// In the place of an offset, for a type that is yet to be written.
 const QUEUED: u32 = u32::MAX;
 
@@ -28,15 +35,22 @@ const ALWAYS: &str = "uintptr unsafe.Pointer runtime.eface runtime.iface runtime
     internal/abi.PtrType internal/abi.SliceType internal/abi.StructType internal/abi.InterfaceType \
     internal/abi.ITab internal/abi.Imethod";
 
-pub(super) struct Types {
-    /// The whole unit, with room for its header and for the descriptors' offsets.
-    bytes: Vec<u8>,
+pub(super) struct Types<'m> {
+    parts: Vec<Part<'m>>,
+    /// The size of the unit so far.
+    size: u32,
     /// By the number of a descriptor.
     offsets: Vec<u32>,
-    /// The fields that hold the offsets of descriptors, in order.
-    descriptors: Vec<(u32, SymId)>,
-    /// Where the chunks start, and where the last ends.
-    bounds: Vec<usize>,
+    unspecified: u32,
+}
+
+/// The entries that one stratum adds.
+struct Part<'m> {
+    layer: Layer,
+    /// With room for the offsets of descriptors.
+    bytes: Cow<'m, [u8]>,
+    /// Each type's descriptor, the offset of its entry, and the place here of the field for the descriptor's offset.
+    described: Vec<(SymId, u32, u32)>,
 }
 
 /// What a field refers to.
@@ -50,57 +64,129 @@ enum Ref {
 
 struct Writer<'w, 'a> {
     symbols: &'w Symbols<'a>,
-    out: Types,
+    symbols_end: u32,
+    offsets: &'w mut [u32],
+    unspecified: u32,
+    /// The offset in the unit of the first of the bytes.
+    start: u32,
+    bytes: Vec<u8>,
+    described: Vec<(SymId, u32, u32)>,
     queue: Vec<SymId>,
     /// The fields that refer to a type which was not written yet.
-    forward: Vec<(u32, SymId)>,
-    unspecified: u32,
+    forward: Vec<(usize, SymId)>,
+    /// Those that entries name again and again.
+    int: Ref,
+    uintptr: Ref,
 }
 
-impl Types {
-    pub fn new<'u>(symbols: &Symbols, wanted: impl Iterator<Item = &'u [SymId]>, producer: &[u8]) -> Types {
-        let mut bytes = vec![0; UNIT_HEADER];
-        bytes.u8(Entry::UnitWithoutCode as u8).put(&units::identity("runtime", producer, b"runtime"));
-        let unspecified = bytes.len() as u32;
-        bytes.u8(Entry::Unspecified as u8).text("<unspecified>");
-        // The header is a chunk of its own, since its length changes whenever any type does.
-        let bounds = vec![UNIT_HEADER];
-        let out = Types { bytes, offsets: vec![0; symbols.limit()], descriptors: Vec::new(), bounds };
-        let mut writer = Writer { symbols, out, queue: Vec::new(), forward: Vec::new(), unspecified };
+impl<'m> Types<'m> {
+    pub fn new(Context { symbols, settings, .. }: Context) -> Types<'m> {
+        let producer = units::producer(symbols, "runtime", settings);
+        let mut bytes = vec![Entry::UnitWithoutCode as u8];
+        let unspecified = UNIT_HEADER + bytes.put(&units::identity("runtime", &producer, b"runtime")).len() as u32;
+        let size = UNIT_HEADER + bytes.u8(Entry::Unspecified as u8).text("<unspecified>").len() as u32;
+        let parts = vec![Part { layer: Layer::Standard, bytes: bytes.into(), described: Vec::new() }];
+        Types { parts, size, offsets: vec![0; symbols.limit()], unspecified }
+    }
 
+    /// Adds the types that each unit of a stratum wants. Gives for each a key that stands for their offsets.
+    pub fn add<'l: 'm>(
+        &mut self,
+        symbols: &Symbols,
+        stratum: &Stratum,
+        memory: &Memory<'l>,
+        wanted: impl FnOnce() -> Vec<Vec<SymId>>,
+    ) -> Vec<Key> {
+        let (layer, key) = (stratum.layer, stratum.key("types"));
+        let (part, keys) = if let Some(mut value) = memory.recall(layer, key) {
+            let [bytes, described, keys] = [(); 3].map(|()| take_part(&mut value));
+            let read = |record: &[u8]| {
+                let id = symbols.find_key(Key::from_bytes(record)).expect("the stratum has the same symbols");
+                (id, u32_at(record, 12), u32_at(record, 16))
+            };
+            let part = Part { layer, bytes: bytes.into(), described: described.par_chunks(20).map(read).collect() };
+            if cfg!(debug_assertions) {
+                let (fresh, _) = self.write(symbols, stratum, &wanted());
+                assert!(fresh.bytes == part.bytes && fresh.described == part.described, "a key lacks something");
+            }
+            part.described.iter().for_each(|&(id, offset, _)| self.offsets[id.index()] = offset);
+            (part, keys.chunks(12).map(Key::from_bytes).collect())
+        } else {
+            let (part, keys) = self.write(symbols, stratum, &wanted());
+            let mut described = Vec::new();
+            for &(id, offset, field) in &part.described {
+                described.put(&Key::of_name(symbols.get(id).name(), Abi::Stack).to_bytes()).u32(offset).u32(field);
+            }
+            let key_bytes: Vec<u8> = keys.iter().flat_map(|key| key.to_bytes()).collect();
+            memory.keep_apart(layer, key, &[&part.bytes, &described, &key_bytes]);
+            (part, keys)
+        };
+        self.size += part.bytes.len() as u32;
+        self.parts.push(part);
+        keys
+    }
+
+    fn write(&mut self, symbols: &Symbols, stratum: &Stratum, wanted: &[Vec<SymId>]) -> (Part<'static>, Vec<Key>) {
+        let [int, uintptr] = ["type:int", "type:uintptr"].map(|name| Ref::To(symbols.find_data(name)));
+        let mut writer = Writer {
+            symbols,
+            symbols_end: stratum.symbols_end,
+            offsets: &mut self.offsets,
+            unspecified: self.unspecified,
+            start: self.size,
+            bytes: Vec::with_capacity(ROOM_PER_TYPE * wanted.iter().map(Vec::len).sum::<usize>()),
+            described: Vec::new(),
+            queue: Vec::new(),
+            forward: Vec::new(),
+            int,
+            uintptr,
+        };
         let always: Vec<_> = ALWAYS.split_whitespace().filter_map(|name| writer.named(name.as_bytes())).collect();
         writer.write_all(&always);
-        wanted.for_each(|types| writer.write_all(types));
-        let Writer { mut out, .. } = writer;
-        out.bytes.push(0);
-        out.bounds.push(out.bytes.len());
-        out
+        let key = |types: &Vec<SymId>| {
+            writer.write_all(types);
+            Key::of_bytes(&Vec::from_iter(types.iter().flat_map(|id| writer.offsets[id.index()].to_le_bytes())), 0)
+        };
+        let keys = wanted.iter().map(key).collect();
+        (Part { layer: stratum.layer, bytes: writer.bytes.into(), described: writer.described }, keys)
     }
 
     /// For a type that was wanted.
     pub fn offset(&self, descriptor: SymId) -> u32 {
-        self.offsets[descriptor.index()]
+        Some(self.offsets[descriptor.index()]).filter(|&offset| offset != 0).unwrap_or(self.unspecified)
     }
 
-    pub fn chunks(&self, image: &Image) -> impl ParallelIterator<Item = Chunk> {
-        let mut header = Chunk::new(image, UNIT_HEADER);
-        header.unit_header(self.bytes.len() as u32 - 4);
-        rayon::iter::once(header).chain(self.bounds.par_windows(2).map(|bounds| {
-            let mut bytes = self.bytes[bounds[0]..bounds[1]].to_vec();
-            let [first, end] = [0, 1].map(|side| self.descriptors.partition_point(|it| (it.0 as usize) < bounds[side]));
-            for &(at, id) in &self.descriptors[first..end] {
-                set_u64(&mut bytes, at as usize - bounds[0], image.type_offset(id).unwrap_or(0));
-            }
-            Chunk { bytes, fixups: None }
-        }))
+    pub fn chunks(&self, image: &Image) -> impl ParallelIterator<Item = (Layer, Chunk)> {
+        // The header is a chunk of its own, since its length changes whenever any type does.
+        let mut header = Chunk::new(image, 0);
+        header.unit_header(self.size + 1 - 4);
+        let entries = self.parts.par_iter().flat_map(move |part| {
+            let groups = 0..part.described.len().div_ceil(TYPES_PER_CHUNK).max(1);
+            groups.into_par_iter().map(move |group| (part.layer, part.chunk(image, group * TYPES_PER_CHUNK)))
+        });
+        let end = Chunk { bytes: vec![0], fixups: None };
+        rayon::iter::once((Layer::Main, header)).chain(entries).chain(rayon::iter::once((Layer::Main, end)))
+    }
+}
+
+impl Part<'_> {
+    /// From the field of this type to that of the next chunk's first.
+    fn chunk(&self, image: &Image, first: usize) -> Chunk {
+        let field = |index: usize| self.described.get(index).map_or(self.bytes.len(), |it| it.2 as usize);
+        let start = if first == 0 { 0 } else { field(first) };
+        let mut bytes = self.bytes[start..field(first + TYPES_PER_CHUNK)].to_vec();
+        for &(id, _, field) in self.described[first..].iter().take(TYPES_PER_CHUNK) {
+            set_u64(&mut bytes, field as usize - start, image.type_offset(id).unwrap_or(0));
+        }
+        Chunk { bytes, fixups: None }
     }
 }
 
 impl<'w, 'a> Writer<'w, 'a> {
+    /// What a higher stratum defines does not count.
     fn named(&self, name: &[u8]) -> Option<SymId> {
-        self.symbols
-            .find_data([DESCRIPTOR_PREFIX, name].concat())
-            .filter(|&id| self.symbols.descriptor(Some(id)).is_some())
+        let id = self.symbols.find_data([DESCRIPTOR_PREFIX, name].concat())?;
+        (id.number() < self.symbols_end && self.symbols.descriptor(Some(id)).is_some()).then_some(id)
     }
 
     fn name_of(&self, id: Option<SymId>) -> &'a [u8] {
@@ -108,12 +194,12 @@ impl<'w, 'a> Writer<'w, 'a> {
     }
 
     fn here(&self) -> u32 {
-        self.out.bytes.len() as u32
+        self.start + self.bytes.len() as u32
     }
 
     fn want(&mut self, id: SymId) {
-        if self.out.offsets[id.index()] == 0 {
-            self.out.offsets[id.index()] = QUEUED;
+        if self.offsets[id.index()] == 0 {
+            self.offsets[id.index()] = QUEUED;
             self.queue.push(id);
         }
     }
@@ -122,14 +208,11 @@ impl<'w, 'a> Writer<'w, 'a> {
     fn write_all(&mut self, types: &[SymId]) {
         types.iter().for_each(|&id| self.want(id));
         while let Some(id) = self.queue.pop() {
-            if self.out.bounds.last().is_some_and(|start| self.out.bytes.len() - start >= CHUNK_BYTES) {
-                self.out.bounds.push(self.out.bytes.len());
-            }
             let offset = self.symbols.descriptor(Some(id)).map_or(self.unspecified, |ty| self.write(id, ty));
-            self.out.offsets[id.index()] = offset;
+            self.offsets[id.index()] = offset;
         }
         for (at, id) in self.forward.drain(..) {
-            set_u32(&mut self.out.bytes, at as usize, self.out.offsets[id.index()]);
+            set_u32(&mut self.bytes, at, self.offsets[id.index()]);
         }
     }
 
@@ -139,19 +222,18 @@ impl<'w, 'a> Writer<'w, 'a> {
             Ref::To(None) => self.unspecified,
             Ref::To(Some(id)) => {
                 self.want(id);
-                if self.out.offsets[id.index()] == QUEUED {
-                    self.forward.push((self.here(), id));
+                if self.offsets[id.index()] == QUEUED {
+                    self.forward.push((self.bytes.len(), id));
                 }
-                self.out.offsets[id.index()]
+                self.offsets[id.index()]
             }
         };
         self.u32(offset)
     }
 
-    fn start(&mut self, entry: Entry, name: &[u8], kind: u8, descriptor: Option<SymId>) -> &mut Self {
-        self.u8(entry as u8).text(name).u8(kind);
-        self.out.descriptors.extend(descriptor.map(|id| (self.out.bytes.len() as u32, id)));
-        self.u64(0)
+    /// The offset of the descriptor comes last.
+    fn start(&mut self, entry: Entry, name: &[u8], kind: u8) -> &mut Self {
+        self.u8(entry as u8).text(name).u8(kind).u64(0)
     }
 
     fn field(&mut self, name: &[u8], offset: u64, ty: Ref, is_embedded: bool) -> &mut Self {
@@ -192,7 +274,9 @@ impl<'w, 'a> Writer<'w, 'a> {
             Shape::String | Shape::Struct => Entry::Struct,
             Shape::UnsafePointer => Entry::UntypedPointer,
         };
-        self.start(entry, name, ty.kind_number(), Some(id)).attributes(ty, inner);
+        let field = self.start(entry, name, ty.kind_number()).bytes.len() as u32 - WORD;
+        self.described.push((id, offset, field));
+        self.attributes(ty, inner);
         offset
     }
 
@@ -206,7 +290,7 @@ impl<'w, 'a> Writer<'w, 'a> {
             Shape::Float => self.unsigned(ty.size()).u8(DW_ATE_float.0),
             Shape::Complex => self.unsigned(ty.size()).u8(DW_ATE_complex_float.0),
             Shape::Array => {
-                let index = Ref::To(self.named(b"uintptr"));
+                let index = self.uintptr;
                 self.unsigned(ty.size()).refer(part(0)).u8(Entry::ArrayLength as u8).refer(index);
                 self.unsigned(ty.length()).u8(0)
             }
@@ -219,12 +303,12 @@ impl<'w, 'a> Writer<'w, 'a> {
             Shape::Map => self.refer(inner).refer(part(0)).refer(part(1)),
             Shape::Pointer => self.refer(part(0)),
             Shape::Slice => {
-                let int = Ref::To(self.named(b"int"));
+                let int = self.int;
                 self.unsigned(ty.size()).refer(part(0)).field(b"array", 0, inner, false);
                 self.field(b"len", word, int, false).field(b"cap", 2 * word, int, false).u8(0)
             }
             Shape::String => {
-                let int = Ref::To(self.named(b"int"));
+                let int = self.int;
                 self.unsigned(ty.size()).field(b"str", 0, inner, false).field(b"len", word, int, false).u8(0)
             }
             Shape::Struct => self.fields(ty, &[], Ref::To(None)),
@@ -267,7 +351,7 @@ impl<'w, 'a> Writer<'w, 'a> {
 
     fn pointer(&mut self, element_name: &[u8], element: Ref) -> Ref {
         let offset = self.here();
-        self.start(Entry::Pointer, &[b"*", element_name].concat(), POINTER_KIND, None).refer(element);
+        self.start(Entry::Pointer, &[b"*", element_name].concat(), POINTER_KIND).refer(element);
         Ref::At(offset)
     }
 
@@ -275,7 +359,7 @@ impl<'w, 'a> Writer<'w, 'a> {
     fn instance(&mut self, name: &[u8], pattern: &str, replaced: &[&[u8]], replacement: Ref) -> Ref {
         let Some(pattern) = self.symbols.descriptor(self.named(pattern.as_bytes())) else { return Ref::To(None) };
         let offset = self.here();
-        self.start(Entry::Struct, name, STRUCT_KIND, None).fields(pattern, replaced, replacement);
+        self.start(Entry::Struct, name, STRUCT_KIND).fields(pattern, replaced, replacement);
         Ref::At(offset)
     }
 
@@ -306,7 +390,7 @@ impl<'w, 'a> Writer<'w, 'a> {
 
 impl Put for Writer<'_, '_> {
     fn put(&mut self, bytes: &[u8]) -> &mut Self {
-        self.out.bytes.put(bytes);
+        self.bytes.put(bytes);
         self
     }
 }

@@ -2,18 +2,18 @@
 
 use gimli::DW_LANG_Go;
 use ingot_release::object::{AuxKind, Kind, reloc};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::abbreviations::Entry;
 use super::types::Types;
-use super::{ADDRESSES, Chunk, FRAMES, Fixup, INFO, LINES, LOCATIONS, RANGES, VERSION, frames, lines};
+use super::{ADDRESSES, Chunk, FRAMES, Fixup, INFO, LINES, LOCATIONS, Packer, Piece, RANGES, VERSION, frames, lines};
 use crate::Settings;
 use crate::bytes::{Put, WORD, set_u32};
 use crate::functions::{Function, Unit};
 use crate::image::Image;
 use crate::key::Key;
-use crate::live::Live;
-use crate::object::Stored;
+use crate::object::{RelocRecord, Stored, reloc_kind};
+use crate::program::Context;
 use crate::symbols::{Reloc, SymId, Symbols};
 
 /// The bytes before a unit's first entry, and before its first address.
@@ -50,10 +50,7 @@ pub(super) struct UnitPlan<'p> {
     line_header: Vec<u8>,
     /// The entries of variables and of constants.
     declarations: Vec<Stored<'p>>,
-    /// The descriptors of the types that it names, in order and with repeats.
-    pub types: Vec<SymId>,
     pub sizes: Offsets,
-    entries_size: usize,
 }
 
 /// Debuggers take the version of Go from it, and the flags of the compiler.
@@ -90,33 +87,20 @@ fn referent<'p>(piece: Stored<'p>, target: SymId) -> Referent<'p> {
 
 impl<'p> UnitPlan<'p> {
     /// `None` if there is nothing to describe.
-    pub fn new<'a: 'p>(
-        symbols: &Symbols<'a>,
-        live: &Live,
-        unit: &'p Unit<'a>,
-        path: &str,
-        settings: &Settings,
-    ) -> Option<UnitPlan<'p>> {
-        let (object, mut declarations) = (unit.object, Vec::new());
+    pub fn new(context: Context, unit: &'p Unit<'p>, path: &str) -> Option<UnitPlan<'p>> {
+        let (Context { symbols, live, settings }, object, mut declarations) = (context, unit.object, Vec::new());
         let by_name = |prefix| symbols.stored(symbols.find_data(format!("go:{prefix}.{path}"))?);
         if !unit.is_fips && !object.is_assembly() {
             let variables = object.definitions().filter(|it| live.has(it.id()) && !it.kind().is_text());
             declarations.extend(variables.filter_map(|variable| object.local(variable.aux(AuxKind::DwarfInfo)?)));
-            declarations.extend(by_name("constinfo").filter(|constants| constants.size() > 0));
+            let constants = by_name("constinfo").and_then(|constants| object.local(constants.id()));
+            declarations.extend(constants.filter(|constants| constants.size() > 0));
         }
         if unit.functions.is_empty() && declarations.is_empty() {
             return None;
         }
 
-        let (mut types, mut sizes, mut entries_size) = (Vec::new(), Offsets::default(), 0);
-        let entries = unit.functions.iter().filter_map(|function| function.aux(AuxKind::DwarfInfo));
-        for piece in entries.chain(declarations.iter().copied()) {
-            entries_size += piece.size() as usize;
-            let relocs = piece.relocs().filter(|reloc| matches!(reloc.kind, reloc::DWARFSECREF | reloc::USETYPE));
-            let targets = relocs.filter_map(|reloc| reloc.target);
-            types.extend(targets.filter(|&target| matches!(referent(piece, target), Referent::Type(_))));
-        }
-        let mut line_header = Vec::new();
+        let (mut sizes, mut line_header) = (Offsets::default(), Vec::new());
         if !unit.functions.is_empty() {
             let total = |kind| unit.functions.iter().filter_map(|it| it.aux(kind)).map(Stored::size).sum::<u32>();
             let program_size = total(AuxKind::DwarfLines);
@@ -130,69 +114,92 @@ impl<'p> UnitPlan<'p> {
         }
         let name = by_name("cuinfo.packagename").map_or(&[][..], Stored::data);
         let identity = identity(path, &producer(symbols, path, settings), name);
-        Some(UnitPlan { unit, identity, line_header, declarations, types, sizes, entries_size })
+        Some(UnitPlan { unit, identity, line_header, declarations, sizes })
     }
 
-    /// Gives each chunk to `emit`, with the name of its section.
-    pub fn write(&self, image: &Image, types: &Types, at: &Offsets, emit: &mut dyn FnMut(&'static str, Chunk)) {
+    /// The descriptors of the types that it names, in order.
+    pub fn types(&self) -> Vec<SymId> {
+        let (mut types, mut seen) = (Vec::new(), FxHashSet::default());
+        let entries = self.unit.functions.iter().filter_map(|function| function.aux(AuxKind::DwarfInfo));
+        for piece in entries.chain(self.declarations.iter().copied()) {
+            let names_type = |record: &&RelocRecord| matches!(reloc_kind(record), reloc::DWARFSECREF | reloc::USETYPE);
+            let named = piece.reloc_records().iter().filter(names_type).filter_map(|it| piece.object.named_target(it));
+            types.extend(named.filter(|&descriptor| seen.insert(descriptor)));
+        }
+        types
+    }
+
+    /// In the order of each section.
+    pub fn pieces<'c>(
+        &self,
+        image: &Image,
+        types: &Types,
+        types_key: Key,
+        at: &Offsets,
+        packer: Packer<'_, 'c>,
+    ) -> Vec<Piece<'c>> {
         let functions = &self.unit.functions;
         let code_fields = if functions.is_empty() { 0 } else { CODE_FIELDS };
         let first_entry = UNIT_HEADER + 1 + self.identity.len() as u32 + code_fields;
-        let mut writer = Writer { image, types, at: *at, index: 0, first_entry, origins: FxHashMap::default() };
+        let writer = || Writer { image, types, at: *at, index: 0, first_entry, origins: FxHashMap::default() };
+        let of_functions = |capacity: u32, write: &dyn Fn(&mut Writer, &mut Chunk, &Function)| {
+            let (mut writer, mut chunk) = (writer(), Chunk::new(image, capacity as usize));
+            for function in functions {
+                write(&mut writer, &mut chunk, function);
+                writer.index += 1;
+            }
+            chunk
+        };
+        let copies = |kind, size| {
+            of_functions(size, &|writer, chunk, it| it.aux(kind).into_iter().for_each(|it| writer.copy(chunk, it)))
+        };
 
         // The unit's own entry and its variables hold addresses. Those of its functions do not, so they are kept apart.
-        let mut entries = Chunk::new(image, self.entries_size + self.entries_size / 4);
-        for (index, function) in (0..).zip(functions) {
-            writer.index = index;
-            writer.function(&mut entries, function);
-        }
-        let mut declarations = Chunk::new(image, 0);
+        let code = self.unit.key.to_bytes();
+        let mut references = [code, types_key.to_bytes()].concat();
+        references.u32(first_entry).u32(at.ranges).u32(at.locations);
+        let entries =
+            packer.recipe(INFO, &references, || of_functions(0, &|writer, chunk, it| writer.function(chunk, it)));
+        let (writer, mut declarations) = (writer(), Chunk::new(image, 0));
         self.declarations.iter().for_each(|&piece| writer.copy(&mut declarations, piece));
         declarations.u8(0);
+        let length = first_entry - 4 + entries.packed.size + declarations.bytes.len() as u32;
+        let mut pieces = vec![packer.chunk(INFO, self.header(image, at, length)), entries];
+        pieces.push(packer.chunk(INFO, declarations));
+        let Some(first) = functions.first() else { return pieces };
 
-        let mut header = Chunk::new(image, 0);
-        header.unit_header(first_entry - 4 + (entries.bytes.len() + declarations.bytes.len()) as u32);
-        let address = |function: &Function| Fixup::Address(image.text_address() + u64::from(function.offset));
+        let placed = [&code[..], &image.code_address(first).to_le_bytes()].concat();
+        let mut addresses = Chunk::new(image, self.sizes.addresses as usize);
+        addresses.u32(self.sizes.addresses - 4).u16(VERSION).put(&[WORD as u8, 0]);
+        functions.iter().for_each(|function| _ = addresses.field(Fixup::Address(image.code_address(function))));
+        pieces.extend([
+            packer.recipe(RANGES, &code, || copies(AuxKind::DwarfRanges, self.sizes.ranges)),
+            packer.recipe(LOCATIONS, &code, || copies(AuxKind::DwarfLocations, self.sizes.locations)),
+            packer.chunk(LINES, Chunk { bytes: self.line_header.clone(), fixups: None }),
+            packer.recipe(LINES, &placed, || copies(AuxKind::DwarfLines, self.sizes.lines)),
+            packer.recipe(FRAMES, &placed, || of_functions(0, &|_, chunk, it| frames::entry(chunk, image, it))),
+            packer.chunk(ADDRESSES, addresses),
+        ]);
+        pieces
+    }
+
+    fn header(&self, image: &Image, at: &Offsets, length: u32) -> Chunk {
+        let (functions, mut header) = (&self.unit.functions, Chunk::new(image, 0));
+        header.unit_header(length);
         if let Some((first, last)) = functions.first().zip(functions.last()) {
             header.u8(Entry::Unit as u8).put(&self.identity).field(Fixup::Offset(LINES, at.lines));
             header.field(Fixup::Offset(ADDRESSES, at.addresses + ADDRESSES_HEADER));
-            header.field(address(first)).u32(last.offset + last.size - first.offset);
+            header.field(Fixup::Address(image.code_address(first))).u32(last.offset + last.size - first.offset);
         } else {
             header.u8(Entry::UnitWithoutCode as u8).put(&self.identity);
         }
-        [header, entries, declarations].into_iter().for_each(|chunk| emit(INFO, chunk));
-        if functions.is_empty() {
-            return;
-        }
-
-        let lists = [
-            (RANGES, AuxKind::DwarfRanges, self.sizes.ranges, &[][..]),
-            (LOCATIONS, AuxKind::DwarfLocations, self.sizes.locations, &[]),
-            (LINES, AuxKind::DwarfLines, self.sizes.lines, &self.line_header),
-        ];
-        for (name, kind, size, start) in lists {
-            let mut chunk = Chunk::new(image, size as usize);
-            chunk.put(start);
-            for (index, function) in (0..).zip(functions) {
-                writer.index = index;
-                function.aux(kind).into_iter().for_each(|piece| writer.copy(&mut chunk, piece));
-            }
-            emit(name, chunk);
-        }
-        let (mut frames, mut addresses) = (Chunk::new(image, 48 * functions.len()), Chunk::new(image, 0));
-        addresses.u32(self.sizes.addresses - 4).u16(VERSION).put(&[WORD as u8, 0]);
-        for function in functions {
-            frames::entry(&mut frames, image, function);
-            addresses.field(address(function));
-        }
-        emit(FRAMES, frames);
-        emit(ADDRESSES, addresses);
+        header
     }
 }
 
 struct Writer<'w> {
     image: &'w Image<'w>,
-    types: &'w Types,
+    types: &'w Types<'w>,
     /// Where the current function's lists start, and its place in the unit's table of addresses.
     at: Offsets,
     index: u32,

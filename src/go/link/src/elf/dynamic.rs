@@ -17,7 +17,7 @@ use crate::foreign::Import;
 use crate::image::Image;
 use crate::layout::{Access, Item, Section};
 use crate::program::Program;
-use crate::symbols::{ELF_RELOC, Made, Reloc, SymId, Symbols};
+use crate::symbols::{ELF_RELOC, Made, Reloc, Role, SymId, Symbols};
 
 pub const INTERPRETER: &str = ".interp";
 pub const DYNAMIC: &str = ".dynamic";
@@ -83,18 +83,25 @@ impl Dynamic {
         if settings.forbids_loader {
             return Err(Error("-d forbids a dynamic executable, but the program needs the loader".into()));
         }
-        let details: Vec<Import> = imports.iter().filter_map(|&id| symbols.get(id).import().cloned()).collect();
+        let mut details: Vec<Import> = imports.iter().filter_map(|&id| symbols.get(id).import().cloned()).collect();
         let imports = FxHashMap::from_iter(imports.into_iter().zip(1..));
         let (bound, rebased): (Vec<_>, Vec<_>) = (words(symbols, sections, &imports, program)?.into_iter())
             .partition(|word| word.reloc.target.is_some_and(|target| imports.contains_key(&target)));
+
+        // All are bound at the start. But a program may check for a newer function before it calls it, so its absence passes.
+        for (&id, &index) in imports.iter().filter(|_| !settings.binds_now) {
+            let own_slot = symbols.get(id).relocs().find_map(|reloc| reloc.target);
+            let mut uses = bound.iter().filter(|word| word.reloc.target == Some(id));
+            details[index as usize - 1].is_weak |= uses.all(|word| Some(word.holder) == own_slot);
+        }
 
         let (mut strings, mut table) = (vec![0], vec![0; SYMBOL_BYTES as usize]);
         for import in &details {
             let binding = if import.is_weak { STB_WEAK } else { STB_GLOBAL };
             Entry { binding, ..Entry::default() }.write(string(&mut strings, &import.name), &mut table);
         }
-        let exports = directives.exports.iter().filter(|(_, export)| export.is_dynamic);
-        let exports: Vec<_> = exports.map(|(name, export)| (export.id, string(&mut strings, name))).collect();
+        let exports = directives.for_libraries(symbols);
+        let exports: Vec<_> = exports.map(|(id, name)| (id, string(&mut strings, name))).collect();
         let count = 1 + details.len() + exports.len();
 
         let mut libraries: Vec<(&str, u32)> = Vec::new();
@@ -193,7 +200,7 @@ impl Dynamic {
     }
 }
 
-/// The words whose values only the loader knows. One in a read-only section gets an import's stub instead.
+/// The words whose values only the loader knows.
 fn words(
     symbols: &Symbols,
     sections: &[Section],
@@ -205,9 +212,11 @@ fn words(
         Some(kind) => (machine.describe)(kind.into()).is_some_and(|(meaning, _)| meaning == Meaning::Address),
         None => reloc.kind == reloc::ADDR,
     };
-    let mut all = Vec::new();
+    let nulls = symbols.made.iter().filter(|made| matches!(made.role, Role::Null));
+    let (nulls, mut all) = (Vec::from_iter(nulls.filter_map(|made| made.id)), Vec::new());
     for section in sections.iter().filter(|section| is_pie || section.access >= Access::ReadAfterLoad) {
-        let moves = |reloc: &Reloc| reloc.target.is_some_and(|it| is_pie || imports.contains_key(&it));
+        let moves =
+            |reloc: &Reloc| reloc.target.is_some_and(|it| is_pie && !nulls.contains(&it) || imports.contains_key(&it));
         let of_item = |item: &Item| {
             let holder = item.id;
             let relocs = symbols.get(holder).relocs().filter(|reloc| is_address(reloc) && moves(reloc));

@@ -1,20 +1,20 @@
 //! A finished program.
 
 use std::fs::File;
+use std::io;
 
 use object::elf::*;
 
 use super::dynamic::{DYNAMIC, Dynamic, INTERPRETER};
-use super::file::{ElfFile, FILE_HEADER_BYTES, GNU_NOTE, GO_NOTE, Header, PROGRAM_HEADER_BYTES, note};
+use super::file::{ElfFile, FILE_HEADER_BYTES, GNU_NOTE, GO_NOTE, Header, Output, PROGRAM_HEADER_BYTES, note};
 use super::symbol_table;
 use crate::bytes::{Put, WORD};
-use crate::dwarf::{self, Compressor};
 use crate::image::{Finisher, Image};
 use crate::layout::{Access, Section};
 use crate::program::Program;
 use crate::runtime::fips;
 use crate::symbols::Symbols;
-use crate::{Error, Settings};
+use crate::{Error, Memory, Settings, dwarf};
 
 /// More than any program has.
 const MAX_SEGMENTS: u64 = 12;
@@ -27,7 +27,7 @@ pub fn write(
     symbols: &mut Symbols,
     mut sections: Vec<Section>,
     program: &Program,
-    compressor: &Compressor,
+    memory: &Memory,
 ) -> Result<(), Error> {
     let settings = program.settings;
     sections.extend(note(symbols, GO_NOTE, settings.build_id.as_bytes()));
@@ -42,29 +42,29 @@ pub fn write(
         dynamic.describe(&mut headers);
     }
     let segments = segments(&sections, base, dynamic.is_some(), settings);
-    let mut output = ElfFile::new(file, headers);
-    let (debugging, (written, table)) = rayon::join(
-        || dwarf::sections(image, program, settings.compresses_dwarf.then_some(compressor)),
-        || {
-            let table = || settings.keeps_symbols.then(|| symbol_table::of_memory(image));
-            rayon::join(|| output.write_memory(image, base), table)
-        },
-    );
+    let output = &Output::new(file);
+    let mut rest = ElfFile::new(output, headers);
+    let (appended, written) =
+        rayon::join(|| append_unloaded(&mut rest, image, program, memory), || output.write_memory(image, base));
     written?;
+    appended?;
     for (address, bytes) in dynamic.map_or(Ok(Vec::new()), |dynamic| dynamic.finish(image))? {
         output.write_at(address - base, &bytes)?;
     }
-    for section in &debugging {
-        let flags = if section.is_compressed { SHF_COMPRESSED } else { 0 };
-        let header = Header::new(section.name, SHT_PROGBITS, if section.is_compressed { WORD } else { 1 });
-        output.append(Header { flags, ..header }, section.pieces.iter().map(|piece| piece.as_ref().into()))?;
-    }
-    if let Some(table) = table {
-        symbol_table::append(&mut output, table)?;
-    }
     let entry = image.address(program.entry).ok_or_else(|| Error("the program has no entry point".into()))?;
-    output.finish(if settings.is_pie { ET_DYN } else { ET_EXEC }, entry, &segments, settings)?;
+    rest.finish(if settings.is_pie { ET_DYN } else { ET_EXEC }, entry, &segments, settings)?;
     Ok(fips::seal(file)?)
+}
+
+fn append_unloaded(file: &mut ElfFile, image: &Image, program: &Program, memory: &Memory) -> io::Result<()> {
+    for section in dwarf::sections(image, program, program.settings.compresses_dwarf.then_some(memory)) {
+        let (flags, align) = if section.is_compressed { (SHF_COMPRESSED, WORD) } else { (0, 1) };
+        file.append(Header { flags, ..Header::new(section.name, SHT_PROGBITS, align) }, section.pieces)?;
+    }
+    if program.settings.keeps_symbols {
+        symbol_table::append(file, symbol_table::of_memory(image))?;
+    }
+    Ok(())
 }
 
 /// The segment that holds it, named by the access of its first section.
@@ -133,7 +133,9 @@ fn segments(sections: &[Section], base: u64, is_dynamic: bool, settings: &Settin
 
     let mut bytes = Vec::new();
     for Segment { kind, flags, start, file_end, end, align } in all {
-        bytes.u32(kind).u32(flags).u64(start - base).u64(start).u64(start);
+        // The thread-local block has nothing in the file, and its address may lie far beyond the end of that.
+        let offset = if kind == PT_TLS { 0 } else { start - base };
+        bytes.u32(kind).u32(flags).u64(offset).u64(start).u64(start);
         bytes.u64(file_end - start).u64(end - start).u64(align);
     }
     bytes.u32(PT_GNU_STACK).u32(PF_R | PF_W).put(&[0; 40]).u64(WORD.into());

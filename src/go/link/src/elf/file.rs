@@ -1,6 +1,5 @@
 //! What both kinds of file have: sections that are written from many threads, and their headers.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 
@@ -10,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::bytes::{Put, WORD, pad};
 use crate::image::{Image, Unfinished};
-use crate::layout::{Access, Section};
+use crate::layout::{Access, Item, Section};
 use crate::symbols::{Made, Symbols};
 use crate::{Error, Settings};
 
@@ -26,6 +25,7 @@ const GO_BUILD_ID: u32 = 4;
 
 /// Small pieces are gathered up to this size, to save system calls.
 const WRITE_BYTES: usize = 256 << 10;
+const RUNS_PER_TASK: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Header {
@@ -57,7 +57,8 @@ impl Header {
             Access::ThreadLocal => (SHT_NOBITS, SHF_WRITE | SHF_TLS),
         };
         let (address, size, header) = (section.address, section.size, Header::new(section.name, kind, section.align));
-        Header { flags: flags | SHF_ALLOC, address, offset: address - base, size, ..header }
+        let offset = if section.access == Access::ThreadLocal { 0 } else { address - base };
+        Header { flags: flags | SHF_ALLOC, address, offset, size, ..header }
     }
 }
 
@@ -74,8 +75,45 @@ pub fn note(symbols: &mut Symbols, name: &'static str, contents: &[u8]) -> Optio
     Some(section)
 }
 
+/// A file that any thread may write to.
+pub struct Output<'f>(Mutex<&'f File>);
+
+impl<'f> Output<'f> {
+    pub fn new(file: &'f File) -> Output<'f> {
+        Output(Mutex::new(file))
+    }
+
+    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        let mut file = self.0.lock();
+        file.seek(SeekFrom::Start(offset))?;
+        file.write_all(bytes)
+    }
+
+    /// Gives the fields that are left to the system's linker, in the order of their addresses.
+    pub fn write_memory(&self, image: &Image, base: u64) -> Result<Vec<Unfinished>, Error> {
+        let write = |buffer: &mut Vec<u8>, (section, items): (&Section, &[Item])| {
+            let mut unfinished = Vec::new();
+            let bytes = image.render(section, items, buffer, &mut unfinished)?;
+            self.write_at(section.address + u64::from(items[0].offset) - base, bytes)?;
+            Ok(unfinished)
+        };
+        // All are tried, so that the error is the first in the program and not the first in time.
+        let runs = image.runs().into_par_iter().with_max_len(RUNS_PER_TASK);
+        // In short writes, which other threads need not wait for.
+        let write_table = |(address, bytes): (u64, &[u8])| {
+            let mut pieces = (address - base..).step_by(WRITE_BYTES).zip(bytes.chunks(WRITE_BYTES));
+            pieces.try_for_each(|(offset, piece)| self.write_at(offset, piece))
+        };
+        let (tables, results): (_, Vec<Result<_, Error>>) =
+            rayon::join(|| image.tables().try_for_each(write_table), || runs.map_init(Vec::new, write).collect());
+        tables?;
+        Ok(results.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+    }
+}
+
+/// The rest of the file: what is not loaded, and the headers.
 pub struct ElfFile<'f> {
-    file: Mutex<&'f File>,
+    output: &'f Output<'f>,
     /// Without the null one, so the index of each in the file is one more.
     pub headers: Vec<Header>,
     end: u64,
@@ -83,42 +121,25 @@ pub struct ElfFile<'f> {
 
 impl<'f> ElfFile<'f> {
     /// The headers are those of the sections in memory.
-    pub fn new(file: &'f File, headers: Vec<Header>) -> ElfFile<'f> {
+    pub fn new(output: &'f Output<'f>, headers: Vec<Header>) -> ElfFile<'f> {
         let in_file = headers.iter().filter(|header| header.kind != SHT_NOBITS);
         let end = in_file.map(|header| header.offset + header.size).max().unwrap_or(FILE_HEADER_BYTES);
-        ElfFile { file: Mutex::new(file), headers, end }
-    }
-
-    pub fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let mut file = self.file.lock();
-        file.seek(SeekFrom::Start(offset))?;
-        file.write_all(bytes)
-    }
-
-    /// Gives the fields that are left to the system's linker, in the order of their addresses.
-    pub fn write_memory(&self, image: &Image, base: u64) -> Result<Vec<Unfinished>, Error> {
-        let write = |buffer: &mut Vec<u8>, run: (&Section, _)| {
-            let (items, mut unfinished): (&[crate::layout::Item], _) = (run.1, Vec::new());
-            self.write_at(run.0.address + items[0].offset - base, image.render(run, buffer, &mut unfinished)?)?;
-            Ok(unfinished)
-        };
-        // All are tried, so that the error is the first in the program and not the first in time.
-        let results: Vec<Result<_, Error>> = image.runs().into_par_iter().map_init(Vec::new, write).collect();
-        Ok(results.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+        ElfFile { output, headers, end }
     }
 
     /// Adds a section that is not loaded, and gives its index.
-    pub fn append<'p>(&mut self, header: Header, pieces: impl IntoIterator<Item = Cow<'p, [u8]>>) -> io::Result<u32> {
+    pub fn append(&mut self, header: Header, pieces: impl IntoIterator<Item: AsRef<[u8]>>) -> io::Result<u32> {
         let offset = self.end.next_multiple_of(header.align);
-        let file = self.file.get_mut();
-        file.seek(SeekFrom::Start(offset))?;
-        let (mut writer, mut size) = (io::BufWriter::with_capacity(WRITE_BYTES, *file), 0);
-        for piece in pieces {
-            writer.write_all(&piece)?;
-            size += piece.len() as u64;
+        let (mut pieces, mut gathered) = (pieces.into_iter().peekable(), Vec::with_capacity(2 * WRITE_BYTES));
+        self.end = offset;
+        while let Some(piece) = pieces.next() {
+            if gathered.put(piece.as_ref()).len() >= WRITE_BYTES || pieces.peek().is_none() {
+                self.output.write_at(self.end, &gathered)?;
+                self.end += gathered.len() as u64;
+                gathered.clear();
+            }
         }
-        writer.flush()?;
-        self.end = offset + size;
+        let size = self.end - offset;
         self.headers.push(Header { offset, size, ..header });
         Ok(self.headers.len() as u32)
     }
@@ -135,7 +156,7 @@ impl<'f> ElfFile<'f> {
             starts.push(names.len() as u32);
             names.text(name);
         }
-        let names_index = self.append(Header::new(NAMES, SHT_STRTAB, 1), [names.into()])? as u16;
+        let names_index = self.append(Header::new(NAMES, SHT_STRTAB, 1), [names])? as u16;
 
         let mut table = vec![0; SECTION_HEADER_BYTES.into()];
         for (header, name) in self.headers.iter().zip(starts) {
@@ -143,7 +164,7 @@ impl<'f> ElfFile<'f> {
             table.u64(header.size).u32(header.link).u32(header.info).u64(header.align).u64(header.entry_size);
         }
         let table_offset = self.end.next_multiple_of(WORD.into());
-        self.write_at(table_offset, &table)?;
+        self.output.write_at(table_offset, &table)?;
 
         let mut start = ELFMAG.to_vec();
         start.put(&[ELFCLASS64, ELFDATA2LSB, EV_CURRENT]).resize(16, 0);
@@ -153,6 +174,6 @@ impl<'f> ElfFile<'f> {
             if segments == 0 { (0, 0) } else { (FILE_HEADER_BYTES, PROGRAM_HEADER_BYTES) };
         start.u64(segments_offset).u64(table_offset).u32(0).u16(FILE_HEADER_BYTES as u16);
         start.u16(segment_size as u16).u16(segments).u16(SECTION_HEADER_BYTES).u16(names_index + 1).u16(names_index);
-        self.write_at(0, start.put(program_headers))
+        self.output.write_at(0, start.put(program_headers))
     }
 }

@@ -2,13 +2,12 @@
 //!
 //! Its sections are given addresses all the same, with gaps between them, so that an address tells its section.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs::File;
 
 use object::elf::*;
 
-use super::file::{ElfFile, GO_NOTE, Header, RELA_BYTES, note};
+use super::file::{ElfFile, GO_NOTE, Header, Output, RELA_BYTES, note};
 use super::symbol_table::{self, Entry, Part};
 use crate::Error;
 use crate::bytes::{Put, WORD};
@@ -36,13 +35,13 @@ pub fn write(file: &File, symbols: &mut Symbols, mut sections: Vec<Section>, pro
         let name = if is_renamed { format!(".data.rel.ro{}", section.name) } else { section.name.to_owned() };
         Header { name, address: 0, ..Header::of_section(section, 0) }
     };
-    let mut output = ElfFile::new(file, sections.iter().map(header).collect());
+    let memory = &Output::new(file);
+    let mut output = ElfFile::new(memory, sections.iter().map(header).collect());
     let (debugging, unfinished) =
-        rayon::join(|| dwarf::sections(image, program, None), || output.write_memory(image, 0));
+        rayon::join(|| dwarf::sections(image, program, None), || memory.write_memory(image, 0));
     let unfinished = unfinished?;
     for section in &debugging {
-        let pieces = section.pieces.iter().map(|piece| Cow::from(piece.as_ref()));
-        output.append(Header::new(section.name, SHT_PROGBITS, 1), pieces)?;
+        output.append(Header::new(section.name, SHT_PROGBITS, 1), &section.pieces)?;
     }
 
     let table = Table::new(image, program, &unfinished, output.headers.len());
@@ -69,10 +68,10 @@ pub fn write(file: &File, symbols: &mut Symbols, mut sections: Vec<Section>, pro
     for (index, records) in relocations.into_iter().enumerate().filter(|(_, records)| !records.is_empty()) {
         let header = Header::new(format!(".rela{}", output.headers[index].name), SHT_RELA, WORD);
         let header = Header { flags: SHF_INFO_LINK, link, info: index as u32 + 1, entry_size: RELA_BYTES, ..header };
-        output.append(header, [records.into()])?;
+        output.append(header, [records])?;
     }
     // Without it the stack would be executable.
-    output.append(Header::new(".note.GNU-stack", SHT_PROGBITS, 1), [])?;
+    output.append(Header::new(".note.GNU-stack", SHT_PROGBITS, 1), [b""])?;
     Ok(output.finish(ET_REL, 0, &[], settings)?)
 }
 
@@ -105,9 +104,9 @@ impl<'t> Table<'t> {
             globals.add(name, Entry { binding: STB_GLOBAL, ..Entry::default() });
             *index = next;
         }
-        for (name, export) in &program.directives.exports {
-            let defined = |address| symbol_table::entry(image, export.id, image.section_at(address), STB_GLOBAL);
-            if let Some(entry) = image.address(export.id).and_then(defined) {
+        for (name, &id) in &program.directives.exports {
+            let defined = |address| symbol_table::entry(image, id, image.section_at(address), STB_GLOBAL);
+            if let Some(entry) = image.address(id).and_then(defined) {
                 globals.add(name.as_bytes(), entry);
             }
         }

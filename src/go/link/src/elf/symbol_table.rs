@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::io;
 
-use ingot_release::object::{Kind, flag};
 use object::elf::*;
 use rayon::prelude::*;
 
@@ -14,7 +13,8 @@ use crate::key::Abi;
 use crate::layout::{Access, Item};
 use crate::symbols::{Role, SymId, Symbol};
 
-const ITEMS_PER_TASK: usize = 4096;
+const ITEMS_PER_TASK: usize = 512;
+const USUAL_NAME_BYTES: usize = 96;
 
 /// An entry, before its name has a place.
 #[derive(Clone, Copy, Default)]
@@ -77,16 +77,6 @@ pub fn entry(image: &Image, id: SymId, section: usize, binding: u8) -> Option<En
     })
 }
 
-/// Constants, descriptors and the like are many, and their names tell nobody anything.
-fn is_worth_listing(symbol: Symbol) -> bool {
-    let is_generated = symbol.stored().is_some_and(|stored| {
-        let is_private = stored.abi().is_none() && !stored.object.is_assembly();
-        let is_constant = stored.kind() == Kind::ReadOnly && stored.flags() & flag::LOCAL != 0;
-        !stored.kind().is_text() && (is_private || is_constant || stored.flags() & flag::DUPLICABLE != 0)
-    });
-    !is_generated && !symbol.name().is_empty()
-}
-
 /// The entries of what is in memory. The system's linker is to see only what is exported, so for it all are local.
 pub fn of_memory(image: &Image) -> Vec<Part> {
     let add = |part: &mut Part, id, section| {
@@ -96,7 +86,7 @@ pub fn of_memory(image: &Image) -> Vec<Part> {
             Symbol::Made(made) => made.is_local,
         };
         let binding = if is_local || image.finisher == Finisher::SystemLinker { STB_LOCAL } else { STB_GLOBAL };
-        if let Some(entry) = is_worth_listing(symbol).then(|| entry(image, id, section, binding)).flatten() {
+        if let Some(entry) = entry(image, id, section, binding).filter(|_| !symbol.name().is_empty()) {
             part.add_symbol(image, symbol, entry);
         }
     };
@@ -104,7 +94,10 @@ pub fn of_memory(image: &Image) -> Vec<Part> {
     let tasks = sections.flat_map(|(index, section)| section.items.chunks(ITEMS_PER_TASK).map(move |it| (index, it)));
     let of_items = |(section, items): (usize, &[Item])| {
         let mut part = Part::default();
-        items.iter().for_each(|item| add(&mut part, item.id, section));
+        let count = items.iter().filter(|item| item.is_listed).count();
+        part.globals.reserve(count * SYMBOL_BYTES as usize);
+        part.names.reserve(count * USUAL_NAME_BYTES);
+        items.iter().filter(|item| item.is_listed).for_each(|item| add(&mut part, item.id, section));
         part
     };
     let mut parts: Vec<Part> = Vec::from_iter(tasks).into_par_iter().map(of_items).collect();
@@ -137,8 +130,8 @@ pub fn append(file: &mut ElfFile, mut parts: Vec<Part>) -> io::Result<u32> {
     let (link, info) = (file.next_index() + 1, first_global(&parts));
     let header = Header { link, info, entry_size: SYMBOL_BYTES, ..Header::new(".symtab", SHT_SYMTAB, WORD) };
     let entries = parts.iter().map(|part| &part.locals[..]).chain(parts.iter().map(|part| &part.globals[..]));
-    let index = file.append(header, [&[0; SYMBOL_BYTES as usize][..]].into_iter().chain(entries).map(Cow::from))?;
+    let index = file.append(header, [&[0; SYMBOL_BYTES as usize][..]].into_iter().chain(entries))?;
     let names = [&[0][..]].into_iter().chain(parts.iter().map(|part| &part.names[..]));
-    file.append(Header::new(".strtab", SHT_STRTAB, 1), names.map(Cow::from))?;
+    file.append(Header::new(".strtab", SHT_STRTAB, 1), names)?;
     Ok(index)
 }

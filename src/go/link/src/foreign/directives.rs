@@ -1,6 +1,6 @@
 //! The `//go:cgo_*` directives, which objects carry as JSON before their binary parts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::key::Abi;
 use crate::symbols::{SymId, Symbols};
@@ -20,21 +20,15 @@ pub struct Import {
     pub is_weak: bool,
 }
 
-/// A symbol of Go's that C may use.
-#[derive(Clone, Copy)]
-pub struct Export {
-    pub id: SymId,
-    /// Shared libraries may use it too.
-    pub is_dynamic: bool,
-}
-
 #[derive(Default)]
 pub struct Directives {
     /// By the names that the program uses.
     pub imports: BTreeMap<String, Import>,
     pub static_imports: Vec<String>,
-    /// By the names that C uses.
-    pub exports: BTreeMap<String, Export>,
+    /// The symbols of Go's that C may use, by its names for them.
+    pub exports: BTreeMap<String, SymId>,
+    /// The names that shared libraries may use too, some of which C defines.
+    pub dynamic_exports: BTreeSet<String>,
     /// Those that are loaded whether or not a symbol of theirs is used.
     pub libraries: Vec<String>,
     pub interpreter: Option<String>,
@@ -61,6 +55,12 @@ impl Directives {
         Ok(all)
     }
 
+    /// The dynamic exports that the program has, with their names.
+    pub fn for_libraries(&self, symbols: &Symbols) -> impl Iterator<Item = (SymId, &String)> {
+        let defined = |name: &String| self.exports.get(name).copied().or_else(|| symbols.find_data(name));
+        self.dynamic_exports.iter().filter_map(move |name| Some((defined(name)?, name)))
+    }
+
     fn add(&mut self, symbols: &Symbols, words: &[&str]) -> Result<(), &'static str> {
         let word = |index: usize| words.get(index).copied();
         match *words {
@@ -74,12 +74,11 @@ impl Directives {
             ["cgo_import_static", name] => self.static_imports.push(name.to_owned()),
             [verb @ ("cgo_export_static" | "cgo_export_dynamic"), local, ..] => {
                 let abi = if word(3) == Some("ABIInternal") { Abi::Registers } else { Abi::Stack };
-                // cgo also says this of the functions that it writes in C, which then need nothing from here.
-                let Some(id) = symbols.find(local, abi) else { return Ok(()) };
                 let name = word(2).unwrap_or(local).to_owned();
-                let export = self.exports.entry(name).or_insert(Export { id, is_dynamic: false });
-                export.is_dynamic |= verb == "cgo_export_dynamic";
-                if export.id != id {
+                self.dynamic_exports.extend((verb == "cgo_export_dynamic").then(|| name.clone()));
+                if let Some(id) = symbols.find(local, abi)
+                    && self.exports.insert(name, id).is_some_and(|other| other != id)
+                {
                     return Err("another symbol is exported under that name");
                 }
             }
@@ -93,10 +92,5 @@ impl Directives {
         }
         self.is_dynamic |= words[0] == "cgo_import_dynamic";
         Ok(())
-    }
-
-    /// Without a directive, any library may have it.
-    pub fn import_or_any(&self, name: &str) -> Import {
-        self.imports.get(name).cloned().unwrap_or_else(|| Import { name: name.to_owned(), ..Import::default() })
     }
 }

@@ -75,13 +75,15 @@ pub fn load(
         }
     }
 
-    let weak = std::mem::take(&mut loader.weakly_wanted);
-    let optional = weak.iter().filter(|&name| !loader.wanted.contains(name));
-    let optional = optional.map(|name| (name.clone(), Import { is_weak: true, ..directives.import_or_any(name) }));
-    let imports: Vec<_> = optional.chain(directives.imports.clone()).collect();
-    for (name, import) in imports {
+    let optional: BTreeSet<String> = loader.weakly_wanted.difference(&loader.wanted).cloned().collect();
+    for (name, import) in &directives.imports {
+        if is_missing(symbols, name) {
+            provide_import(symbols, name, Import { is_weak: optional.contains(name), ..import.clone() }, settings);
+        }
+    }
+    for name in optional {
         if is_missing(symbols, &name) {
-            provide_import(symbols, &name, import, settings);
+            symbols.provide(name, Made { role: Role::Null, ..Made::new(Kind::ReadOnly) });
         }
     }
     Ok(())
@@ -102,7 +104,7 @@ fn slot(symbols: &mut Symbols, target: SymId) -> SymId {
     symbols.add(slot)
 }
 
-/// Code that refers to it gets a stub, which jumps through a word that the loader sets. Data gets the real address.
+/// Code that calls it gets a stub, which jumps through a word that the loader sets. Data gets the real address.
 fn provide_import(symbols: &mut Symbols, name: &str, import: Import, settings: &Settings) {
     let id = symbols.label(name);
     let (target, (code, fields)) = (Some(slot(symbols, id)), settings.machine.stub);

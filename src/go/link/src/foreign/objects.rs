@@ -46,8 +46,10 @@ impl<'l, 'a> Loader<'l, 'a> {
     /// The constructors of the compiler's library only choose faster ways, so it works without them.
     pub fn load(&mut self, name: &str, bytes: &[u8], can_skip_constructors: bool) -> Result<(), Error> {
         // Many a module keeps the icon of its Windows program in an object that all systems get.
-        if matches!(FileKind::parse(bytes), Ok(FileKind::Coff)) {
-            return Ok(());
+        match FileKind::parse(bytes) {
+            Ok(FileKind::Coff) => return Ok(()),
+            Ok(FileKind::Elf64) => {}
+            _ => return Err(Error(format!("{name}: {}", unsupported("contents that are no ELF object").0))),
         }
         self.try_load(bytes, can_skip_constructors).map_err(|Problem(problem)| Error(format!("{name}: {problem}")))
     }
@@ -128,7 +130,7 @@ impl<'l, 'a> Loader<'l, 'a> {
     }
 
     fn want(&mut self, name: String, is_weak: bool) -> SymId {
-        let exported = self.directives.exports.get(&name).map(|export| export.id);
+        let exported = self.directives.exports.get(&name).copied();
         let known = exported.or_else(|| self.symbols.find_data(&name));
         let id = known.unwrap_or_else(|| self.symbols.provide(&name, Made::new(Kind::Unknown)));
         // Compilers mention the table of slots even where no relocation uses it.

@@ -28,7 +28,7 @@ pub fn of_section(symbols: &Symbols, section: &Section) -> Result<Vec<u8>, Error
     for item in section.items.iter().filter(|item| item.size >= WORD) {
         let missing = || Error(format!("missing Go type information for global symbol {}", symbols.name(item.id)));
         let ty = symbols.descriptor(symbols.go_type(item.id)).ok_or_else(missing)?;
-        program.value(symbols, ty, item.offset / u64::from(WORD));
+        program.value(symbols, ty, (item.offset / WORD).into());
     }
     program.zeros_until(section.size / u64::from(WORD));
     program.flush();

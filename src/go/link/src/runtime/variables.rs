@@ -8,6 +8,7 @@ use crate::live::Live;
 use crate::symbols::{Made, Symbols};
 use crate::{Error, Settings};
 
+pub const BUILD_INFO: &str = "go:buildinfo";
 const BUILD_INFO_MAGIC: &[u8] = b"\xff Go buildinf:";
 /// Little-endian, with the strings in place of pointers to them.
 const BUILD_INFO_FLAGS: u8 = 2;
@@ -23,7 +24,7 @@ pub fn set_strings(symbols: &mut Symbols, settings: &Settings) -> Result<(), Err
             let ty = String::from_utf8_lossy(&ty[DESCRIPTOR_PREFIX.len()..]);
             return Err(Error(format!("{name}: cannot set with -X: not a var of type string ({ty})")));
         }
-        let mut text = Made { align: 1, ..Made::new(Kind::ReadOnly) };
+        let mut text = Made { name: format!("{name}.str").into(), align: 1, ..Made::new(Kind::ReadOnly) };
         text.text(value);
         let mut string = Made::new(Kind::Data);
         string.address(symbols.add(text)).u64(value.len() as u64);
@@ -41,7 +42,7 @@ pub fn build_info(settings: &Settings) -> Made {
         data.unsigned(value.len() as u64).put(value);
     }
     pad(&mut data, BUILD_INFO_ALIGN);
-    Made { name: b"go:buildinfo".to_vec(), ..Made::pinned(data, BUILD_INFO_ALIGN) }
+    Made::pinned(data, BUILD_INFO_ALIGN)
 }
 
 /// A program that cannot read the memory profile need not pay for keeping one.

@@ -32,10 +32,6 @@ pub(super) fn method(symbols: &Symbols, sym: Sym, receiver: Type, member: Member
         Passing::Parts { parts, .. } => wrapper.place_of_parts(receiver, &parts, &values),
         Passing::Memory(_) => Place { ty: receiver, address: values[0], may_be_nil: false },
     };
-    // Every `reflect.Value` in an interface brings these wrappers along, which says nothing about their use.
-    if wrapper.dereferences_only(place) {
-        return wrapper.forward(place);
-    }
     wrapper.mark_reflection().forward(place)
 }
 
