@@ -116,7 +116,9 @@ impl Seen {
 
     /// For after something else has read the file, whose result is to be kept under this hash.
     pub fn check_unchanged(&self, path: &Path) -> Result<()> {
-        let is_alike = || Seen::of(path).is_ok_and(|now| (now.stamp, now.hash) == (self.stamp, self.hash));
+        // A new link or a change of mode moves only the time of its status.
+        let written = |seen: &Seen| (seen.hash, seen.stamp.modified, seen.stamp.device_and_inode);
+        let is_alike = || Seen::of(path).is_ok_and(|now| written(&now) == written(self));
         if self.is_current(path) || is_alike() { Ok(()) } else { Err(changed_meanwhile(path)) }
     }
 }
