@@ -67,10 +67,10 @@ fn a_dry_run_makes_nothing() {
 }
 
 fn work_is_kept_on_request() {
-    let project = Project::new(&[GO_MOD, MAIN]);
+    let project = Project::new(&[GO_MOD, MAIN, ("a.s", "GLOBL ·unused(SB), 16, $8\n")]);
     let ran = Ran::of(project.command(&["build", "-work"]).env("GOTMPDIR", project.path(""))).succeeds();
     let work = Path::new(ran.stderr.strip_prefix("WORK=").unwrap().trim_end());
-    assert!(work.read_dir().unwrap().any(|folder| folder.unwrap().path().join("m.importcfg").exists()));
+    assert!(work.read_dir().unwrap().any(|folder| folder.unwrap().path().join("go_asm.h").exists()));
 }
 
 fn c_calls_a_library() {

@@ -53,6 +53,9 @@ pub(crate) fn with_bodies(funcs: &mut [Func], work: impl Fn(&mut Func, &Bodies))
     let calls: Vec<Vec<usize>> = funcs.iter().map(callees).collect();
     let called: FxHashSet<Sym> = calls.iter().flatten().map(|&callee| funcs[callee].sym).collect();
     let mut bodies: FxHashMap<Sym, Arc<InlineBody>> = FxHashMap::default();
+    for func in funcs.iter_mut().filter(|func| ingot_opt::may_call_itself_indirectly(func)) {
+        func.attrs |= ingot_ssa::Attrs::RECURSIVE;
+    }
     for func in ingot_opt::callees_first(funcs, &calls, |func| func).into_iter().flatten() {
         work(func, &|sym| bodies.get(&sym).cloned());
         if called.contains(&func.sym) {

@@ -41,7 +41,7 @@ pub use manager::{
     is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing, timed,
     timings, unknown_skipped_step, verifying,
 };
-pub use order::{callees_first, component_levels};
+pub use order::{callees_first, component_levels, may_call_itself_indirectly};
 pub use pipeline::{Need, PIPELINE, Pass, Row, Stage, early, late, passes};
 pub use reads::{ReadSet, Reads};
 pub use step::Step;

@@ -3,19 +3,13 @@
 use ingot_base::graph::{Graph, Search};
 use ingot_ssa::{Attrs, Func, Op};
 
-/// Marks the functions that may come to call themselves as [`Attrs::RECURSIVE`], and gives all in levels. Each is above
+/// Marks the functions on cycles of calls as [`Attrs::RECURSIVE`], and gives all in levels. Each is above
 /// its callees, except along the one call that closes each cycle. `calls` has the callees of each of `items`.
 pub fn callees_first<'a, T>(items: &'a mut [T], calls: &Graph, func: fn(&mut T) -> &mut Func) -> Vec<Vec<&'a mut T>> {
     let Search { postorder, components } = Search::new(calls);
     let is_cycle = |members: &Vec<usize>| members.len() > 1 || calls[members[0]].contains(&members[0]);
     for member in components.into_iter().filter(is_cycle).flatten() {
         func(&mut items[member]).attrs |= Attrs::RECURSIVE;
-    }
-    for item in items.iter_mut() {
-        let func = func(item);
-        if may_call_itself_indirectly(func) {
-            func.attrs |= Attrs::RECURSIVE;
-        }
     }
     let mut waiting: Vec<Option<&mut T>> = items.iter_mut().map(Some).collect();
     let mut take = |node: usize| waiting[node].take().expect("a search visits a node once");
@@ -25,7 +19,7 @@ pub fn callees_first<'a, T>(items: &'a mut [T], calls: &Graph, func: fn(&mut T) 
 
 /// Whether it calls a func value or an interface's method of its own type, as a closure or a tree's method that
 /// recurses does. No graph of calls shows that.
-fn may_call_itself_indirectly(func: &Func) -> bool {
+pub fn may_call_itself_indirectly(func: &Func) -> bool {
     func.live_values().any(|call| {
         let receivers = match func[call].op {
             Op::ClosureCall => 0,

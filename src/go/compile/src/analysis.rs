@@ -55,11 +55,8 @@ fn close(
     // A descriptor brings its type's methods, which may need descriptors in turn.
     let mut declared = 0;
     while declared < program.funcs.len() {
-        let mut named = Vec::new();
-        for draft in &program.funcs[declared..] {
-            named.extend(ingot_runtime::barrier_descriptors(&draft.func));
-            named.extend(draft.func.debug.variables.values().map(|variable| variable.descriptor));
-        }
+        let surveys = program.funcs[declared..].iter_mut().map(|draft| &mut draft.survey);
+        let named = surveys.flat_map(|survey| std::mem::take(&mut survey.named_later)).collect();
         declared = program.funcs.len();
         program.require(named)?;
         program.require_linknamed_wrappers()?;

@@ -15,7 +15,7 @@ use crate::program::{Draft, Knowledge, call_graph};
 use crate::{Options, explain, instances, references};
 
 pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer: &Lowerer, options: &Options) {
-    let graph = call_graph(drafts, references::callees);
+    let graph = call_graph(drafts);
     let mut homes = vec![Homes::default(); drafts.len()];
     for level in ingot_opt::component_levels(&graph) {
         let solve = |members: &Vec<usize>| solve(members, drafts, &graph, knowledge);
@@ -25,7 +25,7 @@ pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer
             knowledge.own.entry(drafts[position].func.sym).and_modify(|facts| facts.escapes = summary);
         }
     }
-    drafts.par_iter_mut().zip(homes).for_each(|(Draft { func, notes, .. }, homes)| {
+    drafts.par_iter_mut().zip(homes).for_each(|(Draft { func, notes, survey, .. }, homes)| {
         notes.errors.extend(forbidden_moves(func, &homes));
         if options.explain {
             explain::escapes(func, &homes, &mut notes.remarks);
@@ -33,6 +33,7 @@ pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer
         let is_plain = options.race || !options.sized_allocators || func.attrs.contains(Attrs::RUNTIME);
         let heap = if is_plain { Allocators::General } else { Allocators::Specialised(options.release) };
         ingot_opt::run_pass(func, Step::Expand, |func| ingot_runtime::expand(func, &homes, lowerer, heap));
+        *survey = references::survey_for_object(func);
     });
 }
 

@@ -20,7 +20,10 @@ pub(crate) fn inline_all(
     options: &Options,
 ) -> Vec<Specialisation> {
     let mut wanted = Vec::new();
-    let graph = call_graph(drafts, references::possible_callees);
+    let graph = call_graph(drafts);
+    for draft in drafts.iter_mut().filter(|draft| draft.survey.may_recurse_indirectly) {
+        draft.func.attrs |= Attrs::RECURSIVE;
+    }
     for level in ingot_opt::callees_first(drafts, &graph, |draft| &mut draft.func) {
         let work = |draft: &mut Draft| {
             let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge, lowerer, options);
@@ -31,6 +34,7 @@ pub(crate) fn inline_all(
                 || !copies.is_empty()
                 || InlineBody::forwards_callback(&draft.func, &|callee| knowledge.body(callee).cloned());
             let body = is_outdated.then(|| body_of(draft, knowledge, options));
+            draft.survey = references::survey_for_escapes(&draft.func);
             if options.explain {
                 let body = body.as_ref().map_or_else(|| knowledge.body(draft.func.sym), Option::as_ref);
                 explain::inlining(&draft.func, body.is_some_and(|body| body.is_inlinable()), &mut draft.notes.remarks);

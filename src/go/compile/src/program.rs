@@ -22,6 +22,25 @@ pub(crate) struct Draft {
     pub func: Func,
     pub is_literal: bool,
     pub notes: Notes,
+    pub survey: Survey,
+}
+
+/// What the next stage must know of all functions before it starts. Each stage notes it while the function is in the
+/// processor's cache, which a package as a whole does not fit.
+#[derive(Default)]
+pub(crate) struct Survey {
+    /// Its edges in the next stage's graph of calls.
+    pub callees: Vec<Sym>,
+    pub may_recurse_indirectly: bool,
+    /// Once it is expanded: what it refers to, and what only the later stages will.
+    pub named: Vec<Sym>,
+    pub named_later: Vec<Sym>,
+}
+
+impl Draft {
+    pub fn new(func: Func, is_literal: bool, survey: impl FnOnce(&Func) -> Survey) -> Draft {
+        Draft { survey: survey(&func), func, is_literal, notes: Notes::default() }
+    }
 }
 
 /// What is said about a function if it ends up in the object.
@@ -104,8 +123,8 @@ impl<'a> Program<'a> {
             while let Some(&sym) = wanted.get(next) {
                 next += 1;
                 match self.spare.remove(&sym) {
-                    Some(Made::Func(draft)) => {
-                        references::named(&draft.func, &mut wanted);
+                    Some(Made::Func(mut draft)) => {
+                        wanted.extend(std::mem::take(&mut draft.survey.named));
                         self.funcs.push(*draft);
                     }
                     Some(Made::Data(data)) => {
@@ -212,7 +231,7 @@ impl<'a> Program<'a> {
                     ingot_opt::run_pass(&mut func, Step::Lower, |_| ());
                     inlining::simplify(&mut func);
                     references::named(&func, &mut lowered.named);
-                    let draft = Draft { func, is_literal: index > 0, notes: Notes::default() };
+                    let draft = Draft::new(func, index > 0, references::survey_for_inlining);
                     let body = inlining::body_of(&draft, &self.knowledge, self.options);
                     let facts = OwnFacts { escapes: Summary::default(), body, is_literal: draft.is_literal };
                     lowered.funcs.push((draft, facts));
@@ -231,13 +250,10 @@ struct Lowered {
 }
 
 /// The calls among `drafts`, by position.
-pub(crate) fn call_graph<'d, I>(drafts: &'d [Draft], callees: impl Fn(&'d Func) -> I + Sync) -> Vec<Vec<usize>>
-where
-    I: Iterator<Item = Sym>,
-{
+pub(crate) fn call_graph(drafts: &[Draft]) -> Vec<Vec<usize>> {
     let positions: FxHashMap<Sym, usize> = drafts.iter().enumerate().map(|(at, draft)| (draft.func.sym, at)).collect();
     drafts
         .par_iter()
-        .map(|draft| callees(&draft.func).filter_map(|sym| positions.get(&sym).copied()).collect())
+        .map(|draft| draft.survey.callees.iter().filter_map(|sym| positions.get(sym).copied()).collect())
         .collect()
 }

@@ -2,6 +2,25 @@
 
 use ingot_ssa::{Aux, Func, Mark, Op, Sym};
 
+use crate::program::Survey;
+
+pub(crate) fn survey_for_inlining(func: &Func) -> Survey {
+    let may_recurse_indirectly = ingot_opt::may_call_itself_indirectly(func);
+    Survey { callees: possible_callees(func).collect(), may_recurse_indirectly, ..Survey::default() }
+}
+
+pub(crate) fn survey_for_escapes(func: &Func) -> Survey {
+    Survey { callees: callees(func).collect(), ..Survey::default() }
+}
+
+pub(crate) fn survey_for_object(func: &Func) -> Survey {
+    let variables = func.debug.variables.values().map(|variable| variable.descriptor);
+    let named_later = ingot_runtime::barrier_descriptors(func).chain(variables).collect();
+    let mut survey = Survey { named_later, ..Survey::default() };
+    named(func, &mut survey.named);
+    survey
+}
+
 /// What the function's code and marks refer to as it stands.
 pub(crate) fn named(func: &Func, found: &mut Vec<Sym>) {
     for value in func.live_values() {
@@ -24,7 +43,7 @@ pub(crate) fn descriptors(func: &Func, found: &mut Vec<Sym>) {
 }
 
 /// The functions whose bodies inlining may come to ask for.
-pub(crate) fn possible_callees(func: &Func) -> impl Iterator<Item = Sym> + '_ {
+fn possible_callees(func: &Func) -> impl Iterator<Item = Sym> + '_ {
     func.live_values().flat_map(|value| {
         let value = &func[value];
         let methods = if let Aux::Itab(itab) = value.aux { &itab.get().methods[..] } else { &[] };

@@ -5,8 +5,8 @@ use ingot_opt::{Specialisation, Step, run_step};
 use ingot_runtime::escape::Summary;
 use rayon::prelude::*;
 
-use crate::program::{Draft, Knowledge, Notes, OwnFacts};
-use crate::{Options, inlining};
+use crate::program::{Draft, Knowledge, OwnFacts};
+use crate::{Options, inlining, references};
 
 /// A copy may ask for copies of its callees in turn.
 pub(crate) fn make_copies(
@@ -27,7 +27,7 @@ pub(crate) fn make_copies(
             let mut wanted = inlining::specialise(&mut func, knowledge, options);
             inlining::inline_into(&mut func, knowledge, lowerer, options);
             wanted.extend(inlining::specialise(&mut func, knowledge, options));
-            (Draft { func, is_literal: false, notes: Notes::default() }, wanted)
+            (Draft::new(func, false, references::survey_for_escapes), wanted)
         };
         let (made, next): (Vec<_>, Vec<_>) = wanted.par_iter().map(make).unzip();
         drafts.extend(made);

@@ -8,6 +8,7 @@ use std::fmt;
 
 use ingot_base::{Diagnostic, Name, Pos};
 use ingot_release::Release;
+use rustc_hash::FxHashMap;
 
 use crate::BinaryOp;
 use crate::token::Token;
@@ -36,12 +37,15 @@ pub struct Scanner<'a> {
     pub errors: Vec<Diagnostic>,
     /// Where to keep comments, for the few callers that want them.
     comments: Option<Vec<Comment>>,
+    /// A file repeats a few words, and the table of all names is far too large for the processor's cache.
+    words: FxHashMap<&'a str, Name>,
 }
 
 impl<'a> Scanner<'a> {
     /// A scanner at the first token of `source`.
     pub fn new(path: Name, source: &'a str, release: &'static Release) -> Scanner<'a> {
         let mut scanner = Scanner {
+            words: FxHashMap::default(),
             path,
             release,
             source,
@@ -184,7 +188,7 @@ impl<'a> Scanner<'a> {
             }
         }
         let word = self.text();
-        Token::keyword(word).unwrap_or_else(|| Token::Name(Name::from(word)))
+        Token::keyword(word).unwrap_or_else(|| Token::Name(*self.words.entry(word).or_insert_with(|| Name::from(word))))
     }
 
     /// Takes any character beyond ASCII into the word, so that a wrong one causes one error.
