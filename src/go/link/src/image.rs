@@ -284,7 +284,10 @@ impl<'i> Image<'i> {
         let filled = (machine.apply)(kind, &mut site.bytes[at as usize..], value.wrapping_add_signed(addend), place);
         filled.map_err(|_| {
             let name = target.map(|target| self.symbols.name(target)).unwrap_or_default();
-            site.error(format_args!("{name} is too far away, or not aligned, for relocation {kind}"))
+            match self.meaning(kind) {
+                Some(Meaning::Call) => site.error(format_args!("{name} is too far away to call; try INGOT_LINKER=go")),
+                _ => site.error(format_args!("{name} is too far away, or not aligned, for relocation {kind}")),
+            }
         })
     }
 

@@ -68,7 +68,10 @@ impl Plan<'_> {
             let outcome = catch_unwind(AssertUnwindSafe(|| builder.pool.install(|| ingot_opt::timed("link", link))));
             match outcome.map_err(|_| Error::new("internal error while linking"))?.map_err(Error::new)? {
                 Outcome::MissingCode(missing) => {
-                    wanted = missing.into_iter().map(|it| (it.package, it.functions)).collect()
+                    let missing = missing.into_iter().map(|it| (it.package, it.functions)).collect();
+                    if std::mem::replace(&mut wanted, missing) == wanted {
+                        return Err(Error::new("internal error while linking: generated code is still missing"));
+                    }
                 }
                 Outcome::ForSystem(link) => break self.finish_with_system(link, &flags, &settings, executable)?,
                 Outcome::Written => break,
