@@ -93,8 +93,9 @@ class Runner:
     goroot: Path
     arch: str
 
-    def build(self, folder: Path, *arguments: str | Path) -> None:
-        succeed([self.ingot, "build", "-ldflags=-w -checklinkname=0", *arguments], folder, GOARCH=self.arch)
+    def build(self, folder: Path, *arguments: str | Path, **settings: str) -> None:
+        command: Command = [self.ingot, "build", "-ldflags=-w -checklinkname=0", *arguments]
+        succeed(command, folder, 600, GOARCH=self.arch, **settings)
 
     def launcher(self) -> list[str]:
         machine = {"amd64": "x86_64", "arm64": "aarch64"}[self.arch]
@@ -142,7 +143,8 @@ class Runner:
                 module = module_of(path.with_suffix(".dir"), scratch)
                 for source in module.rglob("*.go"):
                     source.write_text(as_library(source))
-                return self.build(module, "-o", os.devnull, "./...")
+                # For its own linker, ingot would generate no code that no program reaches.
+                return self.build(module, "-o", os.devnull, "./...", INGOT_LINKER="go")
             case "rundir":
                 printed = self.output_of(module_of(path.with_suffix(".dir"), scratch), ["./main"], arguments, scratch)
             case "runindir":
