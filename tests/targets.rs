@@ -3,12 +3,13 @@
 use std::fs;
 use std::path::Path;
 
-use crate::harness::{Project, Ran};
+use crate::harness::{GO_MOD, Project, Ran};
 
 crate::tests![
     programs_run_on_arm64,
     arm64_atomics_follow_the_level,
     arm64_branches_and_frames_of_any_size,
+    arm64_calls_reach_across_a_huge_program,
     each_amd64_level_runs_on_its_oldest_processor,
     assembly_may_overwrite_the_frame_pointer,
     every_system_links,
@@ -52,6 +53,25 @@ fn arm64_branches_and_frames_of_any_size() {
     let project = Project::new(&[("main.go", &source)]);
     let ran = Ran::of(project.command(&["run", "-ldflags=-w", "main.go"]).env("GOARCH", "arm64")).succeeds();
     assert_eq!(ran.stderr, format!("{}\n", 3 * (0..4000).sum::<i64>() + 2));
+}
+
+/// Two packages of padding lie between `main` and the runtime, which then has to grow the stack and find its callers.
+fn arm64_calls_reach_across_a_huge_program() {
+    let padding = format!("TEXT ·Pad(SB), 4, $0\nRET\n{}", "PCALIGN $2048\nWORD $0\n".repeat(34_000));
+    let main = "package main\nimport (\"runtime\"; \"example.com/m/a\"; \"example.com/m/b\")\n\
+        func deep(n int) int { var cells [64]int; cells[n%64] = n; if n == 0 { runtime.GC(); return 0 }; return deep(n-1) + cells[n%64] }\n\
+        func main() { a.Pad(); b.Pad(); pc, _, line, _ := runtime.Caller(0); println(deep(100), runtime.FuncForPC(pc).Name(), line) }\n";
+    let project = Project::new(&[
+        GO_MOD,
+        ("main.go", main),
+        ("a/a.go", "package a\nfunc Pad()\n"),
+        ("a/a.s", &padding),
+        ("b/b.go", "package b\nfunc Pad()\n"),
+        ("b/b.s", &padding),
+    ]);
+    let cache = project.path("_cache");
+    let ran = Ran::of(project.command(&["run", "."]).env("GOARCH", "arm64").env("INGOT_CACHE", cache)).succeeds();
+    assert_eq!(ran.stderr, "5050 main.main 4\n");
 }
 
 fn each_amd64_level_runs_on_its_oldest_processor() {

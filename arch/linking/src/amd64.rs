@@ -24,6 +24,7 @@ pub(crate) const MACHINE: Machine = Machine {
     offset: R_X86_64_32,
     // jmp *slot(%rip)
     stub: (&[0xff, 0x25, 0, 0, 0, 0], &[(2, R_X86_64_PC32, -4)]),
+    far_jump: None,
     describe,
     apply,
     thread_block: |size| -(size as i64),

@@ -2,7 +2,7 @@
 
 use object::elf::*;
 
-use crate::{Machine, Meaning, Misfit, RelocType, put, put_signed};
+use crate::{FarJump, Machine, Meaning, Misfit, RelocType, put, put_signed};
 
 pub(crate) const MACHINE: Machine = Machine {
     name: "arm64",
@@ -27,6 +27,12 @@ pub(crate) const MACHINE: Machine = Machine {
         &[0x10, 0, 0, 0x90, 0x11, 0x02, 0x40, 0xf9, 0x20, 0x02, 0x1f, 0xd6],
         &[(0, R_AARCH64_ADR_PREL_PG_HI21, 0), (4, R_AARCH64_LDST64_ABS_LO12_NC, 0)],
     ),
+    far_jump: Some(FarJump {
+        reach: 1 << 27,
+        // adrp x16, target; add x16, x16, :lo12:target; br x16
+        code: &[0x10, 0, 0, 0x90, 0x10, 0x02, 0, 0x91, 0, 0x02, 0x1f, 0xd6],
+        fields: &[(0, R_AARCH64_ADR_PREL_PG_HI21), (4, R_AARCH64_ADD_ABS_LO12_NC)],
+    }),
     describe,
     apply,
     // The thread's control block of two words comes first.

@@ -29,6 +29,15 @@ pub enum Meaning {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Misfit;
 
+/// Code that jumps anywhere, for a processor whose calls do not reach across a large program.
+pub struct FarJump {
+    /// How far a call goes, either way.
+    pub reach: u32,
+    pub code: &'static [u8],
+    /// Its relocations to the target, with their offsets.
+    pub fields: &'static [(u32, RelocType)],
+}
+
 pub struct Machine {
     /// As in `GOARCH`.
     pub name: &'static str,
@@ -62,6 +71,7 @@ pub struct Machine {
     pub offset: RelocType,
     /// Code that jumps to the address in a word, and its relocations to that word: offset, type and addend.
     pub stub: (&'static [u8], &'static [(u32, RelocType, i64)]),
+    pub far_jump: Option<FarJump>,
     /// With the size of its field. `None` if the relocation is not supported.
     pub describe: fn(RelocType) -> Option<(Meaning, u8)>,
     /// Fills the field at the start of the slice, whose address is `place`.

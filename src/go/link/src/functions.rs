@@ -4,9 +4,11 @@ use ingot_release::object::{AuxKind, Kind, reloc};
 use rayon::prelude::*;
 
 use crate::bytes::{Put, take_unsigned, u32_at};
+use crate::islands::{self, Island};
 use crate::key::Key;
 use crate::live::Live;
 use crate::object::{AuxRecord, Object, PackageIndex, Stored};
+use crate::program::Context;
 use crate::symbols::{Reloc, SymId, Symbols};
 use crate::{Error, Package, Settings};
 
@@ -21,6 +23,7 @@ pub struct Unit<'a> {
     /// Its list of files serves its supplements too.
     pub object: &'a Object<'a>,
     pub functions: Vec<Function<'a>>,
+    pub island: Option<Island>,
     pub is_fips: bool,
     /// Stands for its functions: which they are, and all that their objects say of them.
     pub key: Key,
@@ -29,6 +32,11 @@ pub struct Unit<'a> {
 impl Unit<'_> {
     pub fn package(&self) -> PackageIndex {
         self.object.package
+    }
+
+    /// Of all that the runtime is to take for a function.
+    pub fn offsets(&self) -> impl Iterator<Item = u32> {
+        self.functions.iter().map(|function| function.offset).chain(self.island.as_ref().map(|island| island.offset))
     }
 }
 
@@ -60,8 +68,13 @@ pub fn collect<'a>(
     settings: &Settings,
 ) -> Result<(Vec<Unit<'a>>, u32), Error> {
     let split = |object: &'a Object| {
-        let mut units =
-            [true, false].map(|is_fips| Unit { object, functions: Vec::new(), is_fips, key: Key::default() });
+        let mut units = [true, false].map(|is_fips| Unit {
+            object,
+            functions: Vec::new(),
+            island: None,
+            is_fips,
+            key: Key::default(),
+        });
         let mut facts =
             [(); 2].map(|()| [&packages[object.package.0].identity[..], &object.member.to_le_bytes()].concat());
         for definition in object.definitions() {
@@ -82,15 +95,32 @@ pub fn collect<'a>(
     units.retain(|unit| !unit.functions.is_empty());
     units.extend(others);
 
-    let mut end = 0u64;
-    for function in units.iter_mut().flat_map(|unit| &mut unit.functions) {
-        function.align =
-            if function.align == 0 { settings.machine.function_align } else { function.align.max(MIN_ALIGN) };
-        let start = end.next_multiple_of(function.align.into());
-        function.offset = start as u32;
-        end = start + u64::from(function.size.max(1));
+    let mut size = place(&mut units, settings)?;
+    if islands::add(Context { symbols, live, settings }, &mut units, size) {
+        size = place(&mut units, settings)?;
     }
-    Ok((units, u32::try_from(end).map_err(|_| Error("the program has more than 4 GiB of code".into()))?))
+    Ok((units, size))
+}
+
+/// Gives the size of all the code.
+fn place(units: &mut [Unit], settings: &Settings) -> Result<u32, Error> {
+    let mut end = 0u64;
+    let mut reserve = |size: u32, align: u32| {
+        let start = end.next_multiple_of(align.into());
+        end = start + u64::from(size.max(1));
+        start as u32
+    };
+    for unit in units {
+        for function in &mut unit.functions {
+            function.align =
+                if function.align == 0 { settings.machine.function_align } else { function.align.max(MIN_ALIGN) };
+            function.offset = reserve(function.size, function.align);
+        }
+        if let Some(island) = &mut unit.island {
+            island.offset = reserve(island.size(), MIN_ALIGN);
+        }
+    }
+    u32::try_from(end).map_err(|_| Error("the program has more than 4 GiB of code".into()))
 }
 
 pub fn is_direct_call(reloc: &Reloc) -> bool {

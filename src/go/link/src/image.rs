@@ -8,6 +8,7 @@ use object::elf::*;
 
 use crate::bytes::set_u32;
 use crate::functions::Function;
+use crate::islands::Island;
 use crate::key::Abi;
 use crate::layout::{Access, Item, Section};
 use crate::live::Live;
@@ -60,6 +61,7 @@ pub struct Image<'i> {
     text: (u64, u64),
     types: (u64, u64),
     read_only: u64,
+    islands: Vec<&'i Island>,
     /// All the stubs of shared libraries' symbols lie here.
     stubs: Range<u64>,
     /// What stands in for a method that cannot be called, and for the initialiser of a map that is not used.
@@ -114,6 +116,7 @@ impl<'i> Image<'i> {
             text,
             types,
             read_only,
+            islands: program.units.iter().filter_map(|unit| unit.island.as_ref()).collect(),
             stubs,
             unreachable_method,
             no_operation,
@@ -281,14 +284,21 @@ impl<'i> Image<'i> {
                 }
             }
         };
-        let filled = (machine.apply)(kind, &mut site.bytes[at as usize..], value.wrapping_add_signed(addend), place);
-        filled.map_err(|_| {
+        let mut fill = |value| (machine.apply)(kind, &mut site.bytes[at as usize..], value, place);
+        let filled = fill(value.wrapping_add_signed(addend));
+        filled.or_else(|misfit| fill(self.far_jump(target, addend, kind, place).ok_or(misfit)?)).map_err(|_| {
             let name = target.map(|target| self.symbols.name(target)).unwrap_or_default();
-            match self.meaning(kind) {
-                Some(Meaning::Call) => site.error(format_args!("{name} is too far away to call; try INGOT_LINKER=go")),
-                _ => site.error(format_args!("{name} is too far away, or not aligned, for relocation {kind}")),
-            }
+            site.error(format_args!("{name} is too far away, or not aligned, for relocation {kind}"))
         })
+    }
+
+    /// For a call that does not reach its target.
+    #[cold]
+    fn far_jump(&self, target: Option<SymId>, addend: i64, kind: RelocType, place: u64) -> Option<u64> {
+        let next = self.islands.partition_point(|island| self.text.0 + u64::from(island.offset) < place);
+        let island =
+            self.islands.get(next).or(self.islands.last()).filter(|_| self.meaning(kind) == Some(Meaning::Call))?;
+        Some(self.text.0 + u64::from(island.jump_to(target?, addend)?))
     }
 
     /// A stub will do for a call. Anything else needs the real address, which the loader can put only in a word of data.

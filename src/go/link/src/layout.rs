@@ -208,16 +208,23 @@ fn fips_part(section: &mut Section, symbols: &Symbols, part: usize, items: Vec<I
 }
 
 /// Code from C lies beyond what the runtime takes for Go's, as it does when the system links it.
-fn text(symbols: &Symbols, units: &[Unit], text_size: u32, census: &mut Census) -> Section {
+fn text(symbols: &mut Symbols, units: &[Unit], text_size: u32, census: &mut Census) -> Section {
     let mut text = Section::new(".text", Access::Execute);
     text.label(symbols, "runtime.text").label(symbols, FIPS_BOUNDS[0]);
     text.items.reserve(units.iter().map(|unit| unit.functions.len()).sum::<usize>() + 2);
     let (fips_units, others) = units.split_at(units.partition_point(|unit| unit.is_fips));
     for (units, end_label) in [(fips_units, FIPS_BOUNDS[1]), (others, "runtime.etext")] {
-        for function in units.iter().flat_map(|unit| &unit.functions) {
-            let (offset, align) = (function.offset, function.align);
-            text.items.push(Item { offset, ..Item::new(function.id, function.size, align) });
-            (text.size, text.align) = (u64::from(offset + function.size.max(1)), text.align.max(align));
+        for unit in units {
+            for function in &unit.functions {
+                let (offset, align) = (function.offset, function.align);
+                text.items.push(Item { offset, ..Item::new(function.id, function.size, align) });
+                (text.size, text.align) = (u64::from(offset + function.size.max(1)), text.align.max(align));
+            }
+            if let Some(island) = &unit.island {
+                let id = symbols.add(Made { is_local: true, ..island.code() });
+                text.size = island.offset.into();
+                text.pin(symbols, id);
+            }
         }
         text.label(symbols, end_label);
     }

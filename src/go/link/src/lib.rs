@@ -16,6 +16,7 @@ mod foreign;
 mod functions;
 mod image;
 mod input;
+mod islands;
 mod key;
 mod layout;
 mod linknames;

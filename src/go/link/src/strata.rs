@@ -9,6 +9,7 @@ use ingot_release::object::AuxKind;
 
 use crate::bytes::Put;
 use crate::functions::Unit;
+use crate::islands::Island;
 use crate::key::Key;
 use crate::symbols::Symbols;
 use crate::{Package, Settings};
@@ -54,7 +55,7 @@ pub fn divide(symbols: &Symbols, units: &[Unit], packages: &[Package], settings:
             facts.put(&package.identity);
         }
         for unit in &units[start..end] {
-            facts.put(&unit.key.to_bytes());
+            facts.put(&unit.key.to_bytes()).u32(unit.island.as_ref().map_or(0, Island::size));
             // Any package may declare a function that another has in assembly, and so give it its maps.
             let assembled = unit.functions.iter().filter(|_| unit.object.is_assembly());
             for data in assembled.flat_map(|function| function.auxes(AuxKind::FuncData)).flatten() {

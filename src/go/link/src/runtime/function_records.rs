@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::bytes::{Put, WORD, pad, set_u32, u32_at};
 use crate::functions::{Function, Unit, identity};
+use crate::islands;
 use crate::key::Key;
 use crate::object::{Object, Stored};
 use crate::program::Context;
@@ -124,6 +125,11 @@ impl Writer<'_> {
         self.used_files = vec![false; unit.object.files().len()];
         unit.functions.iter().for_each(|function| self.function(function));
         self.list_files(unit.object);
+        if let Some(island) = &unit.island {
+            // With no tables it is no safe point, and a traceback stops there.
+            let (name, start) = (self.names.text(islands::NAME.as_bytes()), self.records.len());
+            self.records.u32(island.offset).u32(name).resize(start + FIXED_BYTES as usize, 0);
+        }
     }
 
     fn list_files(&mut self, object: &Object) {

@@ -38,7 +38,7 @@ impl<'m> FunctionTables<'m> {
             starts = std::array::from_fn(|table| starts[table] + part[table].len() as u32);
             parts.push(part);
         }
-        let count = units.iter().map(|unit| unit.functions.len()).sum();
+        let count = units.iter().map(|unit| unit.offsets().count()).sum();
         let pairs = pairs(parts.iter().map(|part| &part[Table::Records as usize][..]), count, text_size);
         let mut take =
             |table: Table| Vec::from_iter(parts.iter_mut().map(|part| std::mem::take(&mut part[table as usize])));
@@ -112,7 +112,7 @@ fn pairs<'r>(records: impl Iterator<Item = &'r [u8]>, count: usize, text_size: u
 
 /// For the start of each small piece of code, the index of the function that it is in.
 fn search_table(units: &[Unit], text_size: u32) -> Vec<u8> {
-    let mut later_starts = units.iter().flat_map(|unit| &unit.functions).map(|it| it.offset).skip(1).peekable();
+    let mut later_starts = units.iter().flat_map(Unit::offsets).skip(1).peekable();
     let (mut table, mut index, mut base) = (Vec::new(), 0u32, 0);
     for offset in (0..text_size.next_multiple_of(BUCKET)).step_by(SUB_BUCKET as usize) {
         while later_starts.next_if(|&start| start <= offset).is_some() {
