@@ -18,6 +18,8 @@ crate::tests![
     the_fips_module_passes_its_own_check,
     each_mistake_is_named,
     the_order_of_earlier_links_does_not_show,
+    a_variable_of_a_dependency_comes_and_goes,
+    the_build_id_follows_deferred_code,
     a_failed_link_and_a_running_program_keep_the_old_file,
 ];
 
@@ -241,6 +243,45 @@ fn the_order_of_earlier_links_does_not_show() {
     };
     warm_cache();
     assert!(program(&[], "1") == program(&["./c", "./b"], "4"));
+}
+
+fn with_dependency(library: &str, body: &str) -> Project {
+    let project = Project::new(&[
+        ("go.mod", "module example.com/m\n\ngo 1.26\n\nrequire dep v0.0.0\n\nreplace dep => ./dep\n"),
+        ("dep/go.mod", "module dep\n\ngo 1.26\n"),
+        ("dep/dep.go", &format!("package dep\n{library}\n")),
+    ]);
+    use_dependency(&project, body);
+    project
+}
+
+fn use_dependency(project: &Project, body: &str) {
+    project.write("main.go", &format!("package main\nimport \"dep\"\nfunc main() {{ {body} }}\n"));
+}
+
+/// No function of the lower strata changes, but the types that they describe do.
+fn a_variable_of_a_dependency_comes_and_goes() {
+    let library = "const C = 1\ntype T struct{ A, B int }\nvar V = T{1, 2}";
+    let built = |project: &Project| {
+        project.ingot(&["build", "-trimpath"]).succeeds();
+        fs::read(project.path("m")).unwrap()
+    };
+    let edited = with_dependency(library, "println(dep.C)");
+    built(&edited);
+    for body in ["println(dep.V.B)", "println(dep.C + 1)"] {
+        use_dependency(&edited, body);
+        assert!(built(&edited) == built(&with_dependency(library, body)), "{body}");
+    }
+}
+
+fn the_build_id_follows_deferred_code() {
+    let [first, second] = [1, 2].map(|step| {
+        let library = format!("//go:noinline\nfunc F(x int) int {{ return x + {step} }}");
+        let project = with_dependency(&library, "println(dep.F(0))");
+        project.ingot(&["build", "-trimpath"]).succeeds();
+        go_tool(&project, &["tool", "buildid", "m"]).succeeds().stdout
+    });
+    assert_ne!(first, second);
 }
 
 fn a_failed_link_and_a_running_program_keep_the_old_file() {

@@ -99,9 +99,10 @@ impl Plan<'_> {
     /// Not to be called on a thread of the pool, since it may wait for another link to generate code.
     pub fn link(&self, main: PackageId, main_archive: &Path, executable: &Path) -> Result<(), Error> {
         let packages = self.link_order(main);
-        // Unlike the cache's keys, the build ID does not depend on which build of ingot is running.
-        let settings = self.link_settings(KeyHasher::new("build id"), main);
-        let build_id = packages.iter().map(|package| package.archive).fold(settings, KeyHasher::hash).finish();
+        // Unlike the cache's keys, the build ID is the same whichever machine this version of ingot was built for.
+        let settings = self.link_settings(KeyHasher::new("build id").bytes(env!("CARGO_PKG_VERSION")), main);
+        let contents = packages.iter().flat_map(|package| [Some(package.archive), self.bodies(package.id)]).flatten();
+        let build_id = contents.fold(settings, KeyHasher::hash).finish();
         let flags = [vec![format!("-buildid={build_id}")], self.linker_flags(main)].concat();
         if self.linker == Linker::Own {
             return self.link_here(main, &packages, &flags, executable);

@@ -115,10 +115,17 @@ impl<'p> Plan<'p> {
     ) -> Plan<'p> {
         let (mut placed, mut types) = (Vec::new(), Types::new(context));
         let mut ends = Offsets { ranges: LISTS_HEADER, locations: LISTS_HEADER, lines: 0, addresses: 0 };
+        let mut facts = Vec::new();
         for stratum in strata {
             let plan = |unit: &'p Unit| UnitPlan::new(context, unit, packages[unit.package().0].path);
             let plans: Vec<_> = units[stratum.units.clone()].par_iter().filter_map(plan).collect();
-            let keys = types.add(context.symbols, stratum, memory, || plans.par_iter().map(UnitPlan::types).collect());
+            // Types are wanted by the live variables too, which the stratum's own key leaves out.
+            facts.put(&stratum.key("types").to_bytes());
+            plans.iter().for_each(|plan| plan.put_declarations(&mut facts));
+            let key = Key::of_bytes(&facts, 0);
+            let keys =
+                types.add(context.symbols, stratum, key, memory, || plans.par_iter().map(UnitPlan::types).collect());
+            assert_eq!(plans.len(), keys.len(), "the types are those of other units");
             for (plan, types) in plans.into_iter().zip(keys) {
                 placed.push(PlacedUnit { at: ends.advance(&plan.sizes), plan, layer: stratum.layer, types });
             }

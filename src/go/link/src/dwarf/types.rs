@@ -89,15 +89,17 @@ impl<'m> Types<'m> {
         Types { parts, size, offsets: vec![0; symbols.limit()], unspecified }
     }
 
-    /// Adds the types that each unit of a stratum wants. Gives for each a key that stands for their offsets.
+    /// Adds the types that each unit of a stratum wants, which `key` stands for with those of the lower strata.
+    /// Gives for each a key that stands for their offsets.
     pub fn add<'l: 'm>(
         &mut self,
         symbols: &Symbols,
         stratum: &Stratum,
+        key: Key,
         memory: &Memory<'l>,
         wanted: impl FnOnce() -> Vec<Vec<SymId>>,
     ) -> Vec<Key> {
-        let (layer, key) = (stratum.layer, stratum.key("types"));
+        let layer = stratum.layer;
         let (part, keys) = if let Some(mut value) = memory.recall(layer, key) {
             let [bytes, described, keys] = [(); 3].map(|()| take_part(&mut value));
             let read = |record: &[u8]| {

@@ -117,6 +117,12 @@ impl<'p> UnitPlan<'p> {
         Some(UnitPlan { unit, identity, line_header, declarations, sizes })
     }
 
+    /// Which unit it is, and which variables it describes.
+    pub fn put_declarations(&self, facts: &mut Vec<u8>) {
+        facts.put(&self.unit.key.to_bytes()).u32(self.declarations.len() as u32);
+        facts.extend(self.declarations.iter().flat_map(|declaration| declaration.index.to_le_bytes()));
+    }
+
     /// The descriptors of the types that it names, in order.
     pub fn types(&self) -> Vec<SymId> {
         let (mut types, mut seen) = (Vec::new(), FxHashSet::default());
