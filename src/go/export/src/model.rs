@@ -49,7 +49,7 @@ pub struct Export {
     /// In the order of `funcs`.
     pub(crate) facts: &'static [Row],
     pub(crate) written: Entry,
-    /// If it was made in this session.
+    /// If it was made in this `Session`.
     pub(crate) provider: Option<Provider>,
 }
 

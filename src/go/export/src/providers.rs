@@ -1,4 +1,4 @@
-//! Which of the packages that have been compiled in this session define each symbol. In a cold build, that spares
+//! Which of the packages that have been compiled in this `Session` define each symbol. In a cold build, that spares
 //! asking hundreds of imports about every symbol. Cached packages are not entered, which would mean reading them.
 
 use cranelift_entity::packed_option::PackedOption;

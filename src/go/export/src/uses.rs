@@ -69,7 +69,7 @@ pub struct Visible<'a> {
     /// Each before those that it imports.
     exports: Vec<&'a Export>,
     places: FxHashMap<Name, u32>,
-    /// The places of those that were made in this session, and of the others.
+    /// The places of those that were made in this `Session`, and of the others.
     providers: SecondaryMap<Provider, Option<u32>>,
     cached: Vec<u32>,
 }

@@ -10,6 +10,7 @@ use crate::bytes::{Put, WORD};
 use crate::foreign::Import;
 use crate::key::{Abi, Key};
 use crate::object::{Object, Stored};
+use crate::resolve::is_declaration;
 
 /// Each object's numbers start at a multiple of this, so a small table finds the object of a number.
 pub const NUMBERS_PER_PAGE: u32 = 256;
@@ -161,6 +162,11 @@ impl<'s> Symbol<'s> {
 
     pub fn stored(self) -> Option<Stored<'s>> {
         if let Symbol::Stored(stored) = self { Some(stored) } else { None }
+    }
+
+    /// Whether it is at most a declaration, which C or a shared library may still define.
+    pub fn is_open(self) -> bool {
+        self.kind() == Kind::Unknown || self.stored().is_some_and(is_declaration)
     }
 
     pub fn is_null(self) -> bool {

@@ -20,7 +20,7 @@ pub(crate) struct Store {
     /// The rows of the package block's objects, in source order.
     scope: &'static [[u8; 4]],
     imports: Box<[Package]>,
-    /// By row, if the package was checked in this session.
+    /// By row, if the package was checked in this `Session`.
     checked: Option<Box<[Object]>>,
 }
 
@@ -71,7 +71,7 @@ pub fn key_in_scope(path: Name, name: Name) -> Digest {
 
 /// Writing.
 impl Package {
-    /// What tells it from other packages in this session.
+    /// What tells it from other packages in this `Session`.
     pub fn identity(self) -> usize {
         std::ptr::from_ref(self.0).addr()
     }

@@ -166,7 +166,10 @@ impl Planner<'_> {
     /// Go's register convention preserves the frame pointer, and the runtime adjusts it when a stack moves. But some
     /// assembly overwrites it, which Go's own code survives, and the runtime switches stacks by hand.
     fn may_trust_frame_pointer(&self) -> bool {
-        let calls_assembly = |inst: &Instruction| matches!(inst.action, Action::Call(id) if self.func[id].aux.sig().is_none_or(|sig| sig.abi != Abi::Registers));
+        let calls_assembly = |inst: &Instruction| match inst.action {
+            Action::Call(id) => self.func[id].aux.sig().is_none_or(|sig| sig.abi != Abi::Registers),
+            _ => false,
+        };
         self.machine.frame_pointer_reach > 0
             && self.c.is_none()
             && !self.func.attrs.contains(Attrs::RUNTIME)

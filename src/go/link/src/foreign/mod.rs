@@ -12,8 +12,7 @@ pub use directives::{Directives, Import};
 use objects::Loader;
 
 use crate::input::Input;
-use crate::resolve::is_declaration;
-use crate::symbols::{ELF_RELOC, Made, Reloc, Role, SymId, Symbol, Symbols};
+use crate::symbols::{ELF_RELOC, Made, Reloc, Role, SymId, Symbols};
 use crate::{Error, LinkMode, Package, Settings};
 
 /// Whether the system's linker must finish the program.
@@ -37,9 +36,7 @@ pub fn needs_system_linker(input: &Input, packages: &[Package], settings: &Setti
 pub fn forget_placeholders(symbols: &mut Symbols, directives: &Directives) {
     let dynamic = directives.imports.iter().map(|(name, import)| (name, &import.name));
     for (name, outer_name) in directives.static_imports.iter().map(|name| (name, name)).chain(dynamic) {
-        let is_placeholder =
-            |symbol: Symbol| symbol.kind() == Kind::Unknown || symbol.stored().is_some_and(is_declaration);
-        if let Some(id) = symbols.find_data(name).filter(|&id| is_placeholder(symbols.get(id))) {
+        if let Some(id) = symbols.find_data(name).filter(|&id| symbols.get(id).is_open()) {
             symbols.replace(id, Made { name: outer_name.clone().into(), ..Made::new(Kind::Unknown) });
         }
     }

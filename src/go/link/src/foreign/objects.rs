@@ -10,8 +10,7 @@ use object::{FileKind, LittleEndian as LE, SectionIndex, SymbolIndex};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Directives, slot};
-use crate::resolve::is_declaration;
-use crate::symbols::{ELF_RELOC, Made, Reloc, Role, SymId, Symbol, Symbols};
+use crate::symbols::{ELF_RELOC, Made, Reloc, Role, SymId, Symbols};
 use crate::{Error, Settings};
 
 type Header = FileHeader64<LE>;
@@ -141,8 +140,7 @@ impl<'l, 'a> Loader<'l, 'a> {
     }
 
     fn define(&mut self, name: &str, made: Made, is_weak: bool) -> Result<SymId, Problem> {
-        let is_open = |symbol: Symbol| symbol.kind() == Kind::Unknown || symbol.stored().is_some_and(is_declaration);
-        if let Some(id) = self.symbols.find_data(name).filter(|&id| !is_open(self.symbols.get(id))) {
+        if let Some(id) = self.symbols.find_data(name).filter(|&id| !self.symbols.get(id).is_open()) {
             if is_weak {
                 return Ok(id);
             }
