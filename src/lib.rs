@@ -62,3 +62,4 @@ pub use api::record::Record;
 pub use api::rewriter::{Kind, Rewriter};
 pub use api::symbol::Symbol;
 pub use api::types::{Block, Signature, Type, Value};
+pub use api::vectors::VectorOp;

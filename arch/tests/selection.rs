@@ -7,8 +7,7 @@ use ingot_processor::{PROCESSORS, Support};
 use ingot_ssa::{Abi, Aux, Builder, Func, LayoutData, Op, Param, Sig, Signature, Symbol, Ty};
 
 /// What the builder or the calling convention makes, and not a single expression.
-const STRUCTURAL: &str =
-    "Invalid Copy Phi InitMem Arg Capture Select0 Select1 SelectN MakeResult SP SB VarDef NameVariable ThreadAddr";
+const STRUCTURAL: &str = "Invalid Copy Phi InitMem Arg Capture Select0 Select1 SelectN MakeResult SP SB VarDef NameVariable ThreadAddr WideBegin WideEnd";
 const SCALARS: [Ty; 8] = [Ty::Bool, Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::F32, Ty::F64, Ty::Ptr];
 const SIZES: [i64; 20] = [0, 1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 24, 25, 32, 64, 65, 192, 193, 2049, 1 << 25];
 
@@ -17,7 +16,9 @@ const SIZES: [i64; 20] = [0, 1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 24, 25, 32, 64, 65
 fn apply(op: Op, any: Ty, aux_int: i64, constant: Option<i64>) -> Func {
     let info = op.info();
     let ty = |operand: Operand| operand.ty().unwrap_or(if operand == Operand::Ptr { Ty::Ptr } else { any });
-    let params: Vec<Ty> = info.args.iter().map(|&operand| ty(operand)).filter(|&ty| ty != Ty::Mem).collect();
+    let operands = info.args.iter().map(|&operand| ty(operand)).filter(|&ty| ty != Ty::Mem);
+    // A vector is passed by its address.
+    let params: Vec<Ty> = operands.clone().map(|ty| if ty.is_vector() { Ty::Ptr } else { ty }).collect();
     let results: Vec<Ty> = info.pair.map_or(vec![info.result], Vec::from).into_iter().map(ty).collect();
     let scalars = |types: &[Ty]| types.iter().filter(|ty| ty.size() > 0).map(|&ty| Param::scalar(ty)).collect();
     let sig = Sig::new(Signature { abi: Abi::Registers, params: scalars(&params), results: scalars(&results) });
@@ -25,6 +26,12 @@ fn apply(op: Op, any: Ty, aux_int: i64, constant: Option<i64>) -> Func {
     let mut args = builder.args().to_vec();
     for (arg, &ty) in args.iter_mut().zip(&params).skip(1).filter(|(_, ty)| ty.is_int()) {
         *arg = constant.map_or(*arg, |constant| builder.int(ty, constant));
+    }
+    if any == Ty::V256 {
+        builder.memory_op(Op::WideBegin, Ty::Void, 0, Aux::None, &[]);
+    }
+    for (arg, ty) in args.iter_mut().zip(operands).filter(|(_, ty)| ty.is_vector()) {
+        *arg = builder.load(ty, *arg, 0);
     }
     let aux = match info.aux {
         AuxKind::Sym => Aux::Sym(Symbol::data("x")),
@@ -38,12 +45,21 @@ fn apply(op: Op, any: Ty, aux_int: i64, constant: Option<i64>) -> Func {
         [first, second] => vec![builder.op(Op::Select0, first, &[value]), builder.op(Op::Select1, second, &[value])],
         _ => Vec::from_iter((results[0].size() > 0).then_some(value)),
     };
+    if results[0].is_vector() {
+        let place = builder.address(Ty::Ptr, Symbol::data("x"));
+        builder.store(place, 0, value);
+    }
+    if any == Ty::V256 {
+        builder.memory_op(Op::WideEnd, Ty::Void, 0, Aux::None, &[]);
+    }
     builder.ret(&returned);
     builder.finish()
 }
 
-fn variants(op: Op) -> Vec<(Ty, i64)> {
+fn variants(op: Op, has_wide_vectors: bool) -> Vec<(Ty, i64)> {
     match op {
+        Op::VLows | Op::VHighs => vec![(Ty::V256, 0)],
+        _ if op.info().on_vectors => [(Ty::V128, 0), (Ty::V256, 0)][..=usize::from(has_wide_vectors)].to_vec(),
         Op::Load | Op::CondSelect => SCALARS.map(|ty| (ty, 0)).to_vec(),
         Op::Store => SCALARS.map(|ty| (ty, ty.size() as i64)).to_vec(),
         Op::Move | Op::Zero => SIZES.map(|size| (Ty::Ptr, size)).to_vec(),
@@ -67,7 +83,7 @@ fn every_generic_op_becomes_code() {
             let target = ingot_arch::target("linux", processor.name, level).unwrap();
             let ops = Op::ALL.iter().copied().filter(reaches_selection);
             for op in ops.filter(|&op| processor.support(level, op) != Support::Never) {
-                for (any, aux_int) in variants(op) {
+                for (any, aux_int) in variants(op, processor.support(level, Op::WideBegin) == Support::Always) {
                     for constant in [None, Some(0), Some(5), Some(-70000), Some(0x1234_5678_9abc)] {
                         let func = apply(op, any, aux_int, constant);
                         let mut selected = func.clone();

@@ -184,6 +184,9 @@ impl Driver<'_> {
         }
         let all_constant = cx.func[value].args.iter().all(|&arg| constant_op(cx.ty(arg)) == Some(cx.op(arg)));
         cx.loc = cx.func[value].loc;
+        if cx.op(value).info().on_vectors {
+            cx.vector_ty = if cx.func.is_wide(&cx.func[value]) { Ty::V256 } else { Ty::V128 };
+        }
         if all_constant && fold_constants(cx, value).is_some() {
             return true;
         }

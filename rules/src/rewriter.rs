@@ -24,6 +24,8 @@ pub struct Rewriter<'a> {
     /// Where new values go.
     pub block: BlockId,
     pub loc: Loc,
+    /// The type of new vectors: that of those in the op being rewritten.
+    pub vector_ty: Ty,
     /// The position of the load that the rule being tried would merge.
     pub merged_load: Cell<Option<Loc>>,
     /// What the latest rule made, arguments first.
@@ -47,6 +49,7 @@ impl<'a> Rewriter<'a> {
             epoch: 0,
             block,
             loc,
+            vector_ty: Ty::V128,
             merged_load,
             made,
             quotients,
@@ -137,6 +140,7 @@ impl<'a> Rewriter<'a> {
     #[inline(never)]
     pub fn make(&mut self, op: Op, ty: Ty, aux_int: i64, aux: Aux, args: &[ValueId]) -> ValueId {
         self.acquire(args);
+        let ty = if ty == Ty::V128 { self.vector_ty } else { ty };
         let (args, block, loc) = (Args::from_slice(args), self.block, self.loc_of(op));
         let value = self.func.values.push(Value { op, ty, aux_int, aux, args, block, loc });
         self.usage.push(Usage::default());

@@ -12,7 +12,7 @@ use ingot_ssa::{
 use rustc_hash::FxHashMap;
 
 use super::nowhere;
-use crate::{Block, Conversion, Error, Op, Signature, Symbol, Type, Value};
+use crate::{Block, Conversion, Error, Op, Signature, Symbol, Type, Value, VectorOp};
 
 /// A scalar that may be assigned many times. The builder turns it into SSA values. Where no assignment reaches, it is 0.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -133,7 +133,8 @@ impl Builder {
     }
 
     fn id(&self, value: Value) -> Attempt<ValueId> {
-        let is_ours = self.inner.func.values.get(value.0).is_some_and(|value| value.ty.size() != 0);
+        let is_ours =
+            self.inner.func.values.get(value.0).is_some_and(|value| value.ty.size() != 0 || value.ty.is_vector());
         is_ours.then_some(value.0).ok_or_else(|| "a value is another function's".into())
     }
 
@@ -211,6 +212,14 @@ impl Builder {
         })
     }
 
+    /// The result of an op on vectors whose lanes have the type `lane`.
+    pub fn vector_op(&mut self, op: VectorOp, lane: Type, operands: &[Value]) -> Value {
+        self.make(|b| {
+            let operands = b.ids(operands)?;
+            op.row(lane, &b.inner.func, &operands).map(|(row, ty)| b.inner.op(row, ty, &operands))
+        })
+    }
+
     fn unchanged_operand(&self, op: Op, operands: &[ValueId]) -> Option<ValueId> {
         use Op::*;
         let constant = |value: ValueId| self.inner.func[value].as_const();
@@ -277,7 +286,7 @@ impl Builder {
         })
     }
 
-    /// The scalar at an offset from an address, at any alignment.
+    /// The scalar or vector at an offset from an address, at any alignment.
     pub fn load(&mut self, ty: Type, address: Value, offset: i64) -> Value {
         self.make(|b| match (ty, b.typed("load", address, Ty::Ptr)?) {
             (Type::Record(_), _) => Err("load: expected a scalar type, found a record".into()),
@@ -285,7 +294,7 @@ impl Builder {
         })
     }
 
-    /// Puts a scalar at an offset from an address, at any alignment.
+    /// Puts a scalar or a vector at an offset from an address, at any alignment.
     pub fn store(&mut self, address: Value, offset: i64, value: Value) {
         self.attempt(|b| {
             b.typed("store", address, Ty::Ptr).and_then(|at| b.id(value).map(|it| b.inner.store(at, offset, it)))

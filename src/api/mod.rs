@@ -13,6 +13,7 @@ mod registry;
 pub mod rewriter;
 pub mod symbol;
 pub mod types;
+pub mod vectors;
 
 use ingot_base::Pos;
 

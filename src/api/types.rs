@@ -37,9 +37,12 @@ pub enum Type {
     /// A struct or a union, passed by value. The value that stands for one is a [`Type::Ptr`]: the address to copy from
     /// for whoever hands it over, and that of a copy of its own for whoever receives it.
     Record(Record),
+    /// A vector of 128 bits, whose lanes each [`VectorOp`](crate::VectorOp) chooses. It can be loaded, stored and kept in a
+    /// variable, but is no parameter, result, field or slot.
+    V128,
 }
 
-const SCALARS: [(Type, Ty); 8] = [
+const VALUE_TYPES: [(Type, Ty); 9] = [
     (Type::Bool, Ty::Bool),
     (Type::I8, Ty::I8),
     (Type::I16, Ty::I16),
@@ -48,12 +51,17 @@ const SCALARS: [(Type, Ty); 8] = [
     (Type::F32, Ty::F32),
     (Type::F64, Ty::F64),
     (Type::Ptr, Ty::Ptr),
+    (Type::V128, Ty::V128),
 ];
 
 impl Type {
     /// In bytes. It is the same on every target.
     pub fn size(self) -> u64 {
-        if let Type::Record(record) = self { record.size } else { self.of_value().size() }
+        match self {
+            Type::Record(record) => record.size,
+            Type::V128 => Ty::V128.vector_size(),
+            _ => self.of_value().size(),
+        }
     }
 
     /// In the current session.
@@ -61,6 +69,7 @@ impl Type {
         match self {
             Type::U8 | Type::U16 => Ok(CType::Unsigned(self.of_value())),
             Type::Record(record) => record.intern().map(CType::Record),
+            Type::V128 => Err("a vector is no parameter, result, field or slot".into()),
             _ => Ok(CType::Scalar(self.of_value())),
         }
     }
@@ -69,12 +78,12 @@ impl Type {
         match self {
             Type::U8 => Ty::I8,
             Type::U16 => Ty::I16,
-            _ => SCALARS.iter().find(|(public, _)| *public == self).map_or(Ty::Ptr, |&(_, ty)| ty),
+            _ => VALUE_TYPES.iter().find(|(public, _)| *public == self).map_or(Ty::Ptr, |&(_, ty)| ty),
         }
     }
 
     pub(crate) fn from_value(ty: Ty) -> Option<Type> {
-        SCALARS
+        VALUE_TYPES
             .iter()
             .find(|&&(_, known)| known == if ty.is_address() { Ty::Ptr } else { ty })
             .map(|&(public, _)| public)

@@ -21,6 +21,8 @@ pub struct Opcode {
     /// REX.W or VEX.W.
     pub wide: bool,
     pub vex: bool,
+    /// VEX.L: the vectors have 256 bits.
+    pub long: bool,
     pub map: Map,
     pub byte: u8,
     /// Whether ModRM's reg field names a byte register. Without REX, 4 to 7 would mean AH to BH.
@@ -42,7 +44,7 @@ pub enum Map {
 impl Opcode {
     pub const fn new(byte: u8) -> Opcode {
         let map = Map::OneByte;
-        Opcode { outer: 0, prefix: 0, wide: false, vex: false, map, byte, byte_reg: false, byte_rm: false }
+        Opcode { outer: 0, prefix: 0, wide: false, vex: false, long: false, map, byte, byte_reg: false, byte_rm: false }
     }
 
     /// An opcode that follows 0F.
@@ -52,6 +54,10 @@ impl Opcode {
 
     pub const fn wide(self) -> Opcode {
         Opcode { wide: true, ..self }
+    }
+
+    pub const fn long(self) -> Opcode {
+        Opcode { vex: true, long: true, ..self }
     }
 
     pub const fn locked(self) -> Opcode {
@@ -197,8 +203,12 @@ impl Bytes {
         let mut bytes = Bytes::EMPTY;
         if opcode.vex {
             let prefix = [0, 0x66, 0xf3, 0xf2].iter().position(|&prefix| prefix == opcode.prefix).unwrap_or(0) as u8;
-            let last = u8::from(opcode.wide) << 7 | (!vex_reg & 15) << 3 | prefix;
-            bytes.extend(&[0xc4, !extensions << 5 | opcode.map as u8, last, opcode.byte]);
+            let last = u8::from(opcode.wide) << 7 | (!vex_reg & 15) << 3 | u8::from(opcode.long) << 2 | prefix;
+            if opcode.map == Map::X0F && !opcode.wide && extensions & 3 == 0 {
+                bytes.extend(&[0xc5, !extensions >> 2 << 7 | last, opcode.byte]);
+            } else {
+                bytes.extend(&[0xc4, !extensions << 5 | opcode.map as u8, last, opcode.byte]);
+            }
             return bytes;
         }
         for prefix in [opcode.outer, opcode.prefix] {

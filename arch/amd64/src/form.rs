@@ -12,6 +12,8 @@ use crate::regs;
 /// How an op is constrained and encoded.
 pub struct Form {
     pub constraints: Constraints,
+    /// For vectors of 256 bits.
+    pub wide_constraints: Constraints,
     /// `None` for an op that is encoded by hand.
     pub code: Option<Code>,
     /// By argument.
@@ -80,8 +82,14 @@ impl Form {
     fn read(info: &'static OpInfo) -> Form {
         let attribute = |name| info.attribute(name).filter(|_| info.arch == Arch::Amd64);
         let op = |name| Op::by_name(Arch::Amd64, name).unwrap_or_else(|| panic!("{} splits into {name}", info.name));
+        let constraints = if info.arch == Arch::Amd64 { constraints(info) } else { Constraints::NONE };
         Form {
-            constraints: if info.arch == Arch::Amd64 { constraints(info) } else { Constraints::NONE },
+            constraints,
+            wide_constraints: if info.result == Operand::Vector {
+                Constraints { outs: &[Out::Reg], ..constraints }
+            } else {
+                constraints
+            },
             code: attribute("code").map(|text| code(text, attribute("imm"))),
             ins: attribute("in").unwrap_or("").chars().map(field).collect(),
             out: attribute("out").and_then(|text| text.chars().next()).map_or(Field::Implicit, field),

@@ -7,11 +7,14 @@ use crate::asm::{Alu, Asm, Condition};
 use crate::encode::{Address, Bytes, Opcode, Rm};
 use crate::form::{Code, Field, Form, Immediate};
 use crate::regs::{RAX, RDX, RSP};
-use crate::{bulk, unsigned};
+use crate::{bulk, unsigned, vector};
 
 pub fn emit(emitter: &mut Emitter, inst: &Inst) {
     let form = Form::of(inst.value.op);
     let address = address(emitter, form, inst);
+    if inst.value.op.info().on_vectors {
+        return vector::emit(emitter, form, inst, address);
+    }
     let asm = &mut Asm(emitter);
     match form.code {
         Some(code) => single(asm, form, code, inst, address),

@@ -13,6 +13,7 @@ mod instruction;
 mod regs;
 mod runtime;
 mod unsigned;
+mod vector;
 
 use ingot_codegen::runtime::NIL_PAGE;
 use ingot_codegen::{
@@ -68,7 +69,11 @@ impl Target for Amd64 {
     }
 
     fn constraints(&self, func: &Func, value: &Value) -> &'static Constraints {
-        if value.op.info().is_generic() { runtime::constraints(func, value) } else { &Form::of(value.op).constraints }
+        match value.ty {
+            _ if value.op.info().is_generic() => runtime::constraints(func, value),
+            Ty::V256 => &Form::of(value.op).wide_constraints,
+            _ => &Form::of(value.op).constraints,
+        }
     }
 
     fn commuted(&self, op: Op) -> Option<Op> {
@@ -149,14 +154,18 @@ impl Target for Amd64 {
     }
 
     fn instruction(&self, emitter: &mut Emitter, inst: &Inst) {
-        if inst.value.op.info().is_generic() {
-            runtime::emit(emitter, self.system, inst);
-        } else {
-            instruction::emit(emitter, inst);
+        match inst.value.op {
+            Op::WideBegin => {}
+            Op::WideEnd => emitter.put(&vector::CLEAR_UPPER_HALVES),
+            op if op.info().is_generic() => runtime::emit(emitter, self.system, inst),
+            _ => instruction::emit(emitter, inst),
         }
     }
 
     fn copy(&self, emitter: &mut Emitter, from: Place, to: Place) {
+        if emitter.moves_vector(from, to) {
+            return vector::copy(emitter, from, to);
+        }
         let ty = |reg: Reg| if reg.class() == RegClass::Int { Ty::I64 } else { Ty::F64 };
         let asm = &mut Asm(emitter);
         match (from, to) {

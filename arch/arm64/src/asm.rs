@@ -64,6 +64,10 @@ impl Asm<'_> {
         self.put(0x1e60_4000 | rd(to) | rn(from));
     }
 
+    pub fn mov_vector(&mut self, to: u8, from: u8) {
+        self.put(0x4ea0_1c00 | rd(to) | rn(from) | rm(from));
+    }
+
     pub fn mov_const(&mut self, to: u8, value: i64) {
         let halves = [0, 16, 32, 48].map(|shift| (value >> shift) as u16);
         let count = |filler| halves.iter().filter(|&&half| half == filler).count();

@@ -48,6 +48,8 @@ pub enum Immediate {
     Rotate,
     Extract,
     Insert,
+    LanesLeft,
+    LanesRight,
 }
 
 static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
@@ -142,6 +144,8 @@ fn immediate(name: &str) -> Immediate {
         "rotate" => Immediate::Rotate,
         "extract" => Immediate::Extract,
         "insert" => Immediate::Insert,
+        "lanes_left" => Immediate::LanesLeft,
+        "lanes_right" => Immediate::LanesRight,
         _ => panic!("the op table names the immediate {name}"),
     }
 }

@@ -49,6 +49,8 @@ fn single(asm: &mut Asm, form: &Form, code: u32, inst: &Inst) {
         None => 0,
         Some(Immediate::Arithmetic) => return asm.arithmetic_const(word, inst.ins[0].number(), constant),
         Some(Immediate::Logical) => return asm.logical_const(word, inst.ins[0].number(), constant),
+        Some(Immediate::LanesLeft) => return asm.put((word + (count << 16)) | rn(inst.ins[0].number())),
+        Some(Immediate::LanesRight) => return asm.put((word - (count << 16)) | rn(inst.ins[0].number())),
         Some(Immediate::Shift) => count << 10,
         Some(Immediate::Condition) => count << 12,
         Some(Immediate::Left) => bit_field(width - count, width - 1 - count),
@@ -76,6 +78,7 @@ fn sequence(asm: &mut Asm, inst: &Inst, address: Option<Address>) {
         Op::Arm64MOVDconst => asm.mov_const(out(), constant),
         Op::Arm64FMOVSconst => float_const(asm, Ty::F32, out(), f64::from_bits(constant as u64)),
         Op::Arm64FMOVDconst => float_const(asm, Ty::F64, out(), f64::from_bits(constant as u64)),
+        Op::Arm64VCONST => vector_const(asm, out(), constant),
         Op::Arm64MOVDaddr => asm.load_address(out(), address()),
         Op::Arm64POPCNT => count_ones(asm, out(), arg(0), temp(0)),
         Op::Arm64STP => {
@@ -107,6 +110,18 @@ fn float_const(asm: &mut Asm, ty: Ty, to: u8, value: f64) {
     } else {
         let target = asm.0.constant(&bits.to_le_bytes());
         asm.access(Access::store(ty).as_load(), to, Address::Symbol { target, offset: 0 });
+    }
+}
+
+fn vector_const(asm: &mut Asm, to: u8, word: i64) {
+    const MOVI_BYTES: u32 = 0x4f00_e400;
+    const DUP_WORDS: u32 = 0x4e08_0c00;
+    let byte = u32::from(word as u8);
+    if word.rotate_left(8) == word {
+        asm.put(MOVI_BYTES | byte >> 5 << 16 | (byte & 31) << 5 | rd(to));
+    } else {
+        asm.mov_const(SCRATCH, word);
+        asm.put(DUP_WORDS | rd(to) | rn(SCRATCH));
     }
 }
 

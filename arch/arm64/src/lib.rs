@@ -118,10 +118,16 @@ impl Target for Arm64 {
     }
 
     fn copy(&self, emitter: &mut Emitter, from: Place, to: Place) {
-        let store = |reg: Reg| Access::store(if reg.class() == RegClass::Int { Ty::I64 } else { Ty::F64 });
+        let is_vector = emitter.moves_vector(from, to);
+        let store = |reg: Reg| match reg.class() {
+            RegClass::Int => Access::store(Ty::I64),
+            RegClass::Float if is_vector => Access::STORE_VECTOR,
+            RegClass::Float => Access::store(Ty::F64),
+        };
         let asm = &mut Asm(emitter);
         match (from, to) {
             (Place::Reg(from), Place::Reg(to)) if to.class() == RegClass::Int => asm.mov(to.number(), from.number()),
+            (Place::Reg(from), Place::Reg(to)) if is_vector => asm.mov_vector(to.number(), from.number()),
             (Place::Reg(from), Place::Reg(to)) => asm.mov_float(to.number(), from.number()),
             (Place::Reg(from), Place::Stack(to)) => asm.access(store(from), from.number(), Address::at(SP, to)),
             (Place::Stack(from), Place::Reg(to)) => asm.access(store(to).as_load(), to.number(), Address::at(SP, from)),

@@ -66,6 +66,7 @@ pub static AMD64: Processor = Processor {
             below: Support::Guarded("runtime.x86HasSSE41"),
         },
         Optional { ops: &[Op::FMA], from_level: Some(3), below: Support::Guarded("runtime.x86HasFMA") },
+        Optional { ops: &[Op::VMulLow32], from_level: Some(2), below: Support::Never },
     ],
 };
 
@@ -85,7 +86,11 @@ pub static ARM64: Processor = Processor {
     assembler_macro: |level| level.ends_with(",lse").then(|| "GOARM64_LSE".into()),
     c_flags: |goos| if goos == "darwin" { &["-arch", "arm64"] } else { &[] },
     race_systems: &["darwin", "linux"],
-    optional: &[Optional { ops: &[Op::Div128u], from_level: None, below: Support::Never }],
+    optional: &[Optional {
+        ops: &[Op::Div128u, Op::VLows, Op::VHighs, Op::WideBegin, Op::WideEnd],
+        from_level: None,
+        below: Support::Never,
+    }],
 };
 
 fn version_of(level: &str) -> &str {

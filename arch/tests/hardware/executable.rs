@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
+use std::sync::Mutex;
 
 use ingot_codegen::{Code, RelocKind, RelocTarget};
 
@@ -78,7 +79,11 @@ impl Cpu {
 
     fn emulator(self) -> Option<&'static str> {
         #[cfg(target_arch = "x86_64")]
-        if self == Cpu::Amd64 && is_x86_feature_detected!("bmi2") && is_x86_feature_detected!("fma") {
+        if self == Cpu::Amd64
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("fma")
+            && is_x86_feature_detected!("avx2")
+        {
             return None;
         }
         match self {
@@ -89,6 +94,9 @@ impl Cpu {
 
     /// What `code` leaves of `data`.
     pub fn run(self, code: &Code, data: &[u8]) -> Result<Vec<u8>, String> {
+        // A file cannot be run while another thread's child has it open for writing.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock();
         let path = format!("{}/hardware-{}", env!("CARGO_TARGET_TMPDIR"), std::process::id());
         fs::write(&path, self.elf(&self.link(code, data.len() as u32), data)).unwrap();
         fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();

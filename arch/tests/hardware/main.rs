@@ -6,6 +6,7 @@
 
 mod executable;
 mod meaning;
+mod vectors;
 
 use ingot_base::Pos;
 use ingot_codegen::{Branch, Constraints, Emitter, Frame, In, Inst, Out, Place, Reg, RegClass, RegSet, Target};
@@ -221,8 +222,11 @@ fn each_op_does_what_its_meaning_says() {
     for (cpu, arch, name) in [(Cpu::Amd64, Arch::Amd64, "amd64"), (Cpu::Arm64, Arch::Arm64, "arm64")] {
         let target = ingot_arch::target("linux", name, 1).unwrap();
         let all = Op::ALL.iter().copied().map(Subject::Op).chain(BlockKind::ALL.iter().copied().map(Subject::Branch));
-        let subjects: Vec<_> =
-            all.filter(|subject| subject.info().arch == arch && subject.info().meaning.is_some()).collect();
+        let subjects: Vec<_> = all
+            .filter(|subject| {
+                subject.info().arch == arch && subject.info().meaning.is_some() && !subject.info().on_vectors
+            })
+            .collect();
         println!("{name}: {} ops and branches", subjects.len());
         for subject in subjects {
             problems.extend(

@@ -32,6 +32,7 @@ impl Subject {
 pub fn register_type(operand: Operand) -> Ty {
     match operand {
         Operand::F32 | Operand::F64 | Operand::Vec => Ty::F64,
+        Operand::Vector => Ty::V128,
         Operand::Mem => Ty::Mem,
         Operand::Flags => Ty::Flags,
         Operand::Tuple => Ty::Tuple,

@@ -28,7 +28,7 @@ spelled! {
     /// What an argument or a result may be.
     Operand {
         Void "Void", Bool "Bool", I8 "I8", I16 "I16", I32 "I32", I64 "I64", F32 "F32", F64 "F64", Ptr "Ptr",
-        Mem "Mem", Flags "Flags", Tuple "Tuple", Any "Any", Reg "Reg", Vec "Vec",
+        Mem "Mem", Flags "Flags", Tuple "Tuple", Any "Any", Reg "Reg", Vec "Vec", Vector "Vector",
     }
 }
 
@@ -93,10 +93,12 @@ pub fn capitalised(word: &str) -> String {
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
-/// One `.ops` file.
+/// One `.ops` file, or all those of one architecture.
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     pub arch: String,
+    /// The names of its files, if it was read from a folder.
+    pub files: Vec<String>,
     pub ops: Vec<Row>,
     pub blocks: Vec<Row>,
     /// The text after each `def`.
@@ -175,15 +177,26 @@ fn typed<T>(text: &str, parse: fn(&str) -> Result<T, String>) -> Result<(String,
     Ok((name.trim().to_string(), parse(kind.trim())?))
 }
 
-/// Reads every `.ops` file of a folder, the generic one first.
+/// Reads every `.ops` file of a folder, the generic table first. `amd64_vectors.ops` continues `amd64.ops`.
 pub fn read_tables(folder: &Path) -> Result<Vec<Table>, Box<dyn std::error::Error>> {
-    let mut tables = Vec::new();
+    let mut files = Vec::new();
     for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        if let Some(arch) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".ops")) {
-            tables.push(Table::parse(arch, &format!("src/backend/ops/{arch}.ops"), &fs::read_to_string(&path)?)?);
+        files.extend(entry?.file_name().into_string().ok().filter(|name| name.ends_with(".ops")));
+    }
+    files.sort_by_key(|file| (!file.starts_with(GENERIC), file.clone()));
+    let mut tables: Vec<Table> = Vec::new();
+    for file in files {
+        let arch = file.split(['_', '.']).next().unwrap_or_default();
+        let part = Table::parse(arch, &format!("src/backend/ops/{file}"), &fs::read_to_string(folder.join(&file))?)?;
+        match tables.last_mut().filter(|table| table.arch == arch) {
+            Some(table) => {
+                table.ops.extend(part.ops);
+                table.blocks.extend(part.blocks);
+                table.definitions.extend(part.definitions);
+                table.files.push(file);
+            }
+            None => tables.push(Table { files: vec![file], ..part }),
         }
     }
-    tables.sort_by_key(|table| (table.arch != GENERIC, table.arch.clone()));
     Ok(tables)
 }

@@ -2,6 +2,7 @@
 
 mod ops;
 mod sequences;
+mod vectors;
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, MemorySizeOptions, NumberBase};
 use ingot_amd64::{Amd64, System};

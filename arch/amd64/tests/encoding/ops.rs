@@ -165,7 +165,10 @@ impl Case {
 #[test]
 fn each_instruction_is_what_its_name_says() {
     let spellings = spellings();
-    let ops = Op::ALL.iter().copied().filter(|op| op.info().arch == Arch::Amd64 && op.info().has("code"));
+    let ops = Op::ALL
+        .iter()
+        .copied()
+        .filter(|op| op.info().arch == Arch::Amd64 && op.info().has("code") && !op.info().on_vectors);
     let mut wrong = Vec::new();
     for op in ops {
         let name = op.name();

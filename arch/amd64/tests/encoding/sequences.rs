@@ -78,7 +78,7 @@ fn ops_of_several_instructions() {
         assert_eq!(disassemble(&encode(op, aux_int, Aux::None, ins, &[out], temps)), expected, "{op}");
     }
     let by_hand = |op: &&Op| op.info().arch == Arch::Amd64 && !op.info().has("code") && !op.info().pseudo;
-    for op in Op::ALL.iter().filter(by_hand) {
+    for op in Op::ALL.iter().filter(by_hand).filter(|op| !op.info().on_vectors) {
         assert!(ROWS.iter().any(|row| row.0 == *op), "{op} has no row");
     }
 }

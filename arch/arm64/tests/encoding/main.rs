@@ -3,6 +3,7 @@
 mod constants;
 mod ops;
 mod sequences;
+mod vectors;
 
 use ingot_arm64::Arm64;
 use ingot_base::Pos;

@@ -77,7 +77,9 @@ fn spellings() -> Vec<(String, String)> {
 fn each_instruction_is_what_its_name_says() {
     let spellings = spellings();
     let mut wrong = Vec::new();
-    for &op in Op::ALL.iter().filter(|op| op.info().arch == Arch::Arm64 && op.info().has("code")) {
+    for &op in
+        Op::ALL.iter().filter(|op| op.info().arch == Arch::Arm64 && op.info().has("code") && !op.info().on_vectors)
+    {
         let (name, info) = (op.name(), op.info());
         let (_, spelling) = spellings.iter().find(|(known, _)| known == name).unwrap_or_else(|| panic!("spell {name}"));
         let aux_int = match info.aux_int {

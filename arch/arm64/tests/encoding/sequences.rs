@@ -80,7 +80,7 @@ fn ops_of_several_instructions() {
     let wrong: String = wrong.collect();
     assert!(wrong.is_empty(), "{wrong}");
     let by_hand = |op: &&Op| op.info().arch == Arch::Arm64 && !op.info().has("code") && !op.info().pseudo;
-    for op in Op::ALL.iter().filter(by_hand) {
+    for op in Op::ALL.iter().filter(by_hand).filter(|op| !op.info().on_vectors) {
         assert!(ROWS.iter().any(|row| row.0 == *op), "{op} has no row");
     }
 }

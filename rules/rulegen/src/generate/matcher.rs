@@ -289,6 +289,8 @@ impl<'a> Matcher<'a> {
         match result {
             Operand::Reg => Ok("I64".into()),
             Operand::Vec => Ok("F64".into()),
+            // The rewriter gives it the width of the root.
+            Operand::Vector => Ok("V128".into()),
             Operand::Ptr if ["SP", "SB"].contains(&row.name.as_str()) => Ok("RawPtr".into()),
             // Whether the collector sees a pointer is never left to a default.
             Operand::Any | Operand::Ptr => Err(format!("this {} needs a <type>", row.name).into()),

@@ -1,6 +1,6 @@
 //! The enums of ops and block kinds, with a description of each.
 
-use crate::table::{Row, Table, capitalised};
+use crate::table::{Operand, Row, Table, capitalised};
 
 pub fn op_enums(tables: &[Table]) -> String {
     let mut out = String::new();
@@ -11,8 +11,9 @@ pub fn op_enums(tables: &[Table]) -> String {
         out,
         "/// The name and the text of each table, the generic one first.\npub const TABLES: &[(&str, &str)] = &["
     );
-    for Table { arch, .. } in tables {
-        emit!(out, r#"({arch:?}, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{arch}.ops"))),"#);
+    for Table { arch, files, .. } in tables {
+        let text = |file| format!(r#"include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/{file}")),"#);
+        emit!(out, "({arch:?}, concat!({})),", files.iter().map(text).collect::<String>());
     }
     emit!(out, "];");
     let ops: Vec<&Row> = tables.iter().flat_map(|table| &table.ops).collect();
@@ -51,5 +52,7 @@ fn write_info(out: &mut String, row: &Row) {
     for flag in ["commutative", "rematerialisable", "may_fault", "go_level", "pseudo"] {
         emit!(out, "{flag}: {},", row.has(flag));
     }
+    let on_vectors = row.args.iter().map(|(_, kind)| *kind).chain([row.result]).any(|kind| kind == Operand::Vector);
+    emit!(out, "on_vectors: {on_vectors},");
     emit!(out, "is_call: {}, attributes: &{:?}, meaning: {:?} }},", row.has("call"), row.attributes, row.meaning);
 }

@@ -1,5 +1,6 @@
 //! The functions that definitions are built from. `src/backend/ops/README.md` lists them.
 
+use super::lanes::lane_sort;
 use super::untyped::Untyped;
 use super::{Binary, Elaborator, Item, Node, Problem, Sort, Term, Unary};
 
@@ -87,6 +88,7 @@ impl Elaborator<'_> {
                 let node = Node::Fma(x, self.term_of(y, sort)?, self.term_of(z, sort)?);
                 self.terms.add(node, sort)
             }
+            (_, [vector, index]) if let Some(sort) = lane_sort(name, "lane") => self.lane(sort, vector, index)?,
             _ => return self.on_memory(name, args),
         }))
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::lanes::lane_sort;
 use super::untyped::Untyped;
 use super::{Binary, Language, Sort, Term, Terms, Unary};
 use crate::syntax::{Definition, Expr};
@@ -114,6 +115,7 @@ impl<'a> Elaborator<'a> {
                 let (x, y) = (self.expr(x, scope)?, self.expr(y, scope)?);
                 self.binary(mark, x, y)
             }
+            Expr::Call(name, args) if let Some(sort) = lane_sort(name, "lanes") => self.lanes(sort, args, scope),
             Expr::Call(name, args) => self.call_with(name, args.iter(), scope),
             Expr::Member(receiver, name, args) => match &**receiver {
                 Expr::Name(package) if PACKAGES.contains(&package.as_str()) && lookup(scope, package).is_none() => {

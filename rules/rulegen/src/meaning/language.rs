@@ -83,7 +83,10 @@ impl Elaborator<'_> {
     /// A machine op may define more or less of a register than its default type has.
     fn result(&mut self, row: &Row, item: &Item, operand: Operand, ty: Option<Sort>) -> Result<Term, Problem> {
         match Sort::of_operand(operand).or(ty) {
-            Some(sort) if row.is_generic() || matches!(operand, Operand::Mem | Operand::Void | Operand::Flags) => {
+            Some(sort)
+                if row.is_generic()
+                    || matches!(operand, Operand::Mem | Operand::Void | Operand::Flags | Operand::Vector) =>
+            {
                 self.term_of(item, sort)
             }
             Some(sort) => {

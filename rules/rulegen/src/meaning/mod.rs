@@ -3,6 +3,7 @@
 mod builtin;
 mod elaborate;
 mod eval;
+mod lanes;
 mod language;
 mod term;
 mod untyped;

@@ -26,6 +26,7 @@ impl Sort {
     pub const U8: Sort = Sort::unsigned(8);
     pub const U64: Sort = Sort::unsigned(64);
     pub const I64: Sort = Sort::signed(64);
+    pub const VECTOR: Sort = Sort::unsigned(128);
 
     pub const fn signed(bits: u32) -> Sort {
         Sort::Int { bits, signed: true }
@@ -59,6 +60,7 @@ impl Sort {
             Operand::I64 | Operand::Ptr | Operand::Reg | Operand::Vec => Sort::U64,
             Operand::F32 => Sort::Float { bits: 32 },
             Operand::F64 => Sort::Float { bits: 64 },
+            Operand::Vector => Sort::VECTOR,
             Operand::Mem => Sort::Mem,
             Operand::Any | Operand::Tuple => return None,
         })

@@ -35,7 +35,7 @@ pub fn set_that_lacks(platform: Platform, op: Op) -> Option<&'static str> {
     match platform.processor {
         Processor::Amd64 => (AMD64.support(AMD64_LEVEL, op) != Support::Always).then_some("x86-64-v2"),
         Processor::Arm64 => (ARM64.support(1, op) != Support::Always).then_some("ARM64"),
-        Processor::Riscv64 => (op == Op::Div128u).then_some("RV64GC"),
+        Processor::Riscv64 => (op == Op::Div128u || op.info().on_vectors).then_some("RV64GC"),
     }
 }
 

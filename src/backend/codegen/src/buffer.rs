@@ -107,8 +107,13 @@ impl Buffer {
     pub fn start_bounded_loop(&mut self) -> Label {
         let top = self.new_label();
         self.bind(top);
-        self.bounded_loops.push(top);
+        self.mark_bounded(top);
         top
+    }
+
+    /// Any loop that a branch to this label closes ends by itself.
+    pub(crate) fn mark_bounded(&mut self, label: Label) {
+        self.bounded_loops.push(label);
     }
 
     /// A label for this place that nothing jumps to, and that therefore does not change the code.

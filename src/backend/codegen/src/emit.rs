@@ -1,6 +1,6 @@
 //! Walks the allocated function and has the target encode it.
 
-use cranelift_entity::SecondaryMap;
+use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_opt::Frequencies;
 use ingot_ssa::{BlockId, BlockKind, Func, Loc, Op, Ty, ValueId};
 use smallvec::SmallVec;
@@ -14,7 +14,7 @@ use crate::lir::{Action, Instruction, Lir, indices};
 use crate::listing::{Item, Listing};
 use crate::preemption::{SafePoints, is_preemptible};
 use crate::shortcuts::is_worth_copying;
-use crate::{Branch, Code, Emitter, Fact, Frame, Inst, Label, Place, Reg, Runtime, Target};
+use crate::{Branch, Code, Emitter, Fact, Frame, Inst, Label, Place, Reg, Runtime, Target, vectors};
 
 /// Everything that has been decided about a function.
 #[derive(Clone, Copy)]
@@ -41,11 +41,14 @@ impl Program<'_> {
         for &block in &layout.order {
             labels[block] = Some(emitter.new_label());
         }
+        let wide_entries = vectors::wide_entries(self.func, self.lir);
+        wide_entries.iter().filter_map(|block| labels[block]).for_each(|label| emitter.mark_bounded(label));
         let mut walker = Walker {
             program: self,
             layout,
             labels,
             safe_points,
+            wide_entries,
             awaits_load: false,
             no_frame,
             emitter,
@@ -79,6 +82,7 @@ struct Walker<'a> {
     layout: &'a BlockLayout,
     labels: SecondaryMap<BlockId, Option<Label>>,
     safe_points: SafePoints,
+    wide_entries: EntitySet<BlockId>,
     /// An `UnsafeBegin` has been passed, but nothing has touched memory since.
     awaits_load: bool,
     no_frame: &'a Frame,
@@ -210,6 +214,7 @@ impl<'a> Walker<'a> {
             recorder.enter(block, &mut self.emitter);
         }
         self.emitter.set_unsafe(self.safe_points.unsafe_entries.contains(block));
+        self.emitter.float_bytes = vectors::moved_bytes(program.lir, self.wide_entries.contains(block));
         let steps = program.allocation.steps_of(block);
         // The moves that open a block belong to its first instruction, not to whatever lies before it.
         let first = steps.iter().find_map(|step| if let Step::Inst(index) = *step { Some(index) } else { None });
@@ -255,6 +260,9 @@ impl<'a> Walker<'a> {
                     self.emitter.set(Fact::ArgumentsInPlace, Fact::UNSET);
                 }
                 self.op(inst, value);
+                if let op @ (Op::WideBegin | Op::WideEnd) = func[value].op {
+                    self.emitter.float_bytes = vectors::moved_bytes(lir, op == Op::WideBegin);
+                }
                 if func[value].op.info().takes_memory {
                     self.start_awaited_sequence();
                 }

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use cranelift_entity::SecondaryMap;
 use ingot_ssa::{BoundsKind, Func, Loc, SlotId, Ty, word_size};
 
-use crate::{Buffer, Fact, Label, Reg, RegSet, Runtime};
+use crate::{Buffer, Fact, Label, Place, Reg, RegClass, RegSet, Runtime};
 
 /// Offsets count from the stack pointer in the body, unless they say otherwise.
 #[derive(Clone, Debug, Default)]
@@ -71,6 +71,8 @@ pub struct Emitter<'a> {
     pub func: &'a Func,
     /// It has size 0 on a path that does without the function's frame.
     pub frame: &'a Frame,
+    /// How much of a float register a copy must take.
+    pub float_bytes: u64,
     pub(crate) runtime: &'a Runtime,
     pub(crate) buffer: Buffer,
     pub(crate) loc: Loc,
@@ -82,7 +84,16 @@ pub struct Emitter<'a> {
 impl<'a> Emitter<'a> {
     pub fn new(func: &'a Func, frame: &'a Frame) -> Emitter<'a> {
         let runtime = &Runtime::PLACEHOLDER;
-        Emitter { func, frame, runtime, buffer: Buffer::default(), loc: func.loc, stubs: Vec::new(), preemptible: true }
+        Emitter {
+            func,
+            frame,
+            float_bytes: word_size(),
+            runtime,
+            buffer: Buffer::default(),
+            loc: func.loc,
+            stubs: Vec::new(),
+            preemptible: true,
+        }
     }
 
     /// From here on, the stack pointer is this far below where it was on entry.
@@ -99,6 +110,12 @@ impl<'a> Emitter<'a> {
 
     pub(crate) fn set_unsafe(&mut self, is_unsafe: bool) {
         self.buffer.set(Fact::Unsafe, if is_unsafe || !self.preemptible { Fact::UNSAFE } else { Fact::UNSET });
+    }
+
+    /// Whether a copy is of a float register that may hold a vector.
+    pub fn moves_vector(&self, from: Place, to: Place) -> bool {
+        let is_float = |place| matches!(place, Place::Reg(reg) if reg.class() == RegClass::Float);
+        self.float_bytes > word_size() && (is_float(from) || is_float(to))
     }
 
     /// Where to branch if the check being encoded fails.

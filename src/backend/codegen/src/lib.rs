@@ -28,6 +28,7 @@ mod schedule;
 mod shortcuts;
 mod sweeps;
 mod target;
+mod vectors;
 mod verify;
 
 pub use abi::{args_size, stack_argument_maps};

@@ -13,7 +13,7 @@ impl RegClass {
     pub const fn of(ty: Ty) -> Option<RegClass> {
         match ty {
             Ty::Void | Ty::Mem | Ty::Flags | Ty::Tuple => None,
-            Ty::F32 | Ty::F64 => Some(RegClass::Float),
+            Ty::F32 | Ty::F64 | Ty::V128 | Ty::V256 => Some(RegClass::Float),
             _ => Some(RegClass::Int),
         }
     }

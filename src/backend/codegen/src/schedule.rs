@@ -140,7 +140,8 @@ impl Scheduler<'_> {
             if self.func[id].op == Op::Phi {
                 break;
             }
-            let home = if is_movable(&self.func[id]) { self.choose_block(id, block) } else { block };
+            let is_wide = || self.func[id].op.info().on_vectors && self.func.is_wide(&self.func[id]);
+            let home = if is_movable(&self.func[id]) && !is_wide() { self.choose_block(id, block) } else { block };
             if home != block {
                 self.func[id].block = home;
                 self.arrivals[home].push(id);
@@ -157,8 +158,13 @@ impl Scheduler<'_> {
         let gets_colder = |to| self.flow.is_cold(to) && !self.flow.is_cold(block);
         let memory = is_load(&self.func[id]).then(|| self.func[id].last_arg());
         let reads_the_same = |to| memory.is_none() || self.memories[to] == memory;
+        // Some processors are slow to mix scalar float instructions with wide ones.
+        let is_wide = |to: BlockId| self.func[to].values.first().is_some_and(|&it| self.func[it].op == Op::WideBegin);
         let suits = |&to: &BlockId| {
-            self.flow.runs_no_more(to, block) && reads_the_same(to) && (frees_registers || gets_colder(to))
+            self.flow.runs_no_more(to, block)
+                && !is_wide(to)
+                && reads_the_same(to)
+                && (frees_registers || gets_colder(to))
         };
         let home = match self.uses[id].users {
             Users::Below(to) if is_flags => to,

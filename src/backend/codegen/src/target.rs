@@ -95,7 +95,7 @@ pub trait Target: Sync {
 
     fn instruction(&self, emitter: &mut Emitter, inst: &Inst);
 
-    /// Copies eight bytes and keeps the flags. At least one side is a register.
+    /// Copies eight bytes, or [`Emitter::float_bytes`] of a float register, and keeps the flags. At least one side is a register.
     fn copy(&self, emitter: &mut Emitter, from: Place, to: Place);
 
     fn branch(&self, emitter: &mut Emitter, branch: &Branch);

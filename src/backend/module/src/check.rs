@@ -98,6 +98,7 @@ fn lacking(op: impl std::fmt::Display, is_pseudo: bool) -> String {
 fn check_value(module: &Module, func: &Func, value: &Value) -> Outcome {
     let (op, pos) = (value.op, func.pos(value.loc));
     require(portable_op(op), pos, || lacking(op, op.info().pseudo))?;
+    require(value.ty != Ty::V256, pos, || format!("{op}: expected v128, since not every target has wider vectors"))?;
     let is_storable = |ty: Ty| ty.size() != 0;
     match (op, value.aux) {
         (_, Aux::Sym(sym)) => declared(module, sym, pos).map(drop),
@@ -129,7 +130,7 @@ fn check_value(module: &Module, func: &Func, value: &Value) -> Outcome {
             let half = func[value.args[0]].op.info().pair.and_then(|pair| pair[usize::from(op == Op::Select1)].ty());
             require(half == Some(value.ty), pos, || format!("{op}: expected the type of that half of a pair"))
         }
-        (Op::Phi | Op::Copy, _) if value.ty == Ty::Mem => Ok(()),
+        (Op::Phi | Op::Copy, _) if value.ty == Ty::Mem || value.ty.is_vector() => Ok(()),
         (Op::Phi | Op::Copy | Op::CondSelect, _) => {
             require(is_storable(value.ty), pos, || format!("{op}: expected scalars"))
         }

@@ -25,6 +25,8 @@ pub struct OpInfo {
     pub commutative: bool,
     /// Its last argument is the memory that it reads or changes.
     pub takes_memory: bool,
+    /// It takes or gives a vector.
+    pub on_vectors: bool,
     pub is_call: bool,
     /// Cheaper to compute again than to keep.
     pub rematerialisable: bool,
@@ -59,6 +61,8 @@ pub enum Operand {
     Reg,
     /// Whatever a float register holds.
     Vec,
+    /// `V128` or `V256`, the same throughout an op.
+    Vector,
 }
 
 /// How `aux_int` is read. Signed kinds are held sign-extended, and both kinds of float as the bits of an `f64`.
@@ -120,6 +124,7 @@ impl OpInfo {
             Operand::Any => true,
             Operand::Reg => in_register,
             Operand::Vec => ty.is_float(),
+            Operand::Vector => ty.is_vector(),
             Operand::F32 | Operand::F64 if !self.is_generic() => ty.is_float(),
             Operand::Bool | Operand::I8 | Operand::I16 | Operand::I32 | Operand::I64 | Operand::Ptr
                 if !self.is_generic() =>
@@ -160,7 +165,7 @@ impl Operand {
             Operand::Mem => Ty::Mem,
             Operand::Flags => Ty::Flags,
             Operand::Tuple => Ty::Tuple,
-            Operand::Ptr | Operand::Any | Operand::Reg | Operand::Vec => return None,
+            Operand::Ptr | Operand::Any | Operand::Reg | Operand::Vec | Operand::Vector => return None,
         })
     }
 }

@@ -21,24 +21,41 @@ pub enum Ty {
     Flags,
     /// Two results, read with `Select0` and `Select1`.
     Tuple,
+    /// A vector, whose lanes each op chooses. It holds no pointer, and only ops on vectors, phis and copies take it.
+    V128,
+    /// Two halves, to each of which an op does what it does to a `V128`.
+    V256,
 }
 
 impl Ty {
     /// Every variant, in the order of their numbers.
-    pub const ALL: [Ty; 13] = {
+    pub const ALL: [Ty; 15] = {
         use Ty::*;
-        [Void, Bool, I8, I16, I32, I64, F32, F64, Ptr, RawPtr, Mem, Flags, Tuple]
+        [Void, Bool, I8, I16, I32, I64, F32, F64, Ptr, RawPtr, Mem, Flags, Tuple, V128, V256]
     };
 
-    /// Size in bytes, which is also the alignment; 0 for what cannot be stored.
+    /// Size in bytes, which is also the alignment; 0 for what is no scalar.
     pub const fn size(self) -> u64 {
         match self {
             Ty::Bool | Ty::I8 => 1,
             Ty::I16 => 2,
             Ty::I32 | Ty::F32 => 4,
             Ty::I64 | Ty::F64 | Ty::Ptr | Ty::RawPtr => 8,
-            Ty::Void | Ty::Mem | Ty::Flags | Ty::Tuple => 0,
+            Ty::Void | Ty::Mem | Ty::Flags | Ty::Tuple | Ty::V128 | Ty::V256 => 0,
         }
+    }
+
+    /// In bytes; 0 for what is no vector.
+    pub const fn vector_size(self) -> u64 {
+        match self {
+            Ty::V128 => 16,
+            Ty::V256 => 32,
+            _ => 0,
+        }
+    }
+
+    pub const fn is_vector(self) -> bool {
+        self.vector_size() != 0
     }
 
     /// The integer type of `size` bytes.

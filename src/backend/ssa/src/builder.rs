@@ -123,7 +123,7 @@ impl Builder {
         self.op(Self::constant_op(ty), ty, &[])
     }
 
-    /// The op that makes constants of a scalar type. With an `aux_int` of 0, it makes the type's zero.
+    /// The op that makes constants of a type. With an `aux_int` of 0, it makes the type's zero.
     pub fn constant_op(ty: Ty) -> Op {
         match ty {
             Ty::Bool => Op::ConstBool,
@@ -134,6 +134,7 @@ impl Builder {
             Ty::F32 => Op::Const32F,
             Ty::F64 => Op::Const64F,
             Ty::Ptr | Ty::RawPtr => Op::ConstNil,
+            Ty::V128 | Ty::V256 => Op::VConst,
             Ty::Void | Ty::Mem | Ty::Flags | Ty::Tuple => unreachable!("no constant has type {ty:?}"),
         }
     }
@@ -162,12 +163,13 @@ impl Builder {
 
     pub fn load(&mut self, ty: Ty, address: ValueId, offset: i64) -> ValueId {
         let address = self.offset(address, offset);
-        self.memory_op(Op::Load, ty, 0, Aux::None, &[address])
+        self.memory_op(if ty.is_vector() { Op::VLoad } else { Op::Load }, ty, 0, Aux::None, &[address])
     }
 
     pub fn store(&mut self, address: ValueId, offset: i64, value: ValueId) {
         let address = self.offset(address, offset);
-        self.memory_op(Op::Store, Ty::Mem, self.ty(value).size() as i64, Aux::None, &[address, value]);
+        let op = if self.ty(value).is_vector() { Op::VStore } else { Op::Store };
+        self.memory_op(op, Ty::Mem, self.ty(value).size() as i64, Aux::None, &[address, value]);
     }
 
     /// Copies an object. The two places are the same or do not overlap.

@@ -187,6 +187,11 @@ impl Func {
         self.resolve(self[value].args[index])
     }
 
+    /// Whether a value takes or gives a vector of 256 bits.
+    pub fn is_wide(&self, value: &Value) -> bool {
+        value.ty == Ty::V256 || value.args.iter().any(|&arg| self[arg].ty == Ty::V256)
+    }
+
     /// Every value in use, block by block.
     pub fn live_values(&self) -> impl Iterator<Item = ValueId> + '_ {
         self.order.iter().flat_map(|&block| self[block].values.iter().copied())

@@ -21,6 +21,8 @@ const RUNS: usize = 4;
 struct Instantiator<'a> {
     b: Builder,
     arch: Arch,
+    /// The type of all its vectors.
+    vector: Ty,
     random: &'a mut Random,
     instance: &'a Instance,
     constants: std::slice::Iter<'a, u64>,
@@ -33,7 +35,9 @@ struct Instantiator<'a> {
 pub fn case(arch: Arch, rule: &Rule, instance: &Instance, random: &mut Random) -> Option<Case> {
     let b = Builder::new(Symbol::func("subject"), signature(&[], &[]), Pos { file: "random".into(), line: 1, col: 1 });
     let (named, params, constants) = (HashMap::new(), Vec::new(), instance.constants.iter());
-    let mut this = Instantiator { b, arch, random, instance, constants, named, params };
+    let gathers = Op::by_name(arch, &rule.left.op).is_some_and(|op| op.info().has("gathers"));
+    let vector = if gathers || arch == Arch::Amd64 && random.one_in(2) { Ty::V256 } else { Ty::V128 };
+    let mut this = Instantiator { b, arch, vector, random, instance, constants, named, params };
     let results = if Op::by_name(arch, &rule.left.op).is_some() {
         this.value_rule(&rule.left)
     } else {
@@ -87,6 +91,10 @@ impl<'a> Instantiator<'a> {
             match self.b.ty(part) {
                 Ty::Flags => results.push(self.condition(part)),
                 Ty::Mem | Ty::Void => {}
+                Ty::V128 | Ty::V256 => {
+                    let place = self.b.address(Ty::Ptr, global());
+                    self.b.store(place, 0, part);
+                }
                 _ => results.push(part),
             }
         }
@@ -148,6 +156,7 @@ impl<'a> Instantiator<'a> {
         let ty = match op {
             Op::Select0 | Op::Select1 => type_of(self.b.func[args[0]].op.info().pair?[usize::from(op == Op::Select1)])?,
             Op::SP | Op::SB => Ty::RawPtr,
+            _ if info.result == Operand::Vector => self.vector,
             _ => wanted.or(type_of(info.result)).unwrap_or(open),
         };
         if op == Op::Store {
@@ -191,7 +200,7 @@ impl<'a> Instantiator<'a> {
     fn args(&mut self, node: &'a Node, info: &OpInfo, open: Ty) -> Option<Vec<ValueId>> {
         let mut args = Vec::new();
         for (index, &operand) in info.args.iter().enumerate() {
-            let ty = type_of(operand).unwrap_or(open);
+            let ty = if operand == Operand::Vector { self.vector } else { type_of(operand).unwrap_or(open) };
             args.push(match node.args.get(index) {
                 Some(Pattern::Node(inner)) => self.node(inner, info.is_generic().then_some(ty))?,
                 Some(Pattern::Name(name)) if name != "_" => match self.named.get(name.as_str()) {
@@ -218,6 +227,10 @@ impl<'a> Instantiator<'a> {
                 // In the other order a comparison would be inverted, and the rule's op may be one that cannot follow.
                 operands.sort();
                 return self.b.op(op, ty, &operands);
+            }
+            Ty::V128 | Ty::V256 => {
+                let place = self.parameter(Ty::Ptr, sampled.unwrap_or(0));
+                return self.b.load(ty, place, 0);
             }
             Ty::Ptr if is_generic && self.random.one_in(6) => return self.b.address(ty, global()),
             _ => {}

@@ -65,6 +65,16 @@ impl Random {
         if self.one_in(4) { magnitude.wrapping_neg() } else { magnitude }
     }
 
+    /// Lanes of some width, all integers or all floats.
+    pub fn vector(&mut self) -> u128 {
+        let (bits, has_floats) =
+            self.pick(&[(8, false), (16, false), (32, false), (64, false), (32, true), (64, true)]);
+        (0..128 / bits).fold(0, |vector, _| {
+            let lane = if has_floats { self.float(bits) } else { self.integer(bits) };
+            vector << bits | u128::from(lane & u64::MAX >> (64 - bits))
+        })
+    }
+
     /// The bits of a float of 32 or 64 bits.
     pub fn float(&mut self, bits: u32) -> u64 {
         let value = match self.below(6) {

@@ -172,7 +172,8 @@ impl<'a> Sampler<'a> {
             }
             _ => random.integer(bits),
         };
-        self.current.inputs.insert(index, u128::from(value) & sort.mask());
+        let value = if sort == Sort::VECTOR { self.random.vector() } else { value.into() };
+        self.current.inputs.insert(index, value & sort.mask());
     }
 
     /// The present value of some input.

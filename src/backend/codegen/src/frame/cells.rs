@@ -1,7 +1,7 @@
 //! One numbering for the parts of a frame whose lifetimes are followed: the spill slots, then some slots.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ingot_ssa::{Func, SlotId, word_size};
+use ingot_ssa::{Func, SlotId};
 
 use crate::abi::{Convention, SlotHome};
 
@@ -20,9 +20,9 @@ pub(super) struct Cells {
 }
 
 impl Cells {
-    pub fn new(func: &Func, convention: &Convention, exposed: &EntitySet<SlotId>, spills: usize) -> Cells {
-        let spill = |_| Cell { slot: None, size: word_size(), has_pointers: false, is_shareable: true };
-        let mut cells: Vec<Cell> = (0..spills).map(spill).collect();
+    pub fn new(func: &Func, convention: &Convention, exposed: &EntitySet<SlotId>, spill_sizes: &[u64]) -> Cells {
+        let spill = |&size| Cell { slot: None, size, has_pointers: false, is_shareable: true };
+        let mut cells: Vec<Cell> = spill_sizes.iter().map(spill).collect();
         let mut of_slot = SecondaryMap::new();
         for (id, slot) in func.slots.iter().filter(|(_, slot)| !slot.pinned) {
             let home = convention.slot_homes[id];

@@ -25,7 +25,7 @@ use crate::allocate::{Allocation, Step};
 use crate::bits::Bits;
 use crate::flow::Flow;
 use crate::lir::{Action, Instruction, Lir, Role};
-use crate::{CConvention, Frame, Machine, Reg, RegSet, RegisterArg, foreign};
+use crate::{CConvention, Frame, Machine, Reg, RegSet, RegisterArg, foreign, vectors};
 use cells::Cells;
 use liveness::Liveness;
 use maps::{MapBuilder, add_pointer_words};
@@ -92,8 +92,9 @@ enum Calls {
 impl Planner<'_> {
     /// `None` if the frame is too large.
     pub fn plan(&self, allocation: &mut Allocation) -> Option<FramePlan> {
-        let cells = Cells::new(self.func, self.convention, self.exposed, allocation.spills);
-        let homes = self.argument_homes(allocation);
+        let cells = Cells::new(self.func, self.convention, self.exposed, &vectors::spill_sizes(self.lir, allocation));
+        let mut homes = self.argument_homes(allocation);
+        homes.retain(|home| cells[home.cell].size == word_size());
         let liveness = liveness::analyse(self.func, self.flow, self.lir, allocation, &cells, &homes);
         let (calls, in_use) = self.survey();
         let saved = self.c.map_or(RegSet::EMPTY, |_| foreign::overwritten(self.lir, allocation, self.machine.avoided));

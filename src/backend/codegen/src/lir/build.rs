@@ -35,6 +35,7 @@ pub(crate) fn build(func: &Func, flow: &Flow, target: &dyn Target) -> Lir {
     builder.lir.operands.reserve(3 * size);
     builder.lir.vregs.reserve(size);
     builder.lir.definitions.reserve(size);
+    builder.lir.widest_vector = crate::vectors::widest(func);
     builder.link_selects();
     let invariants = invariants::choose(func, flow, target);
     for &block in &flow.order {
@@ -247,6 +248,14 @@ impl Builder<'_> {
             (Op::UnsafeBegin | Op::UnsafeEnd, _) => {
                 self.push(Action::SetUnsafe(value.op == Op::UnsafeBegin), value.loc, Pending::default());
             }
+            (Op::WideBegin, _) => {
+                self.push(Action::SetUnsafe(true), value.loc, Pending::default());
+                self.push(Action::Op(id), value.loc, Pending::default());
+            }
+            (Op::WideEnd, _) => {
+                self.push(Action::Op(id), value.loc, Pending::default());
+                self.push(Action::SetUnsafe(false), value.loc, Pending::default());
+            }
             (Op::KeepAlive | Op::NameVariable, _) => {
                 let mut pending = Pending::default();
                 pending.operands.push(Operand { vreg: self.fetch(value.args[0], value.loc), role: Role::AnyUse });
@@ -388,6 +397,8 @@ impl Builder<'_> {
         self.flags = None;
         self.recent.clear();
         let preserved = self.target.c_convention().map_or(RegSet::EMPTY, |_| self.machine.avoided);
+        // A callee may keep only the low half of a vector.
+        let preserved = if self.lir.widest_vector == 0 { preserved } else { preserved.of_class(RegClass::Int) };
         let mut pending = Pending { clobbers: self.machine.allocatable.without(preserved), ..Pending::default() };
         let callee_role = match value.op {
             Op::ClosureCall => Some(Role::FixedUse(self.machine.context)),

@@ -80,7 +80,7 @@ pub(super) fn choose(func: &Func, flow: &Flow, target: &dyn Target) -> Secondary
 /// Zero costs next to nothing, and an argument that is overwritten or moved would have to be copied.
 fn is_worth_keeping(func: &Func, target: &dyn Target, user: &Value, index: usize) -> bool {
     let constant = &func[user.args[index]];
-    let is_zero = constant.aux_int == 0 && constant.aux == Aux::None;
+    let is_zero = constant.aux_int == 0 && constant.aux == Aux::None && !constant.ty.is_vector();
     let is_encoded = !user.op.info().is_generic() || user.op == Op::BoundsCheck;
     if is_zero || !is_encoded || user.op.info().rematerialisable || constant.ty == Ty::Flags {
         return false;

@@ -128,6 +128,8 @@ pub(crate) struct Lir {
     pub vregs: Vec<VirtualInfo>,
     /// The value that each register holds. A constant may have many.
     pub definitions: Vec<(ValueId, VirtualReg)>,
+    /// In bytes, or 0 if there is none.
+    pub widest_vector: u64,
 }
 
 pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {

@@ -10,7 +10,7 @@ use ingot_rulegen::table::Table;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{Memory, Stop};
+use super::{Memory, Register, Stop};
 use crate::Ty;
 
 /// By the number of the architecture.
@@ -39,6 +39,7 @@ fn sort_of(ty: Ty) -> Sort {
     match ty {
         Ty::Bool | Ty::Void => Sort::Bool,
         Ty::Mem => Sort::Mem,
+        Ty::V128 | Ty::V256 => Sort::VECTOR,
         Ty::F32 | Ty::F64 => Sort::Float { bits: 8 * ty.size() as u32 },
         _ => Sort::unsigned(8 * ty.size().max(1) as u32),
     }
@@ -72,16 +73,30 @@ impl Meaning {
         &self,
         aux_int: i64,
         address: u64,
-        args: impl Iterator<Item = u64>,
+        args: impl Iterator<Item = u128>,
         memory: &mut Memory,
         junk: u64,
-    ) -> Result<[u64; 2], Stop> {
+    ) -> Result<Register, Stop> {
+        self.run_displaced(0, aux_int, address, args, memory, junk)
+    }
+
+    /// The same, with each access `displacement` bytes further on.
+    pub fn run_displaced(
+        &self,
+        displacement: u64,
+        aux_int: i64,
+        address: u64,
+        args: impl Iterator<Item = u128>,
+        memory: &mut Memory,
+        junk: u64,
+    ) -> Result<Register, Stop> {
         let aux_int = self.aux_int.map(|sort| match sort {
             Sort::Float { .. } => sort.float_bits(f64::from_bits(aux_int as u64)) as u64,
             _ => aux_int as u64,
         });
         let mut inputs = Inputs {
-            words: aux_int.into_iter().chain(self.has_aux.then_some(address)).chain(args).collect(),
+            words: aux_int.into_iter().chain(self.has_aux.then_some(address)).map(u128::from).chain(args).collect(),
+            displacement,
             memory,
             junk,
         };
@@ -93,9 +108,11 @@ impl Meaning {
         let mut registers = [0; 2];
         for ((register, datum), &result) in registers.iter_mut().zip(data.ok_or(Stop::Fault)?).zip(&self.results) {
             match datum {
-                Datum::Bits(bits) => *register = bits as u64 | junk.unbounded_shl(self.terms.sort(result).bits()),
+                Datum::Bits(bits) => *register = bits | u128::from(junk.unbounded_shl(self.terms.sort(result).bits())),
                 Datum::Mem(_, writes) => {
-                    writes.iter().try_for_each(|&(address, byte)| memory.set_byte(address, byte)).ok_or(Stop::Fault)?;
+                    let write =
+                        |&(address, byte): &(u64, u8)| memory.set_byte(address.wrapping_add(displacement), byte);
+                    writes.iter().try_for_each(write).ok_or(Stop::Fault)?;
                 }
             }
         }
@@ -104,21 +121,22 @@ impl Meaning {
 }
 
 struct Inputs<'a> {
-    words: Vec<u64>,
+    words: Vec<u128>,
+    displacement: u64,
     memory: &'a mut Memory,
     junk: u64,
 }
 
 impl World for Inputs<'_> {
     fn input(&mut self, index: u32) -> u128 {
-        self.words.get(index as usize).map_or(0, |&word| word.into())
+        self.words.get(index as usize).copied().unwrap_or(0)
     }
 
     fn unspecified(&mut self, _: u32) -> u128 {
-        self.junk.into()
+        u128::from(self.junk) << 64 | u128::from(self.junk)
     }
 
     fn byte(&mut self, _: u32, address: u64) -> Option<u8> {
-        self.memory.byte(address)
+        self.memory.byte(address.wrapping_add(self.displacement))
     }
 }

@@ -5,6 +5,7 @@
 
 mod meaning;
 mod memory;
+mod vectors;
 
 use std::fmt;
 
@@ -81,12 +82,14 @@ pub struct Interpreter<'a> {
     depth: usize,
 }
 
+/// What a value holds. The second part is for a pair, or for the upper half of a vector of 256 bits.
+type Register = [u128; 2];
+
 struct Frame<'f> {
     func: &'f Func,
     args: &'f [u64],
     closure: u64,
-    /// The second word is for a pair.
-    values: SecondaryMap<ValueId, [u64; 2]>,
+    values: SecondaryMap<ValueId, Register>,
     slots: SecondaryMap<SlotId, u64>,
     /// The results of the latest op of type `Mem` that has any.
     results: Vec<u64>,
@@ -94,7 +97,7 @@ struct Frame<'f> {
 
 impl Frame<'_> {
     fn get(&self, value: ValueId) -> u64 {
-        self.values[self.func.resolve(value)][0]
+        self.values[self.func.resolve(value)][0] as u64
     }
 
     fn all(&self, values: &[ValueId]) -> Vec<u64> {
@@ -214,19 +217,22 @@ impl<'a> Interpreter<'a> {
             BlockKind::JumpTable => Ok(controls[0] as usize),
             _ => {
                 let meaning = Meaning::of(info, true, &[], Ty::Void)?;
-                let [taken, _] = meaning.run(block.aux_int, 0, controls.into_iter(), &mut self.memory, self.junk)?;
+                let [taken, _] =
+                    meaning.run(block.aux_int, 0, controls.into_iter().map(u128::from), &mut self.memory, self.junk)?;
                 Ok(usize::from(taken & 1 == 0))
             }
         }
     }
 
-    fn value(&mut self, frame: &mut Frame, id: ValueId) -> Result<[u64; 2], Stop> {
+    fn value(&mut self, frame: &mut Frame, id: ValueId) -> Result<Register, Stop> {
         let value = &frame.func[id];
         let index = value.aux_int as usize;
         let word = match value.op {
             Op::Arg => *frame.args.get(index).ok_or(Stop::Undefined)?,
             Op::SelectN => *frame.results.get(index).ok_or(Stop::Undefined)?,
-            Op::Select0 | Op::Select1 => frame.values[frame.func.arg(id, 0)][usize::from(value.op == Op::Select1)],
+            Op::Select0 | Op::Select1 => {
+                frame.values[frame.func.arg(id, 0)][usize::from(value.op == Op::Select1)] as u64
+            }
             Op::Capture => {
                 let (offset, size) = record_fields(&frame.func.captures).nth(index).ok_or(Stop::Undefined)?;
                 self.memory.load(frame.closure + offset, size).ok_or(Stop::Fault)?
@@ -241,16 +247,20 @@ impl<'a> Interpreter<'a> {
             | Op::AssumeLength
             | Op::Escape => 0,
             Op::UnsafeBegin | Op::UnsafeEnd | Op::PubBarrier | Op::PrefetchCache | Op::PrefetchCacheStreamed => 0,
+            Op::WideBegin | Op::WideEnd => {
+                self.forget_upper_halves(frame);
+                0
+            }
             Op::Alloc | Op::MakeClosure | Op::StaticCall | Op::RuntimeCall | Op::ClosureCall | Op::IndirectCall => {
                 frame.results = self.results(frame, id)?;
                 0
             }
-            Op::Load if value.ty == Ty::Bool && self.memory.byte(frame.values[value.args[0]][0]) > Some(1) => {
+            Op::Load if value.ty == Ty::Bool && self.memory.byte(frame.get(value.args[0])) > Some(1) => {
                 return Err(Stop::Undefined);
             }
             _ => return self.by_meaning(frame, id),
         };
-        Ok([word, 0])
+        Ok([word.into(), 0])
     }
 
     fn results(&mut self, frame: &Frame, id: ValueId) -> Result<Vec<u64>, Stop> {
@@ -288,7 +298,7 @@ impl<'a> Interpreter<'a> {
         Ok(record)
     }
 
-    fn by_meaning(&mut self, frame: &mut Frame, id: ValueId) -> Result<[u64; 2], Stop> {
+    fn by_meaning(&mut self, frame: &mut Frame, id: ValueId) -> Result<Register, Stop> {
         let value = &frame.func[id];
         let address = match value.aux {
             Aux::Sym(sym) => self.address_of(sym),
@@ -300,9 +310,13 @@ impl<'a> Interpreter<'a> {
             }
             _ => 0,
         };
+        if frame.func.is_wide(value) {
+            return self.by_halves(frame, value, address);
+        }
         let (info, types, args) = (value.op.info(), frame.types(&value.args), frame.all(&value.args));
         let meaning = Meaning::of(info, false, &types, value.ty)?;
-        let result = meaning.run(value.aux_int, address, args.iter().copied(), &mut self.memory, self.junk)?;
+        let registers = value.args.iter().map(|&arg| frame.values[frame.func.resolve(arg)][0]);
+        let result = meaning.run(value.aux_int, address, registers, &mut self.memory, self.junk)?;
         match args[..] {
             _ if value.ty != Ty::Void || result[0] & 1 == 1 => Ok(result),
             [x, y, _] => Err(Stop::BoundsCheck { kind: value.aux_int, x, y }),

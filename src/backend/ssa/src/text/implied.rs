@@ -20,6 +20,9 @@ pub(super) fn implied_type(func: &Func, id: ValueId) -> Option<Ty> {
         Op::SelectN => source()?.aux.sig()?.result_values().nth(index).map(|(ty, _)| ty),
         Op::Select0 | Op::Select1 => source()?.op.info().pair?[usize::from(value.op == Op::Select1)].ty(),
         Op::Itab | Op::ItabType => Some(Ty::RawPtr),
+        op if op.info().result == Kind::Vector => {
+            known.find(|ty| ty.is_vector()).or((!op.info().args.contains(&Kind::Vector)).then_some(Ty::V128))
+        }
         op => (op.info().result == Kind::Ptr).then_some(Ty::Ptr),
     }
 }

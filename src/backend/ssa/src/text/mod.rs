@@ -27,7 +27,7 @@ pub use print::Listing;
 
 use crate::{Storage, Ty};
 
-const TYPE_NAMES: [(Ty, &str); 13] = [
+const TYPE_NAMES: [(Ty, &str); 15] = [
     (Ty::Void, "void"),
     (Ty::Bool, "bool"),
     (Ty::I8, "i8"),
@@ -41,6 +41,8 @@ const TYPE_NAMES: [(Ty, &str); 13] = [
     (Ty::Mem, "mem"),
     (Ty::Flags, "flags"),
     (Ty::Tuple, "tuple"),
+    (Ty::V128, "v128"),
+    (Ty::V256, "v256"),
 ];
 
 const UNSIGNED_NAMES: [(Ty, &str); 2] = [(Ty::I8, "u8"), (Ty::I16, "u16")];
@@ -60,7 +62,7 @@ pub fn type_name(ty: Ty) -> &'static str {
 
 /// Whether `name` is a word that has no meaning where a type may stand.
 pub fn is_record_name(name: &str) -> bool {
-    let types = TYPE_NAMES.iter().chain(&UNSIGNED_NAMES).map(|&(_, name)| name);
+    let types = TYPE_NAMES.iter().chain(&UNSIGNED_NAMES).filter(|(ty, _)| !ty.is_vector()).map(|&(_, name)| name);
     is_word(name) && !types.chain(["layout", "stack"]).any(|known| known == name)
 }
 

@@ -179,7 +179,7 @@ impl Variables {
         vars.sort_by_key(|&var| Reverse(self.accesses[var]));
         let mut in_frame = EntitySet::new();
         for var in vars {
-            let may_go_far = self.work <= budget || self.types[var] == Ty::Mem;
+            let may_go_far = self.work <= budget || self.types[var].size() == 0;
             let allowance = self.work + WORK_PER_ITEM * self.accesses[var];
             while let Some(phi) = incomplete[var].pop() {
                 let goes_far = self.work + func[func[phi].block].preds.len() > allowance;

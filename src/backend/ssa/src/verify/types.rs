@@ -28,6 +28,7 @@ pub(super) fn check(func: &Func, dom: &DomTree) -> Verdict {
             }
             check_aux(func, value)?;
             check_related_types(func, value)?;
+            check_vectors(func, value)?;
         }
         if let Some((expected, found)) = operand_problem(func, block.kind.info(), &block.controls) {
             return block_fault(func, id, expected, found);
@@ -152,10 +153,25 @@ fn check_related_types(func: &Func, id: ValueId) -> Verdict {
     }
 }
 
+/// Only the ops that are made for vectors take or give any, and each has them of one width.
+fn check_vectors(func: &Func, id: ValueId) -> Verdict {
+    let (value, info) = (&func[id], func[id].op.info());
+    let mut vectors = value.args.iter().map(|&arg| func[arg].ty).chain([value.ty]).filter(|ty| ty.is_vector());
+    let Some(first) = vectors.next() else { return Ok(()) };
+    let expected = if info.has("gathers") { Ty::V256 } else { first };
+    if !info.on_vectors && !matches!(value.op, Op::Phi | Op::Copy) {
+        return value_fault(func, id, "no vector", type_name(first));
+    }
+    match vectors.chain([first]).find(|&ty| ty != expected) {
+        Some(other) => value_fault(func, id, format!("vectors of type {}", type_name(expected)), type_name(other)),
+        None => Ok(()),
+    }
+}
+
 /// A machine op may stand for a value of another width, since it knows only registers.
 fn fits(func: &Func, arg: ValueId, ty: Ty) -> bool {
     let same_class = func[arg].ty.is_float() == ty.is_float() && (func[arg].ty.size() == 0) == (ty.size() == 0);
-    agree(func[arg].ty, ty) || same_class && is_selected(func)
+    agree(func[arg].ty, ty) || same_class && !ty.is_vector() && !func[arg].ty.is_vector() && is_selected(func)
 }
 
 fn is_selected(func: &Func) -> bool {

@@ -138,6 +138,7 @@ impl Stater<'_> {
         let name = match kind {
             Operand::Void | Operand::Mem | Operand::Tuple => "typ_Mem",
             Operand::Flags => "typ_Flags",
+            Operand::Vector => "typ_Vector",
             Operand::Any | Operand::Reg | Operand::Vec => "any_type",
             _ if !is_generic => "any_type",
             Operand::Bool => "typ_Bool",
