@@ -58,7 +58,7 @@ const LAYERS: &[(Layer, &[&str], &[Layer])] = &[
         &["src/go/compile", "src/go/driver"],
         &[Processors, Ssa, Passes, Targets, Release, Linker, FrontEnd, Loader, Lowering],
     ),
-    (Verification, &["src/verify/prove", "src/verify/fuzz"], &[OpTables, Ssa, Rules, Passes, Targets]),
+    (Verification, &["src/verify/prove", "src/verify/fuzz"], &[OpTables, Processors, Ssa, Rules, Passes, Targets]),
     (
         Commands,
         &["", "fuzz"],

@@ -20,6 +20,7 @@ mod refusals;
 mod releases;
 mod targets;
 mod tools;
+mod vectors;
 mod vet;
 
 use libtest_mimic::{Arguments, Trial};
@@ -43,6 +44,7 @@ fn main() -> std::process::ExitCode {
         ("releases", releases::TESTS),
         ("targets", targets::TESTS),
         ("tools", tools::TESTS),
+        ("vectors", vectors::TESTS),
         ("vet", vet::TESTS),
     ];
     let functions = groups.into_iter().flat_map(|(group, tests)| {

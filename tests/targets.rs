@@ -19,7 +19,7 @@ crate::tests![
 /// These import little, so that another target costs little more than its runtime.
 const PROGRAMS: [&str; 4] = ["instructions", "intrinsics", "frame_objects", "bare_paths"];
 
-fn prints_its_output(name: &str, settings: &[(&str, &str)], flags: &[&str]) {
+pub fn prints_its_output(name: &str, settings: &[(&str, &str)], flags: &[&str]) {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/programs/{name}.go"));
     let project = Project::new(&[]);
     let mut command = project.command(&["run", "-ldflags=-w"]);

@@ -11,6 +11,7 @@ from model import PRELUDE
 from reads import Reads
 from recursion import Recursion
 from unsafe_patterns import UnsafePatterns
+from vectors import Vectors
 from writer import Writer
 
 
@@ -21,6 +22,7 @@ class CaseKind(Enum):
     AGGREGATES = "aggregates"
     FAULTS = "faults"
     RECURSION = "recursion"
+    VECTORS = "vectors"
 
 
 # Each kind's writer, and how many of its cases a program has on average.
@@ -30,6 +32,7 @@ WRITERS: dict[CaseKind, tuple[type[Writer], float]] = {
     CaseKind.AGGREGATES: (Aggregates, 0.6),
     CaseKind.FAULTS: (Faults, 1),
     CaseKind.RECURSION: (Recursion, 0.3),
+    CaseKind.VECTORS: (Vectors, 1),
 }
 
 PACKAGES = ["math", "math/bits", "os", "reflect", "runtime", "runtime/debug", "strconv", "syscall", "unsafe"]

@@ -2,7 +2,11 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod vectors;
+
 use ingot_ops::Op;
+
+pub use vectors::VectorUnit;
 
 #[derive(Debug)]
 pub struct Processor {
@@ -22,6 +26,8 @@ pub struct Processor {
     pub c_flags: fn(goos: &str) -> &'static [&'static str],
     /// The values of `GOOS` on which `-race` works.
     pub race_systems: &'static [&'static str],
+    /// By the number of a level.
+    pub vectors: fn(level: u8) -> VectorUnit,
     /// The generic ops that not every level has.
     optional: &'static [Optional],
 }
@@ -54,6 +60,7 @@ pub static AMD64: Processor = Processor {
     assembler_macro: |level| Some(format!("GOAMD64_{level}")),
     c_flags: |goos| if goos == "darwin" { &["-arch", "x86_64"] } else { &["-m64"] },
     race_systems: &["darwin", "linux", "windows"],
+    vectors: vectors::amd64,
     optional: &[
         Optional {
             ops: &[Op::PopCount8, Op::PopCount16, Op::PopCount32, Op::PopCount64],
@@ -86,6 +93,7 @@ pub static ARM64: Processor = Processor {
     assembler_macro: |level| level.ends_with(",lse").then(|| "GOARM64_LSE".into()),
     c_flags: |goos| if goos == "darwin" { &["-arch", "arm64"] } else { &[] },
     race_systems: &["darwin", "linux"],
+    vectors: vectors::arm64,
     optional: &[Optional {
         ops: &[Op::Div128u, Op::VLows, Op::VHighs, Op::WideBegin, Op::WideEnd],
         from_level: None,

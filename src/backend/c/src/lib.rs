@@ -8,7 +8,7 @@ use ingot_amd64::{Amd64, System};
 use ingot_arm64::Arm64C;
 use ingot_codegen::{CConvention, RelocKind as Kind};
 use ingot_native::{Format, Platform, Processor, RelocKind};
-use ingot_processor::{AMD64, ARM64, Support};
+use ingot_processor::{AMD64, ARM64, Support, VectorUnit};
 use ingot_ssa::Op;
 
 pub use plan::{Passed, Piece, Plan, Spot, result_type};
@@ -26,6 +26,15 @@ pub fn generator(Platform { processor, format }: Platform) -> Option<Box<dyn CCo
     match processor {
         Processor::Amd64 => Some(Box::new(Amd64 { system, level: AMD64_LEVEL })),
         Processor::Arm64 => Some(Box::new(Arm64C { is_apple: format == Format::MachO })),
+        Processor::Riscv64 => None,
+    }
+}
+
+/// Those that [`generator`] can use.
+pub fn vectors(platform: Platform) -> Option<VectorUnit> {
+    match platform.processor {
+        Processor::Amd64 => Some((AMD64.vectors)(AMD64_LEVEL)),
+        Processor::Arm64 => Some((ARM64.vectors)(1)),
         Processor::Riscv64 => None,
     }
 }

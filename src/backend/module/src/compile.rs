@@ -2,7 +2,7 @@
 
 use ingot_codegen::Runtime;
 use ingot_native::{Image, Platform, Program};
-use ingot_opt::{Step, run_pass};
+use ingot_opt::{Step, Vectors, run_pass};
 use ingot_ssa::{Attrs, Declared, Func, Linkage, Module, Sym, Value};
 use rustc_hash::FxHashMap;
 
@@ -78,7 +78,12 @@ fn compile(module: &Module, options: Options, destination: Destination) -> Outco
         run_pass(&mut func, Step::Slots, objects::allocs_to_slots);
         optimise::retype_pointers(&mut func, POINTER);
         optimise::tidy(&mut func);
-        ingot_opt::late(&mut func);
+        match ingot_c::vectors(options.platform).filter(|_| options.generator == Generator::Usual) {
+            Some(unit) => {
+                ingot_opt::late_with_vectors(&mut func, &Vectors { narrow: unit.narrow, wide: None }, &mut |_, _| {})
+            }
+            None => ingot_opt::late(&mut func),
+        }
         optimise::tidy(&mut func);
         generate(func, &mut output)?;
     }

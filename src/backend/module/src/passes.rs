@@ -1,6 +1,6 @@
 //! Passes by name, for whoever wants to see one at work.
 
-use ingot_opt::{Pass, Step};
+use ingot_opt::{Pass, Step, Vectors};
 use ingot_ssa::{Attrs, Func, Module, Ty, verify};
 
 use crate::error::guarded;
@@ -37,7 +37,7 @@ const ALL: ModulePass = ModulePass {
         simplify(funcs);
         for func in funcs {
             objects::allocs_to_slots(func);
-            ingot_opt::late(func);
+            ingot_opt::late_with_vectors(func, &Vectors::PORTABLE, &mut |_, _| {});
         }
     }),
 };

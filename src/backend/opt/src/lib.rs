@@ -37,12 +37,13 @@ pub use frequency::{Estimate, Frequencies, Guesses};
 pub use inline::{
     Bodies, InlineBody, MAX_FRAME_OBJECT, Specialisation, inline, inline_in_rounds, inline_recursion, specialise,
 };
+pub use loops::vectorise::{Outcome, Refusal, Vectors, WideVectors, vectorise};
 pub use manager::{
     is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing, timed,
     timings, unknown_skipped_step, verifying,
 };
 pub use order::{callees_first, component_levels, may_call_itself_indirectly};
-pub use pipeline::{Need, PIPELINE, Pass, Row, Stage, early, late, passes};
+pub use pipeline::{Need, PIPELINE, Pass, Row, Stage, early, late, late_with_vectors, passes};
 pub use reads::{ReadSet, Reads};
 pub use step::Step;
 pub use watch::{History, Snapshot, history, is_watched, watch};

@@ -3,11 +3,11 @@
 //! The rows of the early and the late stage are run from here. The others need what only their own crates know, so those
 //! run them, through [`run_pass`] and its kin.
 
-use ingot_ssa::Func;
+use ingot_ssa::{Func, Loc};
 
 use self::Need::{Checking, Cleanup, FollowUp, Optional, Required};
 use self::Stage::{Foreign, Generate, Inlining, Lowering, Placing, Runtime, Write};
-use crate::loops::{carry, hoist, peel, stride, unroll};
+use crate::loops::{carry, hoist, peel, stride, unroll, vectorise};
 use crate::manager::{run_optional_pass, run_pass};
 use crate::*;
 
@@ -91,10 +91,10 @@ impl Row {
     }
 
     /// Runs the pass and, if passes are being checked, sees that it has repeated no read.
-    fn run(&self, func: &mut Func) -> bool {
+    fn run(&self, func: &mut Func, vectorise: Vectorise) -> bool {
         let pass = self.pass.expect("the stage is run from the table");
         let before = verifying().then(|| ReadSet::of(func));
-        let left_work = (pass.run)(func);
+        let left_work = if self.step == Step::Vectorise { vectorise(func) } else { (pass.run)(func) };
         if let Some(read) = before.and_then(|before| before.repeated_in(func, self.reads)) {
             panic!("{}: {read} = {} reads shared memory again", func.pos(func[read].loc), func[read].op);
         }
@@ -162,6 +162,8 @@ pub const PIPELINE: &[Row] = &[
     in_late(&combine::PASS, Optional).after(Step::Bounds, "a check between two stores keeps them apart"),
     in_late(&rules::GENERIC, Cleanup),
     in_late(&hoist::PASS, Optional),
+    in_late(&vectorise::PASS, Optional).reads(Reads::Advanced).after(Step::Select, "a choice need not be found again"),
+    in_late(&rules::GENERIC, FollowUp),
     in_late(&stride::PASS, Optional).reads(Reads::Copied).after(Step::Hoist, "what leaves the loop need not be copied"),
     in_late(&rules::GENERIC, FollowUp),
     row(Runtime, Step::Barriers, Required).after(Step::Stride, "no pass may move or remove a store that has one"),
@@ -219,22 +221,31 @@ impl Step {
 }
 
 pub fn early(func: &mut Func) {
-    run_stage(func, Stage::Early);
+    run_stage(func, Stage::Early, &mut |_| false);
 }
 
+/// For a target that has no vectors.
 pub fn late(func: &mut Func) {
-    run_stage(func, Stage::Late);
+    run_stage(func, Stage::Late, &mut |_| false);
 }
 
-fn run_stage(func: &mut Func, stage: Stage) {
+/// Tells `report` what became of each innermost loop.
+pub fn late_with_vectors(func: &mut Func, vectors: &Vectors, report: &mut dyn FnMut(Loc, Outcome)) {
+    run_stage(func, Stage::Late, &mut |func| vectorise(func, vectors, report));
+}
+
+/// Runs in the place of the one pass that must know the target.
+type Vectorise<'a> = &'a mut dyn FnMut(&mut Func) -> bool;
+
+fn run_stage(func: &mut Func, stage: Stage, vectorise: Vectorise) {
     let mut up_to_date: Vec<Step> = Vec::with_capacity(PIPELINE.len());
     let mut left_work = false;
     for row @ &Row { step, need, .. } in PIPELINE.iter().filter(|row| row.stage == stage) {
         let is_idle = need == Cleanup && up_to_date.contains(&step) || need == FollowUp && !left_work;
         left_work = match need {
             _ if is_idle => false,
-            Required => run_pass(func, step, |func| row.run(func)),
-            _ => run_optional_pass(func, step, |func| row.run(func)).unwrap_or(false),
+            Required => run_pass(func, step, |func| row.run(func, vectorise)),
+            _ => run_optional_pass(func, step, |func| row.run(func, vectorise)).unwrap_or(false),
         };
         if left_work {
             up_to_date.clear();

@@ -67,6 +67,7 @@ steps! {
     Select = "select",
     Combine = "combine",
     Hoist = "hoist",
+    Vectorise = "vectorise",
     Stride = "stride",
 
     // Code generation.

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 use crate::imports::Imports;
 use crate::program::Program;
 use crate::request::sorted;
-use crate::{Failure, Request, Unit, edge_counters, export, front};
+use crate::{Failure, Request, Unit, edge_counters, export, front, vectors};
 
 pub struct Analysis {
     pub unit: Unit,
@@ -93,6 +93,10 @@ fn close(
     }
     if request.options.count_edges {
         program.data.extend(edge_counters::add(request.path, &mut funcs));
+    }
+    if request.options.explain {
+        let vectors = vectors::of_target(&request.options)?;
+        remarks.par_extend(funcs.par_iter().flat_map_iter(|func| vectors::remarks(func, &vectors)));
     }
     Ok((Unit { preamble, funcs, data: program.data }, remarks))
 }

@@ -69,7 +69,7 @@ fn describe(func: &Func, object: ValueId) -> String {
 }
 
 /// The place in the function's own source, which for inlined code is the call.
-fn outermost(func: &Func, mut loc: Loc) -> Loc {
+pub(crate) fn outermost(func: &Func, mut loc: Loc) -> Loc {
     while let Some(inline) = func.sites[loc.site].inline {
         loc = func.inlines[inline].call;
     }

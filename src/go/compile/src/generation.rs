@@ -3,13 +3,13 @@
 use ingot_base::{Diagnostic, Name};
 use ingot_codegen::Target;
 use ingot_object::go::{Encoder, Function, Object, Preamble, RUNTIME, Text};
-use ingot_opt::{Step, run_pass, run_step};
+use ingot_opt::{Step, Vectors, run_pass, run_step};
 use ingot_runtime::{Barriers, check_barriers, insert_barriers};
 use ingot_ssa::{Func, Symbol};
 use rayon::prelude::*;
 
 use crate::request::sorted;
-use crate::{Failure, KeptCode, Options, Unit};
+use crate::{Failure, KeptCode, Options, Unit, vectors};
 
 /// What else generating a function's code gives. There is nothing if the code was kept from before.
 #[derive(Default)]
@@ -21,6 +21,7 @@ struct Findings {
 pub(crate) struct Generator<'a> {
     options: &'a Options,
     target: Box<dyn Target>,
+    vectors: Vectors,
     encoder: Encoder,
 }
 
@@ -28,12 +29,12 @@ impl<'a> Generator<'a> {
     pub fn new(options: &'a Options, preamble: &Preamble, files: &[Name]) -> Result<Generator<'a>, Failure> {
         let choose = if options.shared { ingot_arch::library_target } else { ingot_arch::target };
         let target = choose(&options.goos, &options.goarch, options.level).ok_or_else(|| options.unsupported())?;
-        Ok(Generator { options, target, encoder: Encoder::new(preamble, files) })
+        Ok(Generator { options, target, vectors: vectors::of_target(options)?, encoder: Encoder::new(preamble, files) })
     }
 
     /// Depends on nothing but the function and the options.
     fn compile(&self, mut func: Func, findings: &mut Findings) -> Result<Function, Diagnostic> {
-        ingot_opt::late(&mut func);
+        ingot_opt::late_with_vectors(&mut func, &self.vectors, &mut |_, _| {});
         findings.barriers = Some(run_pass(&mut func, Step::Barriers, insert_barriers));
         let mut compiled = ingot_codegen::compile(func, &*self.target, &RUNTIME, self.options.listing)?;
         findings.listing = compiled.listing.take();

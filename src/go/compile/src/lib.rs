@@ -26,6 +26,7 @@ mod request;
 mod specialising;
 mod unit;
 mod urgency;
+mod vectors;
 
 use std::sync::Arc;
 

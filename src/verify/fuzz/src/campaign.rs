@@ -10,10 +10,11 @@ use ingot_rules::{Origin, Phase};
 use rayon::prelude::*;
 
 use crate::program::{self, OBJECT, WORDS};
-use crate::{Case, Failure, Step, instance};
+use crate::{Case, Failure, Step, instance, loops};
 
 const INSTANCES: usize = 6;
 const PROGRAMS: usize = 200;
+const LOOPS: usize = 50;
 const MAX_CHOICES: usize = 500;
 const NUMBERS: [i64; 12] = [0, 1, 2, 3, 4, 7, -1, 255, 1 << 31, i64::MAX, i64::MIN, 0x0123_4567_89ab_cdef];
 
@@ -35,15 +36,20 @@ pub struct Campaign {
 }
 
 impl Campaign {
-    /// Some instances of each rule in `own`, and some programs. The cases follow from the seed alone.
+    /// Some instances of each rule in `own`, some programs and some loops. The cases follow from the seed alone.
     pub fn round(&mut self, own: &Suite, seed: u64) {
         let rules: Vec<_> = own.rules().collect();
         let mut random = Random(seed);
-        let seeds: Vec<u64> = (0..rules.len() + PROGRAMS).map(|_| random.word()).collect();
+        let seeds: Vec<u64> = (0..rules.len() + PROGRAMS + LOOPS).map(|_| random.word()).collect();
         let work = |(index, &seed): (usize, &u64)| {
             let (mut part, random) = (Campaign::default(), &mut Random(seed));
             match rules.get(index) {
                 Some((group, rule)) => part.instances(group, rule, random),
+                None if index >= rules.len() + PROGRAMS => {
+                    part.functions = 1;
+                    let checked = check_loop(random, &mut |origin| part.fired.extend([origin]));
+                    part.failures.extend(checked.err().map(|failure| *failure));
+                }
                 None => {
                     let choices: Vec<u8> = (0..random.below(MAX_CHOICES)).map(|_| random.word() as u8).collect();
                     part.functions = 1;
@@ -124,7 +130,13 @@ pub fn check_program(choices: &[u8], random: &mut Random, fired: &mut dyn FnMut(
         let length = random.below(2 * WORDS as usize + 1) as u64;
         vec![Case::buffer(), second, length, random.pick(&NUMBERS) as u64, random.pick(&NUMBERS) as u64]
     };
-    let mut case = Case { func, callees, inputs: (0..4).map(|_| arguments(random)).collect(), is_boundless: false };
+    let mut case = Case {
+        func,
+        callees,
+        inputs: (0..4).map(|_| arguments(random)).collect(),
+        is_boundless: false,
+        buffer_size: Case::USUAL_BUFFER,
+    };
     let passes =
         |stage| PIPELINE.iter().filter(move |row| row.stage == stage).filter_map(|row| row.pass).map(Step::Pass);
     let steps = passes(Stage::Early).chain([Step::Inline]).chain(passes(Stage::Early)).chain(passes(Stage::Late));
@@ -133,4 +145,14 @@ pub fn check_program(choices: &[u8], random: &mut Random, fired: &mut dyn FnMut(
     let level = random.pick(&[1, 3]);
     case.check(&[Step::Compile("amd64", level), Step::Rules(Phase::Amd64(level))], fired)?;
     case.check(&[Step::Compile("arm64", 1), Step::Rules(Phase::Arm64)], fired).map(drop)
+}
+
+/// Takes a random loop through the late passes and the compiler for one target. Says whether it was vectorised.
+pub fn check_loop(random: &mut Random, fired: &mut dyn FnMut(Origin)) -> Result<bool, Box<Failure>> {
+    let (arch, level) = random.pick(&[("amd64", 1), ("amd64", 3), ("arm64", 1)]);
+    let selection = if arch == "amd64" { Phase::Amd64(level) } else { Phase::Arm64 };
+    let is_wide = !random.one_in(3);
+    let steps = [Step::Vectorise { arch, level, is_wide }, Step::Compile(arch, level), Step::Rules(selection)];
+    let func = loops::case(random).check(&steps, fired)?;
+    Ok(func.live_values().any(|value| func[value].ty.is_vector()))
 }

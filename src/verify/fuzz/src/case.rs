@@ -3,16 +3,18 @@
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 
+use ingot_prove::Random;
 use ingot_rules::Origin;
 use ingot_ssa::{Func, Interpreter, Memory, Stop, Ty, verify};
 
 use crate::program::{OBJECT, global};
 use crate::{Step, shrink};
 
+/// For each so many bytes of the buffer.
 const FUEL: u64 = 3000;
+const FUELLED_BYTES: u64 = 512;
 /// Unrolling and selection make a run longer.
 const MORE_FUEL: u64 = 8 * FUEL;
-const BUFFER_SIZE: usize = 2 * OBJECT as usize;
 
 #[derive(Clone)]
 pub struct Case {
@@ -22,6 +24,7 @@ pub struct Case {
     pub inputs: Vec<Vec<u64>>,
     /// Its pointers are random, so no access may fail.
     pub is_boundless: bool,
+    pub buffer_size: u64,
 }
 
 /// A step that breaks a function.
@@ -57,9 +60,12 @@ struct Outcome {
 }
 
 impl Case {
-    /// The address of an object of two [`OBJECT`]s, which outlives each run.
+    /// Room for two of a program's objects.
+    pub const USUAL_BUFFER: u64 = 2 * OBJECT;
+
+    /// The address of an object that outlives each run.
     pub(crate) fn buffer() -> u64 {
-        Memory::default().allocate(BUFFER_SIZE)
+        Memory::default().allocate(0)
     }
 
     /// Takes the steps in turn, and gives the function that they leave.
@@ -118,10 +124,15 @@ impl<'a> Machine<'a> {
         if case.is_boundless {
             interpreter.memory = Memory::boundless();
         }
-        let buffer = interpreter.memory.allocate(BUFFER_SIZE);
-        let objects = [(buffer, BUFFER_SIZE), (interpreter.define(global(), OBJECT as usize), OBJECT as usize)];
-        for (index, byte) in interpreter.memory.bytes(buffer, BUFFER_SIZE).into_iter().flatten().enumerate() {
-            *byte = if index % 16 < 9 { (index * 37 + 1) as u8 } else { 0 };
+        let size = case.buffer_size as usize;
+        let buffer = interpreter.memory.allocate(size);
+        let objects = [(buffer, size), (interpreter.define(global(), OBJECT as usize), OBJECT as usize)];
+        for (index, byte) in interpreter.memory.bytes(buffer, size).into_iter().flatten().enumerate() {
+            *byte = match index as u64 {
+                Case::USUAL_BUFFER.. => Random(index as u64).integer(8) as u8,
+                _ if index % 16 < 9 => (index * 37 + 1) as u8,
+                _ => 0,
+            };
         }
         Machine { initial: interpreter.memory.clone(), interpreter, objects }
     }
@@ -138,7 +149,8 @@ impl<'a> Machine<'a> {
 
     fn run(&mut self, func: &Func, args: &[u64], fuel: u64) -> Outcome {
         let interpreter = &mut self.interpreter;
-        (interpreter.memory, interpreter.fuel) = (self.initial.clone(), fuel);
+        (interpreter.memory, interpreter.fuel) =
+            (self.initial.clone(), fuel * (self.objects[0].1 as u64).div_ceil(FUELLED_BYTES));
         let one_nan = |(bits, (ty, _)): (u64, (Ty, _))| match ty {
             Ty::F32 if f32::from_bits(bits as u32).is_nan() => f32::NAN.to_bits().into(),
             Ty::F64 if f64::from_bits(bits).is_nan() => f64::NAN.to_bits(),

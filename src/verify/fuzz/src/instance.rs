@@ -47,7 +47,13 @@ pub fn case(arch: Arch, rule: &Rule, instance: &Instance, random: &mut Random) -
     this.b.func.sig = signature(&types, &results);
     let mut inputs = vec![this.params.iter().map(|&(_, argument)| argument).collect::<Vec<_>>()];
     inputs.extend((1..RUNS).map(|_| types.iter().map(|&ty| draw(this.random, ty)).collect()));
-    Some(Case { func: this.b.finish(), callees: Vec::new(), inputs, is_boundless: true })
+    Some(Case {
+        func: this.b.finish(),
+        callees: Vec::new(),
+        inputs,
+        is_boundless: true,
+        buffer_size: Case::USUAL_BUFFER,
+    })
 }
 
 fn signature(params: &[Ty], results: &[Ty]) -> Sig {

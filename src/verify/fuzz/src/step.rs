@@ -4,7 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use ingot_codegen::Runtime;
-use ingot_opt::{InlineBody, Pass};
+use ingot_opt::{InlineBody, Pass, Vectors, WideVectors};
+use ingot_processor::Processor;
 use ingot_rules::{Origin, Phase};
 use ingot_ssa::{Abi, Attrs, Aux, Func, Op, Param, Sig, Signature, Sym, Symbol, Ty};
 
@@ -15,6 +16,12 @@ pub enum Step {
     Inline,
     /// All the passes as the compiler runs them, which skips those that seem to have no work.
     Pipeline,
+    /// The late passes, with the vectors of a target, and its wide ones if it has any and they are asked for.
+    Vectorise {
+        arch: &'static str,
+        level: u8,
+        is_wide: bool,
+    },
     /// Generates code, with every check on, and leaves the function as it was.
     Compile(&'static str, u8),
 }
@@ -26,6 +33,13 @@ impl fmt::Display for Step {
             Step::Pass(pass) => write!(f, "the pass {}", pass.step),
             Step::Inline => f.write_str("inlining"),
             Step::Pipeline => f.write_str("the whole pipeline"),
+            Step::Vectorise { arch, level, is_wide } => {
+                write!(
+                    f,
+                    "the late passes for {arch} at level {level}, with{} wide vectors",
+                    if *is_wide { "" } else { "out" }
+                )
+            }
             Step::Compile(arch, level) => write!(f, "code generation for {arch} at level {level}"),
         }
     }
@@ -46,11 +60,19 @@ impl Step {
                 ingot_opt::early(func);
                 ingot_opt::late(func);
             }
+            Step::Vectorise { arch, level, is_wide } => {
+                let unit = (Processor::named(arch).expect("steps name real targets").vectors)(level);
+                let wide =
+                    unit.wide.filter(|_| is_wide).map(|costs| WideVectors { costs, flag: None, stop_request: None });
+                ingot_opt::late_with_vectors(func, &Vectors { narrow: unit.narrow, wide }, &mut |_, _| {});
+            }
             Step::Compile(arch, level) => return compile(func.clone(), arch, level),
         }
         if matches!(
             self,
-            Step::Pipeline | Step::Pass(Pass { step: ingot_opt::Step::Select | ingot_opt::Step::Hoist, .. })
+            Step::Pipeline
+                | Step::Vectorise { .. }
+                | Step::Pass(Pass { step: ingot_opt::Step::Select | ingot_opt::Step::Hoist, .. })
         ) {
             forget_bounded_shifts(func);
         }

@@ -1,5 +1,5 @@
 use ingot_base::Name;
-use ingot_fuzz::{Campaign, Case, Step};
+use ingot_fuzz::{Campaign, Case, Step, check_loop};
 use ingot_ops::Arch;
 use ingot_opt::Pass;
 use ingot_prove::{Random, Suite};
@@ -20,6 +20,17 @@ fn rules_and_passes_keep_the_meaning_of_random_functions() {
         "of {} rules, these never fired: {silent:#?}",
         campaign.rule_count()
     );
+}
+
+#[test]
+fn random_loops_keep_their_meaning_and_many_are_vectorised() {
+    let setting = |name| std::env::var(name).map_or(1, |text| text.parse::<u64>().unwrap());
+    let (first, count) = (setting("INGOT_SEED") << 32, 100 * setting("INGOT_ROUNDS"));
+    let check =
+        |seed| check_loop(&mut Random(seed), &mut |_| {}).unwrap_or_else(|failure| panic!("{}", failure.shrunk()));
+    let vectorised = (first..first + count).filter(|&seed| check(seed)).count();
+    assert!(3 * vectorised as u64 > count, "only {vectorised} of {count}");
+    println!("{vectorised} of {count} are vectorised");
 }
 
 #[test]
@@ -53,7 +64,8 @@ fn a_wrong_pass_is_caught_and_its_function_shrunk() {
         Ret (Neg64 y)
     }";
     let func = parse(Name::from("f.ssa"), text, Arch::Generic).unwrap().remove(0);
-    let case = Case { func, callees: vec![], inputs: vec![vec![1, 3]], is_boundless: false };
+    let case =
+        Case { func, callees: vec![], inputs: vec![vec![1, 3]], is_boundless: false, buffer_size: Case::USUAL_BUFFER };
     let failure = case.check(&[Step::Pass(&WRONG)], &mut |_| {}).unwrap_err().shrunk();
     let read_back = parse(Name::from("f.ssa"), &failure.to_string(), Arch::Generic).unwrap().remove(0);
     let ops: Vec<Op> = read_back.live_values().map(|value| read_back[value].op).collect();

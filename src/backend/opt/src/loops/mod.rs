@@ -5,6 +5,7 @@ pub(crate) mod hoist;
 pub(crate) mod peel;
 pub(crate) mod stride;
 pub(crate) mod unroll;
+pub(crate) mod vectorise;
 
 use ingot_ssa::{BlockId, BlockKind, DomTree, Func, LoopId, LoopNest, Op, ValueId};
 

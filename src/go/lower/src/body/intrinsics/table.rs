@@ -38,6 +38,7 @@ const BITS: &[(&str, Intrinsic)] = &[
     ("OnesCount OnesCount64", Pure(Op::PopCount64)),
     ("OnesCount32", Pure(Op::PopCount32)),
     ("OnesCount16", Pure(Op::PopCount16)),
+    ("OnesCount8", Pure(Op::PopCount8)),
     ("RotateLeft RotateLeft64", Pure(Op::RotateLeft64)),
     ("RotateLeft32", Pure(Op::RotateLeft32)),
     ("RotateLeft16", Pure(Op::RotateLeft16)),
