@@ -43,17 +43,20 @@ class Bench:
         cache = tempfile.mkdtemp(dir=self.scratch)
         return os.environ | {"CGO_ENABLED": "0", "GOCACHE": f"{cache}/go", "INGOT_CACHE": f"{cache}/ingot"}
 
-    def warm(self, tool: Path | str, *arguments: str, folder: Path | None = None) -> Path:
+    def warm(self, tool: Path | str, *arguments: str, folder: Path | None = None, profile: str = "off") -> Path:
         """The program that a command builds with the user's own caches."""
         program = Path(tempfile.mkdtemp(dir=self.scratch), "program")
-        command = [str(tool), *arguments[:-1], "-pgo=off", "-o", str(program), arguments[-1]]
+        command = [str(tool), *arguments[:-1], f"-pgo={profile}", "-o", str(program), arguments[-1]]
         subprocess.run(command, cwd=folder, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
         return program
 
-    def best_times(self, package: str, pattern: str, folder: Path) -> list[dict[str, float]]:
+    def best_times(
+        self, package: str, pattern: str, folder: Path, duration: str = "60ms", profile: str = "off"
+    ) -> list[dict[str, float]]:
         """For ingot and for the stock compiler, the least ns/op of each matching benchmark over alternating runs."""
-        programs = [self.warm(tool, "test", "-c", "-vet=off", package, folder=folder) for tool in (self.ingot, "go")]
-        flags = ["-test.run=^$", "-test.cpu=1", "-test.benchtime=60ms", f"-test.bench={pattern}"]
+        arguments = ("test", "-c", "-vet=off", package)
+        programs = [self.warm(tool, *arguments, folder=folder, profile=profile) for tool in (self.ingot, "go")]
+        flags = ["-test.run=^$", "-test.cpu=1", f"-test.benchtime={duration}", f"-test.bench={pattern}"]
         best: list[dict[str, float]] = [{}, {}]
         for _ in range(3 * self.rounds):
             for times, program in zip(best, programs):
@@ -177,6 +180,20 @@ def library(bench: Bench, _: str) -> None:
     print(f"| geometric mean | {statistics.geometric_mean(ratios):.2f} |")
 
 
+def applications(bench: Bench, _: str) -> None:
+    """The run time of the real programs in benchmarks/applications, without a profile and with one."""
+    folder, profile = BENCHMARKS / "applications", bench.scratch / "cpu.pprof"
+    plain = bench.best_times(".", ".", folder, duration="20x")
+    stock = bench.warm("go", "test", "-c", "-vet=off", ".", folder=folder)
+    flags = ["-test.run=^$", "-test.cpu=1", "-test.bench=.", "-test.benchtime=2s", f"-test.cpuprofile={profile}"]
+    subprocess.run([*LOOPBACK_ONLY, str(stock), *flags], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    guided = bench.best_times(".", ".", folder, duration="20x", profile=str(profile))
+    columns = [{name: ours[name] / theirs[name] for name in theirs} for ours, theirs in (plain, guided)]
+    for name in columns[0]:
+        print(f"| {name} | {columns[0][name]:.2f} | {columns[1][name]:.2f} |")
+    print("| geometric mean |", *(f"{statistics.geometric_mean(column.values()):.2f} |" for column in columns))
+
+
 def idioms(bench: Bench, _: str) -> None:
     """The run time of code that uses abstractions, over that of hand-tuned code from the stock compiler."""
     sides = bench.best_times(".", ".", BENCHMARKS / "idioms")
@@ -217,9 +234,9 @@ def escapes(bench: Bench, target: str) -> None:
 
 
 def main() -> None:
-    functions = (cold_build, rebuild, gofmt, compiler, library, idioms, same_bytes, escapes)
+    functions = (cold_build, rebuild, gofmt, compiler, applications, library, idioms, same_bytes, escapes)
     benches = {bench.__name__.replace("_", "-"): bench for bench in functions}
-    listing = "\n".join(f"  {name:12}{bench.__doc__}" for name, bench in benches.items())
+    listing = "\n".join(f"  {name:14}{bench.__doc__}" for name, bench in benches.items())
     parser = argparse.ArgumentParser(description=__doc__, epilog=listing, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("bench", choices=benches)
     parser.add_argument("target", nargs="?", default="cmd/gofmt")

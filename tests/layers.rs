@@ -44,7 +44,7 @@ const LAYERS: &[(Layer, &[&str], &[Layer])] = &[
     (Formats, &["src/backend/native"], &[]),
     (Targets, &["arch", "arch/amd64", "arch/arm64", "arch/cranelift"], &[OpTables, Ssa, Rules, Passes, Formats]),
     (Library, &["src/backend/c", "src/backend/module"], &[OpTables, Processors, Ssa, Rules, Passes, Formats, Targets]),
-    (Release, &["src/go/release"], &[]),
+    (Release, &["src/go/release", "src/go/profile"], &[]),
     (Linker, &["src/go/link"], &[Processors, Release]),
     (FrontEnd, &["src/go/syntax", "src/go/types", "src/go/check"], &[Release]),
     (Loader, &["src/go/load"], &[Processors, Release, FrontEnd]),

@@ -13,6 +13,7 @@ mod limits;
 mod linking;
 mod modes;
 mod modules;
+mod profiles;
 mod programs;
 mod proving;
 mod rebuilding;
@@ -38,6 +39,7 @@ fn main() -> std::process::ExitCode {
         ("linking", linking::TESTS),
         ("modes", modes::TESTS),
         ("modules", modules::TESTS),
+        ("profiles", profiles::TESTS),
         ("proving", proving::TESTS),
         ("rebuilding", rebuilding::TESTS),
         ("refusals", refusals::TESTS),

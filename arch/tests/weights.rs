@@ -17,7 +17,13 @@ fn count(func: &Func, op: Op) -> usize {
 
 fn inline(func: &mut Func, callee: &Func) {
     let body = InlineBody::new(callee).map(Arc::new);
-    ingot_opt::inline_in_rounds(func, &|sym| body.clone().filter(|_| sym == callee.sym), |_| false, ingot_opt::early);
+    ingot_opt::inline_in_rounds(
+        func,
+        &|sym| body.clone().filter(|_| sym == callee.sym),
+        &|_, _, _, _| false,
+        |_| false,
+        ingot_opt::early,
+    );
 }
 
 /// A loop that turns as `[on, out]` says, with `work` to make `mixed` of `total` and `i`.

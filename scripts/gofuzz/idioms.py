@@ -13,7 +13,7 @@ class ProgramWithIdioms(Program):
 
     def compound_statements(self) -> list[Callable[[int], None]]:
         return [*super().compound_statements(), self.indexing_loop, self.wrapping_loop, self.related_tests,
-                self.goto_loop, self.string_loop]
+                self.goto_loop, self.string_loop, self.appending_loop, self.chosen_method]
 
     def sample(self, elem: Type) -> str:
         """Declares a short slice of integers."""
@@ -106,6 +106,33 @@ class ProgramWithIdioms(Program):
             self.emit(f"{built} = append({built}, {self.random.choice(['byte(r)', 'string(r)...'])}); mix({index.name})")
             self.statements(depth // 2, 1)
         self.declare([STRING], f"string({built})")
+
+    def appending_loop(self, depth: int) -> None:
+        """Builds a slice that may then leave the function. Only a full slice is shared, so no capacity shows."""
+        elem, built, old, pick = self.random.choice(self.types), self.fresh("b"), self.fresh("b"), self.random.choice
+        counter = Variable(self.fresh("i"), INT, True)
+        i, full = counter.name, f"{built}[:len({built}):len({built})]"
+        self.emit(f"var {built}, {old} []{elem.name}")
+        with self.braces(f"for {i} := range {pick([0, 1, 2, 3, 5, 9, 40])}", variables=[counter]):
+            added = ", ".join(self.operand(elem, 1) for _ in range(pick([1, 1, 1, 2])))
+            self.emit(f"mix({i}); {pick(['', '', f'if {i}%3 != 1 '])}{{ {built} = append({built}, {added}) }}")
+            change = pick([f"{built} = nil", f"{built} = {built}[:0]", f"{built} = {full}", f"{old} = {full}", "break", "", "", ""])
+            self.emit(f"if {i} == {self.random.randint(0, 4)} {{ {change} }}")
+            self.statements(depth // 2, 1)
+        self.emit(pick(["", f"{built} = opaque({built})"]))
+        show = "; ".join(f"for _, e := range {name} {{ {self.mixing('e', elem)} }}" for name in (built, old))
+        self.emit(pick([show, f"func({built} []{elem.name}) {{ keep(func() {{ {show} }}) }}({built})"]))
+
+    def chosen_method(self, depth: int) -> None:
+        """Calls through an interface that holds one of two known types."""
+        type_, holder, other = self.random.choice(self.types), self.fresh("h"), self.fresh("h")
+        plain = f"cell[{type_.name}]{{{self.operand(type_, 1)}}}"
+        self.emit(f"{other} := wrapper[{type_.name}]{{1, {plain}}}; var {holder} store[{type_.name}] = &{plain}")
+        with self.braces(f"if {self.value(BOOL, 1)}"):
+            self.emit(f"{holder} = &{other}")
+            self.statements(depth // 2, 1)
+        self.emit(f"{holder}.set({self.operand(type_, 1)})")
+        self.declare([type_] * 2, f"{holder}.get(), {other}.get()")
 
     def through_channel(self) -> None:
         type_, channel = self.random.choice(self.types), self.fresh("c")

@@ -431,6 +431,29 @@ impl Builder {
         self.attempt(|b| b.ids(results).map(|results| b.inner.ret(&results)));
     }
 
+    /// Ends the block with a call that takes the place of this function, and so needs no more stack. The callee has the
+    /// same results, and its arguments and results all go in registers. This function's slots end before it starts.
+    pub fn tail_call(&mut self, function: Symbol, args: &[Value]) {
+        let results = self.call(function, args);
+        self.return_from_tail(&results);
+    }
+
+    /// As [`Builder::tail_call`], for the function at an address.
+    pub fn tail_call_indirect(&mut self, function: Value, signature: &Signature, args: &[Value]) {
+        let results = self.call_indirect(function, signature, args);
+        self.return_from_tail(&results);
+    }
+
+    fn return_from_tail(&mut self, results: &[Value]) {
+        self.attempt(|b| {
+            let (results, func) = (b.ids(results)?, &mut b.inner.func);
+            let call = func.values.values_mut().rfind(|value| value.op.info().is_call);
+            call.ok_or("tail call: the call was not made")?.aux_int = 1;
+            b.inner.ret(&results);
+            Ok(())
+        });
+    }
+
     /// Ends the block with an instruction that stops the program, as after a call that does not return.
     pub fn trap(&mut self) {
         self.in_session(|b| b.inner.exit());

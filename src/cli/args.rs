@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use ingot_driver::{CompilerFlags, ToolFlags, VetChecks};
+use ingot_driver::{CompilerFlags, ProfileChoice, ToolFlags, VetChecks};
 
 const EXAMPLES: &str = "\
 doc, fix, fmt, generate, get, mod, vet and work are run by the go command, with ingot as its compiler.
@@ -93,9 +93,9 @@ pub struct LoadFlags {
     /// It keeps archives of different settings apart, which the cache always does
     #[arg(long, hide = true)]
     pub installsuffix: Option<String>,
-    /// Profiles are never used
-    #[arg(long, value_parser = ["off", "auto"], hide = true)]
-    pub pgo: Option<String>,
+    /// Optimise by this CPU profile; auto takes the default.pgo beside each program [default: auto]
+    #[arg(long, value_name = "FILE|auto|off")]
+    pub pgo: Option<ProfileChoice>,
 }
 
 #[derive(Args)]

@@ -33,10 +33,11 @@ pub fn list(env: Env, args: &ListArgs) -> Outcome {
 }
 
 /// A program with a profile has dependencies of its own in the go command's listings, unless it is listed alone.
-/// ingot uses no profile, but keeps those names, so that a tool may ask either command.
 fn has_variants(graph: &Graph, root: PackageId, named: &[PackageId], args: &ListArgs) -> bool {
     let has_profile = graph[root].is_program && graph[root].dir.join("default.pgo").exists();
-    has_profile && named.len() > 1 && args.flags.pgo.as_deref() != Some("off")
+    has_profile
+        && named.len() > 1
+        && args.flags.pgo.as_ref().is_none_or(|choice| *choice == ingot_driver::ProfileChoice::Automatic)
 }
 
 pub fn write_json(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {

@@ -143,6 +143,7 @@ pub fn with_builder<T>(
         rebuild_all: flags.rebuild_all,
         trim_paths: flags.trimpath,
         mode: flags.mode(),
+        profile: flags.load.pgo.clone().unwrap_or_default(),
         dry_run: flags.dry_run,
         work: flags.work.then(|| work_folder(&context.env)).transpose()?,
         guide_fuzzer: purpose == Purpose::Fuzzing,

@@ -4,6 +4,7 @@ mod building;
 mod lifetimes;
 mod misuse;
 mod rewriting;
+mod tail_calls;
 mod vectors;
 
 use ingot::{Builder, Error, Linkage, Module, Signature, Type};

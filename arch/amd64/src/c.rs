@@ -103,7 +103,7 @@ impl CConvention for Amd64 {
         }
     }
 
-    fn epilogue(&self, emitter: &mut Emitter) {
+    fn leave_frame(&self, emitter: &mut Emitter) {
         let (size, saved) = (emitter.frame.size, emitter.frame.saved);
         for (reg, depth) in stored(saved) {
             Asm(emitter).load_vector(reg.number(), Address::at(RSP, (size - depth) as i32));
@@ -118,6 +118,10 @@ impl CConvention for Amd64 {
             Asm(emitter).pop(reg.number());
             emitter.set_sp_delta(pushed.len() as u32 * WORD);
         }
+    }
+
+    fn epilogue(&self, emitter: &mut Emitter) {
+        CConvention::leave_frame(self, emitter);
         emitter.put(&[0xc3]);
     }
 

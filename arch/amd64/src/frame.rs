@@ -2,11 +2,11 @@
 
 use ingot_codegen::runtime::{BIG_FRAME, SMALL_FRAME};
 use ingot_codegen::{Buffer, Code, Emitter, Fact, Label, RelocKind, RelocTarget};
-use ingot_ssa::{Abi, Symbol, Ty};
+use ingot_ssa::{Abi, Sym, Symbol, Ty};
 
 use crate::asm::{Alu, Asm, Condition};
 use crate::encode::{Address, Base, Bytes, Opcode};
-use crate::regs::{G, PROLOGUE_SCRATCH, RBP, RSP, ZERO};
+use crate::regs::{G, PROLOGUE_SCRATCH, RBP, RSP, TAIL_TARGET, ZERO};
 use crate::{System, bulk};
 
 const SAVED_FRAME_POINTER: u32 = 8;
@@ -79,6 +79,14 @@ pub fn leave_frame(emitter: &mut Emitter) {
         Asm(emitter).pop(RBP);
         emitter.set_sp_delta(0);
     }
+}
+
+pub fn tail_jump(emitter: &mut Emitter, callee: Option<Sym>) {
+    // Windows takes an indirect jump for the end of an epilogue only if it is wide.
+    let Some(callee) = callee else { return Asm(emitter).modrm(Opcode::new(0xff).wide(), 4, TAIL_TARGET) };
+    emitter.put(&[0xe9]);
+    emitter.reloc(RelocKind::Call32, RelocTarget::Sym(callee), 0);
+    emitter.put(&[0; 4]);
 }
 
 pub fn grow_stack(emitter: &mut Emitter, entry: Label) {

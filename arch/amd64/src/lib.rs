@@ -19,7 +19,7 @@ use ingot_codegen::runtime::NIL_PAGE;
 use ingot_codegen::{
     BoundsStub, Branch, Code, Constraints, Emitter, Inst, Label, Machine, Place, Reg, RegClass, Target,
 };
-use ingot_ssa::{Attrs, Aux, Block, Func, Op, Ty, Value, ValueId};
+use ingot_ssa::{Attrs, Aux, Block, Func, Op, Sym, Ty, Value, ValueId};
 
 use crate::asm::Asm;
 use crate::encode::Address;
@@ -147,6 +147,10 @@ impl Target for Amd64 {
 
     fn leave_frame(&self, emitter: &mut Emitter) {
         frame::leave_frame(emitter);
+    }
+
+    fn tail_jump(&self, emitter: &mut Emitter, callee: Option<Sym>) {
+        frame::tail_jump(emitter, callee);
     }
 
     fn grow_stack(&self, emitter: &mut Emitter, entry: Label) {

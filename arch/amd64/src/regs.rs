@@ -15,6 +15,7 @@ pub const RDI: u8 = 7;
 pub const BARRIER_BUFFER: u8 = 11;
 /// It holds no argument, so a prologue may use it.
 pub const PROLOGUE_SCRATCH: u8 = 12;
+pub const TAIL_TARGET: u8 = 11;
 /// The running goroutine.
 pub const G: u8 = 14;
 /// X15, which always holds zero.
@@ -54,6 +55,8 @@ pub static MACHINE: Machine = Machine {
     int_args: &ints([RAX, RBX, RCX, RDI, RSI, 8, 9, 10, 11]),
     float_args: &FLOAT_ARGS,
     context: Reg::int(RDX),
+    tail_target: Reg::int(TAIL_TARGET),
+    check_scratch: None,
     link_bytes: 0,
     stack_align: 8,
     frame_pointer_reach: 128,

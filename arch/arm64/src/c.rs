@@ -96,7 +96,7 @@ impl CConvention for Arm64C {
         }
     }
 
-    fn epilogue(&self, emitter: &mut Emitter) {
+    fn leave_frame(&self, emitter: &mut Emitter) {
         let size = emitter.frame.size;
         let mut pushed = if size == 0 { Vec::new() } else { pushed(emitter.frame.saved) };
         let rest = size - pushed.len() as u32 * PAIR_SIZE;
@@ -108,6 +108,10 @@ impl CConvention for Arm64C {
             Asm(emitter).put(pair_access(pair, true, PAIR_SIZE.into()) ^ MOVES_AFTER);
             emitter.set_sp_delta(pushed.len() as u32 * PAIR_SIZE);
         }
+    }
+
+    fn epilogue(&self, emitter: &mut Emitter) {
+        self.leave_frame(emitter);
         Asm(emitter).put(RET);
     }
 

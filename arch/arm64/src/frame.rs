@@ -4,7 +4,8 @@
 //! whatever frame comes next.
 
 use ingot_codegen::runtime::{BIG_FRAME, SMALL_FRAME};
-use ingot_codegen::{Emitter, Label};
+use ingot_codegen::{Emitter, Label, RelocKind, RelocTarget};
+use ingot_ssa::Sym;
 
 use crate::access::{Access, Address};
 use crate::asm::{ADD, Asm, CMP, ON_STACK_POINTER, SETS_FLAGS, SUBTRACTS, WIDE, rd, rm, rn};
@@ -85,6 +86,14 @@ pub fn leave_frame(emitter: &mut Emitter) {
         Asm(emitter).add_const(SP, SP, size.into());
         emitter.set_sp_delta(0);
     }
+}
+
+pub fn tail_jump(emitter: &mut Emitter, callee: Option<Sym>) {
+    const BRANCH: u32 = 0x1400_0000;
+    const BRANCH_TO_REGISTER: u32 = 0xd61f_0000;
+    let Some(callee) = callee else { return Asm(emitter).put(BRANCH_TO_REGISTER | rn(PROLOGUE_SCRATCH)) };
+    emitter.reloc(RelocKind::Call26, RelocTarget::Sym(callee), 0);
+    Asm(emitter).put(BRANCH);
 }
 
 pub fn grow_stack(emitter: &mut Emitter, entry: Label) {

@@ -44,6 +44,8 @@ pub static MACHINE: Machine = Machine {
     int_args: &INT_ARGS,
     float_args: &run::<16>(RegClass::Float, 0),
     context: Reg::int(CONTEXT),
+    tail_target: Reg::int(PROLOGUE_SCRATCH),
+    check_scratch: Some(Reg::int(PROLOGUE_SCRATCH)),
     link_bytes: 8,
     stack_align: 16,
     frame_pointer_reach: 0,

@@ -50,6 +50,7 @@ impl Program<'_> {
             safe_points,
             wide_entries,
             awaits_load: false,
+            grow: None,
             no_frame,
             emitter,
             listing,
@@ -85,6 +86,8 @@ struct Walker<'a> {
     wide_entries: EntitySet<BlockId>,
     /// An `UnsafeBegin` has been passed, but nothing has touched memory since.
     awaits_load: bool,
+    /// The code that grows the stack.
+    grow: Option<Label>,
     no_frame: &'a Frame,
     emitter: Emitter<'a>,
     listing: Option<&'a mut Listing>,
@@ -97,14 +100,15 @@ impl<'a> Walker<'a> {
     fn function(&mut self) {
         let Program { func, plan, target, .. } = self.program;
         let entry = self.emitter.new_label();
-        let grow = plan.checks_stack.then(|| self.emitter.new_label());
+        self.grow = plan.checks_stack.then(|| self.emitter.new_label());
+        let (grow, on_entry) = (self.grow, self.grow.filter(|_| plan.late_checks.is_none()));
         self.emitter.bind(entry);
         self.set_loc(func.loc);
         self.assume_frame(self.frame_of(func.entry()));
         self.emitter.set_sp_delta(0);
-        self.emitter.set_unsafe(plan.checks_stack);
+        self.emitter.set_unsafe(on_entry.is_some());
         self.note(|| Item::Text("prologue"));
-        target.prologue(&mut self.emitter, grow);
+        target.prologue(&mut self.emitter, on_entry);
         for &(offset, words) in &plan.zeroed {
             target.zero_words(&mut self.emitter, offset, words);
         }
@@ -223,7 +227,11 @@ impl<'a> Walker<'a> {
         if program.plan.bare.enters_frame(program.func, block) {
             self.emitter.set_sp_delta(0);
             self.note(|| Item::Text("make the frame"));
-            program.target.prologue(&mut self.emitter, None);
+            let grow = self.grow.filter(|_| program.plan.late_checks.as_ref().is_some_and(|it| it.contains(block)));
+            if grow.is_some() {
+                self.emitter.set_unsafe(true);
+            }
+            program.target.prologue(&mut self.emitter, grow);
         }
         for &step in steps {
             self.mark();
@@ -279,6 +287,12 @@ impl<'a> Walker<'a> {
                 self.set_loc(inst.loc);
                 self.note(|| Item::Text("return"));
                 target.epilogue(&mut self.emitter);
+            }
+            Action::TailCall(value) => {
+                self.set_loc(inst.loc);
+                self.note(|| Item::Text("tail call"));
+                target.leave_frame(&mut self.emitter);
+                target.tail_jump(&mut self.emitter, func[value].aux.sym());
             }
             Action::Trap => {
                 self.note(|| Item::Text("trap"));

@@ -4,7 +4,7 @@
 //! pointer. From the stack pointer up, a frame holds the outgoing arguments, the locals, the saved registers and the
 //! return address, and then come the incoming arguments.
 
-use ingot_ssa::{Block, Func, Op, Value, ValueId};
+use ingot_ssa::{Block, Func, Op, Sym, Value, ValueId};
 
 use crate::allocate::{Allocation, Home, Step};
 use crate::lir::{Action, Lir};
@@ -26,6 +26,9 @@ pub trait CConvention: Sync {
 
     /// Keeps the sp delta exact, and reports each saved register to [`Buffer::saved`](crate::Buffer::saved).
     fn prologue(&self, emitter: &mut Emitter);
+
+    /// Restores the registers and takes the frame down.
+    fn leave_frame(&self, emitter: &mut Emitter);
 
     fn epilogue(&self, emitter: &mut Emitter);
 
@@ -107,6 +110,14 @@ impl Target for &dyn CConvention {
 
     fn epilogue(&self, emitter: &mut Emitter) {
         CConvention::epilogue(*self, emitter);
+    }
+
+    fn leave_frame(&self, emitter: &mut Emitter) {
+        CConvention::leave_frame(*self, emitter);
+    }
+
+    fn tail_jump(&self, emitter: &mut Emitter, callee: Option<Sym>) {
+        self.processor().tail_jump(emitter, callee);
     }
 
     fn grow_stack(&self, _: &mut Emitter, _: Label) {

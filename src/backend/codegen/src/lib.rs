@@ -27,6 +27,7 @@ pub mod runtime;
 mod schedule;
 mod shortcuts;
 mod sweeps;
+mod tails;
 mod target;
 mod vectors;
 mod verify;

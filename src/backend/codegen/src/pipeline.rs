@@ -12,7 +12,7 @@ use crate::listing::Listing;
 use crate::verify::{self, Reads};
 use crate::{
     Code, CodeSite, InlinedCall, Lines, LocatedVariable, Runtime, ShownArguments, StackMaps, Target, abi, allocate,
-    flags, inlines, lir, preemption, returns, schedule,
+    flags, inlines, lir, preemption, returns, schedule, tails,
 };
 
 /// A function's code, with all that the runtime and the linker are told about it.
@@ -56,6 +56,9 @@ pub fn compile(
     let variable_slots =
         if is_unoptimised { run_pass(&mut func, Step::Variables, debug::find_slots) } else { Vec::new() };
     let slot_witnesses = debug::settle(&mut func);
+    if target.can_leave_frame() {
+        run_optional_pass(&mut func, Step::Tails, |func| tails::jump_from_wrapper(func, machine));
+    }
     let convention = run_pass(&mut func, Step::Abi, |func| abi::make_explicit(func, machine));
     if convention.own.size.max(convention.outgoing_size) > MAX_FRAME_SIZE {
         return Err(too_large());
@@ -77,7 +80,7 @@ pub fn compile(
 
     let func = &func;
     let flow = &run_step(sym, Step::Flow, || Flow::new(func));
-    let lir = &run_step(sym, Step::Instructions, || lir::build(func, flow, target));
+    let lir = &run_step(sym, Step::Instructions, || lir::build(func, flow, &convention, target));
     let frequencies = &run_step(sym, Step::Frequencies, || flow.frequencies(func, lir, &guesses));
     let mut allocation = run_step(sym, Step::Regalloc, || allocate::allocate(func, flow, lir, frequencies, target));
     let arguments = ShownArguments::new(&sig, &convention.own);

@@ -28,7 +28,7 @@
 //!   would not last, and they never last beyond a block. [`Target::split_load`] and [`Target::keep_carry`] serve
 //!   where that would repeat a load or a chain of carries.
 
-use ingot_ssa::{Block, Func, Op, Value, ValueId};
+use ingot_ssa::{Block, Func, Op, Sym, Value, ValueId};
 
 use crate::{BoundsStub, CConvention, Code, Emitter, Label, Reg, RegClass, RegSet};
 
@@ -89,6 +89,9 @@ pub trait Target: Sync {
         unreachable!("the frame lasts until the return")
     }
 
+    /// Follows [`Target::leave_frame`]. Jumps to a function, or else to the address in [`Machine::tail_target`].
+    fn tail_jump(&self, emitter: &mut Emitter, callee: Option<Sym>);
+
     /// The code at `grow`: saves the register arguments, calls the runtime, reloads them and jumps to `entry`.
     /// It calls [`Emitter::end_stack_check`] after the call.
     fn grow_stack(&self, emitter: &mut Emitter, entry: Label);
@@ -134,6 +137,10 @@ pub struct Machine {
     pub int_args: &'static [Reg],
     pub float_args: &'static [Reg],
     pub context: Reg,
+    /// For the address that a tail call of C's jumps to. It holds no argument, and no call preserves it.
+    pub tail_target: Reg,
+    /// What checking the stack overwrites, if the frame is small.
+    pub check_scratch: Option<Reg>,
     /// The bytes between the stack pointer and the outgoing arguments, where a link register is saved.
     pub link_bytes: u32,
     pub stack_align: u32,

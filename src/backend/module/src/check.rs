@@ -3,7 +3,7 @@
 use ingot_base::Pos;
 use ingot_ssa::{
     Abi, Attrs, Aux, BlockKind, CType, Declaration, Declared, Func, Linkage, MAX_OBJECT_SIZE, Module, Op, Prototype,
-    Sig, Sym, Ty, Value,
+    Sig, Sym, Ty, Value, ValueId,
 };
 use rustc_hash::FxHashSet;
 
@@ -87,7 +87,17 @@ fn check_function(module: &Module, func: &Func) -> Outcome {
         require(matches!(kind, Plain | If | Ret | Exit | JumpTable), pos, || lacking(kind, kind.info().pseudo))?;
         block.values.iter().try_for_each(|&value| check_value(module, func, &func[value]))?;
     }
-    Ok(())
+    func.live_values().filter(|&value| func[value].is_tail_call()).try_for_each(|call| check_tail_call(func, call))
+}
+
+fn check_tail_call(func: &Func, call: ValueId) -> Outcome {
+    let pos = func.pos(func[call].loc);
+    let is_returned = func.returned_call(func[call].block) == Some(call);
+    require(is_returned, pos, || "a tail call must be followed by the return of its results, and nothing else".into())?;
+    let results = |sig: Option<Sig>| sig.and_then(Prototype::of).map(|prototype| prototype.results);
+    require(results(func[call].aux.sig()) == results(Some(func.sig)), pos, || {
+        "a tail call must have the same types of results as its caller".into()
+    })
 }
 
 fn lacking(op: impl std::fmt::Display, is_pseudo: bool) -> String {

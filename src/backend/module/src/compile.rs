@@ -60,6 +60,7 @@ fn compile(module: &Module, options: Options, destination: Destination) -> Outco
     let mut funcs = module.funcs.clone();
     for func in &mut funcs {
         check_instructions(func, options.platform)?;
+        check_tail_calls(func, options)?;
         func.attrs |= Attrs::ALIASED_SYMBOLS;
         if !options.optimise {
             func.attrs |= Attrs::UNOPTIMISED;
@@ -94,6 +95,19 @@ fn check_instructions(func: &Func, platform: Platform) -> Outcome {
     for &Value { op, loc, .. } in func.live_values().map(|id| &func[id]) {
         if let Some(set) = ingot_c::set_that_lacks(platform, op) {
             return Err(Error::at(func.pos(loc), format_args!("{op}: {set} has no instruction for this")));
+        }
+    }
+    Ok(())
+}
+
+fn check_tail_calls(func: &Func, Options { platform, generator, .. }: Options) -> Outcome {
+    for call in func.live_values().map(|id| &func[id]).filter(|value| value.is_tail_call()) {
+        let refuse = |problem| Err(Error::at(func.pos(call.loc), problem));
+        if generator == Generator::Cranelift || ingot_c::generator(platform).is_none() {
+            return refuse("Cranelift makes no tail call under C's convention");
+        }
+        if !call.aux.sig().is_some_and(|sig| convention::stays_in_registers(sig, platform)) {
+            return refuse("a tail call's arguments and results must all go in registers on this target");
         }
     }
     Ok(())

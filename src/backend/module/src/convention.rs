@@ -42,6 +42,14 @@ pub(crate) fn lower(func: &mut Func, platform: Platform) {
     });
 }
 
+/// Whether a call needs nothing of its caller's frame.
+pub(crate) fn stays_in_registers(sig: Sig, platform: Platform) -> bool {
+    let plan = Plan::new(&prototype_of(sig), platform);
+    plan.params.iter().chain(&plan.result).all(|passed| {
+        matches!(passed, Passed::Pieces(pieces) if pieces.iter().all(|piece| matches!(piece.spot, Spot::Register(_))))
+    })
+}
+
 fn prototype_of(sig: Sig) -> Prototype {
     Prototype::of(sig).expect("signatures have been checked")
 }
@@ -232,7 +240,7 @@ fn call(editor: &mut Editor, old: ValueId, platform: Platform) -> Vec<ValueId> {
         let count = editor.constant(Ty::I32, count.into());
         params.give(editor, count, Spot::Register(register));
     }
-    let call = editor.memory_op(op, Ty::Mem, 0, Aux::None, &params.values);
+    let call = editor.memory_op(op, Ty::Mem, editor.func[old].aux_int, Aux::None, &params.values);
     let mut results = List::default();
     if let (Some(passed @ Passed::Pieces(_)), Some(ty)) = (&plan.result, result) {
         value = Some(results.take_apart(editor, ty, passed, |editor, index, ty| editor.result(call, index, ty)));

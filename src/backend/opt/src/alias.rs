@@ -163,6 +163,9 @@ impl Aliases {
         if written.shares_base(func, read) {
             return written.offset < read.end() && read.offset < written.end();
         }
+        if lies_beyond(func, written, read) || lies_beyond(func, read, written) {
+            return false;
+        }
         match (written.object, read.object) {
             (Object::Unknown, object) | (object, Object::Unknown) => {
                 !self.is_private(object) && !would_break_pointer(func, written, read)
@@ -182,6 +185,38 @@ impl Aliases {
             Op::InitMem => true,
             _ => !self.is_private(region.object) || effect.op.info().is_call && may_show_stack_move(func, region),
         }
+    }
+}
+
+/// Whether `element` is in an array that starts after `field` ends, in one object, by an index too narrow to go round.
+fn lies_beyond(func: &Func, element: Region, field: Region) -> bool {
+    let address = &func[element.base];
+    if address.op != Op::AddPtr {
+        return false;
+    }
+    let array = Region::at(func, address.args[0], 0, None);
+    let is_natural = |offset: i64| (0..1 << 32).contains(&offset);
+    array.base == field.base
+        && [array.offset, element.offset, field.offset].into_iter().all(is_natural)
+        && field.end() <= array.offset + element.offset
+        && most_bits(func, func.arg(element.base, 1), MAX_STEPS / 2) <= 48
+}
+
+/// How many low bits of a word may be set.
+fn most_bits(func: &Func, id: ValueId, steps: usize) -> u32 {
+    use Op::*;
+    let operand = |index| if steps == 0 { 64 } else { most_bits(func, func.arg(id, index), steps - 1) };
+    let count = || func[func.arg(id, 1)].as_const().and_then(|count| u8::try_from(count).ok()).map(u32::from);
+    match func[id].op {
+        Const64 => 64 - func[id].aux_int.leading_zeros(),
+        ZeroExt8to64 => 8,
+        ZeroExt16to64 => 16,
+        ZeroExt32to64 => 32,
+        And64 => operand(0).min(operand(1)),
+        Mul64 => (operand(0) + operand(1)).min(64),
+        Lsh64x64 => count().map_or(64, |count| (operand(0) + count).min(64)),
+        Rsh64Ux64 => count().map_or(64, |count| 64u32.saturating_sub(count)),
+        _ => 64,
     }
 }
 

@@ -26,6 +26,7 @@ macro_rules! steps {
 steps! {
     // From Go's source, and across functions.
     Lower = "lower",
+    Weights = "weights",
     Compact = "compact",
     InlineBody = "inline-body",
     Devirtualise = "devirtualise",
@@ -35,6 +36,7 @@ steps! {
     Specialise = "specialise",
     SpecialisedCopy = "specialised-copy",
     Escape = "escape",
+    Appends = "appends",
     Expand = "expand",
     Race = "race",
     CountEdges = "count-edges",
@@ -72,6 +74,7 @@ steps! {
 
     // Code generation.
     Variables = "variables",
+    Tails = "tails",
     Abi = "abi",
     Exposure = "exposure",
     Returns = "returns",

@@ -60,6 +60,21 @@ impl<'a> Editor<'a> {
         made
     }
 
+    /// As `at_start`, but what the function receives stays first.
+    pub fn after_inputs<R>(func: &mut Func, make: impl FnOnce(&mut Editor) -> R) -> R {
+        let (mut editor, values) = Editor::open(func, func.entry());
+        let is_input = |&&id: &&ValueId| matches!(editor.func[id].op, Op::InitMem | Op::Arg | Op::Capture);
+        let (inputs, rest) = values.split_at(values.iter().take_while(is_input).count());
+        // The users of the first memory keep their operand, which comes to mean the memory after what is made.
+        let first = *inputs.iter().find(|&&id| editor.func[id].op == Op::InitMem).expect("memory is an input");
+        editor.memory = editor.op(Op::InitMem, Ty::Mem, &[]);
+        inputs.iter().filter(|&&id| id != first).for_each(|&id| editor.keep(id));
+        let made = make(&mut editor);
+        editor.replace(first, editor.memory);
+        rest.iter().for_each(|&id| editor.keep(id));
+        made
+    }
+
     /// New values get the position of `value`, and its memory if it takes one.
     pub fn stand_at(&mut self, value: ValueId) {
         let value = &self.func[value];

@@ -5,7 +5,8 @@ use ingot_base::Pos;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Args, Aux, Block, BlockId, DebugInfo, Inline, InlineId, Layout, Loc, Op, Sig, Site, SiteId, Sym, Ty, Value, ValueId,
+    Args, Aux, Block, BlockId, BlockKind, DebugInfo, Inline, InlineId, Layout, Loc, Op, Sig, Site, SiteId, Sym, Ty,
+    Value, ValueId,
 };
 
 const MAX_PHI_ROUNDS: usize = 6;
@@ -67,6 +68,8 @@ bitflags::bitflags! {
         const RECURSIVE = 1 << 15;
         /// Two symbols that it names may have one address, as two that a C library defines may.
         const ALIASED_SYMBOLS = 1 << 16;
+        /// Some call of it runs very often, so it may be inlined although it is large.
+        const HOT = 1 << 19;
         /// Its instructions have been selected, so a value may stand for one of another width.
         const SELECTED = 1 << 20;
     }
@@ -190,6 +193,22 @@ impl Func {
     /// Whether a value takes or gives a vector of 256 bits.
     pub fn is_wide(&self, value: &Value) -> bool {
         value.ty == Ty::V256 || value.args.iter().any(|&arg| self[arg].ty == Ty::V256)
+    }
+
+    /// The call that a block does last, if the block then returns just what that gives.
+    pub fn returned_call(&self, block: BlockId) -> Option<ValueId> {
+        let result = self.resolve(*self[block].controls.first().filter(|_| self[block].kind == BlockKind::Ret)?);
+        let (&memory, results) = self[result].args.split_last()?;
+        let call = self.resolve(memory);
+        let position = self[block].values.iter().position(|&value| value == call)?;
+        let is_its_result = |(index, &value): (usize, &ValueId)| {
+            let value = &self[self.resolve(value)];
+            value.op == Op::SelectN && value.args[0] == call && value.index() == index
+        };
+        let only_returns = |&value: &ValueId| matches!(self[value].op, Op::SelectN | Op::MakeResult | Op::Copy);
+        let is_returned = results.iter().enumerate().all(is_its_result)
+            && self[block].values[position + 1..].iter().all(only_returns);
+        (self[call].op.info().is_call && is_returned).then_some(call)
     }
 
     /// Every value in use, block by block.

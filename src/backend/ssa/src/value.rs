@@ -59,6 +59,10 @@ impl Value {
         self.aux_int as usize
     }
 
+    pub fn is_tail_call(&self) -> bool {
+        matches!(self.op, Op::StaticCall | Op::IndirectCall) && self.aux_int != 0
+    }
+
     /// The last argument, which is the memory of an op that takes one.
     pub fn last_arg(&self) -> ValueId {
         self.args[self.args.len() - 1]

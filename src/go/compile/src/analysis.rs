@@ -33,7 +33,7 @@ pub fn analyse(request: &Request, publish: &dyn Fn(&Arc<Export>)) -> Result<Anal
     let types = export::types(request, &mut package);
     let lowerer = front::lowerer(request, &package)?;
     let imports = Imports::new(request, &lowerer);
-    let mut program = Program::new(&lowerer, &imports, request);
+    let mut program = Program::new(&lowerer, &imports, package.package, request);
     program.require(lowerer.roots())?;
     let contents = export::with_facts(request, types, &mut program)?;
     let export = Arc::new(timed("export data", || Export::new(contents)));

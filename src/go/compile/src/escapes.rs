@@ -32,6 +32,9 @@ pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer
         }
         let is_plain = options.race || !options.sized_allocators || func.attrs.contains(Attrs::RUNTIME);
         let heap = if is_plain { Allocators::General } else { Allocators::Specialised(options.release) };
+        if !options.race {
+            ingot_opt::run_optional_pass(func, Step::Appends, |func| ingot_runtime::spare_growths(func, &homes));
+        }
         ingot_opt::run_pass(func, Step::Expand, |func| ingot_runtime::expand(func, &homes, lowerer, heap));
         *survey = references::survey_for_object(func);
     });

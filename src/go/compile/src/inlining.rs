@@ -96,7 +96,8 @@ pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowe
             && run_optional_pass(func, Step::ShortMemory, ingot_runtime::open_short_calls) == Some(true);
         made_direct || opened
     };
-    ingot_opt::inline_in_rounds(func, &bodies, uncover, simplify)
+    let is_hot = |func: &Func, call, callee, count| knowledge.heat.is_hot_call(func, call, callee, count);
+    ingot_opt::inline_in_rounds(func, &bodies, &is_hot, uncover, simplify)
 }
 
 /// A whole package is in memory at once, so a function that is mostly dead values gives their room back.

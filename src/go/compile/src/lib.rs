@@ -16,6 +16,7 @@ mod explain;
 mod export;
 mod front;
 mod generation;
+mod heat;
 mod imports;
 mod inlining;
 mod instances;

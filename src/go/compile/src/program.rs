@@ -8,9 +8,11 @@ use ingot_object::go::{Data, Kept};
 use ingot_opt::{InlineBody, Step};
 use ingot_runtime::escape::Summary;
 use ingot_ssa::{Abi, Func, Sym};
+use ingot_types::Package;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::heat::Heat;
 use crate::imports::Imports;
 use crate::{Failure, Options, Request, escapes, inlining, instances, references, specialising};
 
@@ -55,6 +57,7 @@ pub(crate) struct Notes {
 pub(crate) struct Knowledge<'a> {
     pub package: Name,
     pub imports: &'a Imports<'a>,
+    pub heat: Heat<'a>,
     pub own: FxHashMap<Sym, OwnFacts>,
 }
 
@@ -97,9 +100,15 @@ pub(crate) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(lowerer: &'a Lowerer<'a>, imports: &'a Imports<'a>, request: &'a Request) -> Program<'a> {
+    pub fn new(
+        lowerer: &'a Lowerer<'a>,
+        imports: &'a Imports<'a>,
+        package: Package,
+        request: &'a Request,
+    ) -> Program<'a> {
         let options = &*request.options;
-        let knowledge = Knowledge { package: request.path, imports, own: FxHashMap::default() };
+        let heat = Heat { profile: options.profile.as_deref(), package, imports };
+        let knowledge = Knowledge { package: request.path, imports, heat, own: FxHashMap::default() };
         let (seen, spare, funcs, data) = Default::default();
         Program {
             lowerer,
@@ -214,7 +223,7 @@ impl<'a> Program<'a> {
         if !self.roots.contains(&sym) && (!self.lowerer.can_define(sym) || self.knowledge.imports.define(sym)) {
             return Ok(lowered);
         }
-        match ingot_opt::run_step(sym, Step::Lower, || self.lowerer.define(sym))? {
+        match ingot_opt::run_step(sym, Step::Lower, || self.lowerer.define(sym, &self.knowledge.heat))? {
             Definition::External => {}
             Definition::Data(data) => {
                 lowered.named.extend(data.iter().flat_map(Data::references));
@@ -230,6 +239,7 @@ impl<'a> Program<'a> {
                     // Gives the verifier and dumps a look at what lowering made.
                     ingot_opt::run_pass(&mut func, Step::Lower, |_| ());
                     inlining::simplify(&mut func);
+                    self.knowledge.heat.annotate(&mut func);
                     references::named(&func, &mut lowered.named);
                     let draft = Draft::new(func, index > 0, references::survey_for_inlining);
                     let body = inlining::body_of(&draft, &self.knowledge, self.options);

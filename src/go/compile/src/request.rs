@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use ingot_base::{Diagnostic, Name, Pos};
 use ingot_export::{Export, Uses};
+use ingot_profile::Profile;
 use ingot_release::{GoVersion, Release};
 use rustc_hash::FxHashMap;
 
@@ -54,6 +55,7 @@ pub struct Options {
     pub shared: bool,
     /// Keep the declarations as they are written, for [`Export::for_go_tools`].
     pub describe: bool,
+    pub profile: Option<Arc<Profile>>,
     /// `-N`
     pub no_optimise: bool,
     /// `-l`
@@ -82,6 +84,7 @@ impl Options {
             count_edges: false,
             shared: false,
             describe: false,
+            profile: None,
             no_optimise: false,
             no_inline: false,
             uniform: false,

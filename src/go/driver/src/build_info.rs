@@ -1,6 +1,7 @@
 //! The text that `debug.ReadBuildInfo` and `go version -m` read from a program.
 
 use std::collections::btree_map::{BTreeMap, Entry};
+use std::path::Path;
 
 use ingot_load::{Error, Graph, Module, ModuleVersion, Package, PackageId, Revision};
 use ingot_syntax::literal::quote;
@@ -22,7 +23,7 @@ impl Plan<'_> {
         let others = modules.filter(|module| package.module.as_ref().is_none_or(|own| own.id != module.id));
         let dependencies: BTreeMap<_, _> = others.map(|module| (&module.id, module)).collect();
         text.extend(dependencies.values().map(|module| module_lines("dep", module, None)));
-        let mut settings = self.builder.build_settings(package);
+        let mut settings = self.builder.build_settings(package, self.profile.as_ref().map(|profile| &*profile.path));
         if let Some(Revision { commit, is_modified }) = revision.cloned() {
             settings.push(("vcs", "git".to_owned()));
             settings
@@ -58,12 +59,13 @@ impl Builder<'_> {
         Ok(revisions)
     }
 
-    fn build_settings(&self, program: &Package) -> Vec<(&'static str, String)> {
+    fn build_settings(&self, program: &Package, profile: Option<&Path>) -> Vec<(&'static str, String)> {
         let (flags, target) = (&self.flags, &self.context.target);
         let (settings, switch) = (&self.context.settings, |is_on| if is_on { "true" } else { "" }.to_owned());
         let linker = flags.linker.last();
         let for_cgo = ["CGO_CFLAGS", "CGO_CPPFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS"].into_iter();
         let for_cgo = for_cgo.filter(|_| target.cgo && !flags.trim_paths);
+        let profile = profile.and_then(|path| if flags.trim_paths { path.file_name() } else { Some(path.as_os_str()) });
         let mut list = vec![
             ("-asmflags", flags.assembler.last().map(|flags| flags.text.clone()).unwrap_or_default()),
             ("-buildmode", flags.mode.name().to_owned()),
@@ -73,6 +75,7 @@ impl Builder<'_> {
             ("-gcflags", flags.compiler.last().map(|flags| flags.text.clone()).unwrap_or_default()),
             // They may hold the paths that -trimpath is to hide.
             ("-ldflags", linker.filter(|_| !flags.trim_paths).map(|flags| flags.text.clone()).unwrap_or_default()),
+            ("-pgo", profile.map(|path| path.to_string_lossy().into_owned()).unwrap_or_default()),
             ("-race", switch(settings.race)),
             ("-tags", settings.tags.join(",")),
             ("-trimpath", switch(flags.trim_paths)),

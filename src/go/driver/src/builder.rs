@@ -38,6 +38,7 @@ pub enum Event<'a> {
 }
 
 /// A file to produce: a program's executable, or any other package's archive.
+#[derive(Clone)]
 pub struct Output {
     pub package: PackageId,
     pub path: PathBuf,
@@ -131,44 +132,53 @@ impl<'a> Builder<'a> {
 
     /// Compiles the packages in this process, whatever the cache holds of them.
     pub fn recompile(&self, graph: &Graph, named: &[PackageId]) -> Result<(), Vec<Error>> {
-        let order = graph.closure(named.iter().copied());
-        self.plan_with(graph, Stage::Compile, named, &order, |plan| plan.fresh = true)?.build(&order)
+        self.for_each_profile(graph, named, |group, profile| {
+            let order = graph.closure(group.iter().copied());
+            self.plan_with(graph, Stage::Compile, named, &order, |plan| (plan.fresh, plan.profile) = (true, profile))?
+                .build(&order)
+        })
     }
 
     /// Compiles the packages, and writes each output that is not there already.
     pub fn build(&self, graph: &Graph, named: &[PackageId], outputs: &[Output]) -> Result<(), Vec<Error>> {
         outputs.iter().try_for_each(|output| output::check_replaceable(&output.path))?;
-        let programs: Vec<_> = outputs.iter().map(|output| output.package).collect();
-        let mut order = [graph.link_closure(&programs), graph.closure(named.iter().copied())].concat();
-        order.sort();
-        order.dedup();
-        let mut plan = self.plan_with(graph, Stage::Compile, named, &order, |plan| {
-            // An archive that leaves the cache must have all its code.
-            if programs.iter().any(|&id| !graph[id].is_program) {
-                plan.linker = Linker::Go;
-            }
-        })?;
-        plan.revisions =
-            self.revisions(graph, if self.flags.record_revision == Some(true) { named } else { &programs })?;
-        self.produce(&plan, &order, outputs, named.iter().all(|id| programs.contains(id)))
+        self.for_each_profile(graph, named, |group, profile| {
+            let outputs = Vec::from_iter(outputs.iter().filter(|output| group.contains(&output.package)).cloned());
+            let programs: Vec<_> = outputs.iter().map(|output| output.package).collect();
+            let mut order = [graph.link_closure(&programs), graph.closure(group.iter().copied())].concat();
+            order.sort();
+            order.dedup();
+            let mut plan = self.plan_with(graph, Stage::Compile, named, &order, |plan| {
+                plan.profile = profile;
+                // An archive that leaves the cache must have all its code.
+                if programs.iter().any(|&id| !graph[id].is_program) {
+                    plan.linker = Linker::Go;
+                }
+            })?;
+            plan.revisions =
+                self.revisions(graph, if self.flags.record_revision == Some(true) { group } else { &programs })?;
+            self.produce(&plan, &order, &outputs, group.iter().all(|id| programs.contains(id)))
+        })
     }
 
     /// Compiles the packages, and links the programs among them only to see that they link.
     pub fn build_and_discard(&self, graph: &Graph, named: &[PackageId]) -> Result<(), Vec<Error>> {
-        let order = graph.link_closure(named);
-        let mut plan = self.plan(graph, Stage::Compile, named, &order)?;
-        plan.strip = true;
-        let has_linked = |id| !self.flags.rebuild_all && plan.copies(id).is_some();
-        let untried = named.iter().copied().filter(|&id| graph[id].is_program && plan.has_code(id) && !has_linked(id));
-        let scratch = self.scratch()?;
-        let outputs =
-            Vec::from_iter(untried.map(|id| Output { package: id, path: scratch.path().join(id.to_string()) }));
-        self.produce(&plan, &order, &outputs, false)
+        self.for_each_profile(graph, named, |group, profile| {
+            let order = graph.link_closure(group);
+            let mut plan = self.plan_with(graph, Stage::Compile, named, &order, |plan| plan.profile = profile)?;
+            plan.strip = true;
+            let has_linked = |id| !self.flags.rebuild_all && plan.copies(id).is_some();
+            let is_untried = |&id: &PackageId| graph[id].is_program && plan.has_code(id) && !has_linked(id);
+            let scratch = self.scratch()?;
+            let output = |id: PackageId| Output { package: id, path: scratch.path().join(id.to_string()) };
+            let outputs = Vec::from_iter(group.iter().copied().filter(is_untried).map(output));
+            self.produce(&plan, &order, &outputs, false)
+        })
     }
 
     pub fn program<'p>(&'p self, graph: &'p Graph, main: PackageId) -> Result<Program<'p>, Error> {
-        let order = graph.link_closure(&[main]);
-        let mut plan = self.plan(graph, Stage::Compile, &[main], &order)?;
+        let (order, profile) = (graph.link_closure(&[main]), self.profile_of(graph, main)?);
+        let mut plan = self.plan_with(graph, Stage::Compile, &[main], &order, |plan| plan.profile = profile)?;
         plan.strip = true;
         if self.flags.record_revision == Some(true) {
             plan.revisions = self.revisions(graph, &[main])?;

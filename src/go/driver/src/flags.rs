@@ -9,6 +9,7 @@ use ingot_load::{Context, Package, Target};
 use ingot_release::packages::guides_fuzzer;
 use ingot_release::{Experiments, Release};
 
+use crate::ProfileChoice;
 use crate::rewrites::Rewrites;
 
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,7 @@ pub struct BuildFlags {
     /// Whether programs record their Git commit. `None` is for where Git can tell.
     pub record_revision: Option<bool>,
     pub mode: BuildMode,
+    pub profile: ProfileChoice,
     /// `-n`: only tell what there is to do.
     pub dry_run: bool,
     /// `-work`: the folder for the tools' files, which are then kept.

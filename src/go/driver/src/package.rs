@@ -23,6 +23,7 @@ use crate::cache::{Blob, Holder};
 use crate::flags::options_to_describe;
 use crate::keys::Keys;
 use crate::linking::Linker;
+use crate::profiles::ChosenProfile;
 use crate::rewrites::Rewrites;
 use crate::schedule::{self, Task, Turn};
 use crate::sources::Prepared;
@@ -72,6 +73,7 @@ pub struct Plan<'a> {
     pub graph: &'a Graph,
     pub stage: Stage,
     pub linker: Linker,
+    pub profile: Option<ChosenProfile>,
     /// The packages on the command line, to which `-gcflags` applies.
     pub named: Vec<PackageId>,
     named_folders: FxHashSet<&'a Path>,
@@ -92,6 +94,7 @@ impl<'a> Plan<'a> {
             graph,
             stage,
             linker: Linker::Go,
+            profile: None,
             named: named.to_vec(),
             named_folders: named.iter().map(|&id| &*graph[id].dir).collect(),
             keys: SecondaryMap::new(),
@@ -122,7 +125,8 @@ impl<'a> Plan<'a> {
         if self.stage == Stage::Describe {
             return options_to_describe(toolchain.release, target.os, target.arch, &toolchain.version);
         }
-        self.builder.flags.options(context, &self.graph[id], self.is_named(id))
+        let profile = self.profile.as_ref().map(|profile| profile.contents.clone());
+        Options { profile, ..self.builder.flags.options(context, &self.graph[id], self.is_named(id)) }
     }
 
     pub fn assembler_flags(&self, id: PackageId) -> &'a [String] {

@@ -1,12 +1,14 @@
 //! What the plans of one command share. Testing many packages makes a plan for each, and several run at once.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use blake3::Hash;
 use ingot_base::keep;
 use ingot_export::Export;
 use ingot_load::Error;
+use ingot_profile::Profile;
 use parking_lot::{Condvar, Mutex};
 use rustc_hash::FxHashMap;
 
@@ -20,6 +22,7 @@ pub struct Shared {
     opened: Mutex<FxHashMap<ExportKey, Arc<Export>>>,
     claimed: Mutex<HashSet<Hash>>,
     released: Condvar,
+    pub profiles: Mutex<FxHashMap<PathBuf, Result<Arc<Profile>, Error>>>,
     /// Of the C compiler and the C++ compiler.
     pub c_versions: [OnceLock<Result<String, Error>>; 2],
 }

@@ -16,9 +16,9 @@ use crate::coverage::{Counters, exit_hook};
 use crate::flags::options_to_describe;
 use crate::rewrites::Rewrites;
 use crate::sources::trim_origin;
-use crate::{CompilerFlags, archive, keys};
+use crate::{CompilerFlags, archive, keys, profiles};
 
-const WITH_VALUE: [&str; 14] = [
+const WITH_VALUE: [&str; 15] = [
     "D",
     "asmhdr",
     "buildid",
@@ -31,11 +31,12 @@ const WITH_VALUE: [&str; 14] = [
     "lang",
     "o",
     "p",
+    "pgoprofile",
     "symabis",
     "trimpath",
 ];
 /// These are about matters that ingot decides alike in either case.
-const WITHOUT_EFFECT: [&str; 4] = ["dwarf", "nolocalimports", "pack", "pgoprofile"];
+const WITHOUT_EFFECT: [&str; 3] = ["dwarf", "nolocalimports", "pack"];
 const NARROW_PROCESSORS: [&str; 4] = ["386", "arm", "mips", "mipsle"];
 
 /// How far packages are taken.
@@ -152,8 +153,9 @@ impl<'a> Arguments<'a> {
         let target = Target::from_env(env)?;
         let experiments = target.experiments(release, env)?;
         let options = switches.options(release, &experiments, &target, version, self.get("race").is_some());
+        let profile = self.get("pgoprofile").map(|path| profiles::read(Path::new(path))).transpose()?;
         // The go command may hand any archive to vet.
-        Ok(Options { describe: true, shared: self.get("shared").is_some(), ..options })
+        Ok(Options { describe: true, profile, shared: self.get("shared").is_some(), ..options })
     }
 
     fn request(&self, options: Options, bundle: &mut Bundle) -> Result<Request, Vec<Error>> {

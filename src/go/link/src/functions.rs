@@ -24,9 +24,18 @@ pub struct Unit<'a> {
     pub object: &'a Object<'a>,
     pub functions: Vec<Function<'a>>,
     pub island: Option<Island>,
-    pub is_fips: bool,
+    pub part: Part,
     /// Stands for its functions: which they are, and all that their objects say of them.
     pub key: Key,
+}
+
+/// Which of its object's functions a unit has.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    Fips,
+    /// Those that a profile has seen run. Together they take fewer pages, and fewer lines of the caches.
+    Hot,
+    Rest,
 }
 
 impl Unit<'_> {
@@ -60,7 +69,7 @@ pub struct InlinedCall {
     pub parent_pc: u32,
 }
 
-/// All the units, those of the FIPS module first, and the size of their code.
+/// All the units, those of the FIPS module first and then by layers, and the size of their code.
 pub fn collect<'a>(
     symbols: &Symbols<'a>,
     live: &Live,
@@ -68,32 +77,35 @@ pub fn collect<'a>(
     settings: &Settings,
 ) -> Result<(Vec<Unit<'a>>, u32), Error> {
     let split = |object: &'a Object| {
-        let mut units = [true, false].map(|is_fips| Unit {
+        let mut units = [Part::Fips, Part::Hot, Part::Rest].map(|part| Unit {
             object,
             functions: Vec::new(),
             island: None,
-            is_fips,
+            part,
             key: Key::default(),
         });
         let mut facts =
-            [(); 2].map(|()| [&packages[object.package.0].identity[..], &object.member.to_le_bytes()].concat());
+            [(); 3].map(|()| [&packages[object.package.0].identity[..], &object.member.to_le_bytes()].concat());
         for definition in object.definitions() {
             let id = definition.resolved();
             if live.has(id) && definition.kind().is_text() && symbols.winner(id) == definition.id() {
-                let side = usize::from(definition.kind() != Kind::FipsText);
-                units[side].functions.push(Function::new(symbols, id));
-                facts[side].u32(definition.index);
+                let part = match &settings.is_hot {
+                    _ if definition.kind() == Kind::FipsText => Part::Fips,
+                    Some(is_hot) if !object.is_assembly() && is_hot(&symbols.name(id)) => Part::Hot,
+                    _ => Part::Rest,
+                };
+                units[part as usize].functions.push(Function::new(symbols, id));
+                facts[part as usize].u32(definition.index);
             }
         }
         for (unit, facts) in units.iter_mut().zip(facts) {
-            unit.key = Key::of_bytes(&facts, 0);
+            unit.key = Key::of_bytes(&facts, unit.part as u64);
         }
-        units.into()
+        units
     };
-    let (mut units, others): (Vec<_>, Vec<_>) =
-        symbols.base_objects().par_iter().map(split).unzip::<Unit, Unit, _, _>();
-    units.retain(|unit| !unit.functions.is_empty());
-    units.extend(others);
+    let mut units: Vec<Unit> = symbols.base_objects().par_iter().flat_map_iter(split).collect();
+    units.retain(|unit| unit.part == Part::Rest || !unit.functions.is_empty());
+    units.sort_by_key(|unit| (unit.part != Part::Fips).then(|| (packages[unit.package().0].layer, unit.part)));
 
     let mut size = place(&mut units, settings)?;
     if islands::add(Context { symbols, live, settings }, &mut units, size) {

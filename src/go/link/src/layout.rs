@@ -4,7 +4,7 @@ use ingot_release::object::reloc;
 
 use crate::bytes::WORD;
 use crate::census::{Census, Group};
-use crate::functions::Unit;
+use crate::functions::{Part, Unit};
 use crate::runtime::function_tables::{self, FunctionTables};
 use crate::runtime::module_data::{self, Module, TypeIndex};
 use crate::runtime::{fips, pointer_program, variables};
@@ -212,7 +212,7 @@ fn text(symbols: &mut Symbols, units: &[Unit], text_size: u32, census: &mut Cens
     let mut text = Section::new(".text", Access::Execute);
     text.label(symbols, "runtime.text").label(symbols, FIPS_BOUNDS[0]);
     text.items.reserve(units.iter().map(|unit| unit.functions.len()).sum::<usize>() + 2);
-    let (fips_units, others) = units.split_at(units.partition_point(|unit| unit.is_fips));
+    let (fips_units, others) = units.split_at(units.partition_point(|unit| unit.part == Part::Fips));
     for (units, end_label) in [(fips_units, FIPS_BOUNDS[1]), (others, "runtime.etext")] {
         for unit in units {
             for function in &unit.functions {

@@ -68,6 +68,8 @@ pub enum LinkMode {
     External,
 }
 
+pub type NameTest<'a> = Box<dyn Fn(&str) -> bool + Sync + 'a>;
+
 pub struct Settings<'a> {
     pub release: &'static Release,
     pub machine: &'static Machine,
@@ -94,6 +96,8 @@ pub struct Settings<'a> {
     pub interpreter: Option<String>,
     /// Where the loader is to look for shared libraries.
     pub library_path: Option<String>,
+    /// With a profile, whether that has seen the function of this name run.
+    pub is_hot: Option<NameTest<'a>>,
     /// Reads the archive of the functions that the C compiler calls on its own.
     pub compiler_library: &'a (dyn Fn() -> Result<Vec<u8>, Error> + Sync),
 }

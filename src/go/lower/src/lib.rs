@@ -12,6 +12,7 @@ mod lowerer;
 mod race;
 mod statics;
 
+pub use body::Sampled;
 pub(crate) use lowerer::Authored;
 pub use lowerer::{Definition, Lowerer, Options};
 pub use statics::EmbedPattern;

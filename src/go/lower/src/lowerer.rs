@@ -11,11 +11,12 @@ use ingot_runtime::Asserted;
 use ingot_ssa::{self as ssa, Abi, Attrs, Sig, Sym, Symbol, SymbolKind, word_align};
 use ingot_types::tree::{Body, Expr, ExprKind, Function, Local, LocalInfo, Stmt, StmtKind};
 use ingot_types::{CheckedPackage, Func, FuncRef, Kind, Linkname, Object, Package, Pragmas, Subst, Type};
+use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::assembly::{self, Assembly};
 use crate::statics::{self, EmbedPattern};
-use crate::{body, generated};
+use crate::{Sampled, body, generated};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -84,6 +85,8 @@ pub struct Lowerer<'a> {
     pub(crate) symbols: Symbols,
     /// The functions that `//go:norace` hides from the race detector.
     pub(crate) no_race: FxHashSet<Sym>,
+    /// The first few of the package's types that implement each of its interfaces, as far as that has been asked.
+    pub(crate) implementations: Mutex<FxHashMap<Type, Vec<Type>>>,
     own: FxHashMap<Sym, Own<'a>>,
     roots: Vec<Sym>,
 }
@@ -92,8 +95,8 @@ impl<'a> Lowerer<'a> {
     pub fn new(package: &'a CheckedPackage, options: Options) -> Result<Lowerer<'a>, Diagnostic> {
         let assembly = Assembly::read(&options.symabis);
         let symbols = Symbols::new(options.release, assembly.stack_abi_funcs(package)?);
-        let (no_race, own, roots) = Default::default();
-        let mut lowerer = Lowerer { package, options, symbols, no_race, own, roots };
+        let (no_race, implementations, own, roots) = Default::default();
+        let mut lowerer = Lowerer { package, options, symbols, no_race, implementations, own, roots };
         let hidden = package.funcs.iter().filter(|(func, _)| func.pragmas().contains(Pragmas::NORACE));
         lowerer.no_race = hidden.flat_map(|&(func, _)| lowerer.with_both_abis(func)).collect();
         lowerer.add_funcs(&assembly)?;
@@ -145,14 +148,15 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    pub fn define(&self, sym: Sym) -> Result<Definition, Diagnostic> {
+    pub fn define(&self, sym: Sym, sampled: &dyn Sampled) -> Result<Definition, Diagnostic> {
         let (data, func) = (|data| Ok(Definition::Data(vec![data])), |func| Ok(Definition::Funcs(vec![func])));
+        let lower = |authored: Authored| body::lower(self, authored, sampled).map(Definition::Funcs);
         match self.own.get(&sym) {
-            Some(Own::Declared(declared, body)) => self.lower_declared(sym, &FuncRef::from(*declared), body),
-            Some(Own::Literal(function, ty)) => self.lower(self.initializer(sym, *ty, function)),
+            Some(Own::Declared(declared, body)) => lower(self.declared(sym, &FuncRef::from(*declared), body)),
+            Some(Own::Literal(function, ty)) => lower(self.initializer(sym, *ty, function)),
             Some(Own::Initializer(function, literals_before)) => {
                 let authored = self.initializer(sym, Type::func(&[], &[], false), function);
-                self.lower(Authored {
+                lower(Authored {
                     attrs: authored.attrs | Attrs::PACKAGE_INIT,
                     literals_before: *literals_before,
                     ..authored
@@ -160,7 +164,7 @@ impl<'a> Lowerer<'a> {
             }
             Some(Own::MapFiller(function)) => {
                 let authored = self.initializer(sym, Type::func(&[], &[], false), function);
-                self.lower(Authored { attrs: authored.attrs | Attrs::NO_INLINE, ..authored })
+                lower(Authored { attrs: authored.attrs | Attrs::NO_INLINE, ..authored })
             }
             Some(Own::AbiWrapper(declared)) => func(assembly::abi_wrapper(&self.symbols, sym, *declared)),
             Some(Own::Data(own)) => data(own.clone()),
@@ -172,7 +176,7 @@ impl<'a> Lowerer<'a> {
                 Some(Recipe::Generated(recipe)) => func(generated::generate(&self.symbols, sym, recipe)),
                 Some(Recipe::Instance(instance)) => {
                     let missing = || Diagnostic::new(instance.func.pos(), "generic function is missing function body");
-                    self.lower_declared(sym, &instance, instance.func.shared_body().ok_or_else(missing)?)
+                    lower(self.declared(sym, &instance, instance.func.shared_body().ok_or_else(missing)?))
                 }
             },
         }
@@ -318,11 +322,11 @@ impl<'a> Lowerer<'a> {
         Ok(())
     }
 
-    fn lower(&self, authored: Authored) -> Result<Definition, Diagnostic> {
-        body::lower(self, authored).map(Definition::Funcs)
+    pub(crate) fn declared_body(&self, sym: Sym) -> Option<&'a Body> {
+        if let Own::Declared(_, body) = self.own.get(&sym)? { Some(body) } else { None }
     }
 
-    fn lower_declared(&self, sym: Sym, func: &FuncRef, body: &Body) -> Result<Definition, Diagnostic> {
+    fn declared<'u>(&self, sym: Sym, func: &'u FuncRef, body: &'u Body) -> Authored<'u> {
         let package = func.func.package();
         let mut attrs = self.package_attrs(package) | pragma_attrs(func.func.pragmas());
         attrs.set(Attrs::DUPLICABLE, !func.type_args.is_empty());
@@ -334,7 +338,7 @@ impl<'a> Lowerer<'a> {
         let (sig, subst) = (self.symbols.callee(func).1, func.subst());
         let (locals, function) = (&body.locals, &body.function);
         let name = Some(func.func.name());
-        self.lower(Authored {
+        Authored {
             sym,
             sig,
             attrs,
@@ -345,7 +349,7 @@ impl<'a> Lowerer<'a> {
             locals,
             function,
             literals_before: 0,
-        })
+        }
     }
 
     fn initializer<'u>(&'u self, sym: Sym, ty: Type, function: &'u Function) -> Authored<'u> {

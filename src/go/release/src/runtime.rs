@@ -24,6 +24,25 @@ pub const WRITE_BARRIERS: [&str; 8] = [
     "runtime.gcWriteBarrier8",
 ];
 
+/// The calls that are hot in nearly every program, as callers and what they call: the collector's loops, allocation, and
+/// the finding of a key. A name that a release lacks does no harm.
+pub const HOT_CALLS: [(&str, &str); 8] = [
+    (
+        "runtime.scanObject runtime.scanObjectSmall runtime.scanObjectsSmall runtime.scanblock runtime.wbBufFlush1",
+        "runtime.tryDeferToSpanScan runtime.findObject runtime.typePointers.next runtime.extractHeapBitsSmall",
+    ),
+    ("runtime.tryDeferToSpanScan", "runtime.(*spanInlineMarkBits).tryAcquire"),
+    ("runtime.scanSpan", "runtime.spanSetScans runtime.(*spanInlineMarkBits).release"),
+    ("runtime.bulkBarrierPreWrite runtime.bulkBarrierPreWriteSrcOnly", "runtime.typePointers.next"),
+    ("runtime.heapSetTypeNoHeader", "runtime.(*mspan).writeHeapBitsSmall"),
+    ("runtime.growslice", "runtime.nextslicecap runtime.roundupsize"),
+    ("runtime.pcvalue", "runtime.step"),
+    ("runtime.mapaccess1_faststr runtime.mapaccess2_faststr", "internal/runtime/maps.(*Map).getWithoutKeySmallFastStr"),
+];
+
+/// In bytes. Up to four times this, the allocator has a class for each multiple of it.
+pub const SMALLEST_SIZE_CLASS: u64 = 8;
+
 /// The record of a deferred call. The runtime fills in all but the function, and traces the pointers by itself.
 pub const DEFER_RECORD_WORDS: u64 = 6;
 pub const DEFER_FUNC_WORD: u64 = 3;

@@ -2,6 +2,7 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod appends;
 mod barrier;
 mod calls;
 mod devirtualise;
@@ -13,6 +14,7 @@ pub mod race;
 mod runtime_fn;
 mod short_memory;
 
+pub use appends::spare_growths;
 pub use barrier::{Barriers, barrier_descriptors, check_barriers, insert_barriers};
 pub use devirtualise::{Asserted, Assertions, devirtualise};
 pub use edges::count_edges;

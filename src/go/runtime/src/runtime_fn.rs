@@ -233,6 +233,8 @@ runtime_functions! {
 
     MakeSlice = "makeslice" (Type, Int, Int) -> (Ptr);
     GrowSlice = "growslice" (Ptr ContentsEscape, Int, Int, Int, Type) -> (Slice);
+    MoveSlice = "moveSlice" (Type, Ptr ContentsEscape, Int, Int) -> (Ptr, Int, Int);
+    MovePlainSlice = "moveSliceNoScan" (Int, Ptr, Int, Int) -> (Ptr, Int, Int);
     TypedMove = "typedmemmove" (Type, Ptr, Ptr ContentsEscape);
     TypedClear = "typedmemclr" (Type, Ptr);
     TypedSliceCopy = "typedslicecopy" (Type, Ptr, Int, Ptr ContentsEscape, Int) -> (Int);

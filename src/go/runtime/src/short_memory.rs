@@ -1,6 +1,6 @@
 //! Replaces calls that copy, compare or clear a few bytes, once their number is known, by loads and stores.
 
-use ingot_ssa::{Aux, BlockId, BlockKind, Editor, Func, Layout, LayoutData, Op, Ty, ValueId, word_size};
+use ingot_ssa::{Attrs, Aux, BlockId, BlockKind, Editor, Func, Layout, LayoutData, Op, Ty, ValueId, word_size};
 use smallvec::SmallVec;
 
 use crate::Runtime;
@@ -55,7 +55,11 @@ pub fn open_short_calls(func: &mut Func) -> bool {
 }
 
 fn short_call(func: &Func, block: BlockId, id: ValueId) -> Option<(Runtime, u64)> {
-    let callee = func[id].aux.sym().filter(|_| func[id].op == Op::RuntimeCall)?;
+    // The runtime's own calls to clear an object need only whole words to be written at once.
+    let is_own_clearing =
+        || func.attrs.contains(Attrs::RUNTIME) && func[id].aux.sym() == Some(Runtime::ClearNoPointers.sym());
+    let is_known = func[id].op == Op::RuntimeCall || func[id].op == Op::StaticCall && is_own_clearing();
+    let callee = func[id].aux.sym().filter(|_| is_known)?;
     let limits = [
         (Runtime::MemMove, MAX_COPIED_WORDS * word_size()),
         (Runtime::MemEqual, MAX_INLINE_COMPARED_WORDS * word_size()),

@@ -152,7 +152,9 @@ impl Areas<'_> {
         let Value { op, aux, aux_int, .. } = editor.func[call];
         let sig = aux.sig().expect("a call has a signature");
         let assignment = Assignment::new(&sig, self.machine);
-        self.outgoing_size = self.outgoing_size.max(assignment.size);
+        if !editor.func[call].is_tail_call() {
+            self.outgoing_size = self.outgoing_size.max(assignment.size);
+        }
         if assignment.all_in_registers() {
             for &value in [call].iter().chain(selects) {
                 editor.keep(value);

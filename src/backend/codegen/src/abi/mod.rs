@@ -59,7 +59,7 @@ impl Assignment {
         Assignment { params, results, spill_start, size: spill_start + if has_spill_area { spill_size } else { 0 } }
     }
 
-    fn all_in_registers(&self) -> bool {
+    pub fn all_in_registers(&self) -> bool {
         self.params.iter().chain(&self.results).all(Location::is_reg)
     }
 }

@@ -160,7 +160,7 @@ impl ra::Function for Problem<'_> {
     }
 
     fn is_ret(&self, inst: ra::Inst) -> bool {
-        matches!(self.lir.insts[inst.index()].action, Action::Return | Action::Trap)
+        matches!(self.lir.insts[inst.index()].action, Action::Return | Action::TailCall(_) | Action::Trap)
     }
 
     fn is_branch(&self, inst: ra::Inst) -> bool {

@@ -21,6 +21,8 @@ const MACHINE: Machine = Machine {
     stack_pointer: Reg::int(5),
     int_args: &[],
     float_args: &[],
+    tail_target: Reg::NONE,
+    check_scratch: None,
     context: Reg::NONE,
     link_bytes: 0,
     stack_align: 8,

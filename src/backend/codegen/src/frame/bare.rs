@@ -1,7 +1,6 @@
 //! Finds the paths from the entry to a return that need no frame, so that only the other paths make one.
 //!
-//! A frame is then made where a branch leaves those paths, and taken down where a jump rejoins them. The stack is still
-//! checked on entry, where the arguments are all that is live.
+//! A frame is then made where a branch leaves those paths, and taken down where a jump rejoins them.
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{Abi, Aux, BlockId, BlockKind, Func, Op};

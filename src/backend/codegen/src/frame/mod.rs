@@ -7,13 +7,14 @@
 mod bare;
 mod cells;
 mod exposure;
+mod late_checks;
 mod liveness;
 mod maps;
 mod packing;
 
 use cranelift_entity::EntitySet;
 use ingot_opt::Frequencies;
-use ingot_ssa::{Abi, Attrs, Aux, BlockKind, Func, Op, SlotId, Ty, word_size};
+use ingot_ssa::{Abi, Attrs, Aux, BlockId, BlockKind, Func, Op, SlotId, Ty, word_size};
 use rustc_hash::FxHashMap;
 
 pub(crate) use bare::BareBlocks;
@@ -62,6 +63,8 @@ pub(crate) struct FramePlan {
     /// The stack map where nothing more is live than always is.
     pub pinned_map: u32,
     pub checks_stack: bool,
+    /// The blocks that check it, if the entry does not.
+    pub late_checks: Option<EntitySet<BlockId>>,
     pub bare: BareBlocks,
 }
 
@@ -112,9 +115,11 @@ impl Planner<'_> {
             call_maps: FxHashMap::default(),
             pinned_map: 0,
             checks_stack: !is_small_leaf && !self.func.attrs.contains(Attrs::NO_SPLIT),
+            late_checks: None,
             bare: BareBlocks::default(),
         };
         plan.bare = self.bare_blocks(&plan, allocation, &liveness.at_start);
+        plan.late_checks = self.late_checks(&plan, allocation);
         if self.c.is_none() {
             self.make_maps(&mut plan, &cells, &liveness, &in_use);
         }
@@ -140,28 +145,34 @@ impl Planner<'_> {
     /// What the function calls, and which slots it names.
     fn survey(&self) -> (Calls, EntitySet<SlotId>) {
         let func = self.func;
-        // The runtime's chains of unchecked frames are long enough already.
-        let in_runtime = func.attrs.contains(Attrs::RUNTIME);
         let mut calls = Calls::None;
         let mut in_use = EntitySet::new();
         in_use.extend(func.slots.iter().filter(|(_, slot)| slot.pinned).map(|(id, _)| id));
         for inst in &self.lir.insts {
-            match inst.action {
-                Action::Call(id) => {
-                    let block = &func[func[id].block];
-                    let never_returns = block.kind == BlockKind::Exit && block.controls[0] == id;
-                    let is_shallow = never_returns && (!in_runtime || func[id].args.len() == 1);
-                    calls = calls.max(if is_shallow { Calls::Shallow } else { Calls::Any });
-                }
-                Action::Op(id) => match (func[id].op, func[id].aux) {
-                    (Op::WB, _) => calls = calls.max(if in_runtime { Calls::Any } else { Calls::Shallow }),
-                    (_, Aux::Slot(slot)) => drop(in_use.insert(slot)),
-                    _ => {}
-                },
-                _ => {}
+            calls = calls.max(self.calls_of(inst));
+            if let Action::Op(id) = inst.action
+                && let Aux::Slot(slot) = func[id].aux
+            {
+                in_use.insert(slot);
             }
         }
         (calls, in_use)
+    }
+
+    fn calls_of(&self, inst: &Instruction) -> Calls {
+        let func = self.func;
+        // The runtime's chains of unchecked frames are long enough already.
+        let in_runtime = func.attrs.contains(Attrs::RUNTIME);
+        let is_shallow = match inst.action {
+            Action::Call(id) => {
+                let block = &func[func[id].block];
+                let never_returns = block.kind == BlockKind::Exit && block.controls[0] == id;
+                never_returns && (!in_runtime || func[id].args.len() == 1)
+            }
+            Action::Op(id) if func[id].op == Op::WB => !in_runtime,
+            _ => return Calls::None,
+        };
+        if is_shallow { Calls::Shallow } else { Calls::Any }
     }
 
     /// Go's register convention preserves the frame pointer, and the runtime adjusts it when a stack moves. But some

@@ -6,21 +6,23 @@ use cranelift_entity::packed_option::PackedOption;
 use ingot_ssa::{Aux, BlockId, BlockKind, Func, Loc, LoopId, Op, Ty, Value, ValueId, VariableId, VariableRole};
 use smallvec::SmallVec;
 
+use super::reloads::reloaded_params;
 use super::{Action, Instruction, Lir, LirBlock, Operand, Origin, Role, VirtualInfo, VirtualReg, invariants};
-use crate::abi::ArgRegisters;
+use crate::abi::{ArgRegisters, Convention};
 use crate::flow::Flow;
+use crate::tails::tail_call_of;
 use crate::{Constraints, In, Machine, Out, RegClass, RegSet, Target};
 
 /// No more nil checks than this wait for an access at once, which keeps the search linear.
 const MAX_OPEN_CHECKS: usize = 8;
 const MAX_RECENT_CONSTANTS: usize = 4;
 
-pub(crate) fn build(func: &Func, flow: &Flow, target: &dyn Target) -> Lir {
+pub(crate) fn build(func: &Func, flow: &Flow, convention: &Convention, target: &dyn Target) -> Lir {
     let mut builder = Builder {
         func,
         target,
         machine: target.machine(),
-        lir: Lir::default(),
+        lir: Lir { reloaded: reloaded_params(func, flow, convention, target), ..Lir::default() },
         vregs: func.value_map(),
         next_select: func.value_map(),
         flags: None,
@@ -130,7 +132,7 @@ impl Builder<'_> {
     /// The register that holds a value for a use by the next instruction.
     fn fetch(&mut self, id: ValueId, loc: Loc) -> VirtualReg {
         let value = &self.func[id];
-        if value.op.info().rematerialisable {
+        if value.op.info().rematerialisable || self.lir.reloaded.contains(id) {
             assert!(!matches!(value.op, Op::SP | Op::SB), "{} is used as a value", value.op);
             self.machine_op(id, loc);
         }
@@ -193,7 +195,8 @@ impl Builder<'_> {
         if id == self.func.entry() {
             self.entry();
         }
-        for &value in &self.func[id].values {
+        let tail_call = tail_call_of(self.func, id);
+        for &value in self.func[id].values.iter().take_while(|&&value| Some(value) != tail_call) {
             self.value(value);
         }
         if let Some((inside, constants)) = entered {
@@ -204,7 +207,10 @@ impl Builder<'_> {
             self.kept_for = Some(inside);
         }
         let first_passed = self.lir.edge_regs.len() as u32;
-        self.exit(id);
+        match tail_call {
+            Some(call) => self.tail_call(call),
+            None => self.exit(id),
+        }
         self.lir.positions[id] = self.lir.blocks.len();
         self.lir.blocks.push(LirBlock {
             id,
@@ -272,7 +278,7 @@ impl Builder<'_> {
                 self.push(Action::Nothing, value.loc, pending);
             }
             (Op::StaticCall | Op::ClosureCall | Op::IndirectCall, _) => self.call(id),
-            _ if value.ty == Ty::Flags || value.op.info().rematerialisable => {}
+            _ if value.ty == Ty::Flags || value.op.info().rematerialisable || self.lir.reloaded.contains(id) => {}
             _ => self.machine_op(id, value.loc),
         }
     }
@@ -420,6 +426,18 @@ impl Builder<'_> {
             }
         }
         self.push(Action::Call(id), loc, pending);
+    }
+
+    fn tail_call(&mut self, id: ValueId) {
+        let (value, mut pending) = (&self.func[id], Pending::default());
+        if value.op == Op::IndirectCall {
+            let role = Role::FixedUse(self.machine.tail_target);
+            pending.operands.push(Operand { vreg: self.fetch(value.args[0], value.loc), role });
+        }
+        let args = &value.args[pending.operands.len()..value.args.len() - 1];
+        let abi = value.aux.sig().expect("a call has a signature").abi;
+        self.pass_in_registers(args, ArgRegisters::new(abi, self.machine), value.loc, &mut pending);
+        self.push(Action::TailCall(id), value.loc, pending);
     }
 
     fn pass_in_registers(&mut self, args: &[ValueId], mut registers: ArgRegisters, loc: Loc, pending: &mut Pending) {

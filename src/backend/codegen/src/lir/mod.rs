@@ -4,10 +4,11 @@
 
 mod build;
 mod invariants;
+mod reloads;
 
 use std::ops::Range;
 
-use cranelift_entity::{SecondaryMap, entity_impl};
+use cranelift_entity::{EntitySet, SecondaryMap, entity_impl};
 use ingot_ssa::{BlockId, Loc, SlotId, ValueId};
 
 pub(crate) use build::build;
@@ -87,6 +88,7 @@ pub(crate) enum Action {
     Jump,
     Branch,
     Return,
+    TailCall(ValueId),
     Trap,
 }
 
@@ -130,6 +132,8 @@ pub(crate) struct Lir {
     pub definitions: Vec<(ValueId, VirtualReg)>,
     /// In bytes, or 0 if there is none.
     pub widest_vector: u64,
+    /// The loads of parameters that are made anew wherever they are used.
+    pub reloaded: EntitySet<ValueId>,
 }
 
 pub(crate) fn indices(range: &Range<u32>) -> Range<usize> {

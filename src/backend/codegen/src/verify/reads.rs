@@ -52,7 +52,8 @@ impl Reads {
     pub fn check_allocation(&self, func: &Func, lir: &Lir, allocation: &Allocation) -> Verdict {
         let op = |step: &Step| match *step {
             Step::Inst(inst) | Step::Remake { inst, .. } if let Action::Op(id) = lir.insts[inst as usize].action => {
-                Some(id)
+                // Nothing else can see a parameter whose address goes nowhere.
+                (!lir.reloaded.contains(id)).then_some(id)
             }
             _ => None,
         };

@@ -4,5 +4,6 @@ mod conventions;
 mod differential;
 mod objects;
 mod systems;
+mod tail_calls;
 mod text;
 mod tools;

@@ -38,7 +38,8 @@ enum Edit {
         block: BlockId,
         taken: usize,
     },
-    /// Sets the flag of a shift whose count is small, or of a division that cannot overflow.
+    /// Sets the flag of a shift whose count is small, of a division that cannot overflow, or of a search for a bit
+    /// that is there.
     Flag,
     /// A cheaper op that does the same to these operands.
     Become(Op),

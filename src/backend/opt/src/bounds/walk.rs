@@ -230,6 +230,7 @@ impl<'a> Walk<'a> {
                 let is_small = || self.facts.is_between(value.args[1], 0, 8 * value.ty.size() as i64 - 1);
                 return (value.aux_int == 0 && range(1).constant().is_none() && is_small()).then_some(Edit::Flag);
             }
+            Ctz64 => return (value.aux_int == 0 && range(0).umin > 0).then_some(Edit::Flag),
             SignExt32to64 => return (range(0).min >= 0).then_some(Edit::Become(ZeroExt32to64)),
             Div8 => Div8u,
             Div16 => Div16u,

@@ -4,12 +4,14 @@
 //! compares make a guess. Most users need only the [`Estimate`]; [`Frequencies`] puts numbers on it.
 
 mod guesses;
+mod samples;
 
 use cranelift_entity::{EntitySet, SecondaryMap};
 use ingot_ssa::{BlockId, BlockKind, DomTree, Func, Likely, LoopId, LoopNest};
 use smallvec::SmallVec;
 
 pub use guesses::Guesses;
+pub use samples::weigh_branches;
 
 const GUESSED_TURNS: f32 = 8.0;
 /// The odds of a branch's going to a cold block, against an ordinary one. An edge that weighs less is rare.

@@ -69,7 +69,7 @@ impl InlineBody {
         let is_doubtful = (policy::IN_LOOP_SIZE + 1..=policy::IN_LOOP_WHOLE_SIZE).contains(&weight.size);
         let warm_size = if is_doubtful { warm_size(func) } else { weight.size };
         let calls_itself = |value: ValueId| func[value].op == Op::StaticCall && func[value].aux.sym() == Some(func.sym);
-        let is_inlinable = (is_literal || policy::is_worth_keeping(weight, warm_size, roles.called != 0))
+        let is_inlinable = (is_literal || policy::is_worth_keeping(func, weight, warm_size, roles.called != 0))
             && !func.live_values().any(calls_itself);
         let callbacks = if is_literal { Vec::new() } else { callbacks::find(func, bodies) };
         (is_inlinable || !callbacks.is_empty()).then(|| InlineBody {

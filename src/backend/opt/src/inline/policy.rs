@@ -6,9 +6,9 @@
 
 use ingot_ssa::{Attrs, DomTree, Func, LoopNest, Op, ValueId};
 
-use super::Call;
 use super::body::{Weight, weigh};
 use super::frame::object_bytes;
+use super::{Call, HotCalls};
 use crate::frequency::{Estimate, runs_every_turn};
 
 const TRIVIAL_COST: u32 = 50;
@@ -23,6 +23,9 @@ const CONSTANT_ARGUMENT_SIZE: u32 = 60;
 const CLOSURE_SIZE: u32 = 100;
 /// For a function that calls an argument which is known at this call.
 const KNOWN_CALLEE_SIZE: u32 = 200;
+/// For a call that is known to run very often, and for such a call in a large caller.
+const HOT_SIZE: u32 = 500;
+const HOT_IN_LARGE_SIZE: u32 = 200;
 /// For the only call of a closure, whose own code then usually goes.
 pub(super) const ONLY_CALL_SIZE: u32 = 1500;
 /// For a function in its own calls.
@@ -54,12 +57,16 @@ pub(super) fn is_trivial(weight: Weight) -> bool {
 }
 
 /// Whether some call of a declared function might be inlined.
-pub(super) fn is_worth_keeping(weight: Weight, warm_size: u32, calls_parameter: bool) -> bool {
-    is_trivial(weight) || warm_size <= IN_LOOP_SIZE || calls_parameter && weight.size <= KNOWN_CALLEE_SIZE
+pub(super) fn is_worth_keeping(func: &Func, weight: Weight, warm_size: u32, calls_parameter: bool) -> bool {
+    is_trivial(weight)
+        || warm_size <= IN_LOOP_SIZE
+        || calls_parameter && weight.size <= KNOWN_CALLEE_SIZE
+        || func.attrs.contains(Attrs::HOT) && weight.size <= HOT_SIZE
 }
 
 pub(super) struct Policy<'a> {
     caller: &'a Func,
+    is_hot: &'a HotCalls<'a>,
     /// The caller's values, with those of the calls accepted so far.
     values: usize,
     /// What they have taken of the budget for frames.
@@ -76,18 +83,20 @@ struct Survey {
 }
 
 impl<'a> Policy<'a> {
-    pub fn new(caller: &'a Func) -> Self {
+    pub fn new(caller: &'a Func, is_hot: &'a HotCalls) -> Self {
         let values = caller.order.iter().map(|&block| caller[block].values.len()).sum();
-        Policy { caller, values, frame_bytes: None, survey: None }
+        Policy { caller, is_hot, values, frame_bytes: None, survey: None }
     }
 
     /// `count` is how many calls in the caller go to the same function.
     pub fn accepts(&mut self, call: &Call, count: u32) -> bool {
         let weight = call.body.weight;
+        let values = self.values;
         let accepted = self.is_allowed(call)
-            && match self.values {
+            && match values {
                 HUGE_CALLER.. => weight.size <= TINY_SIZE,
                 _ if is_trivial(weight) || call.body.is_literal && count == 1 => true,
+                _ if self.is_hot_enough(call, count) => true,
                 LARGE_CALLER.. => false,
                 _ if call.body.is_literal => weight.size <= CLOSURE_SIZE,
                 _ => weight.size * count.div_ceil(MAX_COPIES) <= self.earned_size(call),
@@ -130,7 +139,33 @@ impl<'a> Policy<'a> {
         let nesting = chain.filter(|inline| inline.callee == callee.sym).count();
         let is_recursive = callee.sym == caller.sym || nesting >= if call.closure.is_some() { MAX_NESTING } else { 1 };
         let forbids_barriers = callee.attrs.intersects(Attrs::NO_WRITE_BARRIER | Attrs::NO_WRITE_BARRIER_REC);
-        !is_recursive && (!forbids_barriers || caller.attrs.contains(Attrs::RUNTIME))
+        // Inlined, the callee's own tail calls would be plain ones.
+        let deepens = caller[call.value].is_tail_call() && callee.live_values().any(|it| callee[it].is_tail_call());
+        !is_recursive && !deepens && (!forbids_barriers || caller.attrs.contains(Attrs::RUNTIME))
+    }
+
+    fn is_hot_enough(&mut self, call: &Call, count: u32) -> bool {
+        let (caller, callee) = (self.caller, &call.body.func);
+        let limit = if self.values < LARGE_CALLER { HOT_SIZE } else { HOT_IN_LARGE_SIZE };
+        if !callee.attrs.contains(Attrs::HOT) || call.body.weight.size > limit || caller.attrs.contains(Attrs::NO_SPLIT)
+        {
+            return false;
+        }
+        let keeps_frames_short = match caller.attrs.contains(Attrs::RUNTIME) {
+            // A trivial function may come to be part of one whose stack is not checked.
+            true => !self.survey().is_trivial,
+            false => !callee.attrs.intersects(Attrs::RUNTIME | Attrs::NO_SPLIT),
+        };
+        keeps_frames_short && (self.is_hot)(caller, call.value, callee.sym, count)
+    }
+
+    fn survey(&mut self) -> &Survey {
+        let caller = self.caller;
+        self.survey.get_or_insert_with(|| {
+            let dom = DomTree::new(caller);
+            let nest = LoopNest::new(caller, &dom);
+            Survey { estimate: Estimate::new(caller, &dom, &nest), dom, nest, is_trivial: is_trivial(weigh(caller)) }
+        })
     }
 
     /// The largest body that is worth inlining at this call.
@@ -140,11 +175,7 @@ impl<'a> Policy<'a> {
         if (caller.attrs | body.func.attrs).intersects(Attrs::NO_SPLIT | Attrs::RUNTIME) {
             return 0;
         }
-        let survey = self.survey.get_or_insert_with(|| {
-            let dom = DomTree::new(caller);
-            let nest = LoopNest::new(caller, &dom);
-            Survey { estimate: Estimate::new(caller, &dom, &nest), dom, nest, is_trivial: is_trivial(weigh(caller)) }
-        });
+        let survey = self.survey();
         let block = caller[call.value].block;
         let any_argument = |params: u64, test: fn(&Func, ValueId) -> bool| {
             let mut args = call.args(caller).iter().take(64).enumerate();

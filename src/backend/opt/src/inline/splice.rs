@@ -162,6 +162,7 @@ impl<'a> Splicer<'a> {
                 (Op::InitMem, _) => value.reset(Op::Copy, &[self.memory]),
                 (Op::Arg, _) => value.reset(Op::Copy, &[args[value.index()]]),
                 (Op::Capture, _) => value.reset(Op::Copy, &[self.call.captures(self.func)[value.index()]]),
+                _ if value.is_tail_call() => value.aux_int = 0,
                 (_, Aux::Slot(slot)) => value.aux = Aux::Slot(SlotId::new(self.slot_base + slot.index())),
                 _ => {}
             }

@@ -93,6 +93,13 @@ struct Frame<'f> {
     slots: SecondaryMap<SlotId, u64>,
     /// The results of the latest op of type `Mem` that has any.
     results: Vec<u64>,
+    /// The function that a tail call has named, with its arguments.
+    successor: Option<(Sym, Vec<u64>)>,
+}
+
+enum Ending {
+    Return(Vec<u64>),
+    TailCall(Sym, Vec<u64>),
 }
 
 impl Frame<'_> {
@@ -157,15 +164,29 @@ impl<'a> Interpreter<'a> {
         if self.depth == self.max_depth {
             return Err(Stop::Exhausted);
         }
-        let args = self.hand_over(args, func.sig.param_values())?;
-        let (values, slots, results) = Default::default();
         self.depth += 1;
-        let mut frame = Frame { func, args: &args, closure, values, slots, results };
-        let results = self.run(&mut frame);
+        let mut ending = self.run_in_frame(func, args, closure);
+        while let Ok(Ending::TailCall(sym, args)) = ending {
+            ending = match self.module.iter().find(|func| func.sym == sym) {
+                Some(callee) => self.run_in_frame(callee, &args, 0),
+                None => self.call_symbol(sym, &args, 0).map(Ending::Return),
+            };
+        }
         self.depth -= 1;
-        let results = self.hand_over(&results?, func.sig.result_values());
+        ending.map(|(Ending::Return(results) | Ending::TailCall(_, results))| results)
+    }
+
+    fn run_in_frame(&mut self, func: &Func, args: &[u64], closure: u64) -> Result<Ending, Stop> {
+        let args = self.hand_over(args, func.sig.param_values())?;
+        let (values, slots, results, successor) = Default::default();
+        let mut frame = Frame { func, args: &args, closure, values, slots, results, successor };
+        let results = self.run(&mut frame)?;
+        let ending = match frame.successor {
+            Some((callee, args)) => Ok(Ending::TailCall(callee, args)),
+            None => self.hand_over(&results, func.sig.result_values()).map(Ending::Return),
+        };
         frame.slots.values().for_each(|&slot| self.memory.free(slot));
-        results
+        ending
     }
 
     /// Copies what is passed in memory.
@@ -192,6 +213,9 @@ impl<'a> Interpreter<'a> {
             for &value in func[block].values.iter().filter(|&&value| !matches!(func[value].op, Op::Phi | Op::Copy)) {
                 let stop_here = |stopped_at: &mut Option<_>| _ = stopped_at.get_or_insert(func.pos(func[value].loc));
                 frame.values[value] = self.value(frame, value).inspect_err(|_| stop_here(&mut self.stopped_at))?;
+                if frame.successor.is_some() {
+                    return Ok(Vec::new());
+                }
             }
             if func[block].kind == BlockKind::Ret {
                 return Ok(frame.all(&func[func.resolve(func[block].controls[0])].args));
@@ -263,22 +287,27 @@ impl<'a> Interpreter<'a> {
         Ok([word.into(), 0])
     }
 
-    fn results(&mut self, frame: &Frame, id: ValueId) -> Result<Vec<u64>, Stop> {
+    fn results(&mut self, frame: &mut Frame, id: ValueId) -> Result<Vec<u64>, Stop> {
         let value = &frame.func[id];
         let operands = &value.args[..value.args.len() - 1];
         let args = frame.all(operands);
-        match (value.op, value.aux) {
-            (Op::Alloc, Aux::Layout(layout)) => Ok(vec![self.allocate(layout)?]),
-            (Op::MakeClosure, aux) => Ok(vec![self.closure(aux, &frame.types(operands), &args)?]),
-            (_, Aux::Call(sym, _)) => self.call_symbol(sym, &args, 0),
+        let (callee, args, closure) = match (value.op, value.aux) {
+            (Op::Alloc, Aux::Layout(layout)) => return Ok(vec![self.allocate(layout)?]),
+            (Op::MakeClosure, aux) => return Ok(vec![self.closure(aux, &frame.types(operands), &args)?]),
+            (_, Aux::Call(sym, _)) => (sym, &args[..], 0),
             (op, _) => {
                 let code =
                     if op == Op::ClosureCall { self.memory.load(args[0], word_size() as usize) } else { Some(args[0]) };
                 let (&sym, _) =
                     self.addresses.iter().find(|(_, address)| Some(**address) == code).ok_or(Stop::Fault)?;
-                self.call_symbol(sym, &args[1..], args[0])
+                (sym, &args[1..], args[0])
             }
+        };
+        if value.is_tail_call() {
+            frame.successor = Some((callee, args.to_vec()));
+            return Ok(Vec::new());
         }
+        self.call_symbol(callee, args, closure)
     }
 
     fn call_symbol(&mut self, sym: Sym, args: &[u64], closure: u64) -> Result<Vec<u64>, Stop> {

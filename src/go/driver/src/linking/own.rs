@@ -141,6 +141,10 @@ impl Plan<'_> {
             gnu_build_id,
             interpreter: flags.interpreter.clone(),
             library_path: flags.library_path.clone(),
+            is_hot: self
+                .profile
+                .as_ref()
+                .map(|profile| Box::new(|name: &str| profile.contents.has_seen(&ingot_profile::plain_name(name))) as _),
             compiler_library,
         }
     }

@@ -9,7 +9,7 @@ use super::types::Types;
 use super::{ADDRESSES, Chunk, FRAMES, Fixup, INFO, LINES, LOCATIONS, Packer, Piece, RANGES, VERSION, frames, lines};
 use crate::Settings;
 use crate::bytes::{Put, WORD, set_u32};
-use crate::functions::{Function, Unit};
+use crate::functions::{Function, Part, Unit};
 use crate::image::Image;
 use crate::key::Key;
 use crate::object::{RelocRecord, Stored, reloc_kind};
@@ -90,7 +90,7 @@ impl<'p> UnitPlan<'p> {
     pub fn new(context: Context, unit: &'p Unit<'p>, path: &str) -> Option<UnitPlan<'p>> {
         let (Context { symbols, live, settings }, object, mut declarations) = (context, unit.object, Vec::new());
         let by_name = |prefix| symbols.stored(symbols.find_data(format!("go:{prefix}.{path}"))?);
-        if !unit.is_fips && !object.is_assembly() {
+        if unit.part == Part::Rest && !object.is_assembly() {
             let variables = object.definitions().filter(|it| live.has(it.id()) && !it.kind().is_text());
             declarations.extend(variables.filter_map(|variable| object.local(variable.aux(AuxKind::DwarfInfo)?)));
             let constants = by_name("constinfo").and_then(|constants| object.local(constants.id()));

@@ -41,9 +41,9 @@ impl<'a> Lowering<'a> {
             (Some(func), _) => self.static_call(&self.subst.apply_func(func), expr, call),
             (None, Callee::Method(method)) => self.method_call(method, expr, call),
             (None, Callee::Value(func)) => {
-                let (sig, args) = (self.symbols.sig(self.ty(func).underlying()), self.arguments(call));
+                let args = self.arguments(call);
                 self.ssa.set_pos(expr.pos);
-                self.ssa.call_op(Op::ClosureCall, 0, Aux::Sig(sig), &args)
+                self.call_func_value(self.ty(func).underlying(), &args, expr.pos.line)
             }
             (None, Callee::Func(_)) => unreachable!("a declared function is a static callee"),
         };
@@ -97,16 +97,15 @@ impl<'a> Lowering<'a> {
         let (receiver, member) = (self.ty(&method.receiver), method.target.member());
         let args = self.arguments(call);
         self.ssa.set_pos(expr.pos);
-        let Some(interface) = receiver.interface() else {
+        if !receiver.is_interface() {
             let signature = receiver.method(member).expect("the argument satisfies its constraint").signature;
             let sig = self.symbols.method_sig(receiver, signature);
             return self.ssa.call(self.symbols.method(receiver, member), sig, &args);
-        };
+        }
         let index = receiver.member_index(member).expect("the interface has the method");
         self.ssa.nil_check(args[0]);
         self.ssa.func.marks.push(self.symbols.interface_method_mark(receiver, index));
-        let sig = self.symbols.interface_sig(interface.methods[index].signature);
-        self.ssa.call_op(Op::InterCall, index as i64, Aux::Sig(sig), &args)
+        self.call_interface(receiver, index, &args, expr.pos.line)
     }
 
     /// Tells the linker to keep what reflection may find, if this method is one by which it finds methods. `ty` is the

@@ -22,6 +22,7 @@ mod early_reads;
 mod emit;
 mod expr;
 mod function;
+mod guarded;
 mod interface;
 mod intrinsics;
 mod literal;
@@ -55,16 +56,18 @@ use rustc_hash::FxHashMap;
 
 use self::closure::Names;
 use self::defer::Defers;
+pub use self::guarded::Sampled;
 use self::operand::Operand;
 use self::range_func::RangeBody;
 use self::stmt::Exits;
 use crate::{Authored, Lowerer};
 
 /// Gives the function, then those that it contains.
-pub(crate) fn lower(lowerer: &Lowerer, authored: Authored) -> Result<Vec<Func>, Diagnostic> {
+pub(crate) fn lower(lowerer: &Lowerer, authored: Authored, sampled: &dyn Sampled) -> Result<Vec<Func>, Diagnostic> {
     let error = OnceCell::new();
     let source = Source {
         lowerer,
+        sampled,
         package: authored.package,
         name: authored.name,
         pragmas: authored.pragmas,
@@ -83,6 +86,7 @@ pub(crate) fn lower(lowerer: &Lowerer, authored: Authored) -> Result<Vec<Func>, 
 #[derive(Clone, Copy)]
 struct Source<'a> {
     lowerer: &'a Lowerer<'a>,
+    sampled: &'a dyn Sampled,
     package: Package,
     name: Option<Name>,
     pragmas: Pragmas,

@@ -1,14 +1,60 @@
 //! The caches that make assertions to interfaces cheap.
 
 use ingot_release::runtime::TYPE_HASH_WORD;
-use ingot_ssa::{Args, Aux, Editor, Likely, Op, Ty, ValueId, word_size};
+use ingot_ssa::{
+    Args, Aux, DomTree, Editor, Func, LayoutData, Likely, LoopNest, Op, Ty, ValueId, word_align, word_size,
+};
+use rustc_hash::FxHashMap;
 
 use crate::Runtime;
 use crate::calls::RuntimeCalls;
 
+/// A descriptor, and the results for it.
+const MEMO_WORDS: u64 = 3;
+
+/// For each assertion that a loop makes of one type again and again, the address of a memo of its last answer.
+pub(super) fn declare_memos(func: &mut Func) -> FxHashMap<ValueId, ValueId> {
+    let is_assertion = |&id: &ValueId| func[id].op == Op::RuntimeCall && Runtime::assertion(func[id].aux).is_some();
+    let mut repeated = Vec::from_iter(func.live_values().filter(is_assertion));
+    if repeated.is_empty() {
+        return FxHashMap::default();
+    }
+    let nest = LoopNest::new(func, &DomTree::new(func));
+    repeated.retain(|&call| {
+        let descriptor = func.arg(call, 1);
+        let word = if func[descriptor].op == Op::ItabType { func.arg(descriptor, 0) } else { descriptor };
+        nest.of(func[call].block).is_some_and(|inside| !nest.contains(inside, func[word].block))
+    });
+    if repeated.is_empty() {
+        return FxHashMap::default();
+    }
+    let memo =
+        |editor: &mut Editor| editor.zeroed_slot(Ty::Ptr, LayoutData::plain(MEMO_WORDS * word_size(), word_align()));
+    Editor::after_inputs(func, |editor| repeated.into_iter().map(|call| (call, memo(editor))).collect())
+}
+
+/// An empty memo matches nothing, since a descriptor is never nil.
+pub(super) fn answer(
+    editor: &mut Editor,
+    fill: Runtime,
+    site: ValueId,
+    descriptor: ValueId,
+    memo: Option<ValueId>,
+) -> Args {
+    let Some(memo) = memo else { return cached(editor, fill, site, descriptor) };
+    let last = editor.load(Ty::RawPtr, memo, 0);
+    let is_new = editor.op(Op::NeqPtr, Ty::Bool, &[last, descriptor]);
+    editor.when(is_new, Likely::Second, |editor| {
+        let results = cached(editor, fill, site, descriptor);
+        [descriptor].iter().chain(&results).zip(0..).for_each(|(&it, word)| editor.store(memo, word * word_size(), it));
+    });
+    let types = fill.sig().get().result_values().zip(1..);
+    types.map(|((ty, _), word)| editor.load(ty, memo, word * word_size())).collect()
+}
+
 /// The results of `fill(site, descriptor)`, which the runtime now and then adds to a hash table that `site` points to.
 /// The table is a mask, then entries that each hold a descriptor and the results. It is probed linearly.
-pub(super) fn cached(editor: &mut Editor, fill: Runtime, site: ValueId, descriptor: ValueId) -> Args {
+fn cached(editor: &mut Editor, fill: Runtime, site: ValueId, descriptor: ValueId) -> Args {
     let types: Vec<Ty> = fill.sig().result_values().map(|(ty, _)| ty).collect();
     let done = editor.split();
     let [probe, hit, collision, miss] = [(); 4].map(|()| editor.new_block());

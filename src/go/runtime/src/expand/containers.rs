@@ -1,6 +1,8 @@
 //! Slices and maps, which start in the frame if they stay there and are small.
 
-use ingot_release::runtime::{MAP_EMPTY_GROUP, MAP_GROUP_SLOTS, MAP_GROUPS_WORD, MAP_HEADER_WORDS, MAP_SEED_WORD};
+use ingot_release::runtime::{
+    MAP_EMPTY_GROUP, MAP_GROUP_SLOTS, MAP_GROUPS_WORD, MAP_HEADER_WORDS, MAP_SEED_WORD, SMALLEST_SIZE_CLASS,
+};
 use ingot_ssa::{
     Args, Attrs, Editor, Func, Layout, LayoutData, Likely, Op, Pointers, Ty, ValueId, word_align, word_size,
 };
@@ -12,12 +14,12 @@ use crate::calls::RuntimeCalls;
 use crate::escape::{Homes, MAX_UNNAMED_OBJECT};
 
 /// What the frame sets aside for a slice whose length is not known.
-const BUFFER_BYTES: u64 = 32;
+pub(crate) const BUFFER_BYTES: u64 = 32;
 
 /// No system refuses an array of this size as too long.
 const MAX_UNCHECKED_BYTES: u64 = i32::MAX as u64;
 
-fn array(element: Layout, count: u64) -> Layout {
+pub(crate) fn array(element: Layout, count: u64) -> Layout {
     let repeat = (element.has_pointers() && count > 0).then_some(Pointers::Repeat { offset: 0, count, element });
     let pointers = repeat.into_iter().collect();
     Layout::new(LayoutData { size: element.size * count, align: element.align, pointers, descriptor: None })
@@ -94,29 +96,35 @@ pub(super) fn declare_append_flags(func: &mut Func, homes: &Homes) -> FxHashMap<
     if appends.is_empty() || func.attrs.contains(Attrs::NO_SPLIT) {
         return FxHashMap::default();
     }
-    let entry = func.entry();
-    let (mut editor, values) = Editor::open(func, entry);
-    let is_input = |&&id: &&ValueId| matches!(editor.func[id].op, Op::InitMem | Op::Arg | Op::Capture);
-    let (inputs, rest) = values.split_at(values.iter().take_while(is_input).count());
-
-    // The users of the first memory keep their operand, which comes to mean the memory after the flags are cleared.
-    let first_memory = *inputs.iter().find(|&&id| editor.func[id].op == Op::InitMem).expect("memory is an input");
-    editor.memory = editor.op(Op::InitMem, Ty::Mem, &[]);
-    inputs.iter().filter(|&&id| id != first_memory).for_each(|&id| editor.keep(id));
-    let flags =
-        appends.into_iter().map(|append| (append, editor.zeroed_slot(Ty::Ptr, LayoutData::plain(1, 1)))).collect();
-    editor.func.replace(first_memory, editor.memory);
-    [first_memory].iter().chain(rest).for_each(|&id| editor.keep(id));
-    flags
+    let flag = |editor: &mut Editor| editor.zeroed_slot(Ty::Ptr, LayoutData::plain(1, 1));
+    Editor::after_inputs(func, |editor| appends.into_iter().map(|append| (append, flag(editor))).collect())
 }
 
-pub(super) fn grow_slice(editor: &mut Editor, element: Layout, args: [ValueId; 4], flag: Option<ValueId>) -> Args {
+pub(super) fn grow_slice(
+    editor: &mut Editor,
+    element: Layout,
+    args: [ValueId; 4],
+    flag: Option<ValueId>,
+    heap: Allocators,
+) -> Args {
     let [old, new_len, old_cap, added] = args;
     let on_heap = |editor: &mut Editor| {
         let descriptor = editor.descriptor(element);
         editor.call(Runtime::GrowSlice, &[old, new_len, old_cap, added, descriptor])
     };
-    let (Some(flag), Some(room)) = (flag, buffer_capacity(element)) else { return on_heap(editor) };
+    let (Some(flag), Some(room)) = (flag, buffer_capacity(element)) else {
+        // The first element of a slice gets an array for itself alone, unless it is smaller than any class.
+        let adds_one = editor.func[added].as_const() == Some(1) && element.size >= SMALLEST_SIZE_CLASS;
+        if !adds_one || !heap.has_allocator_for(element) {
+            return on_heap(editor);
+        }
+        let none = editor.constant(Ty::I64, 0);
+        let is_first = editor.op(Op::Eq64, Ty::Bool, &[old_cap, none]);
+        return editor.choose(is_first, Likely::Unknown, |editor, is_first| match is_first {
+            true => Args::from_slice(&[heap.new_object(editor, element), added, added]),
+            false => on_heap(editor),
+        });
+    };
     let limit = editor.constant(Ty::I64, room as i64);
     let was_empty = editor.op(Op::Eq64, Ty::Bool, &[new_len, added]);
     let fits = editor.op(Op::Leq64U, Ty::Bool, &[new_len, limit]);

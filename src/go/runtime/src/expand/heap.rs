@@ -32,6 +32,10 @@ impl Allocators {
         })
     }
 
+    pub(super) fn has_allocator_for(self, layout: Layout) -> bool {
+        matches!(self, Allocators::Specialised(it) if it.sized_allocator(layout.size, layout.has_pointers()).is_some())
+    }
+
     /// Zeroed memory for `count` objects, if there is a specialised allocator for that much.
     pub(super) fn small_array(self, editor: &mut Editor, element: Layout, count: u64) -> Option<ValueId> {
         let Allocators::Specialised(release) = self else { return None };

@@ -8,6 +8,7 @@ mod objects;
 use ingot_release::runtime::{ITAB_METHODS_WORD, ITAB_TYPE_WORD};
 use ingot_ssa::{Args, Aux, Editor, Func, Op, Sym, Ty, ValueId, word_size};
 
+pub(crate) use self::containers::{BUFFER_BYTES, array};
 pub use self::heap::Allocators;
 pub(crate) use self::heap::is_allocator;
 use crate::Runtime;
@@ -36,6 +37,7 @@ struct Home {
 
 pub fn expand(func: &mut Func, homes: &Homes, statics: &dyn Statics, heap: Allocators) {
     let unused_buffers = containers::declare_append_flags(func, homes);
+    let memos = assertions::declare_memos(func);
     for position in 0..func.order.len() {
         let block = func.order[position];
         if !func[block].values.iter().any(|&value| func[value].op.info().go_level) {
@@ -52,7 +54,8 @@ pub fn expand(func: &mut Func, homes: &Homes, statics: &dyn Statics, heap: Alloc
                 (Op::RuntimeCall, _) if let Some(fill) = Runtime::assertion(value.aux) => {
                     let (site, descriptor) = (value.args[0], value.args[1]);
                     editor.stand_at(id);
-                    latest = Some((id, assertions::cached(&mut editor, fill, site, descriptor)));
+                    latest =
+                        Some((id, assertions::answer(&mut editor, fill, site, descriptor, memos.get(&id).copied())));
                     editor.func.replace(id, editor.memory);
                 }
                 (Op::RuntimeCall, _) if homes.borrows(id) => {
@@ -118,7 +121,7 @@ fn make_object(editor: &mut Editor, id: ValueId, home: Home, flag: Option<ValueI
         (Op::MakeSlice, _, &[len, cap]) => containers::make_slice(editor, layout, [len, cap], is_overwritten, home),
         (Op::MakeMap, _, &[descriptor, hint]) => containers::make_map(editor, layout, descriptor, hint, in_frame),
         (Op::GrowSlice, _, &[old, new_len, old_cap, added]) => {
-            return containers::grow_slice(editor, layout, [old, new_len, old_cap, added], flag);
+            return containers::grow_slice(editor, layout, [old, new_len, old_cap, added], flag, home.heap);
         }
         _ => unreachable!("{op} has no expansion"),
     };
