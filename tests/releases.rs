@@ -9,7 +9,7 @@ use crate::harness::{GO_MOD, Project, Ran};
 crate::tests![every_release_runs_programs, experiments_reach_every_tool, frozen_fips_module_passes_its_own_check];
 
 /// The programs that lean most on the runtime's layouts and tables.
-const SAMPLE: [&str; 8] = [
+const SAMPLE: [&str; 9] = [
     "descriptors",
     "equality",
     "faults",
@@ -18,6 +18,7 @@ const SAMPLE: [&str; 8] = [
     "offered_method",
     "stack_maps",
     "static_data",
+    "vectors_faulting",
 ];
 
 /// A release has a folder such as `programs/go1.27` for the programs that need it.

@@ -48,7 +48,7 @@ fn loops_run_at_level_3() {
 }
 
 fn loops_run_on_arm64() {
-    prints_its_output("vectors", &[("GOARCH", "arm64")], &[]);
+    ["vectors", "vectors_faulting"].iter().for_each(|name| prints_its_output(name, &[("GOARCH", "arm64")], &[]));
 }
 
 /// The code reads the byte at offset 68 of this variable.

@@ -50,9 +50,11 @@ func withSlices[D, X integer](work func([]D, []X, []X, int) int) {
             return f"{self.inner}({self.pick(element, element, element, 'y[i]', 'y[i]', 'n', 'i')})"
         x, y, small = self.value(depth - 1), self.value(self.random.randrange(depth)), self.pick(1, 2, 3, 7, 100)
         return self.pick(f"({x} {self.pick(*'++--*&|^')} {self.pick(y, y, str(small))})",
-                         f"({x} {self.pick('>>', '<<', '/')} {small})", f"{self.pick('min', 'max')}({x}, {self.pick(y, str(small))})",
+                         f"({x} {self.pick('>>', '<<', '/')} {small})",
+                         f"{self.pick('min', 'max')}({x}, {self.pick(y, str(small))})",
                          f"{self.inner}({self.pick(*TYPES)}({x}))", f"{self.inner}(max(0, min(int({x}), 255)))",
-                         f"{self.inner}(bits.OnesCount64(uint64({x})))", f"{self.inner}(int32(float32(int8({x})) * 1.5))")
+                         f"{self.inner}(bits.OnesCount64(uint64({x})))",
+                         f"{self.inner}(int32(float32(int8({x})) * 1.5))")
 
     def condition(self) -> str:
         test = f"v {self.pick('<', '<=', '>', '==', '!=')} {self.pick(self.value(0), '0', '100')}"
@@ -61,9 +63,10 @@ func withSlices[D, X integer](work func([]D, []X, []X, int) int) {
     def effect(self) -> str:
         step = self.pick(1, 1, 2, 3)
         stores = "; ".join(f"d[{step}*i+{field}] = {self.target}(v + {field})" for field in range(step))
-        return self.pick(stores, stores, f"d[i] += {self.target}(v)", "total += int(v)", f"if {self.condition()} {{ total++ }}",
-                         "least = min(least, v)", "if v > most { most = v }", "least ^= v",
-                         "if v < least { least = v } else if v > most { most = v }", "if v&63 == 5 { return i }",
+        return self.pick(stores, stores, f"d[i] += {self.target}(v)", "total += int(v)",
+                         f"if {self.condition()} {{ total++ }}", "least = min(least, v)", "if v > most { most = v }",
+                         "least ^= v", "if v&63 == 5 { return i }",
+                         "if v < least { least = v } else if v > most { most = v }",
                          f"if {self.condition()} {{ d[i] = 1 }} else {{ d[i] = {self.target}(v) }}",
                          f"if {self.condition()} {{ continue }}")
 

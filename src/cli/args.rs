@@ -129,7 +129,7 @@ pub struct CompileFlags {
     /// Print the machine code of the named packages
     #[arg(short = 'S')]
     pub listing: bool,
-    /// -N (do not optimise), -l (do not inline), -m (explain inlining and escapes) or -S
+    /// -N (do not optimise), -l (do not inline), -m (explain inlining, escapes and vectors) or -S
     #[arg(long, value_name = "[PATTERN=]FLAGS")]
     pub gcflags: Vec<CompilerFlags>,
     /// Flags for Go's linker

@@ -448,10 +448,10 @@ func smallCounter[P pace](d []int32, x []int32, y []int32, k int64) int64 {
 
 func sumWhere[P pace](d []uint8, x []int32, y []int32, k int64) int64 {
 	var p P
-	total, limit := 0, int32(k)
+	total := 0
 	for i, v := range x { // vectorised
 		p.step()
-		if v > limit {
+		if v > 100 {
 			total += int(y[i])
 		}
 	}
@@ -585,6 +585,22 @@ func findSmall[P pace](d []uint8, x []uint8, y []uint8, k int64) int64 {
 		}
 	}
 	return -1
+}
+
+func maybeNil[P pace](d []uint8, x []int32, y []int32, k int64) int64 {
+	var p P
+	var a *[100]int32
+	if len(y) >= 100 {
+		a = (*[100]int32)(y)
+	}
+	total, exists := 0, a != nil
+	for i, v := range x { // it would read what may not be there
+		p.step()
+		if exists && v > 0 {
+			total += int(a[i])
+		}
+	}
+	return int64(total)
 }
 
 func running[P pace](d []int32, x []int32, y []int32, k int64) int64 {
@@ -786,6 +802,7 @@ func main() {
 	check("elseExtremes", elseExtremes[fast], elseExtremes[slow])
 	check("advancing", advancing[fast], advancing[slow])
 	check("findSmall", findSmall[fast], findSmall[slow])
+	check("maybeNil", maybeNil[fast], maybeNil[slow])
 	check("running", running[fast], running[slow])
 	check("chained", chained[fast], chained[slow])
 	check("floatSum", floatSum[fast], floatSum[slow])

@@ -80,9 +80,11 @@ fn compile(module: &Module, options: Options, destination: Destination) -> Outco
         optimise::retype_pointers(&mut func, POINTER);
         optimise::tidy(&mut func);
         match ingot_c::vectors(options.platform).filter(|_| options.generator == Generator::Usual) {
-            Some(unit) => {
-                ingot_opt::late_with_vectors(&mut func, &Vectors { narrow: unit.narrow, wide: None }, &mut |_, _| {})
-            }
+            Some(unit) => ingot_opt::late_with_vectors(
+                &mut func,
+                &Vectors { narrow: unit.narrow, ..Vectors::PORTABLE },
+                &mut |_, _| {},
+            ),
             None => ingot_opt::late(&mut func),
         }
         optimise::tidy(&mut func);

@@ -3,7 +3,7 @@
 use ingot_base::Diagnostic;
 use ingot_opt::{Vectors, WideVectors};
 use ingot_processor::Processor;
-use ingot_release::runtime::STACK_GUARD_WORD;
+use ingot_release::runtime::{PANICS_ON_FAULT_BYTE, STACK_GUARD_WORD};
 use ingot_ssa::{Func, word_size};
 
 use crate::explain::outermost;
@@ -15,6 +15,7 @@ pub(crate) fn of_target(options: &Options) -> Result<Vectors, Failure> {
     let stop_request = Some(STACK_GUARD_WORD * word_size());
     Ok(Vectors {
         narrow: unit.narrow,
+        survives_faults: Some(PANICS_ON_FAULT_BYTE),
         wide: unit.wide.map(|costs| WideVectors { costs, flag: unit.wide_flag, stop_request }),
     })
 }

@@ -4,6 +4,8 @@
 /// Where a goroutine keeps its stack limits, for Go code and for code on the system stack.
 pub const STACK_GUARD_WORD: u64 = 2;
 pub const SYSTEM_STACK_GUARD_WORD: u64 = 3;
+/// The `bool` of a goroutine that `debug.SetPanicOnFault` sets.
+pub const PANICS_ON_FAULT_BYTE: u64 = 181;
 
 /// What a function calls when its stack is too short: most do, a closure, and one that runs on the system stack.
 pub const GROW_STACK: &str = "runtime.morestack_noctxt";

@@ -64,7 +64,11 @@ impl Step {
                 let unit = (Processor::named(arch).expect("steps name real targets").vectors)(level);
                 let wide =
                     unit.wide.filter(|_| is_wide).map(|costs| WideVectors { costs, flag: None, stop_request: None });
-                ingot_opt::late_with_vectors(func, &Vectors { narrow: unit.narrow, wide }, &mut |_, _| {});
+                ingot_opt::late_with_vectors(
+                    func,
+                    &Vectors { narrow: unit.narrow, wide, survives_faults: None },
+                    &mut |_, _| {},
+                );
             }
             Step::Compile(arch, level) => return compile(func.clone(), arch, level),
         }

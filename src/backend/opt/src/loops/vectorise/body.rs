@@ -21,8 +21,7 @@ enum Telling {
     NoBranch,
     /// It compares elements with each other or with constants.
     Nothing,
-    /// It compares them with a value from outside, which may be a length.
-    OfLimits,
+    /// It looks at a counter, or at a value from outside, which may be a length or a pointer.
     Anything,
 }
 
@@ -136,8 +135,7 @@ impl Body {
             open_ways += func[block].succs.len() - usize::from(exit.is_some());
             if let [condition] = func[block].controls[..] {
                 let known = self.guards.len();
-                let of_branch =
-                    if self.paths.is_uniform(condition) { Telling::Anything } else { self.telling(func, condition) };
+                let of_branch = self.telling(func, condition);
                 if exit.is_none() {
                     (telling, self.cost) = (telling.max(of_branch), self.cost + 2);
                 } else if !self.add_guard(func, condition, exit == Some(1)) {
@@ -156,7 +154,7 @@ impl Body {
             Some(&Class::Varying(telling)) => telling,
             Some(Class::Linear(_)) => Telling::Anything,
             None if func[value].as_const().is_some() || func[value].ty.is_float() => Telling::Nothing,
-            None => Telling::OfLimits,
+            None => Telling::Anything,
         }
     }
 
@@ -249,10 +247,7 @@ impl Body {
         let size = ty.size() as i64;
         let repeats = |earlier: &Access| earlier.is_sure && earlier.address == address && earlier.size >= size;
         let is_sure = telling == Telling::NoBranch || self.accesses.iter().any(repeats);
-        let earlier = func[value.block].values.iter().take_while(|&&other| other != id).map(|&other| &func[other]);
-        let is_checked = || { earlier }.any(|it| it.op == Op::BoundsCheck && it.loc == value.loc && it.loc.col != 0);
-        let may_lose_branch = telling == Telling::Nothing || telling == Telling::OfLimits && is_checked();
-        require(is_store || is_sure || may_lose_branch, Refusal::MayFault)?;
+        require(is_store || is_sure || telling == Telling::Nothing, Refusal::MayFault)?;
         self.accesses.push(Access { value: id, address, size, is_store, is_sure });
         if !is_fixed {
             self.classes.insert(id, Class::Varying(Telling::Nothing));

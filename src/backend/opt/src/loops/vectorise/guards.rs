@@ -1,6 +1,6 @@
 //! The tests before the vector loops, which also find how many iterations those may do.
 
-use ingot_ssa::{BlockId, Editor, Likely, Op, Ty, Value, ValueId};
+use ingot_ssa::{Aux, BlockId, Editor, Likely, Op, Ty, Value, ValueId};
 use rustc_hash::FxHashMap;
 
 use super::body::{Bound, Guard, Side};
@@ -74,6 +74,9 @@ impl Guards<'_, '_> {
             let condition = match guard {
                 Guard::Bound(bound) => {
                     let limit = self.bound(at, bound, plan.least_count as i64 + spare, count.is_none());
+                    if let (None, Some(_), Some(offset)) = (count, limit, plan.survives_faults) {
+                        self.faults_are_fatal(at, offset);
+                    }
                     count = limit.into_iter().chain(count).reduce(|first, second| lesser(at, first, second));
                     continue;
                 }
@@ -86,6 +89,13 @@ impl Guards<'_, '_> {
         let count = with_constant(at, Op::Add64, count.expect("the loop counts"), -spare);
         plan.tests.iter().for_each(|test| self.apart(at, test, count));
         count
+    }
+
+    fn faults_are_fatal(&mut self, at: &mut Editor, offset: u64) {
+        let goroutine = at.memory_op(Op::GetG, Ty::RawPtr, 0, Aux::None, &[]);
+        let survives = at.load(Ty::Bool, goroutine, offset);
+        let is_fatal = at.op(Op::Not, Ty::Bool, &[survives]);
+        self.require(at, is_fatal, Likely::First);
     }
 
     fn unary(&mut self, at: &mut Editor, op: Op, operand: ValueId) -> ValueId {

@@ -52,6 +52,8 @@ pub struct Vectors {
     /// For 128 bits.
     pub narrow: Costs,
     pub wide: Option<WideVectors>,
+    /// The offset in a goroutine of a `bool` that says whether it survives a fault, and so could see a batch half done.
+    pub survives_faults: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +67,8 @@ pub struct WideVectors {
 
 impl Vectors {
     /// For a function whose target is not known.
-    pub const PORTABLE: Vectors = Vectors { narrow: |op| (op != Op::VMulLow32).then_some(1), wide: None };
+    pub const PORTABLE: Vectors =
+        Vectors { narrow: |op| (op != Op::VMulLow32).then_some(1), wide: None, survives_faults: None };
 }
 
 /// For a loop: the most iterations that it now does at once, or why it is as it was.

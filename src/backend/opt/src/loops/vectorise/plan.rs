@@ -52,6 +52,7 @@ pub(super) struct Plan {
     pub stages: Vec<Stage>,
     pub prelude: Option<Prelude>,
     pub least_count: u64,
+    pub survives_faults: Option<u64>,
     /// The header's phi of memory, or else the memory that the loop reads.
     pub memory: ValueId,
 }
@@ -94,7 +95,8 @@ impl Plan {
         let least_count = least_count.min().unwrap_or(0).max(LEAST_COUNT);
         let memory = phis(func, header).find(|&phi| func[phi].ty == Ty::Mem);
         let memory = memory.unwrap_or_else(|| func[body.accesses[0].value].last_arg());
-        Ok(Plan { body, streams, tests, reductions: effects.reductions, stages, prelude, least_count, memory })
+        let (reductions, survives_faults) = (effects.reductions, vectors.survives_faults);
+        Ok(Plan { body, streams, tests, reductions, stages, prelude, least_count, survives_faults, memory })
     }
 
     pub fn most_lanes(&self) -> u64 {
