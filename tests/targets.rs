@@ -83,11 +83,16 @@ fn each_amd64_level_runs_on_its_oldest_processor() {
 
 fn every_system_links() {
     let project = Project::new(&[("main.go", "package main\nfunc main() { println(1) }\n")]);
-    for (os, magic) in [("darwin", &b"\xcf\xfa\xed\xfe"[..]), ("windows", b"MZ")] {
+    let elf = &b"\x7fELF"[..];
+    let systems =
+        [("darwin", &b"\xcf\xfa\xed\xfe"[..]), ("windows", b"MZ"), ("freebsd", elf), ("netbsd", elf), ("openbsd", elf)];
+    for (os, magic) in systems {
         for arch in ["amd64", "arm64"] {
             let mut command = project.command(&["build", "-o", "program", "main.go"]);
             Ran::of(command.envs([("GOOS", os), ("GOARCH", arch)])).succeeds();
             assert!(fs::read(project.path("program")).unwrap().starts_with(magic), "{os}/{arch}");
+            let information = project.ingot(&["version", "-m", "program"]).succeeds().stdout;
+            assert!(information.contains(&format!("GOOS={os}\n")), "{information}");
         }
     }
 }

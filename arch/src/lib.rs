@@ -19,7 +19,7 @@ pub fn target(goos: &str, goarch: &str, level: u8) -> Option<Box<dyn Target>> {
 /// As [`target`], for code that may become part of a shared library.
 pub fn library_target(goos: &str, goarch: &str, level: u8) -> Option<Box<dyn Target>> {
     match (goos, goarch) {
-        ("linux", "amd64") => Some(Box::new(Amd64 { system: System::LinuxLibrary, level })),
+        ("linux" | "freebsd", "amd64") => Some(Box::new(Amd64 { system: System::LinuxLibrary, level })),
         _ => target(goos, goarch, level),
     }
 }

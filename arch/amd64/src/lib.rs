@@ -36,6 +36,7 @@ pub struct Amd64 {
 /// Operating systems differ in where a thread keeps its goroutine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum System {
+    /// And the BSDs.
     Linux,
     /// Code for a shared library, whose thread-local words the loader places.
     LinuxLibrary,
@@ -46,7 +47,7 @@ pub enum System {
 impl System {
     pub fn from_goos(goos: &str) -> Option<System> {
         match goos {
-            "linux" => Some(System::Linux),
+            "linux" | "freebsd" | "netbsd" | "openbsd" => Some(System::Linux),
             "darwin" => Some(System::Darwin),
             "windows" => Some(System::Windows),
             _ => None,

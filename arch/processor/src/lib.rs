@@ -59,7 +59,7 @@ pub static AMD64: Processor = Processor {
     includes: |_, _| true,
     assembler_macro: |level| Some(format!("GOAMD64_{level}")),
     c_flags: |goos| if goos == "darwin" { &["-arch", "x86_64"] } else { &["-m64"] },
-    race_systems: &["darwin", "linux", "windows"],
+    race_systems: &["darwin", "freebsd", "linux", "netbsd", "windows"],
     vectors: vectors::amd64,
     optional: &[
         Optional {

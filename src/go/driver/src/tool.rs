@@ -54,6 +54,6 @@ impl Builder<'_> {
 
     /// macOS runs only position-independent code, and Windows programs are relocatable by default.
     pub(crate) fn is_pie(&self) -> bool {
-        self.flags.mode != BuildMode::Executable || self.context.target.os != "linux"
+        self.flags.mode != BuildMode::Executable || matches!(self.context.target.os, "darwin" | "windows")
     }
 }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use crate::error::{Error, Result};
 use crate::{Env, Settings};
 
-const SYSTEMS: [&str; 3] = ["darwin", "linux", "windows"];
+const SYSTEMS: [&str; 6] = ["darwin", "freebsd", "linux", "netbsd", "openbsd", "windows"];
 
 /// The words that restrict a file when they end its name.
 const SYSTEM_SUFFIXES: &str = "aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd \
@@ -68,7 +68,7 @@ impl Target {
 
     /// For C and for C++.
     pub fn default_c_compilers(&self) -> (&'static str, &'static str) {
-        if self.os == "darwin" { ("clang", "clang++") } else { ("gcc", "g++") }
+        if matches!(self.os, "darwin" | "freebsd" | "openbsd") { ("clang", "clang++") } else { ("gcc", "g++") }
     }
 
     fn has_c_compiler(&self, env: &Env) -> bool {
