@@ -44,13 +44,14 @@ func main() {
 }
 "#;
 
-/// The last two callees are not in the source.
+/// Two callees are not in the source, and the last has write barriers where the runtime forbids them.
 const CALLS: &str = "GO PREPROFILE V1
 example.com/m/shapes.Measure\nexample.com/m/shapes.(*Square).Area\n1 50
 example.com/m/shapes.Measure\nexample.com/m/shapes.Negate\n2 50
 example.com/m/shapes.Measure\nexample.com/m/shapes.Scramble\n3 50
 example.com/m/shapes.Measure\nexample.com/m/shapes.Gone.Area\n1 40
 example.com/m/shapes.Measure\nexample.com/m/gone.Negate\n2 40
+runtime.printcomplex64\ninternal/strconv.AppendComplex\n2 50
 ";
 
 fn project() -> Project {

@@ -66,8 +66,6 @@ type node struct {
 }
 
 // Its stack grows after a test that needs no frame.
-//
-//go:noinline
 func sumList(n *node, scale float64) float64 {
 	if n == nil {
 		return 0
@@ -76,8 +74,6 @@ func sumList(n *node, scale float64) float64 {
 }
 
 // Here something is written first, which must happen once.
-//
-//go:noinline
 func countDown(n int, steps *int) {
 	*steps++
 	if n > 0 {

@@ -129,7 +129,37 @@ func counted(n int) (sum int) {
 	return sum
 }
 
+type link struct {
+	next *link
+	n    int
+}
+
+//go:noinline
+func ring(n int) (s []link) {
+	for i := range n {
+		s = append(s, link{n: i})
+	}
+	s[len(s)-1].next = &s[0]
+	return s
+}
+
+// The slice that is appended to never gets longer, so no turn needs room for the others.
+//
+//go:noinline
+func variants(prefix []byte, n int) (all []string) {
+	for i := range n {
+		all = append(all, string(append(prefix, byte(i))))
+	}
+	return all
+}
+
 func main() {
+	closed := ring(3)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	variants(make([]byte, 40), 5000)
+	runtime.ReadMemStats(&after)
+	fmt.Println(closed[2].next == &closed[0], after.TotalAlloc-before.TotalAlloc < 2<<20)
 	for _, n := range []int{0, 1, 2, 4, 5, 9} {
 		s := returned(n)
 		churn(50)

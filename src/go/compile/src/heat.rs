@@ -66,17 +66,23 @@ impl Heat<'_> {
     pub fn is_hot_call(&self, func: &Func, call: ValueId, callee: Sym, count: u32) -> bool {
         // Profiles leave wrappers out.
         let mut loc = func[call].loc;
-        let (caller, start) = loop {
+        let written_in = loop {
             match func.sites[loc.site].inline.map(|inline| func.inlines[inline]) {
                 Some(inline) if inline.wrapper => loc = inline.call,
-                Some(inline) => break (inline.callee, inline.start_line),
-                None if func.attrs.contains(Attrs::WRAPPER) => return true,
-                None => break (func.sym, func.loc.line),
+                Some(inline) => break Some((inline.callee, inline.start_line)),
+                None => break (!func.attrs.contains(Attrs::WRAPPER)).then_some((func.sym, func.loc.line)),
             }
         };
-        if HOT_IN_RUNTIME.get(&callee).is_some_and(|callers| callers.contains(&caller)) {
+        let is_listed = |(caller, _)| HOT_IN_RUNTIME.get(&callee).is_some_and(|callers| callers.contains(&caller));
+        if written_in.is_some_and(is_listed) {
             return true;
         }
+        // The runtime forbids write barriers in places, and counts on that not being checked in these callees.
+        let may_bring_barriers = func.attrs.contains(Attrs::NO_WRITE_BARRIER) || callee.package != func.sym.package;
+        if func.attrs.contains(Attrs::RUNTIME) && may_bring_barriers {
+            return false;
+        }
+        let Some((caller, start)) = written_in else { return self.profile.is_some() };
         let Some((profile, FunctionProfile { calls, .. })) = self.profile.zip(self.of(caller)) else { return false };
         let (line, callee) = (offset(loc.line, start), name_of(callee));
         let mut hot = calls.iter().filter(|&((_, name), &weight)| *name == callee && profile.is_hot(weight));

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
+use ingot_base::clean_path;
 use ingot_load::{Error, Graph, PackageId};
 use ingot_profile::Profile;
 
@@ -56,7 +57,7 @@ impl Builder<'_> {
         };
         match &self.flags.profile {
             ProfileChoice::Off => None,
-            ProfileChoice::File(path) => Some(self.context.cwd.join(path)),
+            ProfileChoice::File(path) => Some(clean_path(&self.context.cwd.join(path))),
             ProfileChoice::Automatic if !package.is_program || package.is_test_main && !tests_program() => None,
             ProfileChoice::Automatic => Some(package.dir.join(DEFAULT_NAME)).filter(|path| path.exists()),
         }

@@ -16,8 +16,11 @@ impl Planner<'_> {
     /// The blocks that check the stack before they make the frame, if all that need to can.
     pub(super) fn late_checks(&self, plan: &FramePlan, allocation: &Allocation) -> Option<EntitySet<BlockId>> {
         let (func, bare) = (self.func, &plan.bare);
-        // On the system stack the check also finds a call from the wrong one.
-        if !plan.checks_stack || !bare.contains(func.entry()) || func.attrs.contains(Attrs::SYSTEM_STACK) {
+        // The check is also where a goroutine gives way, on which these may count when no signal can stop them.
+        if !plan.checks_stack
+            || !bare.contains(func.entry())
+            || func.attrs.intersects(Attrs::RUNTIME | Attrs::NO_INLINE)
+        {
             return None;
         }
         let received = plan.frame.register_args.iter().map(|arg| arg.reg).filter(|&reg| self.is_received(reg));

@@ -1,6 +1,6 @@
 //! A slice that gains elements on every turn of a counted loop grows once, if nothing can see its capacity.
 
-use ingot_ssa::{BlockKind, DomTree, Editor, Func, Layout, LoopNest, Op, Ty, ValueId};
+use ingot_ssa::{BlockKind, DomTree, Editor, Func, Layout, LoopNest, Op, Ty, Value, ValueId};
 use rustc_hash::FxHashSet;
 
 use super::family::{Family, Finder};
@@ -68,8 +68,25 @@ impl Count {
             && (func[limit].args.is_empty() || !nest.contains(id, func[limit].block))
             && test.block != header
             && turns.all(|(latch, &next)| steps_by_one(next) && dom.dominates(test.block, latch.block));
-        let each = func[func[growth].args[3]].as_const().filter(|each| (1..=MAX_ADDED).contains(each))?;
-        is_counted.then_some(Count { counter, limit, each })
+        let &[array, new_len, capacity, added, _] = &func[growth].args[..] else { return None };
+        // Each part of the slice goes round the loop as this append has left it.
+        let goes_round = |phi: ValueId, ungrown: ValueId, index: usize| {
+            let is_grown = |it: &Value| it.op == Op::SelectN && it.args[0] == growth && it.index() == index;
+            let is_merged = |next: &Value| match (next.op, &next.args[..]) {
+                (Op::Phi, &[x, y]) => x == ungrown && is_grown(&func[y]) || y == ungrown && is_grown(&func[x]),
+                _ => false,
+            };
+            let mut inputs = func[header].preds.iter().zip(&func[phi].args);
+            func[phi].op == Op::Phi
+                && func[phi].block == header
+                && inputs.all(|(edge, &next)| !nest.contains(id, edge.block) || is_merged(&func[next]))
+        };
+        let mut lengths = func[new_len].args.iter().filter(|_| func[new_len].op == Op::Add64);
+        let accumulates = goes_round(array, array, 0)
+            && goes_round(capacity, capacity, 2)
+            && lengths.any(|&len| goes_round(len, new_len, 1));
+        let each = func[added].as_const().filter(|each| (1..=MAX_ADDED).contains(each))?;
+        (is_counted && accumulates).then_some(Count { counter, limit, each })
     }
 
     /// Gives the length and the number of new elements for a `GrowSlice` that is to serve the later turns too.

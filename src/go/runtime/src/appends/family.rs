@@ -122,6 +122,15 @@ impl<'a> Finder<'a> {
             let places = events.entry(func[user].block).or_default();
             (!places.contains(&self.places[user])).then(|| places.push(self.places[user]))?;
         }
+        // What hands a pointer on must not use the old array too, as `s[i].next = &s[0]` would.
+        for Use { user, operand } in exits.iter().map(|exit| exit.uses[0]) {
+            let mut all = kept.iter().flat_map(|(_, uses)| uses);
+            // The move may move the stack, which would leave behind an address that has become a number.
+            let mut earlier = func[func[user].block].values[..self.places[user]].iter();
+            self.steps = self.steps.checked_sub(self.places[user] + kept.len())?;
+            let is_clear = all.all(|it| it.user != user || it.operand == operand);
+            (is_clear && earlier.all(|&it| func[it].op != Op::Convert)).then_some(())?;
+        }
         let is_alone = next == kept.len() && kept.iter().all(|(value, uses)| self.crosses_none(*value, uses, &events));
         is_alone.then_some(Family { growths, exits, may_start_nil })
     }

@@ -13,7 +13,7 @@ use crate::relation::{Comparison, Relation};
 use crate::rules::is_division;
 
 /// An array this long is likely to be C's memory of some other length.
-const HUGE: i64 = 1 << 24;
+pub(super) const HUGE: i64 = 1 << 24;
 
 /// What a branch could have told the pass that removes checks. A load that lost its check must stay behind such a branch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -108,11 +108,15 @@ impl Body {
         let bounds =
             || body.guards.iter().filter_map(|guard| if let Guard::Bound(it) = guard { Some(it) } else { None });
         require(bounds().any(|bound| bound.low.step > bound.high.step), Refusal::Uncounted)?;
-        let reads_ahead = !body.data_exits.is_empty() || body.accesses.iter().any(|it| !it.is_store && !it.is_sure);
         let is_huge = |bound: &Bound| bound.high.value.and_then(|limit| func[limit].as_const()) >= Some(HUGE);
         let trusts_lengths = func.attrs.contains(Attrs::TYPED_MEMORY) && !bounds().any(is_huge);
-        require(!reads_ahead || trusts_lengths, Refusal::MayFault)?;
+        require(!body.reads_ahead() || trusts_lengths, Refusal::MayFault)?;
         Ok(body)
+    }
+
+    /// Whether a vector loop may read elements that this one would not come to.
+    pub fn reads_ahead(&self) -> bool {
+        !self.data_exits.is_empty() || self.accesses.iter().any(|it| !it.is_store && !it.is_sure)
     }
 
     fn walk(&mut self, func: &Func) -> Attempt<()> {

@@ -3,7 +3,7 @@
 use ingot_ssa::{Aux, BlockId, Editor, Likely, Op, Ty, Value, ValueId};
 use rustc_hash::FxHashMap;
 
-use super::body::{Bound, Guard, Side};
+use super::body::{Bound, Guard, HUGE, Side};
 use super::plan::Plan;
 use super::scalars::{Junction, at_least, binary, lesser, resize, with_constant};
 use super::streams::{Apart, Stream};
@@ -87,6 +87,12 @@ impl Guards<'_, '_> {
             self.require(at, condition, Likely::First);
         }
         let count = with_constant(at, Op::Add64, count.expect("the loop counts"), -spare);
+        if plan.body.reads_ahead() {
+            // The lengths are known only now if a caller has made the slice.
+            let most = at.constant(Ty::I64, HUGE / 2);
+            let is_believable = binary(at, Op::Less64U, count, most);
+            self.require(at, is_believable, Likely::First);
+        }
         plan.tests.iter().for_each(|test| self.apart(at, test, count));
         count
     }
