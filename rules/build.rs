@@ -55,7 +55,7 @@ fn run() -> Result<(), Box<dyn Error>> {
         {
             rule.clone().map_or_else(|error| errors.push(error), |rule| rules.push(rule));
         }
-        match generate::rule_set(&language(&tables, &sources, arch)?, &graph, &rules) {
+        match generate::rule_set(&language(&tables, &graph, &sources, arch)?, &graph, &rules) {
             Ok(code) => fs::write(out.join(format!("{set}.rs")), code)?,
             Err(found) => errors.extend(found),
         }
@@ -86,12 +86,19 @@ fn read_sources() -> Result<Vec<Source>, Box<dyn Error>> {
     Ok(sources)
 }
 
-/// The rules of an architecture see each other's definitions, and the generic ones.
-fn language(tables: &[Table], sources: &[Source], arch: &str) -> Result<Language, Box<dyn Error>> {
+/// The rules of an architecture see each other's definitions, and the generic ones. No name is defined twice, so the prover,
+/// which takes one file at a time, reads the same.
+fn language(
+    tables: &[Table],
+    graph: &GraphHelpers,
+    sources: &[Source],
+    arch: &str,
+) -> Result<Language, Box<dyn Error>> {
     let mut language = Language::new(tables, arch)?;
-    for wanted in [GENERIC, arch] {
+    for wanted in [GENERIC].into_iter().chain((arch != GENERIC).then_some(arch)) {
         for source in sources.iter().filter(|source| source.set.map_or(GENERIC, |(_, arch)| arch) == wanted) {
-            language.add_definitions(&source.parsed.definitions)?;
+            let is_taken = |language: &Language, name: &str| language.definition(name).is_some() || graph.has(name);
+            language.add_helpers(&source.parsed.definitions, is_taken)?;
         }
     }
     Ok(language)

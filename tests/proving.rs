@@ -10,6 +10,7 @@ use crate::harness::{Project, Ran};
 crate::tests![
     every_rule_gets_a_verdict_beside_a_malformed_one,
     known_verdicts_are_waived_and_ops_are_given_meanings,
+    a_file_with_nothing_decided_fails,
     without_a_solver_only_fuzz_works,
     fuzz_reports_loops_and_shadows,
     what_go_miscompiles_comes_out_right,
@@ -41,6 +42,13 @@ fn known_verdicts_are_waived_and_ops_are_given_meanings() {
     let project = Project::new(&[("my.rules", RULES), ("my.ops", ops), ("known", waivers)]);
     let ran = run(&project, &["prove", "--ops", "my.ops", "--waive", "known", "my.rules"]).succeeds();
     assert_eq!(ran.stdout, "4 rules: 2 proved, 1 invalid (1 waived), 1 refuted (1 waived)\n");
+}
+
+fn a_file_with_nothing_decided_fails() {
+    let project = Project::new(&[("my.rules", "(Twice x) => x"), ("MIPS.rules", "(Trunc16to8 ...) => (Copy ...)")]);
+    run(&project, &["prove", "my.rules"])
+        .fails(1, &["read as --arch generic --dialect go", "no rule of this file was decided"]);
+    run(&project, &["prove", "MIPS.rules"]).fails(1, &["MIPS.rules:1:1: ", "a processor that has no model"]);
 }
 
 fn without_a_solver_only_fuzz_works() {

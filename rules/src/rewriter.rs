@@ -228,6 +228,6 @@ impl<'a> Rewriter<'a> {
 
     fn is_store(&self, value: ValueId) -> bool {
         let info = self.op(value).info();
-        self.ty(value) == Ty::Mem && info.takes_memory && info.meaning.is_some()
+        self.ty(value) == Ty::Mem && info.takes_memory && info.meaning.is_some() && !info.atomic
     }
 }

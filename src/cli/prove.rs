@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 use ingot_driver::Cache;
 use ingot_fuzz::{Campaign, Silence};
 use ingot_load::{Env, Error};
-use ingot_prove::{Conflict, Dialect, Finding, Report, Solver, Status, Suite, Waivers};
+use ingot_prove::{Conflict, Dialect, Finding, Reading, Report, Solver, Status, Suite, Waivers};
 
 use super::{Failure, Outcome};
 
@@ -29,7 +29,7 @@ enum DialectName {
 
 #[derive(Args)]
 pub struct RuleArgs {
-    /// Whose ops the rules name [default: from each file's name, or else generic]
+    /// Whose ops the rules name [default: from each file's name, or else from its ops]
     #[arg(long, value_parser = ["generic", "amd64", "arm64"])]
     arch: Option<String>,
     /// Whose meanings the ops have [default: Go's, unless a file has a `for` or a `def` or fits ingot's better]
@@ -107,21 +107,21 @@ fn read(path: &Path) -> Result<(String, String), Error> {
 impl RuleArgs {
     fn load(&self) -> Outcome<(Suite, Waivers)> {
         let mut suite = if self.files.is_empty() { Suite::own(self.arch.as_deref())? } else { Suite::default() };
+        let tables = self.ops.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
+        let dialect = self.dialect.map(|name| match name {
+            DialectName::Ingot => Dialect::Ingot,
+            DialectName::Go => Dialect::Go,
+        });
         for path in &self.files {
             let (file, text) = read(path)?;
-            let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-            let by_name = ["amd64", "arm64"].into_iter().find(|arch| name.starts_with(arch));
-            let arch = self.arch.as_deref().or(by_name).unwrap_or("generic");
-            let dialect = match self.dialect {
-                Some(DialectName::Ingot) => Dialect::Ingot,
-                Some(DialectName::Go) => Dialect::Go,
-                None => Dialect::of_text(arch, &file, &text)?,
-            };
-            suite.add(arch, dialect, &file, &text)?;
+            let reading = Reading::of(&file, &text, self.arch.as_deref(), dialect, &tables)?;
+            if self.arch.is_none() || dialect.is_none() {
+                eprintln!("{file}: read as {reading}");
+            }
+            suite.add(&reading.arch, reading.dialect, &file, &text)?;
         }
-        for path in &self.ops {
-            let (file, text) = read(path)?;
-            suite.add_ops(&file, &text)?;
+        for (file, text) in &tables {
+            suite.add_ops(file, text)?;
         }
         let waivers = self.waive.as_deref().map(read).transpose()?.map(|(file, text)| Waivers::parse(&file, &text));
         Ok((suite, waivers.transpose()?.unwrap_or_default()))
@@ -145,7 +145,12 @@ pub fn prove(env: &Env, args: &ProveArgs) -> Outcome {
         report.write_text(&mut out, if args.verbose { Status::Proved } else { Status::Bounded })?;
         writeln!(out, "{}", report.summary())?;
     }
-    if report.has_failure() { Err(Failure::Status(1)) } else { Ok(()) }
+    let files = args.rules.files.iter().map(|path| path.display().to_string());
+    let undecided: Vec<String> = files.filter(|file| !report.decides(file)).collect();
+    for file in &undecided {
+        eprintln!("{file}:1:1: no rule of this file was decided");
+    }
+    if report.has_failure() || !undecided.is_empty() { Err(Failure::Status(1)) } else { Ok(()) }
 }
 
 pub fn fuzz(args: &FuzzArgs) -> Outcome {

@@ -10,7 +10,7 @@ mod vectors;
 
 use ingot_base::Pos;
 use ingot_codegen::{Branch, Constraints, Emitter, Frame, In, Inst, Out, Place, Reg, RegClass, RegSet, Target};
-use ingot_ops::{Arch, Operand};
+use ingot_ops::{Arch, OpInfo, Operand};
 use ingot_prove::Random;
 use ingot_ssa::{Abi, BlockKind, Func, Interpreter, Op, Sig, Signature, Symbol, ValueId};
 
@@ -69,7 +69,9 @@ fn assign(target: &dyn Target, constraints: &Constraints, subject: Subject, rand
         reusable.extend((place == In::Reg && ins[index] != Reg::NONE).then_some(ins[index]));
     }
     let results = if let Subject::Op(_) = subject { subject.results() } else { Vec::new() };
-    for (&place, result) in constraints.outs.iter().zip(results) {
+    // An atomic op that yields nothing may still need a register for what it has read.
+    let scratch = subject.info().atomic.then_some(Operand::I64);
+    for (&place, result) in constraints.outs.iter().zip(results.into_iter().chain(scratch)) {
         outs.push(match (place, RegClass::of(register_type(result))) {
             (Out::Fixed(reg), _) => reg,
             (Out::Reuse(index), _) => ins[usize::from(index)],
@@ -183,6 +185,7 @@ fn check(cpu: Cpu, target: &dyn Target, subject: Subject, random: &mut Random) -
         let operands = meaning::draw(info, cpu.flag_places().len(), random);
         let words = (MEMORY + meaning::memory_size(info)) / 8;
         let mut record: Vec<u8> = (0..words).flat_map(|_| random.integer(64).to_le_bytes()).collect();
+        meaning::plant(info, &operands, &mut record[MEMORY..], random);
         let Some(expected) = meaning::expect(&mut interpreter, subject, &operands, &record[MEMORY..]) else { continue };
         let (offset, registers) = (data.len() + BELOW, assign(target, constraints, subject, random));
         let mut set = |at: usize, value: u64| record[at..at + 8].copy_from_slice(&value.to_le_bytes());
@@ -219,15 +222,16 @@ fn check(cpu: Cpu, target: &dyn Target, subject: Subject, random: &mut Random) -
 fn each_op_does_what_its_meaning_says() {
     let mut random = Random(std::env::var("INGOT_SEED").map_or(1, |seed| seed.parse().unwrap()));
     let mut problems = Vec::new();
-    for (cpu, arch, name) in [(Cpu::Amd64, Arch::Amd64, "amd64"), (Cpu::Arm64, Arch::Arm64, "arm64")] {
-        let target = ingot_arch::target("linux", name, 1).unwrap();
+    let (amd64, arm64) = ((Cpu::Amd64, Arch::Amd64, "amd64"), (Cpu::Arm64, Arch::Arm64, "arm64"));
+    // The second level of arm64 has other instructions for atomics.
+    for ((cpu, arch, name), level) in [(amd64, 1), (arm64, 1), (arm64, 2)] {
+        let target = ingot_arch::target("linux", name, level).unwrap();
         let all = Op::ALL.iter().copied().map(Subject::Op).chain(BlockKind::ALL.iter().copied().map(Subject::Branch));
-        let subjects: Vec<_> = all
-            .filter(|subject| {
-                subject.info().arch == arch && subject.info().meaning.is_some() && !subject.info().on_vectors
-            })
-            .collect();
-        println!("{name}: {} ops and branches", subjects.len());
+        let is_run = |info: &OpInfo| {
+            info.arch == arch && info.meaning.is_some() && !info.on_vectors && (level == 1 || info.atomic)
+        };
+        let subjects: Vec<_> = all.filter(|subject| is_run(subject.info())).collect();
+        println!("{name}, level {level}: {} ops and branches", subjects.len());
         for subject in subjects {
             problems.extend(
                 check(cpu, &*target, subject, &mut random)

@@ -24,7 +24,8 @@ impl Subject {
         match (self, self.info().pair) {
             (Subject::Branch(_), _) => vec![Operand::Bool],
             (_, Some(pair)) => pair.to_vec(),
-            _ => Vec::from_iter(Some(self.info().result).filter(|&result| result != Operand::Mem)),
+            _ if self.info().result == Operand::Mem => Vec::from_iter(self.info().yields),
+            _ => vec![self.info().result],
         }
     }
 }
@@ -54,7 +55,7 @@ pub struct Expectation {
 }
 
 fn is_block(info: &OpInfo) -> bool {
-    info.meaning.is_some_and(|meaning| meaning.contains("copy(") || meaning.contains("clear("))
+    info.meaning.is_some_and(|meaning| meaning.contains("move(") || meaning.contains("clear("))
 }
 
 pub fn memory_size(info: &OpInfo) -> usize {
@@ -93,6 +94,7 @@ pub fn draw(info: &OpInfo, flag_count: usize, random: &mut Random) -> Operands {
         let value = match (operand, role) {
             (_, Some(b'b')) => {
                 let place = 128 + random.below(64) + if is_block(info) { 4096 * index } else { 0 };
+                let place = if info.atomic { place & !7 } else { place };
                 (place as u64).wrapping_sub(offset as u64)
             }
             (_, Some(b'x')) => (random.below(17) as u64).wrapping_sub(8),
@@ -110,6 +112,15 @@ pub fn draw(info: &OpInfo, flag_count: usize, random: &mut Random) -> Operands {
     Operands { aux_int, args }
 }
 
+/// Half of the time, makes a compare-and-swap find what it expects.
+pub fn plant(info: &OpInfo, operands: &Operands, memory: &mut [u8], random: &mut Random) {
+    if info.yields == Some(Operand::Bool) && random.one_in(2) {
+        let place = operands.args[0].0.wrapping_add(operands.aux_int as u64) as usize;
+        let size = if info.args[1] == Operand::I32 { 4 } else { 8 };
+        memory[place..][..size].copy_from_slice(&operands.args[1].0.to_le_bytes()[..size]);
+    }
+}
+
 /// A function that applies the subject to its parameters, and gives whole registers.
 fn function(subject: Subject, operands: &Operands) -> Func {
     let words = |count| vec![Param::scalar(Ty::I64); count];
@@ -121,6 +132,8 @@ fn function(subject: Subject, operands: &Operands) -> Func {
         Subject::Op(op) => {
             let add = if info.takes_memory { Builder::memory_op } else { Builder::op_aux };
             let value = add(&mut b, op, register_type(info.result), operands.aux_int, Aux::None, &args);
+            let value =
+                if info.yields.is_some() { b.op_aux(Op::SelectN, Ty::I64, 0, Aux::None, &[value]) } else { value };
             let parts = info.pair.map(|_| [Op::Select0, Op::Select1].map(|select| b.op(select, Ty::I64, &[value])));
             b.ret(&parts.unwrap_or([value; 2])[..subject.results().len()]);
         }

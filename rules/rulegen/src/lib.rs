@@ -2,9 +2,11 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 //!
-//! [`table`] reads op tables and [`syntax`] reads rules. [`meaning`] turns the expressions in both into typed terms,
-//! which [`generate`] writes as Rust, the interpreter evaluates and the prover hands to a solver.
+//! [`table`] reads op tables and [`syntax`] reads rules, which [`check`] brings into one form. [`meaning`] turns the
+//! expressions in both into typed terms, which [`generate`] writes as Rust, the interpreter evaluates and the prover hands
+//! to a solver.
 
+pub mod check;
 pub mod generate;
 pub mod meaning;
 pub mod source;

@@ -58,6 +58,8 @@ pub struct Row {
     pub result: Operand,
     /// The parts of a `Tuple` result.
     pub pair: Option<[Operand; 2]>,
+    /// What `SelectN` reads of an op of type `Mem` that has a meaning.
+    pub yields: Option<Operand>,
     /// A bare word has an empty value.
     pub attributes: Vec<(String, String)>,
     pub meaning: Option<String>,
@@ -145,12 +147,15 @@ fn parse_row(arch: &str, place: &Place, text: &str, is_block: bool) -> Result<Ro
     let variadic = list.iter().position(|arg| arg.ends_with("..."));
     let args = list.iter().map(|arg| typed(arg.trim_end_matches("..."), Operand::parse)).collect::<Result<_, _>>()?;
     let (result, pair) = if is_block { (Operand::Void, None) } else { parse_result(&mut rest)? };
-    let attributes = (rest.split_whitespace().map(|word| word.split_once('=').unwrap_or((word, ""))))
-        .map(|(key, value)| (key.to_string(), value.to_string()))
-        .collect();
+    let attributes: Vec<(String, String)> =
+        (rest.split_whitespace().map(|word| word.split_once('=').unwrap_or((word, ""))))
+            .map(|(key, value)| (key.to_string(), value.to_string()))
+            .collect();
+    let yields =
+        attributes.iter().find(|(key, _)| key == "yields").map(|(_, kind)| Operand::parse(kind)).transpose()?;
     let (place, arch, name) = (place.clone(), arch.to_string(), name.to_string());
     let meaning = meaning.map(|meaning| meaning.trim().to_string());
-    Ok(Row { place, arch, name, aux_int, aux, args, variadic, result, pair, attributes, meaning })
+    Ok(Row { place, arch, name, aux_int, aux, args, variadic, result, pair, yields, attributes, meaning })
 }
 
 fn parse_result(rest: &mut &str) -> Result<(Operand, Option<[Operand; 2]>), String> {

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use super::graph::{GraphHelpers, MatcherHost};
 use super::matcher::Matcher;
+use crate::check::{Checked, Subject};
 use crate::meaning::Language;
 use crate::source::Error;
 use crate::syntax::{Pattern, Rule};
@@ -29,19 +30,23 @@ pub fn rule_set(language: &Language, helpers: &GraphHelpers, rules: &[Rule]) -> 
     let mut by_op: BTreeMap<String, Vec<Candidate>> = BTreeMap::new();
     let mut by_block: BTreeMap<String, Vec<usize>> = BTreeMap::new();
     for (index, rule) in rules.iter().enumerate() {
-        let matcher = Matcher::new(MatcherHost { language, helpers });
-        let (params, body) =
-            if let Some(row) = language.block(&rule.left.op).filter(|_| language.op(&rule.left.op).is_none()) {
-                by_block.entry(row.variant()).or_default().push(index);
-                ("b: BlockId", matcher.block_rule(rule, row))
-            } else {
-                if let Some(row) = language.op(&rule.left.op) {
+        let written = Checked::strict(language, rule).and_then(|checked| {
+            let (matcher, op) = (Matcher::new(MatcherHost { language, helpers }), &checked.left.op);
+            Ok(match checked.subject {
+                Subject::Value => {
+                    let row = language.op(op).expect("a checked op exists");
                     by_op.entry(row.variant()).or_default().extend(candidates(language, row, rule, index));
+                    ("v: ValueId, a0: ValueId, a1: ValueId", matcher.value_rule(&checked)?)
                 }
-                ("v: ValueId, a0: ValueId, a1: ValueId", matcher.value_rule(rule))
-            };
-        match body {
-            Ok(body) => {
+                Subject::Branch { swaps } => {
+                    let row = language.block(op).expect("a checked block exists");
+                    by_block.entry(row.variant()).or_default().push(index);
+                    ("b: BlockId", matcher.block_rule(&checked, row, swaps)?)
+                }
+            })
+        });
+        match written {
+            Ok((params, body)) => {
                 emit!(out, "// {}\nfn rule{index}(cx: &mut Rewriter, {params}) -> bool {{\n{body}}}", rule.place)
             }
             Err(problem) => errors.push(rule.place.error(format!("{problem}\n    {}", rule.text))),

@@ -27,6 +27,10 @@ impl GraphHelpers {
         });
         helpers.collect::<Result<_, _>>().map(GraphHelpers)
     }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|helper| helper.name == name)
+    }
 }
 
 impl Helper {

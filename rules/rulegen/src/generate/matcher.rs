@@ -1,11 +1,12 @@
-//! Checks one rule and writes the function that applies it.
+//! Writes the function that applies one rule.
 
 use std::collections::HashMap;
 
 use super::graph::{AUX, MatcherHost, TYPE, VALUE};
 use super::rust::{RustWriter, decode, encode};
+use crate::check::{Checked, ROOT};
 use crate::meaning::{self, Binary, Elaborator, Item, Problem, Scope, Sort, Term, Terms};
-use crate::syntax::{Expr, Node, Pattern, Rest, Rule};
+use crate::syntax::{Expr, Node, Pattern, Rest};
 use crate::table::{Operand, Row};
 
 /// The body of a function, in order. Terms are written last, once it is known which are shared.
@@ -24,27 +25,25 @@ pub struct Matcher<'a> {
     /// The Rust variable behind each name of a value.
     values: HashMap<String, String>,
     steps: Vec<Step>,
-    /// Comparisons with expressions, which may name variables that are bound later.
-    deferred: Vec<(Term, &'a Expr)>,
     variables: usize,
 }
 
 impl<'a> Matcher<'a> {
     pub fn new(host: MatcherHost<'a>) -> Self {
         let (terms, scope, values) = Default::default();
-        Matcher { host, terms, scope, values, steps: Vec::new(), deferred: Vec::new(), variables: 0 }
+        Matcher { host, terms, scope, values, steps: Vec::new(), variables: 0 }
     }
 
     /// The body of `fn(cx, v, a0, a1) -> bool`. The caller has compared the ops of `v` and of its arguments.
-    pub fn value_rule(mut self, rule: &'a Rule) -> Result<String, Problem> {
+    pub fn value_rule(mut self, rule: &'a Checked) -> Result<String, Problem> {
         let row = self.row(&rule.left)?;
         self.match_node(&rule.left, row, "v", true)?;
-        if !self.values.contains_key("v") {
-            self.bind_value("v", "v");
+        if !self.values.contains_key(ROOT) {
+            self.bind_value(ROOT, "v");
         }
         self.guard(rule)?;
         match &rule.right {
-            Pattern::Node(node) if node.rest == Rest::Kept => self.rename(&rule.left, row, node)?,
+            Pattern::Node(node) if node.rest == Rest::Kept => self.rename(row, node)?,
             Pattern::Node(node) => {
                 let target = self.row(node)?;
                 check_fit(row.result, target, row.is_generic())?;
@@ -63,10 +62,9 @@ impl<'a> Matcher<'a> {
     }
 
     /// The body of `fn(cx, b) -> bool`.
-    pub fn block_rule(mut self, rule: &'a Rule, row: &'a Row) -> Result<String, Problem> {
-        let (controls, succs) = split_block(&rule.left, row)?;
+    pub fn block_rule(mut self, rule: &'a Checked, row: &'a Row, swaps: bool) -> Result<String, Problem> {
         self.match_aux_int(&rule.left, row, "cx.block_aux_int(b)")?;
-        for (index, control) in controls.iter().enumerate() {
+        for (index, control) in rule.left.args.iter().enumerate() {
             let variable = self.variable();
             self.code(format!("let {variable} = cx.control(b, {index});"));
             self.match_pattern(control, row, index, &variable, false)?;
@@ -74,24 +72,15 @@ impl<'a> Matcher<'a> {
         self.guard(rule)?;
         let Pattern::Node(node) = &rule.right else { return Err("a block can only become a block".into()) };
         let target = self.host.language.block(&node.op).ok_or_else(|| format!("{} is not a kind of block", node.op))?;
-        let (controls, new_succs) = split_block(node, target)?;
-        let swapped = succs != new_succs;
-        if swapped && !(succs.len() == 2 && succs.iter().rev().eq(&new_succs)) {
-            return Err("a block keeps its successors, or swaps the two".into());
-        }
-        let controls = controls.iter().map(|control| self.operand(control)).collect::<Result<Vec<_>, _>>()?.join(", ");
+        let controls = node.args.iter().map(|control| self.operand(control)).collect::<Result<Vec<_>, _>>()?.join(", ");
         let aux_int = self.aux_int(node, target)?;
-        let code = format!("cx.rewrite_block(b, BlockKind::{}, #0, &[{controls}], {swapped});", target.variant());
+        let code = format!("cx.rewrite_block(b, BlockKind::{}, #0, &[{controls}], {swaps});", target.variant());
         self.steps.push(Step::Code(code, vec![aux_int]));
         Ok(self.finish())
     }
 
     fn row(&self, node: &Node) -> Result<&'a Row, Problem> {
-        let row = self.host.language.op(&node.op).ok_or_else(|| format!("there is no op {}", node.op))?;
-        if node.aux.is_some() && row.aux.is_none() {
-            return Err(format!("{} has no aux", row.name).into());
-        }
-        Ok(row)
+        self.host.language.op(&node.op).ok_or_else(|| Problem::Unknown(node.op.clone()))
     }
 
     fn code(&mut self, code: String) {
@@ -126,28 +115,19 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    /// A new name is bound to what `code` reads. Anything else is compared with it.
-    fn bind_or_compare(&mut self, expr: &'a Expr, code: &str, sort: Sort) {
-        let is_constant = |name: &str| ["true", "false", "nil"].contains(&name);
-        match expr {
-            Expr::Name(name) if name == "_" => {}
-            Expr::Name(name) if !is_constant(name) && self.scope.iter().all(|(bound, _)| bound != name) => {
-                let variable = self.variable();
-                self.code(format!("let {variable} = {code};"));
-                let term = self.rust(&variable, sort);
-                self.scope.push((name.clone(), Item::Term(term)));
-            }
-            _ => {
-                let found = self.rust(code, sort);
-                self.deferred.push((found, expr));
-            }
-        }
+    /// Binds the name of a type or an aux to what `code` reads.
+    fn bind_operand(&mut self, name: &Expr, code: &str, sort: Sort) {
+        let Expr::Name(name) = name else { unreachable!("a checked pattern has only names") };
+        let variable = self.variable();
+        self.code(format!("let {variable} = {code};"));
+        let term = self.rust(&variable, sort);
+        self.scope.push((name.clone(), Item::Term(term)));
     }
 
     fn match_aux_int(&mut self, node: &'a Node, row: &Row, raw: &str) -> Result<(), Problem> {
         if let Some(expr) = &node.aux_int {
             let sort = aux_int_sort(row)?;
-            self.bind_or_compare(expr, &decode(raw, sort), sort);
+            self.bind_operand(expr, &decode(raw, sort), sort);
         }
         Ok(())
     }
@@ -182,18 +162,16 @@ impl<'a> Matcher<'a> {
                 "cx.arg_count({value}) {} {count}",
                 if node.rest == Rest::Ignored { ">=" } else { "==" }
             ));
-        } else if count > row.args.len() || (count > 0 && count < row.args.len() && node.rest == Rest::None) {
-            return Err(format!("{} takes {} arguments, not {count}", row.name, row.args.len()).into());
         }
         if let Some(name) = &node.name {
             self.bind_value(name, value);
         }
         if let Some(ty) = &node.ty {
-            self.bind_or_compare(ty, &format!("cx.ty({value})"), TYPE);
+            self.bind_operand(ty, &format!("cx.ty({value})"), TYPE);
         }
         self.match_aux_int(node, row, &format!("cx.aux_int({value})"))?;
         if let Some(aux) = &node.aux {
-            self.bind_or_compare(aux, &format!("cx.aux({value})"), AUX);
+            self.bind_operand(aux, &format!("cx.aux({value})"), AUX);
         }
         let mut variables: Vec<String> = (0..count).map(|_| self.variable()).collect();
         let mut loaded = 0;
@@ -213,11 +191,11 @@ impl<'a> Matcher<'a> {
         Ok(())
     }
 
-    fn guard(&mut self, rule: &Rule) -> Result<(), Problem> {
-        if rule.block.is_some() {
-            return Err("`@block` is not supported: a new value goes just before the one that it replaces".into());
-        }
-        for (found, expr) in std::mem::take(&mut self.deferred) {
+    fn guard(&mut self, rule: &Checked) -> Result<(), Problem> {
+        for (name, expr) in &rule.equations {
+            let Some(&(_, Item::Term(found))) = self.scope.iter().find(|(bound, _)| bound == name) else {
+                unreachable!("the pattern binds {name}")
+            };
             let sort = self.terms.sort(found);
             let mut sides = [found, self.expr(expr, sort)?];
             // A pattern tells 0 from -0.
@@ -238,18 +216,8 @@ impl<'a> Matcher<'a> {
         Ok(())
     }
 
-    fn rename(&mut self, left: &Node, from: &Row, right: &Node) -> Result<(), Problem> {
+    fn rename(&mut self, from: &Row, right: &Node) -> Result<(), Problem> {
         let to = self.row(right)?;
-        let aux_int = |row: &Row| row.aux_int.as_ref().map(|(_, kind)| Sort::of_aux_int(*kind));
-        let same_args = to.variadic.is_some() || (from.variadic.is_none() && from.args.len() == to.args.len());
-        let widens = aux_int(from).zip(aux_int(to)).is_none_or(|(from, to)| {
-            from == to
-                || (from.is_signed() && to.is_signed() && from.bits() < to.bits())
-                || (from == Sort::Bool && to.is_int())
-        });
-        if left.rest != Rest::Kept || !same_args || !widens {
-            return Err(format!("`...` needs {} and {} to have the same operands", from.name, to.name).into());
-        }
         check_fit(from.result, to, from.is_generic())?;
         self.code(format!("cx.rename(v, Op::{});", to.variant()));
         Ok(())
@@ -299,9 +267,6 @@ impl<'a> Matcher<'a> {
     }
 
     fn build(&mut self, node: &Node, row: &Row, call: &str, ty: Term) -> Result<(), Problem> {
-        if node.rest != Rest::None || (row.variadic.is_none() && node.args.len() != row.args.len()) {
-            return Err(format!("{} takes {} arguments, not {}", row.name, row.args.len(), node.args.len()).into());
-        }
         for (index, arg) in node.args.iter().enumerate() {
             if let Pattern::Node(arg) = arg {
                 check_argument(row, index, self.row(arg)?)?;
@@ -360,14 +325,6 @@ impl<'a> Matcher<'a> {
 fn aux_int_sort(row: &Row) -> Result<Sort, Problem> {
     let kind = row.aux_int.as_ref().ok_or_else(|| format!("{} has no aux_int", row.name))?.1;
     Ok(Sort::of_aux_int(kind))
-}
-
-/// A block's controls, and the names of its successors.
-fn split_block<'n>(node: &'n Node, row: &Row) -> Result<(&'n [Pattern], Vec<&'n str>), Problem> {
-    let wrong = || Problem::from(format!("{} takes {} controls, then its successors", row.name, row.args.len()));
-    let (controls, succs) = node.args.split_at_checked(row.args.len()).ok_or_else(wrong)?;
-    let names = succs.iter().map(|succ| if let Pattern::Name(name) = succ { Ok(name.as_str()) } else { Err(wrong()) });
-    Ok((controls, names.collect::<Result<_, _>>()?))
 }
 
 fn check_argument(parent: &Row, index: usize, arg: &Row) -> Result<(), Problem> {

@@ -49,10 +49,13 @@ fn write_info(out: &mut String, row: &Row) {
     emit!(out, "OpInfo {{ name: {:?}, arch: Arch::{}, args: &[{}],", row.name, capitalised(&row.arch), args.join(", "));
     emit!(out, "variadic: {:?}, result: Operand::{:?}, pair: {pair},", row.variadic, row.result);
     emit!(out, "aux_int: AuxIntKind::{aux_int}, aux: AuxKind::{aux}, takes_memory: {},", row.takes_memory());
-    for flag in ["commutative", "rematerialisable", "may_fault", "go_level", "pseudo"] {
+    for flag in ["commutative", "rematerialisable", "may_fault", "go_level", "pseudo", "atomic"] {
         emit!(out, "{flag}: {},", row.has(flag));
     }
     let on_vectors = row.args.iter().map(|(_, kind)| *kind).chain([row.result]).any(|kind| kind == Operand::Vector);
     emit!(out, "on_vectors: {on_vectors},");
+    let may_trap = row.meaning.as_ref().is_some_and(|meaning| meaning.contains("require(")) && !row.has("speculative");
+    emit!(out, "may_run_early: {},", !may_trap && !row.has("needs") && !row.takes_memory());
+    emit!(out, "yields: {},", row.yields.map_or("None".into(), |operand| format!("Some(Operand::{operand:?})")));
     emit!(out, "is_call: {}, attributes: &{:?}, meaning: {:?} }},", row.has("call"), row.attributes, row.meaning);
 }

@@ -101,7 +101,7 @@ impl Elaborator<'_> {
         }
         let (mem, address) = (self.term_of(&args[0], Sort::Mem)?, self.term_of(&args[1], Sort::U64)?);
         let node = match (verb, width, &args[2..]) {
-            ("load", Some(sort), []) => return Ok(Some(self.terms.add(Node::Load(mem, address), sort))),
+            ("load", Some(sort), []) => return Ok(Some(self.access(Node::Load(mem, address), sort))),
             ("store", None, [x]) => Node::Store { mem, address, value: self.scalar(x).map(|x| self.terms.bits_of(x))? },
             // A wider value is cut down, as a store from a register is.
             ("store", Some(sort), [x]) => {
@@ -118,7 +118,15 @@ impl Elaborator<'_> {
             ("clear", None, [size]) => Node::Clear { mem, address, size: self.conversion(size, Sort::U64)? },
             _ => return Ok(None),
         };
-        Ok(Some(self.terms.add(node, Sort::Mem)))
+        Ok(Some(self.access(node, Sort::Mem)))
+    }
+
+    pub(super) fn access(&mut self, node: Node, sort: Sort) -> Term {
+        let access = self.terms.add(node, sort);
+        if !self.accesses.contains(&access) {
+            self.accesses.push(access);
+        }
+        access
     }
 
     fn scalar(&mut self, item: &Item) -> Result<Term, Problem> {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::lanes::lane_sort;
 use super::untyped::Untyped;
-use super::{Binary, Language, Sort, Term, Terms, Unary};
+use super::{Binary, Language, Node, Sort, Term, Terms, Unary};
 use crate::syntax::{Definition, Expr};
 
 /// Definitions are expanded where they are called, so these bound recursion and exponential growth.
@@ -65,13 +65,15 @@ pub struct Elaborator<'a> {
     host: &'a mut dyn Host,
     /// The argument of each `require` met so far.
     pub requirements: Vec<Term>,
+    /// Each load, store, copy and clear met so far.
+    pub accesses: Vec<Term>,
     depth: usize,
     steps: usize,
 }
 
 impl<'a> Elaborator<'a> {
     pub fn new(language: &'a Language, terms: &'a mut Terms, host: &'a mut dyn Host) -> Self {
-        Elaborator { language, terms, host, requirements: Vec::new(), depth: 0, steps: 0 }
+        Elaborator { language, terms, host, requirements: Vec::new(), accesses: Vec::new(), depth: 0, steps: 0 }
     }
 
     pub fn expr_of(&mut self, expr: &Expr, scope: &mut Scope, sort: Sort) -> Result<Term, Problem> {
@@ -105,7 +107,9 @@ impl<'a> Elaborator<'a> {
         match expr {
             Expr::Int(value) => Ok(Item::Untyped(Untyped::Int(*value))),
             Expr::Float(value) => Ok(Item::Untyped(Untyped::Float(*value))),
-            Expr::Text(_) => Ok(Item::Term(self.terms.input(Sort::Opaque("string")))),
+            Expr::Text(text) => {
+                Ok(Item::Term(self.terms.add(Node::Extern(format!("{text:?}"), Vec::new()), Sort::Opaque("string"))))
+            }
             Expr::Name(name) => lookup(scope, name).map_or_else(|| self.call(name, Vec::new()), Ok),
             Expr::Unary(mark, x) => {
                 let x = self.expr(x, scope)?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Elaborator, Item, Problem, Scope, Sort, Term};
+use super::{Elaborator, Item, NoHost, Problem, Scope, Sort, Term, Terms};
 use crate::source::{Error, Line};
 use crate::syntax::{Definition, Expr};
 use crate::table::{Operand, Row, Table};
@@ -39,6 +39,19 @@ impl Language {
         Ok(())
     }
 
+    /// Adds the definitions of a rule file. None may hide a built-in function, which meanings are written in, nor one that
+    /// `is_taken`.
+    pub fn add_helpers(&mut self, lines: &[Line], is_taken: impl Fn(&Language, &str) -> bool) -> Result<(), Error> {
+        for line in lines {
+            let definition = Definition::parse(&line.text).map_err(|message| line.place.error(message))?;
+            if is_built_in(&definition.name) || is_taken(self, &definition.name) {
+                return Err(line.place.error(format!("`{}` is defined already", definition.name)));
+            }
+            self.definitions.insert(definition.name.clone(), definition);
+        }
+        Ok(())
+    }
+
     pub fn op(&self, name: &str) -> Option<&Row> {
         self.ops.get(name)
     }
@@ -52,6 +65,16 @@ impl Language {
     }
 }
 
+/// Whether some number of arguments makes a call of it anything but unknown, with no definitions.
+fn is_built_in(name: &str) -> bool {
+    (0..=4).any(|count| {
+        let (language, mut terms, mut host) = (Language::default(), Terms::default(), NoHost);
+        let sorts = [Sort::Mem, Sort::U64, Sort::U64, Sort::U64];
+        let args = sorts[..count].iter().map(|&sort| Item::Term(terms.input(sort))).collect();
+        !matches!(Elaborator::new(&language, &mut terms, &mut host).call(name, args), Err(Problem::Unknown(_)))
+    }) || ["first", "second"].contains(&name)
+}
+
 /// What an op is applied to, each of the sort that its row gives it.
 #[derive(Clone, Debug, Default)]
 pub struct Operands {
@@ -62,7 +85,8 @@ pub struct Operands {
 }
 
 impl Elaborator<'_> {
-    /// The result of an op: a term, or a pair. `ty` is the sort of the value, which an op of result `Any` needs.
+    /// The result of an op: a term, or a pair, which for an op that `yields` is its memory and that. `ty` is the sort of the
+    /// value, which an op of result `Any` needs.
     pub fn apply(&mut self, row: &Row, operands: &Operands, ty: Option<Sort>) -> Result<Item, Problem> {
         let meaning = row.meaning.as_ref().ok_or_else(|| Problem::Unknown(row.name.clone()))?;
         let mut scope = Scope::new();
@@ -71,7 +95,9 @@ impl Elaborator<'_> {
         let args = row.args.iter().map(|(name, _)| name).zip(operands.args.iter().copied());
         scope.extend(aux_int.into_iter().chain(aux).chain(args).map(|(name, term)| (name.clone(), Item::Term(term))));
         let item = self.expr(&Expr::parse(meaning)?, &mut scope)?;
-        let Some([first, second]) = row.pair else { return self.result(row, &item, row.result, ty).map(Item::Term) };
+        let Some([first, second]) = row.pair.or(row.yields.map(|yielded| [row.result, yielded])) else {
+            return self.result(row, &item, row.result, ty).map(Item::Term);
+        };
         let [x, y] = match item {
             Item::Pair(x, y) => [Item::Term(x), Item::Term(y)],
             Item::UntypedPair(parts) => *parts,

@@ -80,7 +80,7 @@ impl Elaborator<'_> {
                 self.terms.ite(*condition, x, y)
             }
             (&Untyped::Load(mem, address), _) if sort.bits() > 0 => {
-                let bits = self.terms.add(Node::Load(mem, address), Sort::unsigned(sort.bits()));
+                let bits = self.access(Node::Load(mem, address), Sort::unsigned(sort.bits()));
                 self.terms.scalar_in(bits, sort)
             }
             _ => return Err(format!("expected {sort}, found a number").into()),

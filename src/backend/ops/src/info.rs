@@ -19,6 +19,8 @@ pub struct OpInfo {
     pub result: Operand,
     /// The parts of a `Tuple` result.
     pub pair: Option<[Operand; 2]>,
+    /// What `SelectN` reads of an op of type `Mem` that has a meaning.
+    pub yields: Option<Operand>,
     pub aux_int: AuxIntKind,
     pub aux: AuxKind,
     /// Its first two arguments may be swapped.
@@ -31,6 +33,11 @@ pub struct OpInfo {
     /// Cheaper to compute again than to keep.
     pub rematerialisable: bool,
     pub may_fault: bool,
+    /// Other threads see its access whole and in order, so it is never moved, merged or removed.
+    pub atomic: bool,
+    /// It may be computed where the program would not have: it reads no memory, cannot trap, and needs no test of the
+    /// processor.
+    pub may_run_early: bool,
     /// Only lowering makes it, and the runtime passes remove it.
     pub go_level: bool,
     /// It has no instruction, so it must not survive the rules.

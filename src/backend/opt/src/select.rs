@@ -7,7 +7,6 @@ use smallvec::{SmallVec, smallvec};
 use crate::edit::{is_constant, phis, same_constant};
 use crate::frequency::rare_succ;
 use crate::inline::size_of;
-use crate::rules::is_division;
 use crate::{Pass, Step};
 
 pub(crate) const PASS: Pass = Pass {
@@ -55,7 +54,7 @@ struct Side {
 pub(crate) fn may_speculate(value: &Value) -> bool {
     let is_tied = matches!(value.op, Op::Phi | Op::SelectN | Op::Select0 | Op::Select1 | Op::ItabType);
     let is_scalar = value.ty.is_int() || value.ty == Ty::Bool || value.op == Op::CondSelect;
-    is_scalar && !is_tied && !is_division(value.op) && !value.op.info().takes_memory
+    is_scalar && !is_tied && value.op.info().may_run_early
 }
 
 fn diamond(func: &Func, block: BlockId) -> Option<[Side; 2]> {

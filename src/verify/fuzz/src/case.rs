@@ -139,12 +139,13 @@ impl<'a> Machine<'a> {
 
     /// What a function must go on doing. `None` if it promises nothing, as when it depends on unspecified bits.
     fn reference(&mut self, func: &Func, args: &[u64]) -> Option<Outcome> {
+        self.interpreter.has_broken_promise = false;
         let [first, second] = [(); 2].map(|()| {
             self.interpreter.junk = !self.interpreter.junk;
             self.run(func, args, FUEL)
         });
         let is_defined = matches!(first.results, Ok(_) | Err(Stop::NilCheck | Stop::BoundsCheck { .. } | Stop::Exit));
-        (is_defined && first == second).then_some(first)
+        (is_defined && !self.interpreter.has_broken_promise && first == second).then_some(first)
     }
 
     fn run(&mut self, func: &Func, args: &[u64], fuel: u64) -> Outcome {

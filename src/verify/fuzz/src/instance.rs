@@ -179,7 +179,7 @@ impl<'a> Instantiator<'a> {
     fn aux_int(&mut self, info: &OpInfo) -> Option<i64> {
         let bits = if info.aux_int == AuxIntKind::None { 0 } else { *self.constants.next()? };
         let size = if info.aux_int == AuxIntKind::ValAndOff { bits as i64 >> 32 } else { bits as i64 };
-        let is_block = info.meaning.is_some_and(|meaning| meaning.contains("copy(") || meaning.contains("clear("));
+        let is_block = info.meaning.is_some_and(|meaning| meaning.contains("move(") || meaning.contains("clear("));
         match info.aux_int {
             AuxIntKind::Float32 => Some(f64::from(f32::from_bits(bits as u32)).to_bits() as i64),
             _ => (!is_block || (0..=MAX_BLOCK).contains(&size)).then_some(bits as i64),

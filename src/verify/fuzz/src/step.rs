@@ -72,14 +72,6 @@ impl Step {
             }
             Step::Compile(arch, level) => return compile(func.clone(), arch, level),
         }
-        if matches!(
-            self,
-            Step::Pipeline
-                | Step::Vectorise { .. }
-                | Step::Pass(Pass { step: ingot_opt::Step::Select | ingot_opt::Step::Hoist, .. })
-        ) {
-            forget_bounded_shifts(func);
-        }
     }
 }
 
@@ -90,12 +82,6 @@ fn inline(func: &mut Func, callees: &[Func]) {
         InlineBody::new(&callee).map(Arc::new)
     };
     ingot_opt::inline(func, &body);
-}
-
-/// A shift that runs ahead of its guard gives a value that nothing uses, but the interpreter would stop at it.
-fn forget_bounded_shifts(func: &mut Func) {
-    let is_shift = |op: Op| op.name().starts_with("Lsh") || op.name().starts_with("Rsh");
-    func.values.values_mut().filter(|value| is_shift(value.op)).for_each(|shift| shift.aux_int = 0);
 }
 
 fn compile(mut func: Func, arch: &str, level: u8) {

@@ -61,13 +61,32 @@ impl Claim {
         self.transform(|terms, old, node| if old == term { by } else { terms.add(node, terms.sort(old)) });
     }
 
+    pub fn fix(&mut self, term: Term, value: u128) {
+        let constant = self.terms.constant(value, self.terms.sort(term));
+        self.substitute(term, constant);
+    }
+
     /// The claim at one value of a term.
     pub fn at(&self, term: Term, value: u128) -> Claim {
         let mut claim = self.clone();
-        let constant = claim.terms.constant(value, self.terms.sort(term));
-        claim.substitute(term, constant);
+        claim.fix(term, value);
         claim.simplify();
         claim
+    }
+
+    /// One claim that it holds at each of these values of a term. The terms of this claim keep their numbers.
+    pub fn at_all(&self, term: Term, values: &[u128]) -> Claim {
+        let mut all = Claim { terms: self.terms.clone(), ..Claim::default() };
+        for &value in values {
+            let (assumptions, goals) = (self.assumptions.clone(), self.goals.clone());
+            let mut case = Claim { terms: all.terms, assumptions, goals, ..Claim::default() };
+            case.fix(term, value);
+            let goals: Vec<Term> = case.goals.iter().map(|&(_, goal)| goal).collect();
+            let (assumed, goal) = (case.terms.all(&case.assumptions), case.terms.all(&goals));
+            all.goals.push((String::new(), implies(&mut case.terms, assumed, goal)));
+            all.terms = case.terms;
+        }
+        all
     }
 
     /// Splits the assumptions into conjuncts, eliminates the inputs that they define, and drops unused terms.
@@ -87,6 +106,22 @@ impl Claim {
             }
         });
         self.terms = fresh;
+    }
+
+    /// Drops the goals that are plainly among the assumptions.
+    pub fn drop_assumed_goals(&mut self) {
+        let goals = std::mem::take(&mut self.goals);
+        self.goals = goals.into_iter().filter(|&(_, goal)| !self.is_assumed(goal)).collect();
+    }
+
+    fn is_assumed(&self, condition: Term) -> bool {
+        match self.terms[condition] {
+            _ if self.assumptions.contains(&condition) => true,
+            Node::Const(holds) => holds == 1,
+            Node::Binary(Binary::And, x, y) => self.is_assumed(x) && self.is_assumed(y),
+            Node::Binary(Binary::Or, x, y) => self.is_assumed(x) || self.is_assumed(y),
+            _ => false,
+        }
     }
 
     fn split_assumptions(&mut self) {
@@ -146,6 +181,11 @@ pub fn is_nonlinear(terms: &Terms, term: Term) -> bool {
 pub fn implies(terms: &mut Terms, condition: Term, consequence: Term) -> Term {
     let unless = terms.negation(condition);
     terms.binary(Binary::Or, unless, consequence)
+}
+
+pub fn any(terms: &mut Terms, conditions: &[Term]) -> Term {
+    let start = terms.truth(false);
+    conditions.iter().fold(start, |so_far, &next| terms.binary(Binary::Or, so_far, next))
 }
 
 /// Equality of bits, which for floats is not `==`.

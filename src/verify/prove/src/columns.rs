@@ -1,4 +1,4 @@
-//! Evaluates terms of integers at many inputs at once, in loops that the processor's vector unit can run.
+//! Evaluates terms at many inputs at once, in loops that the processor's vector unit can run.
 
 use std::num::Wrapping;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Shl, Shr, Sub};
@@ -47,6 +47,13 @@ lanes!(u16 u32 u64);
 
 /// Whether [`Columns::compute`] can. The `running` terms are those that differ from lane to lane.
 pub fn can_compute(terms: &Terms, term: Term, running: &[Term]) -> bool {
+    let is_float = |term| terms.sort(term).is_float();
+    match terms[term] {
+        Node::Input(_) if is_float(term) => return true,
+        Node::Unary(Unary::Sqrt | Unary::IsNan | Unary::Reinterpret, _) => return true,
+        Node::Unary(Unary::Convert, x) if is_float(x) && is_float(term) => return true,
+        _ => {}
+    }
     let fits = |term| matches!(terms.sort(term), Sort::Bool | Sort::Int { bits: ..=64, .. });
     let is_known = match terms[term] {
         Node::Binary(Binary::Shl | Binary::Shr, _, count) => !running.contains(&count),
@@ -120,7 +127,18 @@ impl<'a, T: Lane> Columns<'a, T> {
                 }
             };
         }
+        let (single, double) = (|x| f32::from_bits(T::widen(x) as u32), |x| f64::from_bits(T::widen(x)));
+        let (of_single, of_double) = (|x: f32| T::truncate(x.to_bits().into()), |x: f64| T::truncate(x.to_bits()));
         match *node {
+            Node::Unary(Unary::Reinterpret, _) => *column = *xs,
+            Node::Unary(Unary::IsNan, _) if width == 32 => each!(|x, _| truth(single(x).is_nan())),
+            Node::Unary(Unary::IsNan, _) => each!(|x, _| truth(double(x).is_nan())),
+            Node::Unary(Unary::Sqrt, _) if width == 32 => each!(|x, _| of_single(single(x).sqrt())),
+            Node::Unary(Unary::Sqrt, _) => each!(|x, _| of_double(double(x).sqrt())),
+            Node::Unary(Unary::Convert, _) if sort.is_float() && width == 32 => {
+                each!(|x, _| of_double(single(x).into()))
+            }
+            Node::Unary(Unary::Convert, _) if sort.is_float() => each!(|x, _| of_single(double(x) as f32)),
             Node::Unary(Unary::Neg, _) => each!(|x, _| zero - x),
             Node::Unary(Unary::Not, _) => each!(|x, _| x ^ mask),
             Node::Unary(Unary::Convert, _) => each!(|x, _| (x ^ sign) - sign),

@@ -1,6 +1,6 @@
 //! Reaches a verdict on a rule, by the cheapest method that gives one.
 
-use ingot_rulegen::meaning::{Problem, Sort, Term};
+use ingot_rulegen::meaning::{Node, Problem, Sort, Term, Unary};
 use ingot_rulegen::syntax::Rule;
 
 use crate::claim::Claim;
@@ -8,13 +8,14 @@ use crate::exhaustion::Exhaustion;
 use crate::sample::{Instance, Sample, Sampler};
 use crate::smt::{self, Answer, Effort, Theory};
 use crate::statement::{Statement, state};
-use crate::{Model, Random, Solver, SolverError, Status, Verdict, cases, congruence, division, memory};
+use crate::{Model, Random, Solver, SolverError, Status, Verdict, cases, congruence, division, lemma, memory, scaling};
 
 /// Random samples before the solver is asked, and after it has failed to give a proof.
 const FIRST_TRIES: usize = 60;
 const LAST_TRIES: usize = 10_000;
 /// A constant with no more values than this is tried at each.
 const MAX_CASES: usize = 300;
+const MAX_PAIRS: usize = 64 * 64;
 /// At how many values one with more is tried.
 const SAMPLED_CASES: usize = 16;
 /// Evaluating all values of this many bits is quicker than any query.
@@ -34,12 +35,13 @@ fn statement(model: &Model, rule: &Rule) -> Result<Statement, Verdict> {
 
 /// Compares the two sides of a rule on random inputs.
 pub fn test(model: &Model, rule: &Rule, seed: u64, tries: usize) -> Verdict {
-    let claim = match statement(model, rule) {
-        Ok(statement) => memory::flatten(&statement.claim),
+    let [claim, duties] = match statement(model, rule) {
+        Ok(statement) => [&statement.claim, &statement.duties].map(memory::flatten),
         Err(verdict) => return verdict,
     };
     let mut sampler = Sampler::new(&claim, seed);
-    sampler.search(tries).unwrap_or_else(|| match sampler.accepted {
+    let of_duties = || if duties.is_trivial() { None } else { Sampler::new(&duties, seed).search(tries) };
+    sampler.search(tries).or_else(of_duties).unwrap_or_else(|| match sampler.accepted {
         0 => Verdict::new(Status::Dead, "no random input satisfied the pattern and the guard"),
         count => Verdict::new(Status::Tested, format!("{count} random inputs")),
     })
@@ -82,11 +84,18 @@ fn judge(
     solver: &Solver,
     decide: fn(&Prover) -> Result<Verdict, SolverError>,
 ) -> Result<Verdict, SolverError> {
-    let Statement { claim, is_structural } = match statement(model, rule) {
+    let Statement { claim, duties, is_structural } = match statement(model, rule) {
         Ok(statement) => statement,
         Err(verdict) => return Ok(verdict),
     };
-    let verdict = decide(&Prover { solver, claim: &claim, flat: &memory::flatten(&claim) })?;
+    let decide = |claim| decide(&Prover { solver, claim, flat: &memory::flatten(claim) });
+    let mut verdict = decide(&claim)?;
+    if verdict.status < Status::Dead && !duties.is_trivial() {
+        let of_duties = decide(&duties)?;
+        if of_duties.status > verdict.status {
+            verdict = of_duties;
+        }
+    }
     let holds = verdict.status == Status::Proved;
     Ok(if is_structural && holds { Verdict::new(Status::Structural, "the operands agree") } else { verdict })
 }
@@ -100,15 +109,16 @@ struct Prover<'a> {
 
 impl Prover<'_> {
     fn by_solver(&self) -> Result<Verdict, SolverError> {
-        let methods: [fn(&Self) -> Attempt; 10] = [
+        let methods: [fn(&Self) -> Attempt; 11] = [
             Self::by_folding,
             Self::by_congruence,
             |prover| prover.by_exhaustion(FEW_BITS),
             Self::at_each_factor,
-            Self::by_lemmas_if_wide,
+            Self::by_scaling,
+            |prover| prover.by_lemmas(prover.flat),
             |prover| if prover.has_reciprocal() { Ok(None) } else { prover.briefly(prover.flat) },
             |prover| prover.by_exhaustion(MAX_EXHAUSTED_BITS),
-            |prover| prover.by_cases(cases::counts(prover.flat)),
+            Self::at_each_count,
             Self::at_length,
             Self::at_some_factors,
         ];
@@ -184,29 +194,37 @@ impl Prover<'_> {
         Ok(if holds { Some(Verdict::new(Status::Proved, "at every input")) } else { refutation })
     }
 
-    /// For divisions alone, since a solver is quicker at all else.
+    /// For divisions and roots alone, since a solver is quicker at all else.
     fn exhaustion(&self, limit: u32) -> Option<Exhaustion> {
-        if self.flat.division_width() == 0 { None } else { Exhaustion::new(self.flat, limit) }
-    }
-
-    /// Exhaustion is slower, but has no lemma to trust.
-    fn by_lemmas_if_wide(&self) -> Attempt {
-        if self.exhaustion(MAX_EXHAUSTED_BITS).is_some() { Ok(None) } else { self.by_lemmas(self.flat) }
+        let is_root = |term| matches!(self.flat.terms[term], Node::Unary(Unary::Sqrt, _));
+        let is_hard = self.flat.division_width() > 0 || self.flat.relevant().into_iter().any(is_root);
+        if !is_hard { None } else { Exhaustion::new(self.flat, limit) }
     }
 
     fn by_lemmas(&self, claim: &Claim) -> Attempt {
         let Some(cases) = division::with_lemmas(claim) else { return Ok(None) };
-        for query in division::arithmetic() {
-            if self.solver.check(&query, &[], Effort::Full)? != Answer::Unsat {
+        if !lemma::are_theorems_proved(self.solver)? {
+            return Ok(None);
+        }
+        for case in cases {
+            let Some(case) = case else { return Ok(None) };
+            if self.ask(&case.claim, Theory::Bits, Effort::Full)? != Answer::Unsat {
                 return Ok(None);
             }
-        }
-        for case in &cases {
-            if self.ask(case, Theory::Bits, Effort::Full)? != Answer::Unsat {
-                return Ok(None);
+            for lemma in &case.lemmas {
+                if !lemma.is_proved(self.solver)? {
+                    return Ok(None);
+                }
             }
         }
         Ok(Some(Verdict::new(Status::Proved, "by the lemmas of division")))
+    }
+
+    fn by_scaling(&self) -> Attempt {
+        let Some(divisor) = scaling::divisor(self.flat) else { return Ok(None) };
+        let is_power = self.ask(&scaling::has_no_fraction(self.flat, divisor), Theory::Bits, Effort::Brief)?;
+        let holds = is_power == Answer::Unsat && scaling::holds_at_each_power(self.flat, divisor);
+        Ok(holds.then(|| Verdict::new(Status::Proved, "at each power of two")))
     }
 
     /// A product of bytes is easier than 256 queries.
@@ -216,13 +234,40 @@ impl Prover<'_> {
         self.by_cases(factors)
     }
 
+    /// If fixing one count is not enough, a second is fixed too.
+    fn at_each_count(&self) -> Attempt {
+        let counts = cases::counts(self.flat);
+        if let Some(verdict) = self.by_cases(counts.clone())? {
+            return Ok(Some(verdict));
+        }
+        let [first, second] = counts[..] else { return Ok(None) };
+        let (Some(firsts), Some(seconds)) = (self.all_values(first)?, self.all_values(second)?) else {
+            return Ok(None);
+        };
+        if firsts.len() * seconds.len() > MAX_PAIRS {
+            return Ok(None);
+        }
+        let at_seconds = self.flat.at_all(second, &seconds);
+        for &value in &firsts {
+            if self.ask(&at_seconds.at(first, value), Theory::Bits, Effort::Full)? != Answer::Unsat {
+                return Ok(None);
+            }
+        }
+        Ok(Some(Verdict::new(Status::Proved, "at each pair of its constants")))
+    }
+
+    /// The values of a constant, if they are few.
+    fn all_values(&self, constant: Term) -> Result<Option<Vec<u128>>, SolverError> {
+        let values = cases::likely_values(self.flat, constant);
+        let are_all = values.len() <= MAX_CASES
+            && self.ask(&cases::completeness(self.flat, constant, &values), Theory::Bits, Effort::Full)?
+                == Answer::Unsat;
+        Ok(are_all.then_some(values))
+    }
+
     fn by_cases(&self, constants: Vec<Term>) -> Attempt {
         for constant in constants {
-            let values = cases::likely_values(self.flat, constant);
-            if values.len() <= MAX_CASES
-                && self.ask(&cases::completeness(self.flat, constant, &values), Theory::Bits, Effort::Full)?
-                    == Answer::Unsat
-            {
+            if let Some(values) = self.all_values(constant)? {
                 let holds = Verdict::new(Status::Proved, format!("at each of its {} constants", values.len()));
                 return self.at_each(constant, &values, holds);
             }
@@ -233,6 +278,9 @@ impl Prover<'_> {
     fn at_some_factors(&self) -> Attempt {
         let [constant] = cases::factors(self.flat)[..] else { return Ok(None) };
         let (mut values, mut random) = (cases::likely_values(self.flat, constant), Random(0));
+        if values.is_empty() {
+            values = cases::rare_divisors(self.flat, constant);
+        }
         while values.len() > SAMPLED_CASES {
             // The two least and the two greatest stay.
             values.remove(2 + random.below(values.len() - 4));

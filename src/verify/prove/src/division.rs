@@ -1,36 +1,15 @@
 //! Proves rules that divide, by adding lemmas to a claim and then forgetting what products and quotients do.
 //!
-//! A lemma is true of any arguments, so the choice of instances here can lose a proof but cannot make a false one.
+//! A lemma is proved of any operands, so the choice of instances here can lose a proof but cannot make a false one.
 
-use std::sync::LazyLock;
-
-use ingot_rulegen::meaning::{Binary, Elaborator, Item, Language, NoHost, Node, Sort, Term};
-use ingot_rulegen::table::{GENERIC, Table};
+use ingot_rulegen::meaning::{Binary, Evaluator, Node, Sort, Term};
 
 use crate::claim::{Claim, is_division};
+use crate::lemma::Lemma;
+use crate::sample::Sample;
 use crate::{cases, congruence};
 
-static LEMMAS: LazyLock<Language> = LazyLock::new(|| {
-    let table = Table::parse(GENERIC, "division.ops", include_str!("../model/division.ops"));
-    table.and_then(|table| Language::new(&[table], GENERIC)).expect("the lemmas are well formed")
-});
-
 const WIDE: Sort = Sort::unsigned(128);
-
-/// The queries that justify the lemmas. Each must be unsatisfiable.
-pub fn arithmetic() -> impl Iterator<Item = String> {
-    let lemmas = include_str!("../model/division.smt2").lines().scan(String::new(), |known, line| {
-        if line.is_empty() {
-            known.clear();
-        }
-        let conclusion = line.strip_prefix("(have ").map(|rest| format!("{known}(assert (not {rest})\n"));
-        if conclusion.is_none() && line.starts_with('(') {
-            *known += line;
-        }
-        Some(conclusion)
-    });
-    lemmas.flatten()
-}
 
 /// Whether it divides a known number, besides dividing an unknown one.
 pub fn divides_a_number(claim: &Claim) -> bool {
@@ -44,76 +23,109 @@ fn is_fixed(claim: &Claim, term: Term) -> bool {
     claim.inputs_of(term).iter().all(|input| claim.constants.contains(input))
 }
 
-/// Claims without products or quotients that together imply this one.
-pub fn with_lemmas(claim: &Claim) -> Option<Vec<Claim>> {
-    let is_fixed = |term| is_fixed(claim, term);
-    let (mut divisions, mut powers, mut products) = (Vec::new(), Vec::new(), Vec::new());
-    for term in claim.relevant() {
-        match claim.terms[term] {
-            Node::Binary(_, x, y) if is_division(&claim.terms, term) => {
-                if is_fixed(x) { &mut powers } else { &mut divisions }.push([x, y]);
+/// A claim without products or quotients, and the lemmas that it assumes.
+pub struct Case {
+    pub claim: Claim,
+    pub lemmas: Vec<Lemma>,
+}
+
+/// The operands of a claim's products and quotients.
+#[derive(Default)]
+struct Parts {
+    /// Of an unknown number.
+    divisions: Vec<[Term; 2]>,
+    /// The divisions of a power of two that give a reciprocal.
+    powers: Vec<[Term; 2]>,
+    /// Of an unknown number and then a known one.
+    products: Vec<[Term; 2]>,
+}
+
+impl Parts {
+    fn of(claim: &Claim) -> Parts {
+        let (is_fixed, mut parts) = (|term| is_fixed(claim, term), Parts::default());
+        for term in claim.relevant() {
+            match claim.terms[term] {
+                Node::Binary(_, x, y) if is_division(&claim.terms, term) => {
+                    if is_fixed(x) { &mut parts.powers } else { &mut parts.divisions }.push([x, y]);
+                }
+                Node::Binary(Binary::Mul, a, b) if claim.terms.sort(term).is_int() && is_fixed(a) != is_fixed(b) => {
+                    parts.products.push(if is_fixed(b) { [a, b] } else { [b, a] });
+                }
+                _ => {}
             }
-            Node::Binary(Binary::Mul, a, b) if claim.terms.sort(term).is_int() && is_fixed(a) != is_fixed(b) => {
-                products.push(if is_fixed(b) { [a, b] } else { [b, a] });
-            }
-            _ => {}
         }
-    }
-    let (&[x, c], mut claim) = (divisions.first()?, claim.clone());
-    let (constant, is_test) =
-        (cases::factors(&claim).first().copied(), claim.terms.sort(*claim.left.first()?) == Sort::Bool);
-    assume(&mut claim, "remainder", &[x, c]);
-    let mut pattern: Option<fn(u32) -> u128> = None;
-    for [a, b] in products {
-        if is_test && assume(&mut claim, "multiples", &[x, c, a, b]) {
-            pattern = Some(|place| u128::MAX << place << 1);
-        }
-        for &[power, divisor] in powers.iter().filter(|_| !is_test) {
-            let Some(p) = exponent(&mut claim, power) else { continue };
-            let whole = claim.terms.bits_of(c);
-            let lemma = if divisor == claim.terms.convert(whole, WIDE) { "quotient" } else { "halved_quotient" };
-            assume(&mut claim, lemma, &[x, c, p, a, b]);
-            pattern = Some(|place| (1 << place) - 1);
-        }
-    }
-    let abstraction = congruence::abstraction(&claim)?;
-    let position = constant.and_then(|constant| claim.constants.iter().position(|&other| other == constant));
-    Some(match position.zip(pattern) {
-        Some((position, pattern)) => by_end_bit(&abstraction, abstraction.constants[position], pattern),
-        None => vec![abstraction],
-    })
-}
-
-/// Says whether the lemma takes arguments of these sorts.
-fn assume(claim: &mut Claim, lemma: &str, args: &[Term]) -> bool {
-    let mut host = NoHost;
-    let mut elaborator = Elaborator::new(&LEMMAS, &mut claim.terms, &mut host);
-    let instance = elaborator.call(lemma, args.iter().copied().map(Item::Term).collect());
-    let instance = instance.and_then(|item| elaborator.term_of(&item, Sort::Bool)).ok();
-    claim.assumptions.extend(instance);
-    instance.is_some()
-}
-
-/// The p of 2^p.
-fn exponent(claim: &mut Claim, power: Term) -> Option<Term> {
-    match claim.terms[power] {
-        _ if claim.terms.sort(power) != WIDE => None,
-        Node::Const(value) => Some(claim.terms.constant(value.trailing_zeros().into(), WIDE)),
-        Node::Binary(Binary::Shl, _, count) => Some(count),
-        _ => None,
+        parts.powers.retain(|&[power, _]| claim.terms.sort(power) == WIDE);
+        parts
     }
 }
 
-/// A case for each place of the constant's lowest or highest set bit, which decides how far the rule shifts, and one
-/// for zero. `free` gives the bits that may then be set too.
-fn by_end_bit(claim: &Claim, constant: Term, free: fn(u32) -> u128) -> Vec<Claim> {
-    let case = |place| {
+/// Cases that together imply the claim. One that is `None` could not be made.
+///
+/// How far a rule shifts follows from the lowest set bit of its constant if it tests for a multiple, and else from the
+/// highest. So there is a case for each place of that bit, and one for zero.
+pub fn with_lemmas(claim: &Claim) -> Option<impl Iterator<Item = Option<Case>>> {
+    let parts = Parts::of(claim);
+    parts.divisions.first()?;
+    let is_test = claim.terms.sort(*claim.left.first()?) == Sort::Bool;
+    let has_shifts = !parts.products.is_empty() && (is_test || !parts.powers.is_empty());
+    let constant = cases::factors(claim).first().copied().filter(|_| has_shifts);
+    let places = constant.map_or(0, |constant| claim.terms.sort(constant).bits());
+    Some((0..=places).rev().map(move |place| {
         let mut case = claim.clone();
-        let rest = case.terms.with_constant(Binary::And, constant, free(place));
-        let shaped = case.terms.with_constant(Binary::Or, rest, 1 << place);
-        case.substitute(constant, shaped);
+        if let Some(constant) = constant {
+            let (bit, free) = match place {
+                _ if place == places => (0, 0),
+                _ if is_test => (1 << place, u128::MAX << place << 1),
+                _ => (1 << place, (1 << place) - 1),
+            };
+            let rest = case.terms.with_constant(Binary::And, constant, free);
+            let shaped = case.terms.with_constant(Binary::Or, rest, bit);
+            case.substitute(constant, shaped);
+            case.constants.push(constant);
+        }
+        let lemmas = assume_lemmas(&mut case, is_test);
         case.simplify();
-        case
+        let claim = if case.division_width() == 0 { case } else { congruence::abstraction(&case)? };
+        Some(Case { claim, lemmas })
+    }))
+}
+
+fn assume_lemmas(claim: &mut Claim, is_test: bool) -> Vec<Lemma> {
+    let (Parts { divisions, powers, products }, mut lemmas) = (Parts::of(claim), Vec::new());
+    let Some(&[x, c]) = divisions.first() else { return lemmas };
+    // With no other bit set, the constant of a case has that case's shifts.
+    let example = |claim: &Claim, term| Evaluator::new(&claim.terms, &mut Sample::default()).bits(term).unwrap_or(0);
+    let mut assume = |claim: &mut Claim, name, operands: &[Term], numbers: &[u32]| {
+        let sorts = operands.iter().map(|&operand| claim.terms.sort(operand)).collect();
+        let lemma = Lemma { name, operands: sorts, numbers: numbers.to_vec() };
+        if let Some(instance) = lemma.applied_to(&mut claim.terms, operands) {
+            claim.assumptions.push(instance);
+            lemmas.push(lemma);
+        }
     };
-    (0..claim.terms.sort(constant).bits()).map(case).chain([claim.at(constant, 0)]).collect()
+    assume(claim, "remainder", &[x, c], &[]);
+    let (sort, divisor) = (claim.terms.sort(x), example(claim, c));
+    for [a, b] in products.into_iter().filter(|_| divisor != 0) {
+        if is_test {
+            let k = [divisor.trailing_zeros()];
+            assume(claim, "if_multiple", &[x, c, a, b], &k);
+            assume(claim, "only_if_multiple", &[x, c, a, b], &k);
+            assume(claim, "few_multiples", &[c], &k);
+        }
+        for &[power, by] in powers.iter().filter(|_| !is_test) {
+            let (Some(p), Some(top)) = (example(claim, power).checked_ilog2(), example(claim, by).checked_ilog2())
+            else {
+                continue;
+            };
+            let (whole, mut operands, mut bits) = (claim.terms.bits_of(c), [x, c], sort.bits());
+            if by != claim.terms.convert(whole, WIDE) {
+                assume(claim, "halves", &[x, c], &[]);
+                operands = operands.map(|operand| claim.terms.with_constant(Binary::Shr, operand, 1));
+            }
+            bits -= u32::from(sort.is_signed() || operands[0] != x);
+            assume(claim, "quotient", &[operands[0], operands[1], a, b], &[p, bits]);
+            assume(claim, "reciprocal", &[operands[1]], &[p, top]);
+        }
+    }
+    lemmas
 }

@@ -1,35 +1,20 @@
 //! The meanings that rules are judged by.
 
+use std::collections::HashSet;
+
 use ingot_rulegen::Error;
 use ingot_rulegen::meaning::Language;
-use ingot_rulegen::syntax::RuleFile;
+use ingot_rulegen::source::Line;
+use ingot_rulegen::syntax::{Definition, RuleFile};
 use ingot_rulegen::table::{GENERIC, Table};
 
-use crate::statement::state;
-
-/// How many rules of a file decide its dialect.
-const ENOUGH_TO_TELL: usize = 200;
+use crate::statement::is_primitive;
 
 /// Whose ops a rule names. The two compilers share most, but not all, of their names and meanings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Dialect {
     Ingot,
     Go,
-}
-
-impl Dialect {
-    /// Go's, unless the text uses ingot's additions to the syntax, or more of its rules make sense as ingot's.
-    pub fn of_text(arch: &str, file: &str, text: &str) -> Result<Dialect, Error> {
-        if RuleFile::is_extended(text) {
-            return Ok(Dialect::Ingot);
-        }
-        let rules = RuleFile::parse(file, text)?.rules;
-        let stated = |dialect| {
-            let model = Model::new(arch, dialect)?;
-            Ok(rules.iter().flatten().take(ENOUGH_TO_TELL).filter(|rule| state(&model, rule).is_ok()).count())
-        };
-        Ok(if stated(Dialect::Ingot)? > stated(Dialect::Go)? { Dialect::Ingot } else { Dialect::Go })
-    }
 }
 
 /// The architecture, the name and the text of a table.
@@ -44,46 +29,77 @@ macro_rules! built_in {
 const GRAPH: &[BuiltIn] =
     &[built_in!(GENERIC, "graph.ops"), built_in!("amd64", "amd64.ops"), built_in!("arm64", "arm64.ops")];
 
+const INGOT: &[BuiltIn] = &[built_in!(GENERIC, "generic.ops")];
+
 const GO: &[BuiltIn] = &[
     built_in!(GENERIC, "go_generic.ops"),
     built_in!(GENERIC, "go_helpers.ops"),
     built_in!("amd64", "go_amd64.ops"),
+    built_in!("amd64", "go_amd64_simd.ops"),
     built_in!("arm64", "go_arm64.ops"),
 ];
+
+const GO_NARROW: BuiltIn = built_in!(GENERIC, "go_32bit.ops");
 
 #[derive(Clone, Debug)]
 pub struct Model {
     pub(crate) language: Language,
     pub(crate) dialect: Dialect,
     pub(crate) has_registers: bool,
+    /// The same for a target with 32-bit pointers, for which Go has generic rules.
+    pub(crate) narrow: Option<Box<Model>>,
+    /// The definitions that meanings rest on, which a rule file may not hide.
+    reserved: HashSet<String>,
 }
 
 impl Model {
     /// Every rule may use the definitions in ingot's own.
     pub fn new(arch: &str, dialect: Dialect) -> Result<Model, Error> {
-        let mut model = Model { language: Language::default(), dialect, has_registers: arch != GENERIC };
+        let (language, narrow, reserved) = Default::default();
+        let mut model = Model { language, dialect, has_registers: arch != GENERIC, narrow, reserved };
         // Go's ARM64 ops have a table of their own, since its flags are typed and its conditions are operands.
         let shared = if (dialect, arch) == (Dialect::Go, "arm64") { GENERIC } else { arch };
         for &(arch, text) in of_arch(ingot_ops::TABLES, shared, |table| table.0) {
             model.add_ops(arch, arch, text)?;
         }
         for rules in of_arch(ingot_rules::FILES, shared, |rules| rules.arch) {
-            model.add_definitions(&RuleFile::parse(rules.file, rules.text)?)?;
+            let definitions = RuleFile::parse(rules.file, rules.text)?.definitions;
+            model.language.add_definitions(&definitions)?;
+            // The meanings of Go's helpers are written with these.
+            if dialect == Dialect::Go && rules.arch == GENERIC {
+                model.reserve(&definitions);
+            }
         }
-        for tables in [GRAPH, if dialect == Dialect::Go { GO } else { &[] }] {
+        for tables in [GRAPH, if dialect == Dialect::Go { GO } else { INGOT }] {
             of_arch(tables, arch, |table| table.0)
                 .try_for_each(|(arch, file, text)| model.add_ops(arch, file, text))?;
+        }
+        if (dialect, arch) == (Dialect::Go, GENERIC) {
+            let (mut narrow, (arch, file, text)) = (model.clone(), GO_NARROW);
+            narrow.add_ops(arch, file, text)?;
+            model.narrow = Some(narrow.into());
         }
         Ok(model)
     }
 
     /// Adds rows and definitions, which hide earlier ones of the same names.
     pub fn add_ops(&mut self, arch: &str, file: &str, text: &str) -> Result<(), Error> {
-        self.language.add_table(&Table::parse(arch, file, text)?)
+        let table = Table::parse(arch, file, text)?;
+        self.language.add_table(&table)?;
+        self.reserve(&table.definitions);
+        self.narrow.iter_mut().try_for_each(|narrow| narrow.add_ops(arch, file, text))
+    }
+
+    fn reserve(&mut self, definitions: &[Line]) {
+        self.reserved.extend(definitions.iter().flat_map(|line| Definition::parse(&line.text)).map(|it| it.name));
     }
 
     pub fn add_definitions(&mut self, rules: &RuleFile) -> Result<(), Error> {
-        self.language.add_definitions(&rules.definitions)
+        // `x.F` looks for `method_F` before `F`.
+        let is_taken = |name: &str| self.reserved.contains(name) || is_primitive(name);
+        let hides = |_: &Language, name: &str| is_taken(name) || name.strip_prefix("method_").is_some_and(is_taken);
+        self.language.add_helpers(&rules.definitions, hides)?;
+        self.narrow.iter_mut().try_for_each(|narrow| narrow.add_definitions(rules))
     }
 }
 

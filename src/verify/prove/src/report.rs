@@ -25,6 +25,13 @@ impl Report<'_> {
         self.at_least(Status::Invalid).next().is_some()
     }
 
+    /// Whether some rule of this file holds, fails or is waived.
+    pub fn decides(&self, file: &str) -> bool {
+        let is_open = |status| matches!(status, Status::Tested | Status::Dead | Status::Unsupported);
+        let mut findings = self.findings.iter().filter(|finding| &*finding.place.file == file);
+        findings.any(|finding| !is_open(finding.verdict.status) || self.is_waived(finding))
+    }
+
     pub fn write_text(&self, out: &mut dyn Write, least: Status) -> io::Result<()> {
         for Finding { place, rule, verdict, .. } in self.at_least(least) {
             writeln!(out, "{place}: {}: {}", verdict.status, verdict.detail)?;

@@ -8,12 +8,12 @@ use std::fmt;
 use std::rc::Rc;
 
 use ingot_rulegen::Place;
+use ingot_rulegen::check::binder;
 use ingot_rulegen::meaning::{Elaborator, Item, Language, NoHost, Sort, Terms};
 use ingot_rulegen::syntax::{Expr, Node, Pattern, Rest, Rule};
 use ingot_rulegen::table::Row;
 
 use crate::Group;
-use crate::statement::binder;
 
 /// Rules that rewrite one small tree this often are taken to loop.
 const MAX_STEPS: usize = 200;

@@ -25,8 +25,11 @@ pub struct Group {
 
 impl Group {
     pub fn parse(arch: &str, mut model: Model, file: &str, text: &str) -> Result<Group, Error> {
-        let parsed = RuleFile::parse(file, text)?;
-        model.add_definitions(&parsed)?;
+        let mut parsed = RuleFile::parse(file, text)?;
+        // A bad definition may change what any rule means, so it takes the place of them all.
+        if let Err(error) = model.add_definitions(&parsed) {
+            parsed.rules = vec![Err(error)];
+        }
         Ok(Group { arch: arch.into(), model, rules: parsed.rules })
     }
 }

@@ -77,6 +77,8 @@ pub struct Interpreter<'a> {
     pub host: Option<Host<'a>>,
     /// The value at which a run first stopped.
     pub stopped_at: Option<ingot_base::Pos>,
+    /// Whether a speculative op has given junk because its promise failed.
+    pub has_broken_promise: bool,
     module: &'a [Func],
     addresses: FxHashMap<Sym, u64>,
     depth: usize,
@@ -127,6 +129,7 @@ impl<'a> Interpreter<'a> {
             max_depth: DEFAULT_MAX_DEPTH,
             host: None,
             stopped_at: None,
+            has_broken_promise: false,
             module,
             addresses,
             depth: 0,
@@ -345,7 +348,16 @@ impl<'a> Interpreter<'a> {
         let (info, types, args) = (value.op.info(), frame.types(&value.args), frame.all(&value.args));
         let meaning = Meaning::of(info, false, &types, value.ty)?;
         let registers = value.args.iter().map(|&arg| frame.values[frame.func.resolve(arg)][0]);
-        let result = meaning.run(value.aux_int, address, registers, &mut self.memory, self.junk)?;
+        let result = match meaning.run(value.aux_int, address, registers, &mut self.memory, self.junk) {
+            Err(Stop::Undefined) if info.has("speculative") => {
+                self.has_broken_promise = true;
+                [self.junk.into(), 0]
+            }
+            result => result?,
+        };
+        if info.yields.is_some() {
+            frame.results = vec![result[1] as u64];
+        }
         match args[..] {
             _ if value.ty != Ty::Void || result[0] & 1 == 1 => Ok(result),
             [x, y, _] => Err(Stop::BoundsCheck { kind: value.aux_int, x, y }),

@@ -7,12 +7,20 @@ use ingot_rulegen::meaning::{Binary, Node, Sort, Term, Terms, Unary};
 use super::emit;
 use crate::claim::Claim;
 
-pub fn definitions(claim: &Claim) -> String {
+/// How a product or a quotient of unknowns is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Products {
+    Exact,
+    /// With the functions `mul` and `quot`, of which the second is given only magnitudes.
+    Named,
+}
+
+pub fn definitions(claim: &Claim, products: Products) -> String {
     let (terms, mut out) = (&claim.terms, String::new());
     for term in claim.relevant().into_iter().filter(|&term| terms.sort(term) != Sort::Mem) {
         let (name, sort) = (term.0, terms.sort(term));
         let smt_sort = if sort == Sort::Bool { "Bool" } else { "Int" };
-        if let Some(expression) = expression(terms, term) {
+        if let Some(expression) = expression(terms, term, products) {
             emit!(out, "(define-fun t{name} () {smt_sort} {expression})");
             continue;
         }
@@ -30,7 +38,7 @@ pub fn definitions(claim: &Claim) -> String {
     out
 }
 
-fn power(exponent: u32) -> String {
+pub fn power(exponent: u32) -> String {
     1u128.checked_shl(exponent).map_or_else(|| format!("(* 2 {})", power(exponent - 1)), |power| power.to_string())
 }
 
@@ -55,7 +63,7 @@ fn corrected(value: &str, sort: Sort) -> String {
     format!("(let ((v {value})) (ite {} v (ite (< v 0) (+ v {whole}) (- v {whole}))))", fits("v", sort))
 }
 
-fn expression(terms: &Terms, term: Term) -> Option<String> {
+fn expression(terms: &Terms, term: Term, products: Products) -> Option<String> {
     let (sort, node) = (terms.sort(term), &terms[term]);
     if sort.is_float() || node.operands().iter().any(|&operand| terms.sort(operand).is_float()) {
         return None;
@@ -67,7 +75,7 @@ fn expression(terms: &Terms, term: Term) -> Option<String> {
         }
         Node::Const(bits) => bits.to_string(),
         Node::Unary(op, x) => unary(op, &format!("t{}", x.0), terms.sort(x), sort)?,
-        Node::Binary(op, x, y) => binary(terms, op, x, y)?,
+        Node::Binary(op, x, y) => binary(terms, op, x, y, products)?,
         Node::Ite(condition, x, y) => format!("(ite t{} t{} t{})", condition.0, x.0, y.0),
         _ => return None,
     })
@@ -87,9 +95,10 @@ fn unary(op: Unary, x: &str, from: Sort, to: Sort) -> Option<String> {
     })
 }
 
-fn binary(terms: &Terms, op: Binary, left: Term, right: Term) -> Option<String> {
+fn binary(terms: &Terms, op: Binary, left: Term, right: Term, products: Products) -> Option<String> {
     let (sort, x, y) = (terms.sort(left), format!("t{}", left.0), format!("t{}", right.0));
     let count = || terms.as_const(right).map(|count| count.min(sort.bits().into()) as u32);
+    let is_named = products == Products::Named && terms.as_const(right).is_none();
     Some(match op {
         Binary::And if sort == Sort::Bool => format!("(and {x} {y})"),
         Binary::Or if sort == Sort::Bool => format!("(or {x} {y})"),
@@ -98,6 +107,16 @@ fn binary(terms: &Terms, op: Binary, left: Term, right: Term) -> Option<String> 
         Binary::Leq => format!("(<= {x} {y})"),
         Binary::Add => corrected(&format!("(+ {x} {y})"), sort),
         Binary::Sub => corrected(&format!("(- {x} {y})"), sort),
+        Binary::Mul if is_named => wrapped(&format!("(mul {x} {y})"), sort),
+        Binary::Div | Binary::Rem if is_named => {
+            let (quotient, is_negative) = (format!("(quot (abs {x}) (abs {y}))"), format!("(< {x} 0)"));
+            let (magnitude, is_negative) = if op == Binary::Div {
+                (quotient, format!("(distinct {is_negative} (< {y} 0))"))
+            } else {
+                (format!("(- (abs {x}) (mul {quotient} (abs {y})))"), is_negative)
+            };
+            corrected(&format!("(ite (= {y} 0) 0 (ite {is_negative} (- {magnitude}) {magnitude}))"), sort)
+        }
         Binary::Mul => wrapped(&format!("(* {x} {y})"), sort),
         // SMT-LIB's remainder is never negative, and Go's has the sign of the dividend.
         Binary::Div | Binary::Rem => {

@@ -7,6 +7,8 @@ mod solver;
 
 use ingot_rulegen::meaning::{Node, Sort, Term};
 
+use self::integers::Products;
+pub(crate) use self::integers::power;
 pub use self::solver::{Answer, Effort, Solver, SolverError};
 use crate::claim::Claim;
 use crate::sample::Sample;
@@ -30,10 +32,19 @@ pub enum Theory {
 
 /// Asks for a counterexample to a claim that has no stores. Term `n` is called `tn`.
 pub fn query(claim: &Claim, theory: Theory) -> String {
-    let mut out = match theory {
+    let definitions = match theory {
         Theory::Bits => bits::logic(claim) + &bits::definitions(claim),
-        Theory::Integers => integers::definitions(claim),
+        Theory::Integers => integers::definitions(claim, Products::Exact),
     };
+    with_assertions(definitions, claim)
+}
+
+/// As over the integers, but the caller declares the functions `mul` and `quot`, and says what is known of them.
+pub(crate) fn query_without_products(claim: &Claim) -> String {
+    with_assertions(integers::definitions(claim, Products::Named), claim)
+}
+
+fn with_assertions(mut out: String, claim: &Claim) -> String {
     for assumption in &claim.assumptions {
         emit!(out, "(assert t{})", assumption.0);
     }

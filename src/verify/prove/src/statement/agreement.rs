@@ -1,7 +1,7 @@
 //! What it takes for the right side of a rule to stand for the left.
 
 use ingot_rulegen::meaning::{self, Binary, Problem, Sort, Term, Unary};
-use ingot_rulegen::syntax::{Node, Pattern, Rest, Rule};
+use ingot_rulegen::syntax::Node;
 use ingot_rulegen::table::{Operand, Row};
 
 use super::apply::{SIZES, selected_part};
@@ -11,7 +11,7 @@ use crate::claim::{identical, implies};
 
 const DIFFER: &str = "the two sides differ";
 
-impl<'a> Stater<'a> {
+impl Stater<'_> {
     pub(super) fn agree(
         &mut self,
         root: &Node,
@@ -24,6 +24,14 @@ impl<'a> Stater<'a> {
             (Some(left), Some(right)) => (0..2).try_for_each(|at| self.agree_on(&left[at], &right[at], 64))?,
             (None, None) => self.agree_on(left, right, self.meaningful_bits(row, operands))?,
             _ => return Err("only one side is a pair".into()),
+        }
+        match (&left.yielded, &right.yielded) {
+            (Some(left), Some(right)) => self.agree_on(left, right, 64)?,
+            (Some(_), None) => return Err(format!("the right side lacks the result of {}", row.name).into()),
+            (None, _) => {}
+        }
+        if left.kind == Operand::Void {
+            self.agree_on_panic(left, operands, right)?;
         }
         self.resolve_choices();
         Ok(())
@@ -58,7 +66,7 @@ impl<'a> Stater<'a> {
         let goal = if left.kind == Operand::Flags && (self.is_pseudo(left) || self.is_pseudo(right)) {
             let (x, y) = (self.call("orderings", &[x])?, self.call("orderings", &[y])?);
             identical(&mut self.claim.terms, x, y)
-        } else if (left.kind == Operand::Any && sort.is_int()) || (keeps_only_its_type && self.speaks_of(left.ty)) {
+        } else if (left.kind == Operand::Any && sort.is_int()) || (keeps_only_its_type && self.speaks_of(left.ty, y)) {
             let goal = self.same_within_type(left.ty, x, y)?;
             let mask = self.call("sizeMask", &[left.ty])?;
             let mask = self.claim.terms.convert(mask, sort);
@@ -76,12 +84,12 @@ impl<'a> Stater<'a> {
         value.op.as_ref().and_then(|op| self.model.language.op(op)).is_some_and(|row| row.has("pseudo"))
     }
 
-    fn speaks_of(&self, ty: Term) -> bool {
-        self.claim.terms.reachable(&self.claim.assumptions).contains(&ty)
+    fn speaks_of(&self, ty: Term, result: Term) -> bool {
+        self.claim.terms.reachable(&[&self.claim.assumptions[..], &[result]].concat()).contains(&ty)
     }
 
-    /// All NaNs count as one.
-    fn same(&mut self, x: Term, y: Term) -> Term {
+    /// Which NaN arithmetic gives is left open, but one that is only moved keeps its bits.
+    pub(super) fn same(&mut self, x: Term, y: Term) -> Term {
         let terms = &mut self.claim.terms;
         let (sort, equal) = (terms.sort(x), identical(terms, x, y));
         if sort == Sort::Mem {
@@ -89,7 +97,7 @@ impl<'a> Stater<'a> {
             let written = [x, y].into_iter().find_map(|mem| written_address(terms, mem));
             let offset = terms.input(Sort::U64);
             self.claim.probe = Some(written.map_or(offset, |address| terms.binary(Binary::Add, address, offset)));
-        } else if sort.is_float() {
+        } else if sort.is_float() && has_float_arithmetic(terms, x) {
             let are_nan = [x, y].map(|side| terms.unary(Unary::IsNan, side));
             let both = terms.all(&are_nan);
             return terms.binary(Binary::Or, equal, both);
@@ -138,42 +146,31 @@ impl<'a> Stater<'a> {
         }
     }
 
-    /// An op with no meaning may become another such, if the operands that their rows name alike are equal.
-    pub(super) fn twins(&mut self, rule: &'a Rule, row: &'a Row) -> Result<(), Problem> {
-        let unknown = || Problem::Unknown(row.name.clone());
-        let Pattern::Node(node) = &rule.right else { return Err(unknown()) };
-        let twin = self.model.language.op(&node.op).ok_or_else(|| Problem::Unknown(node.op.clone()))?;
-        if twin.meaning.is_some() || selected_part(twin).is_some() || row.variadic.or(twin.variadic).is_some() {
-            return Err(unknown());
-        }
-        let old = self.match_operands(&rule.left, &rule.left.args, row)?;
-        self.guard(rule)?;
-        let new = match node.rest {
-            Rest::Kept => self.kept_operands(node, twin, &old)?,
-            _ => self.build_operands(node, &node.args, twin)?,
-        };
-        for (index, (name, kind)) in row.args.iter().enumerate() {
-            let Some(place) = twin.args.iter().position(|(other, _)| other == name) else { continue };
-            let sort = Sort::of_operand(*kind).unwrap_or(Sort::U64);
-            let (x, y) = (self.twin_operand(row, &old, index, sort)?, self.twin_operand(twin, &new, place, sort)?);
-            let goal = self.same(x, y);
-            if x != y {
-                self.conclude(&format!("the operand {name} differs"), x, y, goal);
+    /// A check that fails panics with its operands, so then the right side must be the same check of the same ones.
+    fn agree_on_panic(&mut self, left: &Value, old: &Operands, right: &Value) -> Result<(), Problem> {
+        let new = self.steps.last().expect("the root is a step").operands.clone();
+        let terms = &mut self.claim.terms;
+        let mut conditions = vec![terms.truth(left.op == right.op)];
+        if left.op == right.op {
+            let auxes = [old.aux_int.zip(new.aux_int), old.aux.zip(new.aux)];
+            conditions.extend(auxes.into_iter().flatten().map(|(x, y)| identical(terms, x, y)));
+            for (x, y) in old.args.iter().zip(&new.args).filter(|(arg, _)| arg.kind != Operand::Mem) {
+                conditions.push(x.equals(terms, y)?);
             }
         }
+        let is_same = terms.all(&conditions);
+        let goal = terms.binary(Binary::Or, left.term, is_same);
+        self.owe("the two checks panic with different operands", goal);
         Ok(())
     }
+}
 
-    /// In a row with a symbol, the operand `p` is an address, to which the symbol and the offset are added.
-    fn twin_operand(&mut self, row: &Row, operands: &Operands, index: usize, sort: Sort) -> Result<Term, Problem> {
-        let terms = &mut self.claim.terms;
-        let operand = operands.args[index].read(terms, sort)?;
-        let Some(base) = operands.aux.filter(|_| row.args[index].0 == "p" && sort == Sort::U64) else {
-            return Ok(operand);
-        };
-        let offset = operands.aux_int.map(|offset| terms.convert(offset, sort));
-        Ok(offset.into_iter().chain([base]).fold(operand, |sum, part| terms.binary(Binary::Add, sum, part)))
-    }
+fn has_float_arithmetic(terms: &meaning::Terms, root: Term) -> bool {
+    terms.reachable(&[root]).into_iter().any(|term| match terms[term] {
+        meaning::Node::Unary(Unary::Neg | Unary::Reinterpret, _) => false,
+        meaning::Node::Unary(..) | meaning::Node::Binary(..) | meaning::Node::Fma(..) => terms.sort(term).is_float(),
+        _ => false,
+    })
 }
 
 fn written_address(terms: &meaning::Terms, mem: Term) -> Option<Term> {

@@ -1,20 +1,35 @@
 //! Walks the two sides of a rule.
 
+use ingot_rulegen::check::IMPLIED;
 use ingot_rulegen::meaning::{Binary, Item, Problem, Sort, Term};
 use ingot_rulegen::syntax::{Expr, Node, Pattern, Rest};
 use ingot_rulegen::table::{AuxKind, Operand, Row};
 
-use super::apply::selected_part;
+use super::apply::is_opaque;
+use super::graph::Role;
+use super::types::Given;
 use super::value::Value;
-use super::{Operands, Stater};
+use super::{Operands, Side, Stater};
+
+/// The ops that take the place of a branch.
+const CHOOSERS: [&str; 4] = ["CondSelect", "AndB", "OrB", "Phi"];
 
 /// No target has more than five flags.
 const FLAG_BITS: u128 = 31;
 
 impl<'a> Stater<'a> {
-    fn row_with_meaning(&self, node: &Node) -> Result<&'a Row, Problem> {
-        let row = self.model.language.op(&node.op).filter(|row| row.meaning.is_some() || selected_part(row).is_some());
-        row.ok_or_else(|| Problem::Unknown(node.op.clone()))
+    /// An effect of ingot's that has no meaning may do anything. So it can be matched, but not made.
+    fn row(&self, node: &Node) -> Result<&'a Row, Problem> {
+        let row = self.model.language.op(&node.op).expect("a checked op exists");
+        let is_effect = !self.is_go() && matches!(row.result, Operand::Mem | Operand::Void);
+        match self.graph.side {
+            _ if row.variadic.is_none() && !is_opaque(row) => Ok(row),
+            Side::Left if is_effect && row.variadic.is_none() => Ok(row),
+            Side::Right if is_effect => {
+                Err(format!("{} has no meaning, so only its twin can become it", row.name).into())
+            }
+            _ => Err(Problem::Unknown(node.op.clone())),
+        }
     }
 
     pub(super) fn lookup(&self, name: &str) -> Option<Term> {
@@ -24,42 +39,49 @@ impl<'a> Stater<'a> {
         })
     }
 
-    fn named_value(&self, name: &str) -> Result<Option<Value>, Problem> {
+    pub(super) fn named_value(&self, name: &str) -> Result<Option<Value>, Problem> {
         let value = |handle| self.graph.value(handle).cloned().ok_or_else(|| format!("`{name}` is not a value").into());
         self.lookup(name).map(value).transpose()
     }
 
-    pub(super) fn bind(&mut self, name: &str, value: Value) -> Result<(), Problem> {
+    pub(super) fn bind(&mut self, name: &str, value: &Value) -> Result<(), Problem> {
         if let Some(earlier) = self.named_value(name)? {
-            let same = earlier.equals(&mut self.claim.terms, &value)?;
+            let same = earlier.equals(&mut self.claim.terms, value)?;
             self.require(name, &[same]);
         }
-        let handle = self.graph.handle(&mut self.claim.terms, value);
-        self.scope.push((name.into(), Item::Term(handle)));
+        self.graph.name(value);
+        self.scope.push((name.into(), Item::Term(value.id.0)));
         Ok(())
     }
 
-    pub(super) fn match_node(&mut self, node: &'a Node) -> Result<(Value, Operands), Problem> {
-        let row = self.row_with_meaning(node)?;
-        let operands = self.match_operands(node, &node.args, row)?;
-        let value = self.apply(row, &operands, None)?;
-        if let Some(ty) = &node.ty {
-            self.bind_or_compare(ty, value.ty);
-        }
-        if let Some(name) = &node.name {
-            self.bind(name, value.clone())?;
-        }
+    pub(super) fn match_root(&mut self, node: &'a Node) -> Result<(Value, Operands), Problem> {
+        let row = self.row(node)?;
+        let operands = self.match_operands(node, row)?;
+        self.graph.role = Role::Root;
+        self.graph.root_memory = operands.args.iter().find(|arg| arg.kind == Operand::Mem).map(|memory| memory.term);
+        let value = self.apply(row, &operands, Given::Default)?;
+        self.bind_operand(node.ty.as_ref(), value.seen_ty);
+        self.bind_root(node, &value)?;
         Ok((value, operands))
     }
 
-    pub(super) fn match_operands(
-        &mut self,
-        node: &'a Node,
-        args: &'a [Pattern],
-        row: &Row,
-    ) -> Result<Operands, Problem> {
-        let may_be_short = args.is_empty() || node.rest != Rest::None;
-        check_shape(node, row, if may_be_short { args.len().max(row.args.len()) } else { args.len() })?;
+    fn match_node(&mut self, node: &'a Node) -> Result<Value, Problem> {
+        let (row, outer) = (self.row(node)?, self.graph.role);
+        if node.name.as_deref().is_some_and(|name| self.reused.contains(name)) {
+            self.graph.role = Role::Reused;
+        }
+        let operands = self.match_operands(node, row)?;
+        let value = self.apply(row, &operands, Given::Default)?;
+        let value = self.as_argument(value)?;
+        self.graph.role = outer;
+        self.bind_operand(node.ty.as_ref(), value.seen_ty);
+        if let Some(name) = &node.name {
+            self.bind(name, &value)?;
+        }
+        Ok(value)
+    }
+
+    pub(super) fn match_operands(&mut self, node: &'a Node, row: &Row) -> Result<Operands, Problem> {
         let mut operands = Operands::default();
         if let Some((name, kind)) = &row.aux_int {
             let constant = self.match_aux(node.aux_int.as_ref(), name, Sort::of_aux_int(*kind));
@@ -75,12 +97,14 @@ impl<'a> Stater<'a> {
             operands.aux = Some(aux);
         }
         for (index, (name, kind)) in row.args.iter().enumerate() {
-            let name = match args.get(index) {
+            let name = match node.args.get(index) {
                 Some(Pattern::Node(inner)) => {
-                    operands.args.push(self.match_node(inner)?.0);
+                    let was_in_arm = self.graph.is_in_arm;
+                    self.graph.is_in_arm |= CHOOSERS.contains(&row.name.as_str());
+                    operands.args.push(self.match_node(inner)?);
+                    self.graph.is_in_arm = was_in_arm;
                     continue;
                 }
-                Some(Pattern::Computed(_)) => return Err("a pattern cannot call a helper".into()),
                 Some(Pattern::Name(name)) if name != "_" => Ok(name),
                 _ => Err(name),
             };
@@ -100,14 +124,15 @@ impl<'a> Stater<'a> {
             return Ok(known);
         }
         let value = self.variable(kind, is_generic)?;
+        let value = self.as_argument(value)?;
         self.claim.names.push((name.map_or_else(|name| format!("_{name}"), String::clone), value.term));
         if let Ok(name) = name {
-            self.bind(name, value.clone())?;
+            self.bind(name, &value)?;
         }
         Ok(value)
     }
 
-    fn variable(&mut self, kind: Operand, is_generic: bool) -> Result<Value, Problem> {
+    pub(super) fn variable(&mut self, kind: Operand, is_generic: bool) -> Result<Value, Problem> {
         let is_exact = is_generic || matches!(kind, Operand::Mem | Operand::Flags | Operand::Vector);
         let mut term = self.claim.terms.input(Sort::of_operand(kind).filter(|_| is_exact).unwrap_or(Sort::U64));
         if kind == Operand::Flags {
@@ -116,84 +141,77 @@ impl<'a> Stater<'a> {
         let ty = self.type_of(kind, is_generic)?;
         let mut value = Value::new(&mut self.claim.terms, term, ty, kind, is_generic);
         if kind == Operand::Tuple {
-            value.parts = Some([self.variable(Operand::Any, false)?, self.variable(Operand::Any, false)?].into());
+            let mut part = || {
+                let (part, ty) = (self.variable(Operand::Any, false)?, self.call("any_type_or_flags", &[])?);
+                Ok::<_, Problem>(Value { ty, seen_ty: ty, ..part })
+            };
+            value.parts = Some([part()?, part()?].into());
         }
         Ok(value)
     }
 
-    fn match_aux(&mut self, expr: Option<&'a Expr>, name_in_row: &str, sort: Sort) -> Term {
+    fn match_aux(&mut self, name: Option<&Expr>, name_in_row: &str, sort: Sort) -> Term {
         let input = self.claim.terms.input(sort);
-        let name =
-            expr.map_or(Some(format!("_{name_in_row}")), |expr| self.bind_or_compare(expr, input).map(String::from));
-        self.claim.names.extend(name.map(|name| (name, input)));
+        let name = self.bind_operand(name, input).unwrap_or_else(|| format!("_{name_in_row}"));
+        if !name.starts_with(IMPLIED) {
+            self.claim.names.push((name, input));
+        }
         input
     }
 
-    /// A new name is bound to `found`, and returned. Anything else is compared with it.
-    fn bind_or_compare(&mut self, expr: &'a Expr, found: Term) -> Option<&'a str> {
-        match binder(expr) {
-            Some("_") => {}
-            Some(name) if self.lookup(name).is_none() => {
-                self.scope.push((name.into(), Item::Term(found)));
-                return Some(name);
-            }
-            _ => self.deferred.push((found, expr)),
-        }
-        None
+    /// Binds the name of a type or an aux, and gives it.
+    fn bind_operand(&mut self, name: Option<&Expr>, found: Term) -> Option<String> {
+        let Expr::Name(name) = name? else { unreachable!("a checked pattern has only names") };
+        self.scope.push((name.clone(), Item::Term(found)));
+        Some(name.clone())
     }
 
     /// The right side of a rule that has matched `root`, applied to `matched`.
     pub(super) fn result(&mut self, right: &Pattern, root: &Value, matched: &Operands) -> Result<Value, Problem> {
         match right {
             Pattern::Node(node) if node.rest == Rest::Kept => {
-                let row = self.row_with_meaning(node)?;
-                let operands = self.kept_operands(node, row, matched)?;
-                self.apply(row, &operands, Some(root.ty))
+                let row = self.row(node)?;
+                let operands = self.kept_operands(row, matched);
+                self.apply(row, &operands, Given::Inherited(root.ty))
             }
-            _ => self.build(right, Some(root.ty)),
+            _ => self.build(right, Given::Inherited(root.ty)),
         }
     }
 
-    pub(super) fn kept_operands(&mut self, node: &Node, row: &Row, matched: &Operands) -> Result<Operands, Problem> {
-        check_shape(node, row, matched.args.len())?;
+    pub(super) fn kept_operands(&mut self, row: &Row, matched: &Operands) -> Operands {
         let terms = &mut self.claim.terms;
         let aux_int = row.aux_int.as_ref().map(|&(_, kind)| match (matched.aux_int, Sort::of_aux_int(kind)) {
             (Some(old), sort) if terms.sort(old).is_float() == sort.is_float() => terms.convert(old, sort),
             (_, sort) => terms.constant(0, sort),
         });
         let aux = row.aux.as_ref().map(|_| matched.aux.unwrap_or_else(|| terms.constant(0, Sort::U64)));
-        Ok(Operands { aux_int, aux, args: matched.args.clone() })
+        Operands { aux_int, aux, args: matched.args.clone() }
     }
 
-    fn build(&mut self, pattern: &Pattern, inherited_type: Option<Term>) -> Result<Value, Problem> {
+    fn build(&mut self, pattern: &Pattern, unless_written: Given) -> Result<Value, Problem> {
         let node = match pattern {
             Pattern::Node(node) => node,
             Pattern::Name(name) => {
-                return self
-                    .named_value(name)?
-                    .ok_or_else(|| format!("`{name}` is not a value of the left side").into());
+                return self.named_value(name)?.ok_or_else(|| format!("`{name}` is not made yet").into());
             }
-            Pattern::Computed(Expr::Call(name, _) | Expr::Member(_, name, _)) => {
-                return Err(Problem::Unknown(name.clone()));
-            }
-            Pattern::Computed(_) => return Err("a result is a value or an op".into()),
+            Pattern::Computed(_) => unreachable!("a checked result calls no helper"),
         };
-        let row = self.row_with_meaning(node)?;
-        let operands = self.build_operands(node, &node.args, row)?;
-        let ty = match &node.ty {
-            Some(ty) if row.result == Operand::Any && selected_part(row).is_none() => Some(self.expr(ty, Sort::U64)?),
-            _ => inherited_type,
+        let row = self.row(node)?;
+        let operands = self.build_operands(node, row)?;
+        let given = match &node.ty {
+            // The model has no types for Go's pairs.
+            Some(ty) if !self.is_go() || row.pair.is_none() => Given::Written(self.expr(ty, Sort::U64)?),
+            _ => unless_written,
         };
-        let value = self.apply(row, &operands, ty)?;
+        let value = self.apply(row, &operands, given)?;
         if let Some(name) = &node.name {
-            self.bind(name, value.clone())?;
+            self.bind(name, &value)?;
         }
         Ok(value)
     }
 
-    /// A name stands for its node throughout the right side, so nodes are built first.
-    pub(super) fn build_operands(&mut self, node: &Node, args: &[Pattern], row: &Row) -> Result<Operands, Problem> {
-        check_shape(node, row, args.len())?;
+    /// In Go's rules a name may come before its node, so nodes are built first.
+    pub(super) fn build_operands(&mut self, node: &Node, row: &Row) -> Result<Operands, Problem> {
         let mut operand = |expr: &Option<Expr>, sort| match expr {
             Some(expr) => self.expr(expr, sort),
             None => Ok(self.claim.terms.constant(0, sort)),
@@ -201,31 +219,12 @@ impl<'a> Stater<'a> {
         let aux_int =
             row.aux_int.as_ref().map(|&(_, kind)| operand(&node.aux_int, Sort::of_aux_int(kind))).transpose()?;
         let aux = row.aux.as_ref().map(|_| operand(&node.aux, Sort::U64)).transpose()?;
-        let mut order: Vec<usize> = (0..args.len()).collect();
-        order.sort_by_key(|&index| matches!(args[index], Pattern::Name(_)));
-        let mut built = vec![None; args.len()];
+        let mut order: Vec<usize> = (0..node.args.len()).collect();
+        order.sort_by_key(|&index| matches!(node.args[index], Pattern::Name(_)));
+        let mut built = vec![None; node.args.len()];
         for index in order {
-            built[index] = Some(self.build(&args[index], None)?);
+            built[index] = Some(self.build(&node.args[index], Given::Default)?);
         }
         Ok(Operands { aux_int, aux, args: built.into_iter().flatten().collect() })
-    }
-}
-
-/// The name that an operand of a pattern binds, unless it is bound already.
-pub fn binder(expr: &Expr) -> Option<&str> {
-    let Expr::Name(name) = expr else { return None };
-    (!["true", "false", "nil"].contains(&name.as_str()) && !name.starts_with("Op")).then_some(name)
-}
-
-fn check_shape(node: &Node, row: &Row, count: usize) -> Result<(), Problem> {
-    let Row { name, args, .. } = row;
-    if count != args.len() {
-        Err(format!("{name} takes {} arguments, not {count}", args.len()).into())
-    } else if node.aux_int.is_some() && row.aux_int.is_none() {
-        Err(format!("{name} has no aux_int").into())
-    } else if node.aux.is_some() && row.aux.is_none() {
-        Err(format!("{name} has no aux").into())
-    } else {
-        Ok(())
     }
 }

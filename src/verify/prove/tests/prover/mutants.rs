@@ -4,7 +4,8 @@
 use std::collections::HashSet;
 
 use ingot_prove::{Random, Report, Status, Suite, Waivers};
-use ingot_rulegen::syntax::{Expr, Node, Pattern, Rule};
+use ingot_rulegen::syntax::{Expr, Node, Pattern, Rest, Rule};
+use ingot_rulegen::table::{Operand, Row, Table};
 
 use crate::SOLVER;
 
@@ -114,4 +115,86 @@ fn broken_rules_are_caught() {
     assert!(broken.len() * 2 >= wanted, "too few mutants change what a rule does");
     assert_eq!(by_prover, broken.len());
     assert!(by_fuzzer * 100 >= broken.len() * 95);
+}
+
+/// Each of these mutants is wrong by construction, so a blind spot that all the judges share cannot hide it.
+fn assert_all_caught(least: usize, mutate: impl Fn(&Rule, &[Row]) -> Vec<Rule>) {
+    let mut suite = Suite::own(None).unwrap();
+    for group in &mut suite.groups {
+        let tables = ingot_ops::TABLES.iter().filter(|(arch, _)| ["generic", &group.arch].contains(arch));
+        let rows: Vec<Row> = tables.flat_map(|(arch, text)| Table::parse(arch, arch, text).unwrap().ops).collect();
+        group.rules = group.rules.iter().flatten().flat_map(|rule| mutate(rule, &rows)).map(Ok).collect();
+    }
+    // The prover would prove a mutant's value before it came to its duties.
+    let judge = |model: &_, rule: &_| match ingot_prove::test(model, rule, 0, 100) {
+        verdict if verdict.status >= Status::Invalid => Ok(verdict),
+        _ => ingot_prove::prove(model, rule, &SOLVER),
+    };
+    let findings = suite.judge(0, judge).unwrap();
+    let missed: Vec<_> = findings.iter().filter(|finding| finding.verdict.status < Status::Invalid).collect();
+    println!("{} mutants", findings.len());
+    assert!(missed.is_empty() && findings.len() >= least, "of {}: {missed:#?}", findings.len());
+}
+
+fn conjuncts(guard: &Expr) -> Vec<&Expr> {
+    if let Expr::Binary("&&", x, y) = guard { [conjuncts(x), conjuncts(y)].concat() } else { vec![guard] }
+}
+
+#[test]
+fn a_dropped_guard_on_the_graph_is_caught() {
+    assert_all_caught(100, |rule, rows| {
+        let (all, mut touch_memory) = (rule.guard.as_ref().map(conjuncts).unwrap_or_default(), Vec::new());
+        visit(&mut rule.left.clone(), &mut |node| {
+            if rows.iter().any(|row| row.name == node.op && row.takes_memory()) {
+                touch_memory.extend(node.name.clone().map(Expr::Name));
+            }
+        });
+        let decides_truth = |conjunct: &Expr| match conjunct {
+            Expr::Call(helper, _) => helper.starts_with("canMergeLoad") || helper == "hasSSE4",
+            Expr::Binary(_, x, _) => match &**x {
+                Expr::Member(value, member, _) => member == "Uses" && touch_memory.contains(value),
+                other => *other == Expr::Name("level".into()),
+            },
+            _ => false,
+        };
+        let without = |dropped: &&Expr| {
+            let rest = all.iter().filter(|conjunct| *conjunct != dropped).map(|&conjunct| conjunct.clone());
+            Rule { guard: rest.reduce(|x, y| Expr::Binary("&&", x.into(), y.into())), ..rule.clone() }
+        };
+        all.iter().filter(|conjunct| decides_truth(conjunct)).map(without).collect()
+    });
+}
+
+#[test]
+fn a_swapped_twin_is_caught() {
+    assert_all_caught(100, |rule, rows| {
+        let is_effect = |row: &&Row| !row.is_generic() && (row.has("atomic") || row.has("twin"));
+        let Pattern::Node(right) = &rule.right else { return Vec::new() };
+        // An exchange is a store too.
+        let is_subject = |row: &&Row| row.name == right.op && !rule.left.op.starts_with("AtomicStore");
+        let Some(own) = rows.iter().filter(is_effect).find(is_subject) else { return Vec::new() };
+        let others = rows
+            .iter()
+            .filter(is_effect)
+            .filter(|row| row.name != own.name && (row.args.len(), row.result) == (own.args.len(), own.result));
+        let swapped = others.map(|other| Pattern::Node(Node { op: other.name.clone(), ..(**right).clone() }.into()));
+        swapped.map(|right| Rule { right, ..rule.clone() }).collect()
+    });
+}
+
+#[test]
+fn a_changed_type_is_caught() {
+    assert_all_caught(100, |rule, rows| {
+        let mut rule = rule.clone();
+        let Pattern::Node(right) = &mut rule.right else { return Vec::new() };
+        let Some(row) = rows.iter().find(|row| row.name == right.op) else { return Vec::new() };
+        let wrong = match row.result {
+            Operand::F32 | Operand::F64 => "UInt64",
+            Operand::I32 if row.is_generic() => "UInt16",
+            Operand::I64 => "Ptr",
+            _ => return Vec::new(),
+        };
+        right.ty = Some(Expr::Member(Expr::Name("typ".into()).into(), wrong.into(), Vec::new()));
+        if right.rest == Rest::None { vec![rule] } else { Vec::new() }
+    });
 }

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use ingot_prove::{Dialect, Finding, Report, Solver, Status, Suite, Waivers};
+use ingot_prove::{Dialect, Finding, Reading, Report, Solver, Status, Suite, Waivers};
 
 use crate::SOLVER;
 
@@ -12,15 +12,19 @@ fn findings(arch: &str, dialect: Dialect, ops: &str, rules: &str) -> Vec<Finding
 }
 
 /// Each rule ends in a comment with its status. What is refuted must not pass the solver alone either.
-fn check(arch: &str, dialect: Dialect, rules: &str) {
+pub fn check(arch: &str, dialect: Dialect, rules: &str) {
     let mut suite = Suite::default();
     suite.add(arch, dialect, "test.rules", rules).unwrap();
     let solved = suite.judge(1, |model, rule| ingot_prove::solve(model, rule, &SOLVER)).unwrap();
+    let mut wrong = Vec::new();
     for (finding, solved) in findings(arch, dialect, "", rules).into_iter().zip(solved) {
         let line = rules.lines().nth(finding.place.line as usize - 1).unwrap();
-        assert_eq!(line.split_once("// ").unwrap().1, finding.verdict.status.name(), "{finding:?}");
-        assert!(finding.verdict.status != Status::Refuted || solved.verdict.status == Status::Refuted, "{solved:?}");
+        let is_confirmed = finding.verdict.status != Status::Refuted || solved.verdict.status == Status::Refuted;
+        if line.split_once("// ").unwrap().1 != finding.verdict.status.name() || !is_confirmed {
+            wrong.push(format!("{line}\n{:?}\nthe solver alone: {}", finding.verdict, solved.verdict.status));
+        }
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
@@ -36,8 +40,10 @@ fn generic_rules() {
         (Sub32F x x) => (Const32F [0]) // refuted
         (Neg64F (Sub64F x y)) => (Sub64F y x) // refuted
         (Add64F x y) => (Add64F y x) // proved
-        (Store [1] p x (Store [2] p _ mem)) => (Store [1] p x mem) // refuted
-        (Store [2] p x (Store [1] p _ mem)) => (Store [2] p x mem) // proved
+        (Neg32F x) => (Mul32F x (Const32F [-1])) // refuted
+        (Div64F x (Const64F [c])) && isNormalPowerOfTwo(c) => (Mul64F x (Const64F [2 / c])) // refuted
+        (Store [1] p x s:(Store [2] p _ mem)) && s.Uses == 1 => (Store [1] p x mem) // refuted
+        (Store [2] p x s:(Store [1] p _ mem)) && s.Uses == 1 => (Store [2] p x mem) // proved
         (Load <t> p (Store q x _)) && x.Type == t => x // refuted
         (If (Not c) yes no) => (If c yes no) // refuted
         (Add8 x (Const8 [c])) && c > 100 && c+c > 0 => x // dead
@@ -58,11 +64,11 @@ fn machine_rules() {
         (Rsh16Ux64 [true] x n) => (SHRL x n) // refuted
         (SHLQconst [c] (SHLQconst [d] x)) => (SHLQconst [c+d] x) // refuted
         (SETB (InvertFlags f)) => (SETA f) // proved
-        (SETO (InvertFlags f)) => (SETO f) // refuted
+        (SETO (InvertFlags f)) => (SETO f) // invalid
         (CMPL x y) => (InvertFlags (CMPL x y)) // refuted
         (Cvt64Fto64 x) => (CVTTSD2SQ x) // proved
         (CVTTSD2SQ x) => (Cvt64Fto64 x) // refuted
-        (AtomicAdd64 p x mem) => (AddFetchQlock x p mem) // structural
+        (AtomicAdd64 p x mem) => (AddFetchQlock x p mem) // proved
         (AtomicAdd64 p x mem) => (AddFetchQlock p x mem) // refuted",
     );
 }
@@ -139,8 +145,35 @@ fn running_out_of_time_proves_nothing() {
 }
 
 #[test]
-fn the_dialect_follows_from_the_ops() {
-    let texts = ["(NEG (NEG x)) => x", "(SLLWconst [0] x) => (MOVWUreg x)", "(MVN (MVN x)) => x\ndef one() = 1"];
-    let dialects = texts.map(|text| Dialect::of_text("arm64", "test.rules", text).unwrap());
-    assert_eq!(dialects, [Dialect::Go, Dialect::Ingot, Dialect::Ingot]);
+fn a_reciprocal_is_wrong_if_its_product_wraps() {
+    let rule =
+        "(Div64u (ZeroExt16to64 x) (Const64 [c])) && isExact(c, 64, 64) && magic(c, 64) > 1<<16 && magic(c, 64) < 1<<20
+        => (ZeroExt32to64 (Rsh32Ux64 (Mul32 (ZeroExt16to32 x) (Const32 [int32(magic(c, 64))])) (Const64 [31])))";
+    assert_eq!(findings("generic", Dialect::Ingot, "", rule)[0].verdict.status, Status::Refuted);
+}
+
+#[test]
+fn a_file_cannot_change_what_ops_and_guards_mean() {
+    for definition in
+        ["high_product(x, y) = x", "maybe() = true", "method_Uses(x) = 1", "ite(c, x, y) = x", "Type(x) = 0"]
+    {
+        let found = findings("generic", Dialect::Ingot, "", &format!("def {definition}\n(Neg8 (Neg8 x)) => x"));
+        assert!(found[0].verdict.status == Status::Invalid && found[0].verdict.detail.contains("defined already"));
+    }
+}
+
+#[test]
+fn a_file_is_read_by_its_name_and_its_ops() {
+    let reading = |file, text: &str| Reading::of(file, text, None, None, &[]).map(|it| it.to_string()).ok();
+    let read_as = |arch, dialect| Some(format!("--arch {arch} --dialect {dialect}"));
+    assert_eq!(reading("arm64.rules", "(NEG (NEG x)) => x"), read_as("arm64", "go"));
+    assert_eq!(reading("my.rules", "(SLLWconst [0] x) => (MOVWUreg x)"), read_as("arm64", "ingot"));
+    assert_eq!(reading("my.rules", "(NOTQ (NOTQ x)) => x\ndef one() = 1"), read_as("amd64", "ingot"));
+    // It is wrong only in ingot's dialect, but has an operand that Go's lacks.
+    assert_eq!(
+        reading("my.rules", "(Store [8] p x (Store p _ mem)) => (Store [8] p x mem)"),
+        read_as("generic", "ingot")
+    );
+    assert_eq!(reading("RISCV64.rules", "(Trunc64to32 ...) => (Copy ...)"), None);
+    assert_eq!(reading("my.rules", &"(Add64 ...) => (ADDV ...)\n".repeat(20)), None);
 }
