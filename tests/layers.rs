@@ -58,7 +58,11 @@ const LAYERS: &[(Layer, &[&str], &[Layer])] = &[
         &["src/go/compile", "src/go/driver"],
         &[Processors, Ssa, Passes, Targets, Release, Linker, FrontEnd, Loader, Lowering],
     ),
-    (Verification, &["src/verify/prove", "src/verify/fuzz"], &[OpTables, Processors, Ssa, Rules, Passes, Targets]),
+    (
+        Verification,
+        &["src/verify/prove", "src/verify/validate", "src/verify/fuzz"],
+        &[OpTables, Processors, Ssa, Rules, Passes, Targets, Release],
+    ),
     (
         Commands,
         &["", "fuzz"],

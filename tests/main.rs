@@ -21,6 +21,7 @@ mod refusals;
 mod releases;
 mod targets;
 mod tools;
+mod validating;
 mod vectors;
 mod vet;
 
@@ -46,6 +47,7 @@ fn main() -> std::process::ExitCode {
         ("releases", releases::TESTS),
         ("targets", targets::TESTS),
         ("tools", tools::TESTS),
+        ("validating", validating::TESTS),
         ("vectors", vectors::TESTS),
         ("vet", vet::TESTS),
     ];

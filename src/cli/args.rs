@@ -43,6 +43,8 @@ pub enum Command {
     Tool(ToolArgs),
     /// Prove rewrite rules sound, or refute them
     Prove(super::prove::ProveArgs),
+    /// Prove that each step of a compilation keeps the meaning of its function, or refute it
+    Validate(super::validate::ValidateArgs),
     /// Test rewrite rules and passes on random inputs, with no solver
     Fuzz(super::prove::FuzzArgs),
     /// Print the chosen Go installation and settings

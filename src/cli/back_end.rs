@@ -8,10 +8,11 @@ use ingot_base::Pos;
 use ingot_load::{Env, Error};
 use ingot_module::{DEFAULT_FUEL, Options, Platform};
 use ingot_ssa::{Module, Ty};
+use ingot_validate::Language;
 
 use super::args::PackageArgs;
 use super::setup::{Extras, Purpose};
-use super::{Failure, Outcome, setup};
+use super::{Failure, Outcome, setup, validate};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -122,7 +123,7 @@ impl TargetArg {
     }
 }
 
-fn read(path: &Path) -> Outcome<Module> {
+pub fn read(path: &Path) -> Outcome<Module> {
     let (bytes, file) = (std::fs::read(path).map_err(Error::io(path))?, path.to_string_lossy());
     let text = str::from_utf8(&bytes).map_err(|error| {
         let lines = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n');
@@ -180,9 +181,11 @@ fn view(env: Env, ViewArgs { output, target, function, what }: ViewArgs) -> Outc
     if output.extension().is_some_and(|extension| extension == "go" || extension == "ssa") {
         return Err(Error::new(format_args!("-o {}: the page would replace a source file", output.display())).into());
     }
-    ingot_opt::watch(&function);
     match &what.packages[..] {
-        [path] if path.ends_with(".ssa") => _ = ingot_module::compile_object(&read(path.as_ref())?, target.options()?)?,
+        [path] if path.ends_with(".ssa") => {
+            validate::watch(&function, Language::C);
+            ingot_module::compile_object(&read(path.as_ref())?, target.options()?)?;
+        }
         [path, ..] if path.ends_with(".ssa") => {
             return Err(Error::new("name one .ssa file, after the flags and the function").into());
         }
@@ -190,7 +193,10 @@ fn view(env: Env, ViewArgs { output, target, function, what }: ViewArgs) -> Outc
         packages => {
             let context = setup::context_to_compile(env, &what.flags, packages, Extras::default())?;
             let (graph, named) = setup::load(&context, packages)?;
-            setup::with_builder(&context, &what.flags, Purpose::Programs, |it| Ok(it.recompile(&graph, &named)?))?;
+            let watch = || validate::watch(&function, Language::Go);
+            setup::with_builder(&context, &what.flags, Purpose::Programs, |it| {
+                Ok(it.recompile(&graph, &named, watch)?)
+            })?;
         }
     }
     let history = ingot_opt::history();

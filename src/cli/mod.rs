@@ -16,6 +16,7 @@ mod setup;
 mod test;
 mod tool;
 mod toolexec;
+mod validate;
 
 use std::io;
 use std::path::MAIN_SEPARATOR;
@@ -148,6 +149,7 @@ fn run() -> Outcome {
         }
         Command::BackEnd(command) => back_end::run(env, command),
         Command::Prove(args) => prove::prove(&env, &args),
+        Command::Validate(args) => validate::validate(env, args),
         Command::Fuzz(args) => prove::fuzz(&args),
         Command::Version => settings::version(),
         Command::Env(args) => settings::env(&env, &args),

@@ -129,6 +129,8 @@ pub enum Purpose {
     /// `-v` is then for the tests.
     Tests,
     Fuzzing,
+    /// `-v` and the progress are then of the verdicts.
+    Validation,
 }
 
 /// Calls `work` with a builder that shows its progress.
@@ -154,8 +156,13 @@ pub fn with_builder<T>(
         linker: flags.ldflags.clone(),
     };
     let verbose = flags.verbose && purpose == Purpose::Programs;
-    let progress =
-        Progress { bar: ProgressBar::hidden(), verbose, trace: flags.trace || flags.dry_run, json: flags.json };
+    let progress = Progress {
+        bar: ProgressBar::hidden(),
+        draws: purpose != Purpose::Validation,
+        verbose,
+        trace: flags.trace || flags.dry_run,
+        json: flags.json,
+    };
     if flags.timings {
         ingot_opt::start_timing();
     }
@@ -230,6 +237,7 @@ pub fn offer_toolchain(context: &Context, command: &mut Command) -> Result<(), E
 struct Progress {
     /// It draws only on a terminal.
     bar: ProgressBar,
+    draws: bool,
     verbose: bool,
     trace: bool,
     json: bool,
@@ -239,7 +247,7 @@ impl Progress {
     fn show(&self, event: Event) {
         let bar = &self.bar;
         match event {
-            Event::Planned(0) => {}
+            Event::Planned(count) if count == 0 || !self.draws => {}
             Event::Planned(count) => {
                 bar.reset();
                 bar.set_length(count as u64);

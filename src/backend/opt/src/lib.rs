@@ -17,6 +17,7 @@ mod intervals;
 mod loops;
 mod manager;
 mod nilcheck;
+mod observe;
 mod order;
 mod phis;
 mod pipeline;
@@ -43,6 +44,7 @@ pub use manager::{
     is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing, timed,
     timings, unknown_skipped_step, verifying,
 };
+pub use observe::{Evidence, Observer, note_evidence, set_observer};
 pub use order::{callees_first, component_levels, may_call_itself_indirectly};
 pub use pipeline::{Need, PIPELINE, Pass, Row, Stage, early, late, late_with_vectors, passes};
 pub use reads::{ReadSet, Reads};

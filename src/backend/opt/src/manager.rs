@@ -18,8 +18,9 @@ use ingot_ssa::{Attrs, Func, Sym};
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
-use crate::Step;
+use crate::observe::{collect_evidence, observer_of};
 use crate::watch::{is_watched, record};
+use crate::{Evidence, Step};
 
 struct Switches {
     verify: AtomicBool,
@@ -77,7 +78,14 @@ pub fn timings() -> Vec<(&'static str, Duration)> {
 /// Runs a pass that must leave well-formed SSA.
 pub fn run_pass<R>(func: &mut Func, step: Step, pass: impl FnOnce(&mut Func) -> R) -> R {
     let sym = func.sym;
-    let result = run_step(sym, step, || if is_watched(sym) { record(func, step.name(), pass) } else { pass(func) });
+    let observed = observer_of(sym, step).map(|observer| (observer, func.clone()));
+    let (result, evidence) = run_step(sym, step, || {
+        let run = |func: &mut Func| if is_watched(sym) { record(func, step.name(), pass) } else { pass(func) };
+        if observed.is_some() { collect_evidence(|| run(func)) } else { (run(func), Evidence::default()) }
+    });
+    if let Some((observer, before)) = observed {
+        observer.observe(step, &before, func, &evidence);
+    }
     if SWITCHES.dump.as_ref().is_some_and(|dumped| *dumped == func.sym.to_string()) {
         dump(func, step);
     }

@@ -12,6 +12,8 @@ pub struct Snapshot {
     pub pass: &'static str,
     pub func: Func,
     pub fired: Vec<Origin>,
+    /// The validator's word on the pass, and its reason.
+    pub verdict: Option<(&'static str, String)>,
 }
 
 #[derive(Default)]
@@ -39,9 +41,9 @@ pub fn history() -> MutexGuard<'static, History> {
 
 pub(crate) fn record<R>(func: &mut Func, name: &'static str, pass: impl FnOnce(&mut Func) -> R) -> R {
     if history().snapshots.is_empty() {
-        history().snapshots.push(Snapshot { pass: "input", func: func.clone(), fired: Vec::new() });
+        history().snapshots.push(Snapshot { pass: "input", func: func.clone(), fired: Vec::new(), verdict: None });
     }
     let (result, fired) = ingot_rules::collect_fired(|| pass(func));
-    history().snapshots.push(Snapshot { pass: name, func: func.clone(), fired });
+    history().snapshots.push(Snapshot { pass: name, func: func.clone(), fired, verdict: None });
     result
 }

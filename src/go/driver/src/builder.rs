@@ -130,13 +130,25 @@ impl<'a> Builder<'a> {
         self.plan(graph, Stage::Check, named, &order)?.build(&order)
     }
 
-    /// Compiles the packages in this process, whatever the cache holds of them.
-    pub fn recompile(&self, graph: &Graph, named: &[PackageId]) -> Result<(), Vec<Error>> {
-        self.for_each_profile(graph, named, |group, profile| {
-            let order = graph.closure(group.iter().copied());
-            self.plan_with(graph, Stage::Compile, named, &order, |plan| (plan.fresh, plan.profile) = (true, profile))?
-                .build(&order)
-        })
+    /// Compiles the packages in this process, whatever the cache holds of them. It calls `start` once no other package
+    /// is left to compile.
+    pub fn recompile(&self, graph: &Graph, named: &[PackageId], start: impl FnOnce()) -> Result<(), Vec<Error>> {
+        let build = |fresh: bool| {
+            self.for_each_profile(graph, named, |group, profile| {
+                let order = graph.closure(group.iter().copied());
+                let adjust = |plan: &mut Plan| (plan.whole, plan.fresh, plan.profile) = (true, fresh, profile);
+                let wanted = graph.closure(order.iter().copied().filter(|id| fresh || !named.contains(id)));
+                self.plan_with(graph, Stage::Compile, named, &order, adjust)?.build(&wanted)
+            })
+        };
+        build(false)?;
+        start();
+        build(true)
+    }
+
+    /// It changes whenever this program does.
+    pub fn identity(&self) -> String {
+        self.identity.to_string()
     }
 
     /// Compiles the packages, and writes each output that is not there already.

@@ -82,6 +82,8 @@ pub struct Plan<'a> {
     pub strip: bool,
     /// Compile the named packages even if the cache has them.
     pub fresh: bool,
+    /// Generate all the code of the named packages at once.
+    pub whole: bool,
     pub revisions: BTreeMap<PackageId, Revision>,
     slots: Vec<Slot>,
 }
@@ -100,6 +102,7 @@ impl<'a> Plan<'a> {
             keys: SecondaryMap::new(),
             strip: false,
             fresh: false,
+            whole: false,
             revisions: BTreeMap::new(),
             slots,
         }
@@ -117,7 +120,7 @@ impl<'a> Plan<'a> {
 
     /// Whether its code waits for the linker to ask. Whoever debugs the compiler wants all of the named packages'.
     pub fn defers_code(&self, id: PackageId) -> bool {
-        self.linker == Linker::Own && !((self.fresh || self.builder.is_debugged) && self.is_named(id))
+        self.linker == Linker::Own && !((self.whole || self.builder.is_debugged) && self.is_named(id))
     }
 
     pub fn options(&self, id: PackageId) -> Options {
@@ -213,7 +216,7 @@ impl<'a> Plan<'a> {
     }
 
     fn holder(&self, id: PackageId, key: Hash) -> Option<Holder> {
-        let is_forced = self.builder.flags.rebuild_all || self.fresh && self.named.contains(&id);
+        let is_forced = if self.fresh { self.named.contains(&id) } else { self.builder.flags.rebuild_all };
         if is_forced { None } else { self.builder.cache.holder(key) }
     }
 

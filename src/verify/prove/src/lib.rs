@@ -38,7 +38,7 @@ pub use random::Random;
 pub use reading::Reading;
 pub use report::Report;
 pub use sample::Instance;
-pub use smt::{Solver, SolverError};
+pub use smt::{Answer, Cache, Solver, SolverError};
 pub use suite::{Finding, Group, Suite};
 pub use verdict::{Counterexample, Status, Verdict};
 pub use waiver::Waivers;

@@ -33,6 +33,7 @@ pub(crate) struct Convention {
 
 pub(crate) fn make_explicit(func: &mut Func, machine: &Machine) -> Convention {
     func.remove_copies();
+    ingot_opt::note_evidence(|it| it.argument_registers = Some([machine.int_args.len(), machine.float_args.len()]));
     let own = Assignment::new(&func.sig, machine);
     let mut areas = Areas { machine, slot_homes: SecondaryMap::new(), outgoing: None, outgoing_size: 0 };
     areas.receive(func, &own.params);

@@ -127,7 +127,10 @@ fn passes(f: &mut Formatter, snapshots: &[Snapshot]) -> fmt::Result {
         let old: FxHashSet<&String> = before.iter().map(|(_, text)| text).collect();
         let is_selection = Some(index) == selection;
         let title = if is_selection { "instruction selection" } else { snapshot.pass };
-        let note = format!("{} values", snapshot.func.live_values().count());
+        let mut note = format!("{} values", snapshot.func.live_values().count());
+        if let Some((status, detail)) = &snapshot.verdict {
+            note += &format!(" · <b class=\"{status}\" title=\"{}\">{status}</b>", escaped(detail));
+        }
         column(f, title, &note, index == 0 || is_selection, |f| {
             for (line, text) in &after {
                 row(f, *line, if index == 0 || old.contains(text) { "" } else { "new" }, linked(text))?;

@@ -13,6 +13,7 @@ pub(super) fn splice_calls(func: &mut Func, calls: &[Call]) {
     if calls.is_empty() {
         return;
     }
+    crate::note_evidence(|evidence| evidence.callees.extend(calls.iter().map(|call| call.body.clone())));
     // Each call adds a block where its returns meet, and a few values of its own.
     let total = |count: fn(&Func) -> usize| calls.iter().map(|call| count(&call.body.func)).sum::<usize>();
     func.values.reserve_exact(total(|callee| callee.values.len() + 4) + func.values.len() / 8);

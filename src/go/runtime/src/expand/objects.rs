@@ -1,6 +1,6 @@
 //! Variables, closures and the values in interfaces.
 
-use ingot_ssa::{Args, Aux, Editor, Func, Layout, Op, Sym, Symbol, Ty, ValueId, word_size};
+use ingot_ssa::{Args, Aux, Editor, Func, Item, Layout, Op, Sym, Symbol, Ty, ValueId, word_size};
 use smallvec::SmallVec;
 
 use super::{Home, Statics, Word};
@@ -75,7 +75,13 @@ pub(super) fn boxed(
         return zero_base(editor);
     }
     if let Some(words) = parts.iter().map(|&part| as_word(editor.func, part)).collect::<Option<SmallVec<[_; 3]>>>() {
-        return editor.address(Ty::Ptr, statics.words(&words));
+        let constant = statics.words(&words);
+        let item = |&word: &Word| match word {
+            Word::Bits(bits) => Item::Number(Ty::I64, bits as i64),
+            Word::Address(target) => Item::Address(target, 0),
+        };
+        ingot_opt::note_evidence(|evidence| evidence.constants.push((constant, words.iter().map(item).collect())));
+        return editor.address(Ty::Ptr, constant);
     }
     if in_frame {
         let copy = editor.undefined_slot(Ty::Ptr, layout);

@@ -9,6 +9,7 @@ use ingot_rulegen::meaning::{Node, Sort, Term};
 
 use self::integers::Products;
 pub(crate) use self::integers::power;
+pub use self::cache::Cache;
 pub use self::solver::{Answer, Effort, Solver, SolverError};
 use crate::claim::Claim;
 use crate::sample::Sample;

@@ -92,6 +92,22 @@ impl Solver {
 
     pub(crate) fn check(&self, query: &str, wanted: &[Term], effort: Effort) -> Result<Answer, SolverError> {
         let limit = self.limit / if matches!(effort, Effort::Brief) { 10 } else { 1 };
+        self.ask(["(reset)", ""], query, wanted, limit)
+    }
+
+    /// For a stream of small queries, which may not set a logic: z3 takes longer to reset than to answer one of them.
+    /// This one gets a `share` of the limit. A solver must be asked only in this way, or never.
+    pub fn check_in_scope(&self, query: &str, wanted: &[Term], share: f64) -> Result<Answer, SolverError> {
+        self.ask(["(push)", "(pop)"], query, wanted, self.limit.mul_f64(share))
+    }
+
+    fn ask(
+        &self,
+        [open, close]: [&str; 2],
+        query: &str,
+        wanted: &[Term],
+        limit: Duration,
+    ) -> Result<Answer, SolverError> {
         let evaluations: String = wanted.iter().map(|term| format!("(eval t{} :completion true)\n", term.0)).collect();
         let key = digest(&[&self.version, query, &evaluations]);
         if let Some(answer) = self.cache.lock().get(&key).and_then(|entry| recall(entry, limit)) {
@@ -103,7 +119,7 @@ impl Solver {
         let steps = ((limit.as_secs_f64() * STEPS_PER_SECOND) as u32).max(1);
         let milliseconds = u32::try_from(clock_limit.as_millis()).unwrap_or(u32::MAX);
         let options = format!("(set-option :rlimit {steps})(set-option :timeout {milliseconds})");
-        let reply = process.ask(&format!("(reset)\n{query}{options}(check-sat)(set-option :rlimit 0)"))?;
+        let reply = process.ask(&format!("{open}\n{query}{options}(check-sat)(set-option :rlimit 0)"))?;
         let entry = match reply.concat().as_str() {
             "unsat" => "unsat".to_string(),
             "sat" => {
@@ -115,6 +131,7 @@ impl Solver {
             }
             other => return Err(SolverError(format!("z3 did not understand a query: {other}"))),
         };
+        process.input.write_all(close.as_bytes())?;
         self.idle.lock().push(process);
         let answer = recall(&entry, limit).unwrap_or(Answer::Unknown);
         if answer != Answer::Unknown || start.elapsed() < clock_limit {

@@ -1,0 +1,152 @@
+//! Tries one method after another on a pair, the cheapest first.
+
+use ingot_prove::{Solver, SolverError, Status, Verdict};
+use ingot_ssa::{Op, Sym};
+use rustc_hash::FxHashSet;
+
+use crate::product::{Method, Outcome, Product};
+use crate::program::{Action, EventKind, Instruction, Program, Side, lower};
+use crate::run::{Refutation, Runner};
+use crate::solve::Prover;
+use crate::{Language, Pair};
+
+/// How many random runs come before the costlier proofs, and how many in all before a verdict weaker than a proof.
+const EARLY_RUNS: u64 = 12;
+const RUNS: u64 = 80;
+const RUNS_OF_FILES: u64 = 2000;
+/// How much each method may ask of the solver, in short queries.
+const QUERIES: i32 = 60;
+const QUERIES_OF_FILES: i32 = 2000;
+/// There are thousands of steps, so their queries get this share of the solver's limit.
+const SHARE_OF_STEPS: f64 = 0.02;
+
+/// Whether the second function of the pair refines the first.
+pub fn judge(pair: &Pair, solver: &Solver) -> Result<Verdict, SolverError> {
+    for (func, which) in pair.funcs.into_iter().zip(["first", "second"]) {
+        if let Err(fault) = ingot_ssa::verify(func) {
+            return Ok(Verdict::new(Status::Invalid, format!("the {which} function is malformed: {fault}")));
+        }
+    }
+    let [before, after] = pair.funcs;
+    let values = |func: &ingot_ssa::Func| {
+        let shape = |(ty, layout): (ingot_ssa::Ty, Option<ingot_ssa::Layout>)| (ty, layout.map(|layout| layout.size));
+        [Vec::from_iter(func.sig.param_values().map(shape)), Vec::from_iter(func.sig.result_values().map(shape))]
+    };
+    if values(before) != values(after) && pair.argument_registers.is_none() {
+        return Ok(match pair.is_step {
+            true => Verdict::new(Status::Unsupported, "it changes the signature"),
+            false => Verdict::new(Status::Invalid, "the signatures differ"),
+        });
+    }
+    let programs = match lower(pair, Side::Before).and_then(|before| Ok([before, lower(pair, Side::After)?])) {
+        Ok(programs) => programs,
+        Err(missing) => return Ok(Verdict::new(Status::Unsupported, missing)),
+    };
+    let mut product =
+        Product::new(pair, &programs, Prover::new(solver, if pair.is_step { SHARE_OF_STEPS } else { 1.0 }));
+    let verdict = decide(pair, &programs, &mut product);
+    product.prover.error.map_or(Ok(verdict), Err)
+}
+
+/// What an instruction does that has no meaning.
+#[derive(PartialEq, Eq, Hash)]
+enum Effect {
+    Event(EventKind, Option<Sym>),
+    Op(Op),
+}
+
+fn effect(program: &Program, instruction: &Instruction) -> Option<Effect> {
+    match &instruction.action {
+        Action::Event(event) if !event.kind.is_last() => {
+            Some(Effect::Event(event.kind.clone(), program.callee(instruction)))
+        }
+        &Action::Unknown(op, _) => Some(Effect::Op(op)),
+        _ => None,
+    }
+}
+
+fn decide(pair: &Pair, programs: &[Program; 2], product: &mut Product) -> Verdict {
+    let has_loops = programs.iter().any(Program::has_loops);
+    let proved = |how: &str| Verdict::new(Status::Proved, if has_loops { how } else { "" });
+    let mut prove = |method, asks_solver: bool| {
+        product.prover.allowance = if pair.is_step { QUERIES } else { QUERIES_OF_FILES } * i32::from(asks_solver);
+        (product.prove(method), product.exposes_new_slot())
+    };
+    let (Outcome::Open { mut reason, .. }, exposes_new_slot) = prove(Method::Induction, false) else {
+        return proved("by induction");
+    };
+
+    // A step may put one thing without a meaning in the place of another. Between two modules, that is a difference.
+    let [before, after] = programs;
+    let known: FxHashSet<Effect> = before.instructions().filter_map(|it| effect(before, it)).collect();
+    let foreign = |it: &Instruction| {
+        effect(after, it).filter(|effect| (pair.is_step || pair.language == Language::Go) && !known.contains(effect))
+    };
+    let has_foreign_op = after.instructions().any(|it| matches!(foreign(it), Some(Effect::Op(_))));
+    let mut runner = Runner { pair, programs, is_foreign: &|it| has_foreign_op || foreign(it).is_some(), telling: 0 };
+    let refuted = |Refutation { detail, counterexample }| Verdict {
+        status: Status::Refuted,
+        detail,
+        counterexample: Some(counterexample),
+    };
+    if let Some(refutation) = (0..EARLY_RUNS).find_map(|seed| runner.refute(seed, None)) {
+        return refuted(refutation);
+    }
+    let missing = match after.instructions().find_map(foreign) {
+        _ if exposes_new_slot && pair.is_step && !pair.frame_is_seen && pair.argument_registers.is_none() => {
+            Some("an object whose address is handed on moves to the frame, which rests on escape analysis".into())
+        }
+        Some(Effect::Event(_, Some(callee))) => Some(format!("it brings in a call that has no meaning: {callee}")),
+        Some(Effect::Event(kind, None)) => Some(format!("it brings in an op that has no meaning: {kind}")),
+        Some(Effect::Op(op)) => Some(format!("it brings in an op that has no meaning: {op}")),
+        None if pair.is_step && before.instructions().any(|it| it.is_open) => {
+            Some("a slice, a map or an interface is made in a way that has no model".into())
+        }
+        None => None,
+    };
+    for asks_solver in [false, true].into_iter().filter(|_| missing.is_none()) {
+        match prove(Method::Invariants, asks_solver).0 {
+            Outcome::Holds { .. } => return proved("by induction"),
+            Outcome::Open { reason: later, .. } => reason = later,
+        }
+    }
+    if let Some(refutation) =
+        (EARLY_RUNS..if pair.is_step { RUNS } else { RUNS_OF_FILES }).find_map(|seed| runner.refute(seed, None))
+    {
+        return refuted(refutation);
+    }
+    if let Some(missing) = missing {
+        return Verdict::new(Status::Unsupported, missing);
+    }
+    for &bound in bounds(pair, programs) {
+        match prove(Method::Unrolling(bound), true).0 {
+            Outcome::Holds { is_whole: true } => return proved("with every loop written out"),
+            Outcome::Holds { .. } => {
+                return Verdict::new(Status::Bounded, format!("for up to {bound} iterations of each loop"));
+            }
+            Outcome::Open { witnesses, .. } => {
+                if let Some(refutation) =
+                    witnesses.iter().find_map(|it| (0..4).find_map(|seed| runner.refute(seed, Some(it))))
+                {
+                    return refuted(refutation);
+                }
+            }
+        }
+    }
+    match runner.telling {
+        0 => Verdict::new(Status::Unsupported, format!("{reason}; no random run got as far as an event")),
+        runs => Verdict::new(Status::Tested, format!("{reason}; {runs} random runs agree")),
+    }
+}
+
+/// The bounds to try in turn. The work grows with a power of the bound, by how deep loops nest.
+fn bounds(pair: &Pair, programs: &[Program; 2]) -> &'static [u32] {
+    let depth = programs[Side::Before].blocks.values().map(|block| block.loops.len()).max().unwrap_or(0);
+    match (depth, programs[Side::Before].size) {
+        (0, _) => &[1],
+        (1, ..100) if !pair.is_step => &[9, 4, 2],
+        (1, ..150) => &[5, 2],
+        (_, ..100) if !pair.is_step => &[3, 2],
+        _ => &[2],
+    }
+}
