@@ -82,8 +82,10 @@ fn decide(pair: &Pair, programs: &[Program; 2], product: &mut Product) -> Verdic
     let foreign = |it: &Instruction| {
         effect(after, it).filter(|effect| (pair.is_step || pair.language == Language::Go) && !known.contains(effect))
     };
-    let has_foreign_op = after.instructions().any(|it| matches!(foreign(it), Some(Effect::Op(_))));
-    let mut runner = Runner { pair, programs, is_foreign: &|it| has_foreign_op || foreign(it).is_some(), telling: 0 };
+    let reads_ahead = pair.is_step && after.has_vectors() && !before.has_vectors();
+    let has_foreign_op = !reads_ahead && after.instructions().any(|it| matches!(foreign(it), Some(Effect::Op(_))));
+    let mut runner =
+        Runner { pair, programs, is_foreign: &|it| has_foreign_op || foreign(it).is_some(), reads_ahead, telling: 0 };
     let refuted = |Refutation { detail, counterexample }| Verdict {
         status: Status::Refuted,
         detail,
@@ -91,6 +93,11 @@ fn decide(pair: &Pair, programs: &[Program; 2], product: &mut Product) -> Verdic
     };
     if let Some(refutation) = (0..EARLY_RUNS).find_map(|seed| runner.refute(seed, None)) {
         return refuted(refutation);
+    }
+    if reads_ahead {
+        // Within any bound that can be afforded, no vector loop would run.
+        let refutation = (EARLY_RUNS..RUNS / 2).find_map(|seed| runner.refute(seed, None));
+        return refutation.map_or_else(|| tested("a vector loop is not proved", runner.telling), refuted);
     }
     let missing = match after.instructions().find_map(foreign) {
         _ if exposes_new_slot && pair.is_step && !pair.frame_is_seen && pair.argument_registers.is_none() => {
@@ -133,7 +140,11 @@ fn decide(pair: &Pair, programs: &[Program; 2], product: &mut Product) -> Verdic
             }
         }
     }
-    match runner.telling {
+    tested(&reason, runner.telling)
+}
+
+fn tested(reason: &str, telling_runs: u32) -> Verdict {
+    match telling_runs {
         0 => Verdict::new(Status::Unsupported, format!("{reason}; no random run got as far as an event")),
         runs => Verdict::new(Status::Tested, format!("{reason}; {runs} random runs agree")),
     }

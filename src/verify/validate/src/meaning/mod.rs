@@ -54,9 +54,9 @@ fn sort_of(ty: Ty) -> Sort {
     }
 }
 
-/// Flags take a byte.
+/// Flags take a byte, and a wider vector takes two registers.
 pub fn width_of_type(ty: Ty) -> u32 {
-    8 * ty.size().max(ty.vector_size()).max(1) as u32
+    8 * if ty.is_vector() { Ty::V128.vector_size() } else { ty.size().max(1) } as u32
 }
 
 fn width_of(sort: Sort) -> u32 {

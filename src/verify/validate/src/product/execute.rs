@@ -281,6 +281,7 @@ impl<'a> Product<'a> {
         let mut machine = Accessor {
             is_pointer: obeys_collector && program.types[result] == Ty::Ptr,
             spares_pointers: obeys_collector && instruction.args.last().is_some_and(is_narrow),
+            displacement: instruction.displacement.into(),
             product: self,
             state,
             side,
@@ -397,11 +398,13 @@ struct Accessor<'p, 'a> {
     side: Side,
     is_pointer: bool,
     spares_pointers: bool,
+    displacement: i64,
 }
 
 impl Accessor<'_, '_> {
     /// The object, its memory and the address in that.
     fn locate(&mut self, address: Term, size: u64, is_write: bool) -> (Option<ObjectId>, Term, Term) {
+        let address = self.product.terms.offset(address, self.displacement);
         let (object, address) = self.product.locate(self.state, self.side, address, size, is_write);
         (object, self.product.memory(self.state, self.side, object), address)
     }

@@ -38,8 +38,18 @@ pub fn lower(pair: &Pair, side: Side) -> Result<Program, String> {
         .filter(|_| side == Side::After)
         .map(|it| Convention::new(pair.funcs, it))
         .transpose()?;
-    let mut lowerer =
-        Lowerer { pair, side, program, contracts, convention, label: Program::ENTRY, pos, is_open: false, depth: 0 };
+    let mut lowerer = Lowerer {
+        pair,
+        side,
+        program,
+        contracts,
+        convention,
+        label: Program::ENTRY,
+        pos,
+        is_open: false,
+        displacement: 0,
+        depth: 0,
+    };
     lowerer.body(func, None)?;
     lowerer.declare_constants();
     // What is unused runs only for its faults. Go's code generator never emits it.
@@ -57,6 +67,7 @@ pub(super) struct Lowerer<'a> {
     label: Label,
     pub pos: Pos,
     pub is_open: bool,
+    pub displacement: u8,
     depth: usize,
 }
 
@@ -71,6 +82,8 @@ pub(super) struct Body<'a> {
     call: Option<Call>,
     /// The pointers that may be compared with nil.
     pub tested: EntitySet<ValueId>,
+    /// For the register of each vector of 256 bits, that of its upper half.
+    uppers: FxHashMap<Register, Register>,
 }
 
 /// The call that a body takes the place of.
@@ -87,6 +100,10 @@ impl Body<'_> {
         Register::new(self.registers + self.func.resolve(value).index())
     }
 
+    pub fn upper(&self, lower: Register) -> Option<Register> {
+        self.uppers.get(&lower).copied()
+    }
+
     pub fn operands(&self, values: &[ValueId]) -> Registers {
         values.iter().filter(|&&arg| self.func[arg].ty != Ty::Mem).map(|&arg| self.register(arg)).collect()
     }
@@ -100,7 +117,8 @@ impl Body<'_> {
         let (func, edge) = (self.func, self.func[block].succs[index]);
         let phis = func[edge.block].values.iter().filter(|&&value| is_phi(&func[value]));
         let moves = phis.map(|&phi| (self.register(phi), self.register(func[phi].args[edge.index as usize])));
-        Edge { to: Label::new(self.labels + edge.block.index()), moves: moves.collect() }
+        let moves = moves.flat_map(|(phi, input)| [Some((phi, input)), self.upper(phi).zip(self.upper(input))]);
+        Edge { to: Label::new(self.labels + edge.block.index()), moves: moves.flatten().collect() }
     }
 }
 
@@ -129,7 +147,14 @@ impl<'a> Lowerer<'a> {
 
     pub fn emit(&mut self, action: Action, args: &[Register], results: &[Register]) {
         let (args, results) = (args.into(), results.into());
-        let instruction = Instruction { action, args, results, pos: self.pos, is_open: self.is_open };
+        let instruction = Instruction {
+            action,
+            args,
+            results,
+            pos: self.pos,
+            is_open: self.is_open,
+            displacement: self.displacement,
+        };
         self.program.blocks[self.label].instructions.push(instruction);
     }
 
@@ -187,8 +212,12 @@ impl<'a> Lowerer<'a> {
             parts: FxHashMap::default(),
             call,
             tested: tested_pointers(func),
+            uppers: FxHashMap::default(),
         };
         func.values.values().for_each(|value| _ = self.program.types.push(value.ty));
+        for wide in func.live_values().filter(|&value| func[value].ty == Ty::V256 && func[value].op != Op::Copy) {
+            body.uppers.insert(body.register(wide), self.program.types.push(Ty::V256));
+        }
         (0..=func.blocks.len()).for_each(|_| _ = self.new_label());
         for slot in func.slots.values() {
             self.program
@@ -213,12 +242,15 @@ impl<'a> Lowerer<'a> {
     fn value(&mut self, body: &mut Body<'a>, id: ValueId) -> Result<(), String> {
         let (func, value) = (body.func, &body.func[id]);
         let result = [body.register(id)];
-        if crate::meaning::width_of_type(value.ty) > 128 {
-            return Err("it has vectors of more than 128 bits".into());
-        }
         match (value.op, &body.call) {
-            (Op::Phi, _) => self.program.blocks[self.label].phis.extend(is_phi(value).then_some(result[0])),
-            (Op::Copy | Op::InitMem | Op::MakeResult | Op::NameVariable | Op::Invalid, _) => {}
+            (Op::Phi, _) => {
+                let registers = [is_phi(value).then_some(result[0]), body.upper(result[0])];
+                self.program.blocks[self.label].phis.extend(registers.into_iter().flatten());
+            }
+            (
+                Op::Copy | Op::InitMem | Op::MakeResult | Op::NameVariable | Op::Invalid | Op::WideBegin | Op::WideEnd,
+                _,
+            ) => {}
             (Op::Arg, Some(call)) => self.emit(Action::Copy, &[call.args[value.index()]], &result),
             (Op::Capture, Some(call)) => self.emit(Action::Copy, &[call.captures[value.index()]], &result),
             (Op::Arg, None) => {
@@ -282,6 +314,7 @@ impl<'a> Lowerer<'a> {
         args.extend(body.operands(&value.args));
         let result = body.register(id);
         match (meaning, value.ty) {
+            _ if value.ty == Ty::V256 || types.contains(&Ty::V256) => self.by_halves(body, id, meaning, &args)?,
             (Some(meaning), Ty::Void) => {
                 let passes = self.make(Action::Compute(meaning, value.aux_int), Ty::Bool, &args);
                 // The pointer of a nil check that fails is no secret.

@@ -4,6 +4,7 @@
 
 mod convention;
 mod flow;
+mod halves;
 mod lower;
 mod runtime;
 
@@ -150,6 +151,8 @@ pub struct Instruction {
     pub pos: Pos,
     /// It stands for a Go-level op that this step may carry out in ways that the validator does not know.
     pub is_open: bool,
+    /// How many bytes further on than its meaning says it finds memory.
+    pub displacement: u8,
 }
 
 #[derive(Clone)]
@@ -257,6 +260,10 @@ impl Program {
 
     pub fn is_header(&self, label: Label) -> bool {
         self.blocks[label].loops.last() == Some(&label)
+    }
+
+    pub fn has_vectors(&self) -> bool {
+        self.instructions().flat_map(|it| &it.results).any(|&result| self.types[result].is_vector())
     }
 
     pub fn has_loops(&self) -> bool {

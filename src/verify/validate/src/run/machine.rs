@@ -303,8 +303,10 @@ impl<'a> Machine<'a> {
     ) -> Result<(), Halt<'a>> {
         let (result, is) = (instruction.results[0], |op: Op| std::ptr::eq(meaning.info, op.info()));
         let (ty, is_load) = (self.program.types[result], is(Op::Load));
+        let displacement = u64::from(instruction.displacement);
         let is_deferred = is_load && self.side == Side::After;
-        let mut inputs = Inputs { machine: self, world, meaning, aux_int, args, ty, is_deferred, read: None };
+        let mut inputs =
+            Inputs { machine: self, world, meaning, aux_int, args, ty, is_deferred, displacement, read: None };
         let mut evaluator = Evaluator::new(&meaning.terms, &mut inputs);
         let is_defined = meaning.requirement.is_none_or(|requirement| evaluator.bits(requirement) == Some(1));
         let data: Option<SmallVec<[Datum; 2]>> =
@@ -329,7 +331,10 @@ impl<'a> Machine<'a> {
                 Datum::Mem(_, writes) => {
                     let is_narrow =
                         is(Op::Store) && (writes.len() < 8 || self.program.types[instruction.args[1]].is_float());
-                    if !writes.iter().all(|&(address, byte)| self.write(world, address, byte, is_narrow)) {
+                    if !writes
+                        .iter()
+                        .all(|&(address, byte)| self.write(world, address.wrapping_add(displacement), byte, is_narrow))
+                    {
                         return undefined("touches memory outside an object");
                     }
                 }
@@ -384,6 +389,7 @@ struct Inputs<'m, 'a> {
     args: &'m [u128],
     ty: Ty,
     is_deferred: bool,
+    displacement: u64,
     /// The start and the size of what it has read.
     read: Option<(u64, u64)>,
 }
@@ -402,6 +408,7 @@ impl meaning::World for Inputs<'_, '_> {
     }
 
     fn byte(&mut self, _: u32, address: u64) -> Option<u8> {
+        let address = address.wrapping_add(self.displacement);
         let (start, size) = self.read.get_or_insert((address, 0));
         *size += 1;
         let access = if self.ty.is_vector() {

@@ -16,7 +16,7 @@ use crate::{Language, Pair};
 /// What undefined bits hold. A difference counts only if the first function does the same with each.
 const JUNK: [u64; 3] = [0xa5c3_96e1_7b4d_d2b9, 0, u64::MAX];
 const FUEL: usize = 3000;
-const FUEL_FOR_WITNESS: usize = 100_000;
+const LONG_FUEL: usize = 20_000;
 /// How much of a new object is compared besides what has been written.
 const COMPARED_BYTES: u64 = 256;
 /// Writes that are closer than this may be through one pointer.
@@ -32,6 +32,9 @@ pub struct Runner<'a> {
     pub programs: &'a [Program; 2],
     /// Whether the second function has an event that the first has nowhere, and so may stand for anything.
     pub is_foreign: &'a dyn Fn(&Instruction) -> bool,
+    /// The step has made vectors. Their loads run ahead, as far as a slice's length promises that they may, which
+    /// the function does not say. So only writes are counted, and the runs are longer.
+    pub reads_ahead: bool,
     /// How many runs have compared at least one event.
     pub telling: u32,
 }
@@ -41,8 +44,13 @@ struct Difference(&'static str, [String; 2]);
 
 impl Runner<'_> {
     pub fn refute(&mut self, seed: u64, witness: Option<&Witness>) -> Option<Refutation> {
-        let (mut world, fuel) =
-            (World::new(self.programs, seed, witness), if witness.is_some() { FUEL_FOR_WITNESS } else { FUEL });
+        let (mut world, fuel) = (
+            World::new(self.programs, seed, witness),
+            if witness.is_some() || self.reads_ahead { LONG_FUEL } else { FUEL },
+        );
+        if self.reads_ahead {
+            world.lengthen();
+        }
         let (first, compared) = self.run(&mut world, JUNK[0], fuel);
         self.telling += u32::from(compared > 0);
         let Difference(detail, [left, right]) = first?;
@@ -80,17 +88,21 @@ impl<'a> Run<'_, 'a> {
     fn compare(&mut self) -> Option<Difference> {
         loop {
             let Halt::At(before) = self.machines[Side::Before].run(self.world) else { return None };
-            let after = match self.machines[Side::After].run(self.world) {
+            let halt = self.machines[Side::After].run(self.world);
+            // Nothing says that two different Go-level ops do different things: a slice may grow sooner, or by more.
+            let is_go_level = |it: &Instruction| matches!(&it.action, Action::Event(event) if matches!(event.kind, EventKind::Other(op, ..) if op.info().go_level));
+            let is_telling = !is_go_level(before) && !matches!(halt, Halt::At(after) if is_go_level(after));
+            let after = match halt {
                 Halt::At(after) if !(self.runner.is_foreign)(after) => after,
-                Halt::Undefined(what, pos) => {
+                Halt::Undefined(what, pos) if !self.runner.reads_ahead => {
                     let sides = [self.describe(Side::Before, before), format!("{what} at {pos}")];
-                    return Some(Difference("only the second is undefined", sides));
+                    return is_telling.then_some(Difference("only the second is undefined", sides));
                 }
                 _ => return None,
             };
             let difference = self.compare_events([before, after]).or_else(|| self.compare_footprints());
             if difference.is_some() {
-                return difference;
+                return difference.filter(|_| is_telling);
             }
             self.machines.iter_mut().for_each(|machine| machine.epoch += 1);
             if !matches!(&before.action, Action::Event(event) if !event.kind.is_last()) {
@@ -254,7 +266,10 @@ impl<'a> Run<'_, 'a> {
 
     fn compare_footprints(&self) -> Option<Difference> {
         let [before, after] = self.machines.each_ref().map(|machine| &machine.footprint);
-        if let Some(address) = after.touched.keys().filter(|address| !before.touched.contains_key(address)).min() {
+        let counts_reads = !self.runner.reads_ahead;
+        if let Some(address) =
+            after.touched.keys().filter(|address| counts_reads && !before.touched.contains_key(address)).min()
+        {
             return Some(Difference(
                 "the second may fault",
                 [format!("leaves {address:#x} alone"), "touches it".into()],
@@ -262,7 +277,7 @@ impl<'a> Run<'_, 'a> {
         }
         let allowed = |key| before.counts.get(key).copied().unwrap_or(0);
         if let Some((key @ &(address, is_write), count)) =
-            after.counts.iter().filter(|&(key, &count)| count > allowed(key)).min()
+            after.counts.iter().filter(|&(key, &count)| (key.1 || counts_reads) && count > allowed(key)).min()
         {
             let (what, noun) =
                 if is_write { ("a write is invented", "writes") } else { ("a read is repeated", "reads") };
@@ -271,7 +286,7 @@ impl<'a> Run<'_, 'a> {
                 [allowed(key), *count].map(|count| format!("{count} {noun} of {address:#x}")),
             ));
         }
-        if self.runner.pair.language == Language::C {
+        if self.runner.pair.language == Language::C || !counts_reads {
             return None;
         }
         // A program can recover from a fault, and then sees what had been written.

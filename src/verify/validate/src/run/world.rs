@@ -100,6 +100,11 @@ impl World {
         self.bytes.extend(bytes);
     }
 
+    /// Makes lengths reach over several vectors.
+    pub fn lengthen(&mut self) {
+        self.small = 40 + 2 * self.small;
+    }
+
     fn next(&mut self) -> u64 {
         self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
         mix(self.state)
