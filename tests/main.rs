@@ -11,6 +11,7 @@ mod harness;
 mod layers;
 mod limits;
 mod linking;
+mod maps;
 mod modes;
 mod modules;
 mod profiles;
@@ -38,6 +39,7 @@ fn main() -> std::process::ExitCode {
         ("layers", layers::TESTS),
         ("limits", limits::TESTS),
         ("linking", linking::TESTS),
+        ("maps", maps::TESTS),
         ("modes", modes::TESTS),
         ("modules", modules::TESTS),
         ("profiles", profiles::TESTS),

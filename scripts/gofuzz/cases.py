@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from enum import Enum
 
 from aggregates import Aggregates
+from captures import Captures
 from faults import Faults
+from fields import Fields
 from idioms import ProgramWithIdioms
+from keys import Keys
 from model import PRELUDE
 from reads import Reads
 from recursion import Recursion
@@ -23,6 +26,9 @@ class CaseKind(Enum):
     FAULTS = "faults"
     RECURSION = "recursion"
     VECTORS = "vectors"
+    FIELDS = "fields"
+    CAPTURES = "captures"
+    KEYS = "keys"
 
 
 # Each kind's writer, and how many of its cases a program has on average.
@@ -33,6 +39,9 @@ WRITERS: dict[CaseKind, tuple[type[Writer], float]] = {
     CaseKind.FAULTS: (Faults, 1),
     CaseKind.RECURSION: (Recursion, 0.3),
     CaseKind.VECTORS: (Vectors, 1),
+    CaseKind.FIELDS: (Fields, 1),
+    CaseKind.CAPTURES: (Captures, 0.5),
+    CaseKind.KEYS: (Keys, 0.2),
 }
 
 PACKAGES = ["math", "math/bits", "os", "reflect", "runtime", "runtime/debug", "strconv", "syscall", "unsafe"]

@@ -36,8 +36,8 @@ pub use cse::run as share_values;
 pub use deadcode::run as remove_dead_code;
 pub use frequency::{Estimate, Frequencies, Guesses, weigh_branches};
 pub use inline::{
-    Bodies, HotCalls, InlineBody, MAX_FRAME_OBJECT, Specialisation, inline, inline_in_rounds, inline_recursion,
-    specialise,
+    Bodies, HotCalls, InlineBody, MAX_FRAME_OBJECT, Specialisation, inline, inline_every_call, inline_in_rounds,
+    inline_recursion, specialise,
 };
 pub use loops::vectorise::{Outcome, Refusal, Vectors, WideVectors, vectorise};
 pub use manager::{

@@ -129,6 +129,8 @@ pub const PIPELINE: &[Row] = &[
     row(Inlining, Step::Deadcode, Required).after(Step::Specialise, "a closure that is built in is no longer made"),
     row(Inlining, Step::SpecialisedCopy, Required).after(Step::Specialise, "that step asks for the copies"),
     row(Placing, Step::Escape, Required).after(Step::Inline, "an inlined callee's object may stay in the frame"),
+    row(Placing, Step::Merge, Optional).after(Step::Escape, "only objects on the heap gain by sharing an allocation"),
+    row(Placing, Step::MapCopies, Optional).after(Step::Escape, "a copy's source hides what it does with a key"),
     row(Placing, Step::Appends, Optional).after(Step::Escape, "a slice that stays in the frame has a buffer anyway"),
     row(Placing, Step::Expand, Required).after(Step::Escape, "an object's home decides what makes it"),
     row(Placing, Step::Race, Required).after(Step::Expand, "accesses to the frame are not reported"),

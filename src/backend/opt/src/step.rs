@@ -36,6 +36,8 @@ steps! {
     Specialise = "specialise",
     SpecialisedCopy = "specialised-copy",
     Escape = "escape",
+    Merge = "merge",
+    MapCopies = "map-copies",
     Appends = "appends",
     Expand = "expand",
     Race = "race",

@@ -5,16 +5,23 @@ use std::collections::VecDeque;
 use ingot_base::Diagnostic;
 use ingot_lower::Lowerer;
 use ingot_opt::Step;
-use ingot_runtime::Allocators;
 use ingot_runtime::escape::{self, Callees, Homes, Summary};
+use ingot_runtime::{Allocators, Group};
 use ingot_ssa::{Attrs, Func, Op, Sym, ValueId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::maps::MapCopy;
 use crate::program::{Draft, Knowledge, call_graph};
-use crate::{Options, explain, instances, references};
+use crate::{Options, explain, instances, maps, references};
 
-pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer: &Lowerer, options: &Options) {
+/// Gives the copies of the runtime's functions for maps that calls have been pointed at.
+pub(crate) fn place_all(
+    drafts: &mut [Draft],
+    knowledge: &mut Knowledge,
+    lowerer: &Lowerer,
+    options: &Options,
+) -> Vec<MapCopy> {
     let graph = call_graph(drafts);
     let mut homes = vec![Homes::default(); drafts.len()];
     for level in ingot_opt::component_levels(&graph) {
@@ -25,11 +32,18 @@ pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer
             knowledge.own.entry(drafts[position].func.sym).and_modify(|facts| facts.escapes = summary);
         }
     }
-    drafts.par_iter_mut().zip(homes).for_each(|(Draft { func, notes, survey, .. }, homes)| {
+    let groups = groups_to_merge(drafts, &homes);
+    let place = |((Draft { func, notes, survey, .. }, homes), groups): ((&mut Draft, Homes), Vec<Group>)| {
         notes.errors.extend(forbidden_moves(func, &homes));
         if options.explain {
             explain::escapes(func, &homes, &mut notes.remarks);
         }
+        if !groups.is_empty() {
+            ingot_opt::run_optional_pass(func, Step::Merge, |func| {
+                ingot_runtime::merge_objects(func, &groups, lowerer)
+            });
+        }
+        let copies = maps::redirect(func, knowledge, lowerer, options);
         let is_plain = options.race || !options.sized_allocators || func.attrs.contains(Attrs::RUNTIME);
         let heap = if is_plain { Allocators::General } else { Allocators::Specialised(options.release) };
         if !options.race {
@@ -37,12 +51,24 @@ pub(crate) fn place_all(drafts: &mut [Draft], knowledge: &mut Knowledge, lowerer
         }
         ingot_opt::run_pass(func, Step::Expand, |func| ingot_runtime::expand(func, &homes, lowerer, heap));
         *survey = references::survey_for_object(func);
-    });
+        copies
+    };
+    drafts.par_iter_mut().zip(homes).zip(groups).flat_map_iter(place).collect()
+}
+
+fn groups_to_merge(drafts: &[Draft], homes: &[Homes]) -> Vec<Vec<Group>> {
+    let closures = drafts.iter().map(|draft| &draft.func).filter(|func| !func.captures.is_empty());
+    let closures: FxHashMap<Sym, &Func> = closures.map(|func| (func.sym, func)).collect();
+    let find = |(Draft { func, .. }, homes): (&Draft, &Homes)| {
+        let code = |sym| closures.get(&sym).copied();
+        ingot_opt::run_step(func.sym, Step::Merge, || ingot_runtime::groups_to_merge(func, homes, &code))
+    };
+    drafts.par_iter().zip(homes).map(find).collect()
 }
 
 fn analyse(func: &Func, callees: &Callees) -> (Homes, Summary) {
     let (homes, summary) = escape::analyse(func, callees);
-    (homes, if instances::has_no_one_summary(func) { Summary::opaque() } else { summary })
+    (homes, instances::common_to_copies(func, summary))
 }
 
 /// Starts from summaries that leak nothing, and analyses a member again whenever one of its callees' has grown.

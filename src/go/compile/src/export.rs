@@ -3,6 +3,7 @@
 use ingot_base::Name;
 use ingot_export::{Contents, Export, FuncFacts};
 use ingot_object::go::Flags;
+use ingot_runtime::escape::Summary;
 use ingot_ssa::{Attrs, Func, Sym};
 use ingot_types::CheckedPackage;
 use rustc_hash::FxHashSet;
@@ -53,7 +54,10 @@ pub(crate) fn with_facts(request: &Request, mut export: Contents, program: &mut 
         program.require(named)?;
     }
 
-    let Program { knowledge, funcs, data, .. } = program;
+    let Program { knowledge, funcs, data, map_parts, .. } = program;
+    for (key, body) in map_parts.drain(..) {
+        export.funcs.insert(key, FuncFacts { escapes: Summary::opaque(), body: Some(body.into()) });
+    }
     // Outside the runtime, what the definition's own summary says is true for any caller.
     let concerns_importers = |sym: &Sym, facts: &FuncFacts| !facts.escapes.opaque || sym.is_in("runtime");
     let declared = knowledge.imports.declared.iter();

@@ -48,7 +48,8 @@ impl<'a> Imports<'a> {
         // hides what it keeps, and counts on its callers' arguments escaping.
         let opaque = || FuncFacts::without_body(Summary::opaque());
         let mut declared = FxHashMap::from_iter(lowerer.linknamed_references().into_iter().map(|it| (it, opaque())));
-        declared.extend(lowerer.no_escape_funcs().into_iter().map(|sym| (sym, FuncFacts::default())));
+        let no_escape = || FuncFacts::without_body(Summary::no_escape());
+        declared.extend(lowerer.no_escape_funcs().into_iter().map(|sym| (sym, no_escape())));
         let visible = Visible::new(&request.imports);
         Imports { declared, visible, facts: Answers::new(), defined: Answers::new(), objects: Answers::new() }
     }

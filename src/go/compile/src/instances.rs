@@ -18,12 +18,24 @@ pub(crate) fn kept(summary: &Summary) -> Option<Kept> {
     let mut add = |list: &[Leaks], input: fn(u32) -> Input| {
         for (index, leaks) in (0..).zip(list) {
             let to_heap = leaks.0.iter().filter(|&&(sink, _)| sink == Sink::Heap);
-            inputs.extend(to_heap.map(|&(_, loads)| (input(index), loads)));
+            inputs.extend(to_heap.map(|&(_, reach)| (input(index), reach.loads)));
         }
     };
     add(&summary.params, Input::Param);
     add(&summary.captures, Input::Capture);
     (!inputs.is_empty()).then_some(Kept::Some(inputs))
+}
+
+/// What the callers of `func` may rely on, whichever copy the linker keeps.
+pub(crate) fn common_to_copies(func: &Func, mut summary: Summary) -> Summary {
+    if has_no_one_summary(func) {
+        return Summary::opaque();
+    }
+    // A name does not say which fields are kept.
+    if func.attrs.contains(Attrs::DUPLICABLE) {
+        summary.widen_heap_leaks();
+    }
+    summary
 }
 
 fn must_agree(func: &Func) -> bool {
@@ -41,7 +53,7 @@ pub(crate) fn may_absorb(caller: &Func) -> impl Fn(&Func) -> bool + use<> {
 }
 
 /// Whether it is the wrapper of a method that an embedded instance promotes. Its callers may rely on nothing.
-pub(crate) fn has_no_one_summary(func: &Func) -> bool {
+fn has_no_one_summary(func: &Func) -> bool {
     must_agree(func) && (calls_instance(func) || func.inlines.values().any(|inline| inline.callee.is_instance()))
 }
 

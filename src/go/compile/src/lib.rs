@@ -21,6 +21,7 @@ mod imports;
 mod inlining;
 mod instances;
 mod kept_code;
+mod maps;
 mod program;
 mod references;
 mod request;

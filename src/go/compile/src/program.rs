@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::heat::Heat;
 use crate::imports::Imports;
+use crate::maps::{self, MapCopy};
 use crate::{Failure, Options, Request, escapes, inlining, instances, references, specialising};
 
 /// A few lines without any cycle can double the number of instances each.
@@ -94,6 +95,10 @@ pub(crate) struct Program<'a> {
     instances: usize,
     /// What nothing is yet known to need.
     spare: FxHashMap<Sym, Made>,
+    /// The copies that calls have been pointed at.
+    map_copies: FxHashMap<Sym, MapCopy>,
+    /// What the importers of this package make such copies of.
+    pub map_parts: Vec<(Sym, Arc<InlineBody>)>,
     /// What the object must have.
     pub funcs: Vec<Draft>,
     pub data: Vec<Data>,
@@ -109,7 +114,7 @@ impl<'a> Program<'a> {
         let options = &*request.options;
         let heat = Heat { profile: options.profile.as_deref(), package, imports };
         let knowledge = Knowledge { package: request.path, imports, heat, own: FxHashMap::default() };
-        let (seen, spare, funcs, data) = Default::default();
+        let (seen, spare, map_copies, map_parts, funcs, data) = Default::default();
         Program {
             lowerer,
             options,
@@ -118,6 +123,8 @@ impl<'a> Program<'a> {
             seen,
             instances: 0,
             spare,
+            map_copies,
+            map_parts,
             funcs,
             data,
         }
@@ -172,7 +179,12 @@ impl<'a> Program<'a> {
         let copies = inlining::inline_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
         drafts.extend(specialising::make_copies(copies, &mut self.knowledge, self.lowerer, self.options));
         self.seen.extend(drafts.iter().map(|draft| draft.func.sym));
-        escapes::place_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
+        self.map_parts.extend(maps::parts(self.knowledge.package, &drafts));
+        let copies = escapes::place_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
+        for draft in drafts.iter_mut().filter(|draft| self.map_copies.contains_key(&draft.func.sym)) {
+            ingot_opt::run_optional_pass(&mut draft.func, Step::MapCopies, maps::stage_short_keys);
+        }
+        self.map_copies.extend(copies.into_iter().map(|copy| (copy.sym, copy)));
         self.spare.extend(drafts.into_iter().map(|draft| (draft.func.sym, Made::Func(Box::new(draft)))));
         Ok(())
     }
@@ -220,10 +232,16 @@ impl<'a> Program<'a> {
 
     fn define(&self, sym: Sym) -> Result<Lowered, Diagnostic> {
         let mut lowered = Lowered::default();
-        if !self.roots.contains(&sym) && (!self.lowerer.can_define(sym) || self.knowledge.imports.define(sym)) {
+        let copy = self.map_copies.get(&sym);
+        let can_define = || copy.is_some() || self.lowerer.can_define(sym);
+        if !self.roots.contains(&sym) && (!can_define() || self.knowledge.imports.define(sym)) {
             return Ok(lowered);
         }
-        match ingot_opt::run_step(sym, Step::Lower, || self.lowerer.define(sym, &self.knowledge.heat))? {
+        let definition = match copy {
+            Some(copy) => Definition::Funcs(vec![copy.build(&self.knowledge, self.lowerer, self.options)]),
+            None => ingot_opt::run_step(sym, Step::Lower, || self.lowerer.define(sym, &self.knowledge.heat))?,
+        };
+        match definition {
             Definition::External => {}
             Definition::Data(data) => {
                 lowered.named.extend(data.iter().flat_map(Data::references));

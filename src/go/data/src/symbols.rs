@@ -141,6 +141,10 @@ impl Symbols {
         self.layout(record([Ty::RawPtr].iter().chain(captures)))
     }
 
+    pub fn record_layout(&self, scalars: &[Ty]) -> Layout {
+        self.layout(record(scalars))
+    }
+
     pub fn map_group_layout(&self, map: Type) -> Layout {
         self.layout(map_group(map))
     }

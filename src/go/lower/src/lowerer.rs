@@ -2,7 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 use ingot_base::{Diagnostic, Name, Pos, name};
-use ingot_data::{Recipe, Symbols, package_func};
+use ingot_data::{Generated, Recipe, Symbols, package_func};
 use ingot_object::go::{Data, DataKind, Enumerator, Flags, RelocKind};
 use ingot_processor::Processor;
 use ingot_release::Release;
@@ -222,6 +222,27 @@ impl<'a> Lowerer<'a> {
             Some(case) => Some(Asserted { case, itab: Some(self.symbols.itab(concrete, interfaces[case])) }),
             None => can_fail.then_some(Asserted { case: interfaces.len(), itab: None }),
         }
+    }
+
+    /// The contents of a descriptor or a func value that this package can define, or of other data that nothing writes.
+    pub fn read_only_data(&self, sym: Sym) -> Option<Data> {
+        match self.symbols.recipe(sym)? {
+            Recipe::Descriptor(ty) => Some(self.symbols.write_descriptor(ty)),
+            Recipe::Ready(data) => (data.kind == DataKind::ReadOnly).then(|| Data::clone(&data)),
+            _ => None,
+        }
+    }
+
+    /// The layout of the type with this descriptor, if this package's own code names it.
+    pub fn described_layout(&self, descriptor: Sym) -> Option<ssa::Layout> {
+        let Recipe::Descriptor(ty) = self.symbols.recipe(descriptor)? else { return None };
+        Some(self.symbols.layout(ty))
+    }
+
+    /// The code of a generated function that compares or hashes.
+    pub fn routine(&self, sym: Sym) -> Option<ssa::Func> {
+        let Recipe::Generated(recipe @ Generated::Routine(..)) = self.symbols.recipe(sym)? else { return None };
+        Some(generated::generate(&self.symbols, sym, recipe))
     }
 
     /// The text of `go_asm.h`.

@@ -42,6 +42,23 @@ pub const HOT_CALLS: [(&str, &str); 8] = [
     ("runtime.mapaccess1_faststr runtime.mapaccess2_faststr", "internal/runtime/maps.(*Map).getWithoutKeySmallFastStr"),
 ];
 
+/// The package of the functions that look a key up and add one.
+pub const MAPS_PACKAGE: &str = "internal/runtime/maps";
+
+/// Its helpers that become part of a copy of one of those for one type of map. A name that a release lacks does no harm.
+pub const MAP_HELPERS: [&str; 10] = [
+    "(*Map).getWithKeySmall",
+    "(*Map).getWithoutKeySmallFastStr",
+    "(*Map).putSlotSmall",
+    "(*Map).putSlotSmallFast32",
+    "(*Map).putSlotSmallFast64",
+    "(*Map).putSlotSmallFastPtr",
+    "(*Map).putSlotSmallFastStr",
+    "MemHash",
+    "MemHash32",
+    "MemHash64",
+];
+
 /// In bytes. Up to four times this, the allocator has a class for each multiple of it.
 pub const SMALLEST_SIZE_CLASS: u64 = 8;
 

@@ -236,6 +236,7 @@ runtime_functions! {
     MoveSlice = "moveSlice" (Type, Ptr ContentsEscape, Int, Int) -> (Ptr, Int, Int);
     MovePlainSlice = "moveSliceNoScan" (Int, Ptr, Int, Int) -> (Ptr, Int, Int);
     TypedMove = "typedmemmove" (Type, Ptr, Ptr ContentsEscape);
+    TypedMoveInMaps = "typedmemmove" in "internal/runtime/maps" (Type, Ptr, Ptr ContentsEscape);
     TypedClear = "typedmemclr" (Type, Ptr);
     TypedSliceCopy = "typedslicecopy" (Type, Ptr, Int, Ptr ContentsEscape, Int) -> (Int);
     BarrierMove = "wbMove" (Type, Ptr, Ptr);
@@ -257,7 +258,11 @@ runtime_functions! {
     RaceWriteRange = "racewriterange" (Ptr, Int);
 
     MemEqual = "memequal" (Ptr Read, Ptr Read, Int) -> (Bool);
+    // These two find the size in their closure, after the code.
+    MemEqualOfClosure = "memequal_varlen" (Ptr, Ptr) -> (Bool);
+    MemHashOfClosure = "memhash_varlen" (Ptr, Int) -> (Int);
     MemHash = "memhash" (Ptr, Int, Int) -> (Int);
+    MemHashByAes = "memHashAES" in "internal/runtime/maps" (Ptr, Int, Int) -> (Int);
     Complex128Div = "complex128div" (C128, C128) -> (C128);
 
     // These are in assembly, where nothing can see that they only read.
@@ -284,7 +289,7 @@ impl Runtime {
         builder.call_op(Op::RuntimeCall, 0, self.aux(), args)
     }
 
-    pub(crate) fn aux(self) -> Aux {
+    pub fn aux(self) -> Aux {
         let (sym, sig) = self.callee();
         Aux::Call(sym, sig)
     }

@@ -82,6 +82,13 @@ impl InlineBody {
         })
     }
 
+    /// A body of any size for [`inline_every_call`](crate::inline_every_call), without its variables' descriptions.
+    pub fn whole(func: &Func) -> Option<InlineBody> {
+        let mut body = keeps_meaning_when_inlined(func).then(|| Self::plain(func, weigh(func)))?;
+        body.func.debug = Default::default();
+        Some(body)
+    }
+
     /// The body of a function that calls itself, if it is worth inlining there.
     pub(super) fn of_recursive(func: &Func) -> Option<InlineBody> {
         let is_free = keeps_meaning_when_inlined(func) && !func.attrs.intersects(Attrs::RUNTIME | Attrs::NO_SPLIT);

@@ -112,6 +112,17 @@ fn inline_knowing(func: &mut Func, bodies: &Bodies, is_hot: &HotCalls) -> bool {
     made_direct || !calls.is_empty()
 }
 
+/// Inlines each direct call whose callee has a body, whatever that costs, and says whether there was one.
+pub fn inline_every_call(func: &mut Func, bodies: &Bodies) -> bool {
+    let with_body = |value: ValueId| {
+        let (Op::StaticCall, Aux::Call(callee, sig)) = (func[value].op, func[value].aux) else { return None };
+        Some(Call { value, closure: None, body: bodies(callee)? }).filter(|call| call.fits(func, sig))
+    };
+    let calls: Vec<Call> = func.live_values().filter_map(with_body).collect();
+    splice::splice_calls(func, &calls);
+    !calls.is_empty()
+}
+
 /// Inlines a small function into its own calls, once, which halves the depth of its recursion.
 pub fn inline_recursion(func: &mut Func) -> bool {
     let is_own =

@@ -4,7 +4,7 @@ use ingot_base::name;
 use ingot_data::Symbols;
 use ingot_object::go::{Data, RelocKind};
 use ingot_runtime::{Statics, Word};
-use ingot_ssa::{Abi, Sym, word_align, word_size};
+use ingot_ssa::{Abi, Layout, Sym, Ty, word_align, word_size};
 use ingot_types::tree::{Call, Callee, Expr, ExprKind, UnaryOp};
 use ingot_types::{Basic, Kind, Subst, Type, Value};
 
@@ -51,6 +51,10 @@ impl Statics for Lowerer<'_> {
             Some(())
         });
         constant.expect("words are constant")
+    }
+
+    fn record(&self, scalars: &[Ty]) -> Layout {
+        self.symbols.record_layout(scalars)
     }
 }
 

@@ -3,7 +3,8 @@
 use ingot_ssa::{Op, ValueId};
 use rustc_hash::FxHashSet;
 
-use super::graph::{Builder, Source, Target};
+use super::flows::Source;
+use super::graph::Builder;
 use super::{Leaks, Sink, Summary};
 use crate::Runtime;
 
@@ -34,9 +35,12 @@ impl<'a, 'c> Builder<'a, 'c> {
             if layout.is_none() && call.op != Op::RuntimeCall {
                 self.lend(op, arg);
             }
-            let source = Source::new(arg, layout.is_some().into());
+            let source = Source::passed(arg, layout);
+            if summary.is_some_and(|summary| summary.mixes_all) {
+                self.graph.mixing.push(source);
+            }
             match summary.map(|summary| summary.params.get(index)) {
-                None => self.put(op, Target::Heap, source),
+                None => self.leak_to_heap(op, source),
                 Some(leaks) => self.leak(site, source, leaks, |_| true),
             }
         }
@@ -49,8 +53,11 @@ impl<'a, 'c> Builder<'a, 'c> {
     pub fn closure(&mut self, op: ValueId) {
         let site = Site { op, params: &[], captures: self.captures(op) };
         let Some(summary) = self.summary(op) else {
-            return site.captures.iter().for_each(|&capture| self.put(op, Target::Heap, Source::new(capture, 0)));
+            return site.captures.iter().for_each(|&capture| self.leak_to_heap(op, Source::new(capture, 0)));
         };
+        if summary.mixes_all {
+            self.graph.mixing.extend(site.captures.iter().map(|&capture| Source::new(capture, 0)));
+        }
         for (leaks, &capture) in summary.captures.iter().zip(site.captures) {
             self.leak(site, Source::new(capture, 0), Some(leaks), |sink| !is_of_one_call(sink));
         }
@@ -72,8 +79,8 @@ impl<'a, 'c> Builder<'a, 'c> {
                 let Some(op) = self.closure_maker(arg).filter(|maker| pending.remove(maker)) else { continue };
                 let site = Site { op, params: &[], captures: self.captures(op) };
                 for (leaks, &capture) in self.summary(op).iter().flat_map(|it| &it.captures).zip(site.captures) {
-                    for &(_, loads) in leaks.0.iter().filter(|leak| is_of_one_call(leak.0)) {
-                        self.put(op, Target::Heap, Source::new(capture, loads.into()));
+                    for &(_, reach) in leaks.0.iter().filter(|leak| is_of_one_call(leak.0)) {
+                        self.leak_to_heap(op, Source::new(capture, 0).then(reach));
                     }
                 }
             }
@@ -81,20 +88,18 @@ impl<'a, 'c> Builder<'a, 'c> {
     }
 
     fn leak(&mut self, site: Site, source: Source, leaks: Option<&Leaks>, applies: impl Fn(Sink) -> bool) {
-        for &(sink, loads) in leaks.iter().flat_map(|leaks| &leaks.0).filter(|leak| applies(leak.0)) {
-            let source = Source { loads: source.loads + i16::from(loads), ..source };
-            let holder = match sink {
-                Sink::Heap => None,
-                Sink::Param(index) => site.params.get(index as usize),
-                Sink::Capture(index) => site.captures.get(index as usize),
-                Sink::Result(index) => {
-                    self.leak_to_result(site.op, index, source);
-                    continue;
+        for &(sink, reach) in leaks.iter().flat_map(|leaks| &leaks.0).filter(|leak| applies(leak.0)) {
+            let source = source.then(reach);
+            match sink {
+                Sink::Result(index) => self.leak_to_result(site.op, index, source),
+                Sink::Mixed => self.graph.mixing.push(source),
+                Sink::Param(index, fields) if let Some(&address) = site.params.get(index as usize) => {
+                    self.store(site.op, address, fields, source);
                 }
-            };
-            match holder {
-                Some(&address) => self.store(site.op, address, source),
-                None => self.put(site.op, Target::Heap, source),
+                Sink::Capture(index, fields) if let Some(&address) = site.captures.get(index as usize) => {
+                    self.store(site.op, address, fields, source);
+                }
+                _ => self.leak_to_heap(site.op, source),
             }
         }
     }
@@ -124,5 +129,5 @@ impl<'a, 'c> Builder<'a, 'c> {
 }
 
 fn is_of_one_call(sink: Sink) -> bool {
-    matches!(sink, Sink::Result(_) | Sink::Param(_))
+    matches!(sink, Sink::Result(_) | Sink::Param(..))
 }

@@ -6,7 +6,8 @@ use ingot_opt::MAX_FRAME_OBJECT;
 use ingot_ssa::{Args, Attrs, Aux, BlockId, Func, Op, Ty, ValueId};
 use rustc_hash::FxHashMap;
 
-use super::{Callees, MAX_DOUBTFUL_OBJECT, MAX_PROBABLE_OBJECT, MAX_UNNAMED_OBJECT, Sink};
+use super::flows::{ADDRESS, Flow, Source};
+use super::{Callees, Fields, MAX_DOUBTFUL_OBJECT, MAX_PROBABLE_OBJECT, MAX_UNNAMED_OBJECT, Reach, Sink};
 
 /// Something that holds pointers: a value of type `Ptr`, the contents of the object that an op allocates, a slot, a
 /// parameter or result that is passed in memory, or a sink. The first two are numbered as their values are.
@@ -24,28 +25,6 @@ impl From<ValueId> for Node {
 pub(super) struct FlowId(u32);
 entity_impl!(FlowId, "flow");
 
-/// What is copied: `from`'s pointers after this many loads, or with [`ADDRESS`] its address.
-#[derive(Clone, Copy)]
-pub(super) struct Source {
-    pub from: Node,
-    pub loads: i16,
-}
-
-pub(super) const ADDRESS: i16 = -1;
-
-impl Source {
-    pub fn new(from: impl Into<Node>, loads: i16) -> Source {
-        Source { from: from.into(), loads }
-    }
-}
-
-/// Where a store puts its pointer.
-#[derive(Clone, Copy)]
-pub(super) enum Target {
-    Heap,
-    Node(Node),
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Input {
     Param(u32),
@@ -57,9 +36,13 @@ pub(super) struct Graph {
     pub node_count: usize,
     /// The flows into each node, as a list.
     first_flow: SecondaryMap<Node, PackedOption<FlowId>>,
-    flows: PrimaryMap<FlowId, (Source, PackedOption<FlowId>)>,
+    flows: PrimaryMap<FlowId, (Flow, PackedOption<FlowId>)>,
     /// What each op may put in the heap.
     pub to_heap: Vec<(Source, ValueId)>,
+    /// The pointers through which objects may be mixed.
+    pub mixing: Vec<Source>,
+    /// Through `unsafe`, the function may move pointers unseen, or load one field in order to let them all escape.
+    pub mixes_all: bool,
     pub sinks: Vec<(Sink, Node)>,
     pub inputs: Vec<(Input, Node)>,
     /// The ops that allocate.
@@ -72,7 +55,8 @@ pub(super) struct Graph {
 
 impl Graph {
     pub fn new(func: &Func, callees: &Callees, borrowing: &EntitySet<ValueId>) -> Graph {
-        let graph = Graph { node_count: func.values.len() + func.slots.len(), ..Graph::default() };
+        let mixes_all = !func.attrs.contains(Attrs::TYPED_MEMORY);
+        let graph = Graph { node_count: func.values.len() + func.slots.len(), mixes_all, ..Graph::default() };
         let mut results = FxHashMap::<ValueId, Args>::default();
         for value in func.live_values().filter(|&value| func[value].op == Op::SelectN && func[value].ty == Ty::Ptr) {
             results.entry(func[value].args[0]).or_default().push(value);
@@ -90,9 +74,10 @@ impl Graph {
         builder.graph
     }
 
-    pub fn sources(&self, node: Node) -> impl Iterator<Item = Source> + '_ {
+    /// Where `reach` of a node comes from.
+    pub fn sources(&self, node: Node, reach: Reach) -> impl Iterator<Item = Source> + '_ {
         let ids = std::iter::successors(self.first_flow[node].expand(), |&id| self.flows[id].1.expand());
-        ids.map(|id| self.flows[id].0)
+        ids.filter_map(move |id| self.flows[id].0.back(reach))
     }
 
     fn add_node(&mut self) -> Node {
@@ -101,11 +86,15 @@ impl Graph {
     }
 
     pub(super) fn flow(&mut self, to: impl Into<Node>, source: Source) {
-        let first = &mut self.first_flow[to.into()];
-        *first = self.flows.push((source, *first)).into();
+        self.add_flow(to.into(), Flow::Into(Fields::ALL, source));
     }
 
-    fn sink(&mut self, sink: Sink) -> Node {
+    pub fn add_flow(&mut self, to: Node, flow: Flow) {
+        let first = &mut self.first_flow[to];
+        *first = self.flows.push((flow, *first)).into();
+    }
+
+    pub fn sink(&mut self, sink: Sink) -> Node {
         if let Some(&(_, node)) = self.sinks.iter().find(|known| known.0 == sink) {
             return node;
         }
@@ -137,14 +126,10 @@ impl Builder<'_, '_> {
         let value = &func[id];
         let moves_pointers = || value.aux.layout().is_none_or(|layout| layout.has_pointers());
         match value.op {
-            Op::Store if self.is_pointer(value.args[1]) && !self.is_loaded_from_same_object(id) => {
-                self.store(id, value.args[0], Source::new(value.args[1], 0));
-            }
-            Op::Move if moves_pointers() && !self.is_same_object(value.args[0], value.args[1]) => {
-                self.store(id, value.args[0], Source::new(value.args[1], 1));
-            }
-            Op::AtomicStorePtrNoWB => self.put(id, Target::Heap, Source::new(value.args[1], 0)),
-            Op::Escape => self.put(id, Target::Heap, Source::new(value.args[0], value.aux_int as i16)),
+            Op::Store if self.is_pointer(value.args[1]) => self.store_pointer(id),
+            Op::Move if moves_pointers() => self.copy_block(id),
+            Op::AtomicStorePtrNoWB => self.leak_to_heap(id, Source::new(value.args[1], 0)),
+            Op::Escape => self.leak_to_heap(id, Source::new(value.args[0], value.aux_int as i16)),
             Op::MakeResult => self.results(id),
             Op::StaticCall | Op::RuntimeCall | Op::ClosureCall | Op::IndirectCall | Op::InterCall => self.call(id),
             op if allocates(op) => self.object(id),
@@ -161,7 +146,7 @@ impl Builder<'_, '_> {
         let func = self.func;
         let value = &func[id];
         if let Some(contents) = self.object_at(id) {
-            self.graph.flow(id, Source::new(contents, ADDRESS));
+            self.graph.add_flow(id.into(), Flow::Offset(Source::new(contents, ADDRESS), 0));
         }
         match value.op {
             Op::Arg => {
@@ -169,14 +154,23 @@ impl Builder<'_, '_> {
                 self.graph.inputs.push((Input::Param(value.aux_int as u32), node));
             }
             Op::Capture => self.graph.inputs.push((Input::Capture(value.aux_int as u32), id.into())),
-            Op::Load => self.graph.flow(id, Source::new(value.args[0], 1)),
+            Op::Load => self.graph.flow(id, Source::behind(value.args[0], Fields::FIRST)),
             Op::SelectN if func[value.args[0]].op == Op::AtomicLoadPtr => {
                 self.graph.flow(id, Source::new(func[value.args[0]].args[0], 1));
             }
-            op => {
-                self.graph.phis.extend((op == Op::Phi).then_some(id));
-                self.hold_arguments(id);
+            Op::OffPtr
+                if self.is_pointer(value.args[0])
+                    && let Ok(offset) = value.aux_int.try_into() =>
+            {
+                self.graph.add_flow(id.into(), Flow::Offset(Source::new(value.args[0], 0), offset));
             }
+            Op::Phi | Op::Copy | Op::CondSelect => {
+                self.graph.phis.extend((value.op == Op::Phi).then_some(id));
+                for &arg in value.args.iter().filter(|&&arg| func[arg].ty == Ty::Ptr) {
+                    self.graph.add_flow(id.into(), Flow::Offset(Source::new(arg, 0), 0));
+                }
+            }
+            _ => self.hold_arguments(id),
         }
     }
 
@@ -217,7 +211,7 @@ impl Builder<'_, '_> {
             _ => {}
         }
         if may_be_in_heap {
-            self.put(id, Target::Heap, Source::new(id, 0));
+            self.leak_to_heap(id, Source::new(id, 0));
         }
     }
 
@@ -242,7 +236,7 @@ impl Builder<'_, '_> {
 
     /// The stock compiler inlines less, and moves to the heap most objects whose addresses are stored. A recursion that
     /// fits in the stack there must not overflow here for being better analysed.
-    fn burdens_recursion(&self, op: ValueId, limit: u64) -> bool {
+    pub fn burdens_recursion(&self, op: ValueId, limit: u64) -> bool {
         let attrs = self.func.attrs;
         attrs.contains(Attrs::RECURSIVE) && !attrs.contains(Attrs::RUNTIME) && self.fixed_size(op) > limit
     }
@@ -266,34 +260,13 @@ impl Builder<'_, '_> {
         for (index, (&result, (ty, layout))) in func[id].args.iter().zip(func.sig.result_values()).enumerate() {
             if ty == Ty::Ptr && layout.is_none_or(|layout| layout.has_pointers()) {
                 let sink = self.graph.sink(Sink::Result(index as u32));
-                self.graph.flow(sink, Source::new(result, layout.is_some().into()));
+                self.graph.flow(sink, Source::passed(result, layout));
             }
         }
     }
 
-    /// `op` stores `source` somewhere in the object that `address` points into.
-    pub fn store(&mut self, op: ValueId, address: ValueId, source: Source) {
-        let stored = &self.func[self.base(ValueId::new(source.from.index()))];
-        if source.loads == 0 && stored.op == Op::SelectN && self.burdens_recursion(stored.args[0], MAX_DOUBTFUL_OBJECT)
-        {
-            self.graph.too_large.push(stored.args[0]);
-        }
-        let base = self.base(address);
-        let index = self.func[base].aux_int as u32;
-        let target = match (self.object_at(base), self.func[base].op) {
-            (Some(contents), _) => Target::Node(contents),
-            (None, Op::Arg) if self.is_pointer(base) => Target::Node(self.graph.sink(Sink::Param(index))),
-            (None, Op::Capture) if self.is_pointer(base) => Target::Node(self.graph.sink(Sink::Capture(index))),
-            _ => Target::Heap,
-        };
-        self.put(op, target, source);
-    }
-
-    pub fn put(&mut self, op: ValueId, target: Target, source: Source) {
-        match target {
-            Target::Heap => self.graph.to_heap.push((source, op)),
-            Target::Node(node) => self.graph.flow(node, source),
-        }
+    pub fn leak_to_heap(&mut self, op: ValueId, source: Source) {
+        self.graph.to_heap.push((source, op));
     }
 
     /// The contents of the object that `pointer` is known to be the start of.
@@ -317,35 +290,10 @@ impl Builder<'_, '_> {
         in_memory.map(|_| *self.copies.entry(pointer).or_insert_with(add_copy))
     }
 
-    fn base(&self, mut address: ValueId) -> ValueId {
+    pub fn base(&self, mut address: ValueId) -> ValueId {
         while matches!(self.func[address].op, Op::OffPtr | Op::AddPtr | Op::Copy) {
             address = self.func[address].args[0];
         }
         address
-    }
-
-    /// Moving a pointer about inside one object, as `b.buf = b.buf[n:]` and a swap do, makes nothing live longer.
-    fn is_loaded_from_same_object(&self, store: ValueId) -> bool {
-        let stored = &self.func[self.base(self.func[store].args[1])];
-        stored.op == Op::Load && self.is_same_object(stored.args[0], self.func[store].args[0])
-    }
-
-    fn is_same_object(&self, first: ValueId, second: ValueId) -> bool {
-        const DEPTH: u32 = 6;
-        self.are_equal(self.base(first), self.base(second), DEPTH)
-    }
-
-    /// Equal expressions have not been shared yet.
-    fn are_equal(&self, first: ValueId, second: ValueId, depth: u32) -> bool {
-        let (first, second) = (self.func.resolve(first), self.func.resolve(second));
-        let (x, y) = (&self.func[first], &self.func[second]);
-        first == second
-            || depth > 0
-                && matches!(
-                    x.op,
-                    Op::Load | Op::OffPtr | Op::AddPtr | Op::Addr | Op::Const64 | Op::Mul64 | Op::Lsh64x64
-                )
-                && (x.op, x.aux_int, x.aux) == (y.op, y.aux_int, y.aux)
-                && x.args.iter().zip(&y.args).all(|(&x, &y)| self.are_equal(x, y, depth - 1))
     }
 }

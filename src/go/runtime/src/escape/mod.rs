@@ -2,14 +2,20 @@
 //!
 //! Two things must never happen: the heap holding a pointer into a stack, and a pointer outliving its object's slot,
 //! which ends when the function returns or the allocating op runs again. [`graph`] records where each pointer may be
-//! copied, without regard to order or to fields; [`solve`] follows those copies back from each place that lives long.
+//! copied, without regard to order; [`solve`] follows those copies back from each place that lives long.
+//!
+//! An object's fields are told apart while every pointer stays in the field that it was stored in. Code that may move
+//! one to another field through an alias *mixes* the object, whose fields then count as one.
 
 mod calls;
+mod fields;
+mod flows;
 mod graph;
 mod homes;
 mod loops;
 mod reading;
 mod solve;
+mod stores;
 mod summary;
 
 use ingot_opt::{Step, run_step};
@@ -17,6 +23,7 @@ use ingot_ssa::{Func, Sym};
 
 use crate::{Nature, Runtime};
 
+pub use fields::{Fields, Reach};
 pub use homes::{Homes, Reason};
 use reading::Reading;
 pub use summary::{Leaks, Sink, Summary};

@@ -6,11 +6,12 @@ mod heap;
 mod objects;
 
 use ingot_release::runtime::{ITAB_METHODS_WORD, ITAB_TYPE_WORD};
-use ingot_ssa::{Args, Aux, Editor, Func, Op, Sym, Ty, ValueId, word_size};
+use ingot_ssa::{Args, Aux, Editor, Func, Layout, Op, Sym, Ty, ValueId, word_size};
 
 pub(crate) use self::containers::{BUFFER_BYTES, array};
 pub use self::heap::Allocators;
 pub(crate) use self::heap::is_allocator;
+pub(crate) use self::objects::fill_closure;
 use crate::Runtime;
 use crate::escape::Homes;
 
@@ -19,6 +20,8 @@ pub trait Statics {
     /// The closure record of a function that captures nothing.
     fn func_value(&self, code: Sym) -> Sym;
     fn words(&self, words: &[Word]) -> Sym;
+    /// The layout of a record of these scalars, with its descriptor.
+    fn record(&self, scalars: &[Ty]) -> Layout;
 }
 
 /// Eight bytes that are known at link time.

@@ -47,10 +47,14 @@ pub(super) fn closure(
     }
     let record =
         if home.in_frame { editor.undefined_slot(Ty::Ptr, layout) } else { home.heap.new_object(editor, layout) };
+    fill_closure(editor, record, code, captures);
+    record
+}
+
+pub(crate) fn fill_closure(editor: &mut Editor, record: ValueId, code: Sym, captures: &[ValueId]) {
     let code = editor.address(Ty::RawPtr, code);
     editor.store(record, 0, code);
     store_fields(editor, record, word_size(), captures);
-    record
 }
 
 /// Stores `fields` from `offset` on, naturally aligned.
