@@ -11,14 +11,16 @@ use crate::solve::Prover;
 use crate::{Language, Pair};
 
 /// How many random runs come before the costlier proofs, and how many in all before a verdict weaker than a proof.
-const EARLY_RUNS: u64 = 12;
-const RUNS: u64 = 80;
-const RUNS_OF_FILES: u64 = 2000;
+const RUNS: [u64; 2] = [12, 80];
+const RUNS_OF_FILES: [u64; 2] = [200, 1000];
+/// Files with loops are also run a few times on numbers up to each of these, for what shows only after many iterations.
+const LONG_COUNTS: [u64; 3] = [600, 3000, 20_000];
+const LONG_RUNS: u64 = 6;
 /// How much each method may ask of the solver, in short queries.
 const QUERIES: i32 = 60;
 const QUERIES_OF_FILES: i32 = 2000;
-/// There are thousands of steps, so their queries get this share of the solver's limit.
-const SHARE_OF_STEPS: f64 = 0.02;
+/// The bounds for files whose loops always run longer than the usual ones.
+const LONG_BOUNDS: [u32; 2] = [33, 129];
 
 /// Whether the second function of the pair refines the first.
 pub fn judge(pair: &Pair, solver: &Solver) -> Result<Verdict, SolverError> {
@@ -32,7 +34,8 @@ pub fn judge(pair: &Pair, solver: &Solver) -> Result<Verdict, SolverError> {
         let shape = |(ty, layout): (ingot_ssa::Ty, Option<ingot_ssa::Layout>)| (ty, layout.map(|layout| layout.size));
         [Vec::from_iter(func.sig.param_values().map(shape)), Vec::from_iter(func.sig.result_values().map(shape))]
     };
-    if values(before) != values(after) && pair.argument_registers.is_none() {
+    let is_for_c = !pair.is_step && pair.language == Language::C && !pair.frame_is_seen;
+    if (values(before) != values(after) || is_for_c && before.sig != after.sig) && pair.argument_registers.is_none() {
         return Ok(match pair.is_step {
             true => Verdict::new(Status::Unsupported, "it changes the signature"),
             false => Verdict::new(Status::Invalid, "the signatures differ"),
@@ -42,8 +45,7 @@ pub fn judge(pair: &Pair, solver: &Solver) -> Result<Verdict, SolverError> {
         Ok(programs) => programs,
         Err(missing) => return Ok(Verdict::new(Status::Unsupported, missing)),
     };
-    let mut product =
-        Product::new(pair, &programs, Prover::new(solver, if pair.is_step { SHARE_OF_STEPS } else { 1.0 }));
+    let mut product = Product::new(pair, &programs, Prover::new(solver, pair.is_step));
     let verdict = decide(pair, &programs, &mut product);
     product.prover.error.map_or(Ok(verdict), Err)
 }
@@ -72,8 +74,10 @@ fn decide(pair: &Pair, programs: &[Program; 2], product: &mut Product) -> Verdic
         product.prover.allowance = if pair.is_step { QUERIES } else { QUERIES_OF_FILES } * i32::from(asks_solver);
         (product.prove(method), product.exposes_new_slot())
     };
-    let (Outcome::Open { mut reason, .. }, exposes_new_slot) = prove(Method::Induction, false) else {
-        return proved("by induction");
+    let (mut reason, exposes_new_slot) = match prove(Method::Induction, false) {
+        (Outcome::Holds { .. }, _) => return proved("by induction"),
+        (Outcome::Open { reason, .. }, exposes_new_slot) => (reason, exposes_new_slot),
+        (Outcome::NoRunEnds, _) => unreachable!("induction cuts off no run"),
     };
 
     // A step may put one thing without a meaning in the place of another. Between two modules, that is a difference.
@@ -91,12 +95,13 @@ fn decide(pair: &Pair, programs: &[Program; 2], product: &mut Product) -> Verdic
         detail,
         counterexample: Some(counterexample),
     };
-    if let Some(refutation) = (0..EARLY_RUNS).find_map(|seed| runner.refute(seed, None)) {
+    let [early_runs, runs] = if pair.is_step { RUNS } else { RUNS_OF_FILES };
+    if let Some(refutation) = (0..early_runs).find_map(|seed| runner.refute(seed, None)) {
         return refuted(refutation);
     }
     if reads_ahead {
         // Within any bound that can be afforded, no vector loop would run.
-        let refutation = (EARLY_RUNS..RUNS / 2).find_map(|seed| runner.refute(seed, None));
+        let refutation = (early_runs..runs / 2).find_map(|seed| runner.refute(seed, None));
         return refutation.map_or_else(|| tested("a vector loop is not proved", runner.telling), refuted);
     }
     let missing = match after.instructions().find_map(foreign) {
@@ -115,22 +120,29 @@ fn decide(pair: &Pair, programs: &[Program; 2], product: &mut Product) -> Verdic
         match prove(Method::Invariants, asks_solver).0 {
             Outcome::Holds { .. } => return proved("by induction"),
             Outcome::Open { reason: later, .. } => reason = later,
+            Outcome::NoRunEnds => {}
         }
     }
-    if let Some(refutation) =
-        (EARLY_RUNS..if pair.is_step { RUNS } else { RUNS_OF_FILES }).find_map(|seed| runner.refute(seed, None))
-    {
+    if let Some(refutation) = (early_runs..runs).find_map(|seed| runner.refute(seed, None)) {
         return refuted(refutation);
+    }
+    for count in LONG_COUNTS.into_iter().filter(|_| has_loops && !pair.is_step) {
+        if let Some(refutation) = (0..LONG_RUNS).find_map(|seed| runner.refute_at_length(seed, count)) {
+            return refuted(refutation);
+        }
     }
     if let Some(missing) = missing {
         return Verdict::new(Status::Unsupported, missing);
     }
-    for &bound in bounds(pair, programs) {
+    let (mut pending, mut longer) = (Vec::from_iter(bounds(pair, programs).iter().rev().copied()), LONG_BOUNDS.iter());
+    while let Some(bound) = pending.pop() {
         match prove(Method::Unrolling(bound), true).0 {
             Outcome::Holds { is_whole: true } => return proved("with every loop written out"),
             Outcome::Holds { .. } => {
                 return Verdict::new(Status::Bounded, format!("for up to {bound} iterations of each loop"));
             }
+            // Then none does within a lower bound either.
+            Outcome::NoRunEnds => pending = Vec::from_iter(longer.next().copied().filter(|_| !pair.is_step)),
             Outcome::Open { witnesses, .. } => {
                 if let Some(refutation) =
                     witnesses.iter().find_map(|it| (0..4).find_map(|seed| runner.refute(seed, Some(it))))

@@ -19,6 +19,8 @@ mod term;
 
 use ingot_ssa::{Func, Item, Sym};
 
+use crate::program::Side;
+
 pub use judge::judge;
 pub use modules::compare_modules;
 pub use remembered::{Remembered, is_unchanged};
@@ -49,6 +51,13 @@ pub struct Pair<'a> {
     pub callees: [Vec<&'a Func>; 2],
     /// Read-only data, word by word.
     pub constants: &'a [(Sym, Vec<Item>)],
+}
+
+impl Pair<'_> {
+    /// Whether a `bool` that this side loads must be 0 or 1. A step may load one only to copy it, as part of a block.
+    fn loads_truth_values(&self, side: Side) -> bool {
+        side == Side::Before || !self.is_step && self.language == Language::C
+    }
 }
 
 /// Spreads each bit of a number over all the others.

@@ -1,7 +1,7 @@
 //! Compares two modules, function by function.
 
 use ingot_prove::{Status, Verdict};
-use ingot_ssa::{Attrs, Data, Declared, Func, Item, Linkage, Module, Storage, Sym, Ty, word_size};
+use ingot_ssa::{Attrs, Data, Declaration, Declared, Func, Item, Linkage, Module, Storage, Sym, Ty, word_size};
 
 use crate::{Finding, Language, Pair};
 
@@ -23,12 +23,8 @@ pub fn compare_modules<E>(
         }
     }
     for declaration in modules[0].declarations() {
-        let Declared::Data(data) = &declaration.kind else { continue };
-        let contents = |data: &Data| (data.storage, data.size(), data.bytes(), Vec::from_iter(data.addresses()));
-        match modules[1].find(declaration.sym).map(|twin| &twin.kind) {
-            Some(Declared::Data(twin)) if contents(twin) == contents(data) => {}
-            Some(_) => note(declaration.sym, Verdict::new(Status::Invalid, "the modules define it differently")),
-            None => {}
+        if modules[1].find(declaration.sym).is_some_and(|twin| !are_alike(declaration, twin)) {
+            note(declaration.sym, Verdict::new(Status::Invalid, "the modules define it differently"));
         }
     }
     for declaration in modules.iter().flat_map(|module| module.declarations()) {
@@ -54,14 +50,26 @@ pub fn compare_modules<E>(
     Ok(findings)
 }
 
+/// A function's body gets a verdict of its own, provided that both modules have one.
+fn are_alike(before: &Declaration, after: &Declaration) -> bool {
+    let contents = |data: &Data| (data.storage, data.size(), data.bytes(), Vec::from_iter(data.addresses()));
+    (before.linkage == Linkage::Import) == (after.linkage == Linkage::Import)
+        && match (&before.kind, &after.kind) {
+            (Declared::Data(old), Declared::Data(new)) => contents(old) == contents(new) && old.align <= new.align,
+            (Declared::Function(_), Declared::Function(_)) => true,
+            _ => false,
+        }
+}
+
 fn words(data: &Data) -> Option<Vec<Item>> {
     if data.storage != Storage::Constant || data.size() > MAX_CONSTANT {
         return None;
     }
     let mut bytes = data.bytes();
-    bytes.resize(data.size().next_multiple_of(word_size()) as usize, 0);
-    let mut words =
-        Vec::from_iter(bytes.as_chunks().0.iter().map(|&word| Item::Number(Ty::I64, i64::from_le_bytes(word))));
+    bytes.resize(data.size() as usize, 0);
+    let (whole, tail) = bytes.as_chunks();
+    let mut words = Vec::from_iter(whole.iter().map(|&word| Item::Number(Ty::I64, i64::from_le_bytes(word))));
+    words.extend((!tail.is_empty()).then(|| Item::Bytes(tail.into())));
     data.addresses()
         .for_each(|(offset, target, addend)| words[(offset / word_size()) as usize] = Item::Address(target, addend));
     Some(words)

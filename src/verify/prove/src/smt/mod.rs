@@ -7,9 +7,9 @@ mod solver;
 
 use ingot_rulegen::meaning::{Node, Sort, Term};
 
+pub use self::cache::Cache;
 use self::integers::Products;
 pub(crate) use self::integers::power;
-pub use self::cache::Cache;
 pub use self::solver::{Answer, Effort, Solver, SolverError};
 use crate::claim::Claim;
 use crate::sample::Sample;

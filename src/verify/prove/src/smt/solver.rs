@@ -101,6 +101,11 @@ impl Solver {
         self.ask(["(push)", "(pop)"], query, wanted, self.limit.mul_f64(share))
     }
 
+    /// For a few hard queries: z3 has stronger methods for one that is in no scope.
+    pub fn check_afresh(&self, query: &str, wanted: &[Term], share: f64) -> Result<Answer, SolverError> {
+        self.ask(["(reset)", ""], query, wanted, self.limit.mul_f64(share))
+    }
+
     fn ask(
         &self,
         [open, close]: [&str; 2],

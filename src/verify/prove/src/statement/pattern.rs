@@ -71,7 +71,11 @@ impl<'a> Stater<'a> {
             self.graph.role = Role::Reused;
         }
         let operands = self.match_operands(node, row)?;
-        let value = self.apply(row, &operands, Given::Default)?;
+        let mut value = self.apply(row, &operands, Given::Default)?;
+        if row.has("atomic") && value.kind == Operand::Mem {
+            // It may take or release a lock, so what other threads have written comes into view.
+            value.term = self.claim.terms.input(Sort::Mem);
+        }
         let value = self.as_argument(value)?;
         self.graph.role = outer;
         self.bind_operand(node.ty.as_ref(), value.seen_ty);

@@ -17,8 +17,12 @@ impl<'a> Stater<'a> {
         let Some((node, twin)) = node.zip(node.and_then(|node| self.model.language.op(&node.op)).filter(is_twin))
         else {
             // The table says all that is known of an effect of ingot's. Anything else may only lack a meaning.
-            let is_mistaken = node.and_then(|node| self.model.language.op(&node.op)).is_some_and(is_opaque);
-            if self.is_go() || !(is_mistaken || matches!(row.result, Operand::Mem | Operand::Void)) {
+            let new = node.and_then(|node| self.model.language.op(&node.op));
+            let is_mistaken = match self.is_go() {
+                true => new.is_some_and(|new| new.attribute("twin").is_some()),
+                false => new.is_some_and(is_opaque) || matches!(row.result, Operand::Mem | Operand::Void),
+            };
+            if !is_mistaken {
                 return Err(unknown());
             }
             return Err(format!("{} has no meaning, so it can only become its twin", row.name).into());

@@ -36,6 +36,17 @@ fn size_of(terms: &Terms, ty: Term) -> Option<u32> {
     }
 }
 
+/// Whether an operand is in a float register or a general one, if it is in either.
+fn is_float_class(kind: Operand) -> Option<bool> {
+    match kind {
+        Operand::F32 | Operand::F64 | Operand::Vec => Some(true),
+        Operand::Bool | Operand::I8 | Operand::I16 | Operand::I32 | Operand::I64 | Operand::Reg | Operand::Ptr => {
+            Some(false)
+        }
+        _ => None,
+    }
+}
+
 impl Stater<'_> {
     /// The type of a result or an argument. A machine op works on registers, whatever their values' types.
     pub(super) fn type_of(&mut self, kind: Operand, is_generic: bool) -> Result<Term, Problem> {
@@ -155,6 +166,12 @@ impl Stater<'_> {
 
     /// A constant is made again rather than spilled.
     fn typed_by_go(&mut self, row: &Row, value: Value, ty: Term) -> Result<Value, Problem> {
+        let has_float_type = self.call("is_float_type", &[ty])?;
+        if let Some((bit, is_float)) = self.claim.terms.as_const(has_float_type).zip(is_float_class(value.kind))
+            && (bit == 1) != is_float
+        {
+            return Err(format!("{} cannot have that type", row.name).into());
+        }
         let sort = self.claim.terms.sort(value.term);
         let is_whole = size_of(&self.claim.terms, ty)
             .is_some_and(|size| size >= if value.is_generic { sort.bits() / 8 } else { 8 });
@@ -189,7 +206,7 @@ impl Stater<'_> {
             let are_known = [left.kind, right.kind].iter().all(|kind| !matches!(kind, Operand::Any | Operand::Vec));
             let differs = sorts.is_some_and(|(x, y)| x.bits() != y.bits() && left.parts.is_none() && !is_made)
                 || (are_known && is_float(left.kind) != is_float(right.kind));
-            return if differs { Err(FAILURE.into()) } else { Ok(()) };
+            return if differs { Err(FAILURE.into()) } else { self.check_go_access_class(left, right) };
         }
         let alike = self.are_alike(left.ty, right.ty)?;
         self.keep(FAILURE, alike)?;
@@ -203,6 +220,33 @@ impl Stater<'_> {
             let alike = self.are_alike(left.ty, right.ty)?;
             self.keep(FAILURE, alike)?;
         }
+        if let Some((left, right)) = left.yielded.as_ref().zip(right.yielded.as_ref())
+            && !self.model.has_registers
+        {
+            let alike = self.are_alike(left.ty, right.ty)?;
+            self.keep(FAILURE, alike)?;
+        }
+        Ok(())
+    }
+
+    /// The type of Go's load or store says in which class of registers the value is, and the instruction must agree.
+    fn check_go_access_class(&mut self, left: &Value, right: &Value) -> Result<(), Problem> {
+        let root = self.steps.iter().rfind(|step| step.side == Side::Left).expect("a pattern has a root");
+        let made = self.steps.last().filter(|step| step.side == Side::Right && !step.row.is_generic());
+        let access = made.and_then(|made| match root.row.name.as_str() {
+            "Load" => Some((left.ty, right.kind)),
+            "Store" => {
+                let stored = made.operands.args.iter().position(|arg| arg.id == root.operands.args[1].id)?;
+                Some((left.aux?, made.row.args[stored].1))
+            }
+            _ => None,
+        });
+        let Some((ty, is_float)) = access.and_then(|(ty, kind)| Some((ty, is_float_class(kind)?))) else {
+            return Ok(());
+        };
+        let [found, wanted] = [self.call("is_float_type", &[ty])?, self.claim.terms.truth(is_float)];
+        let goal = self.claim.terms.binary(Binary::Eq, found, wanted);
+        self.owe("the instruction is for another class of registers than the type", goal);
         Ok(())
     }
 

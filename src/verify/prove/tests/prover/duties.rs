@@ -13,6 +13,7 @@ fn memory_is_used_only_while_it_is_live() {
         (Store [1] p (Load p mem) s:(Store [1] p _ mem)) => mem // refuted
         (Load <t> (OffPtr [8] p) s:(Store p _ mem)) && s.Uses == 1 => (Load (OffPtr <p.Type> [8] p) mem) // refuted
         (Load <t> p mem) => (Load p (Store [1] p (Load <typ.UInt8> p mem) mem)) // invalid
+        (Load <t> p (AtomicOr8 _ (Const8 [0]) (Store p x _))) && t == x.Type => x // refuted
         (Neg8 (Neg8 l:(Load p mem))) => l // proved
         (Neg8 (Neg8 l:(Load p mem))) && l.Uses == 1 => (Load p mem) // refuted";
     check("generic", Dialect::Ingot, rules);
@@ -28,7 +29,8 @@ fn memory_is_used_only_while_it_is_live() {
         (MOVBQZX l:(MOVLload [o] {s} p mem)) && l.Uses == 1 && clobber(l) => @l.Block (MOVBload [o] {s} p mem) // proved
         (MOVBQZX l:(MOVLload [o] {s} p mem)) && l.Uses == 1 && clobber(l) => (MOVBload [o] {s} p mem) // refuted
         (MOVBQZX l:(MOVLload [o] {s} p mem)) && clobber(l) => @l.Block (MOVBload [o] {s} p mem) // refuted
-        (ADDQ x l:(MOVQload [o] {s} p mem)) && l.Uses == 1 => @l.Block (ADDQload [o] {s} x p mem) // refuted";
+        (ADDQ x l:(MOVQload [o] {s} p mem)) && l.Uses == 1 => @l.Block (ADDQload [o] {s} x p mem) // refuted
+        (PrefetchCache ...) => (PrefetchNTA ...) // invalid";
     check("amd64", Dialect::Go, rules);
 }
 
@@ -99,6 +101,7 @@ fn types_are_kept() {
         (I32AsF32 (Const32 [c])) => (Const32F [from_bits(c)]) // refuted
         (Neg8 (Com8 x)) => (Add8 x (Const8 <typ.UInt64> [1])) // invalid
         (Convert x _) => x // refuted
+        (AtomicLoadPtr p mem) => (AtomicLoad64 p mem) // refuted
         (OffPtr [0] p) => p // refuted
         (Load <t> p (Store p x _)) && t.Size() == x.Type.Size() => x // refuted
         (Zero [8] p mem) => (Store [8] p (Const64 [0]) mem) // refuted
@@ -116,6 +119,11 @@ fn types_are_kept() {
     check("amd64", Dialect::Ingot, rules);
     let rules = "
         (NEG (SUB x y)) => (ADD y (NEG <typ.UInt32> x)) // refuted
+        (NEG (SUB x y)) => (ADD y (NEG <typ.Float64> x)) // invalid
+        (Load <t> p mem) && t.Size() == 8 => (MOVDload p mem) // refuted
+        (Load <t> p mem) && is64BitInt(t) => (MOVDload p mem) // proved
+        (Store {t} p x mem) && t.Size() == 4 => (FMOVSstore p x mem) // refuted
+        (Store {t} p x mem) && t.Size() == 4 && t.IsFloat() => (FMOVSstore p x mem) // proved
         (NEG (SUB x y)) => (ADD y (NEG <v.Type> x)) // proved";
     check("arm64", Dialect::Go, rules);
     check("generic", Dialect::Go, "(Zero [8] p mem) => (Store {typ.UInt64} p (Const64 [0]) mem) // refuted");

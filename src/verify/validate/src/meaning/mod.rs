@@ -295,23 +295,47 @@ pub fn unary(terms: &mut Terms, op: Unary, x: Term, from: Sort, to: Sort) -> Ter
     }
 }
 
-pub fn binary(terms: &mut Terms, op: Binary, [x, y]: [Term; 2], sort: Sort) -> Term {
-    let signed = sort.is_signed();
+/// That of a constant power of two. To divide by one and to multiply by the other is to round the same number.
+fn exact_reciprocal(terms: &mut Terms, divisor: Term, sort: Sort) -> Option<Term> {
+    let divisor = sort.float(terms.as_const(divisor)?);
+    let (is_power, reciprocal) = (divisor.is_normal() && divisor.to_bits() << 12 == 0, sort.float_bits(1.0 / divisor));
+    (is_power && sort.float(reciprocal) * divisor == 1.0).then(|| terms.constant(reciprocal, sort.bits()))
+}
+
+/// Only the bits of a NaN could tell these forms apart, and all NaNs count as equal.
+fn float_binary(terms: &mut Terms, op: Binary, [x, y]: [Term; 2], sort: Sort) -> Term {
+    let beside = |terms: &Terms, number: f64| {
+        let is_number = |term| terms.as_const(term) == Some(sort.float_bits(number));
+        [(x, y), (y, x)].into_iter().find(|&(_, other)| is_number(other)).map(|(own, _)| own)
+    };
     match op {
-        Binary::Eq | Binary::Less | Binary::Leq if sort.is_float() => {
+        Binary::Eq | Binary::Less | Binary::Leq => {
             let (are_numbers, ranks) = terms.float_order(x, y);
             let ordered = binary(terms, op, ranks, Sort::signed(sort.bits()));
             terms.and(are_numbers, ordered)
         }
-        _ if sort.is_float() => {
-            // Only the bits of a NaN could show the order, and all NaNs count as equal.
-            let operands = if matches!(op, Binary::Add | Binary::Mul) { [x.min(y), x.max(y)] } else { [x, y] };
-            terms.apply(
-                Operator::Float { rounding: Rounding::Binary(op), from: sort, to: sort },
-                &operands,
-                sort.bits(),
-            )
+        Binary::Div if let Some(factor) = exact_reciprocal(terms, y, sort) => {
+            float_binary(terms, Binary::Mul, [x, factor], sort)
         }
+        Binary::Mul if let Some(other) = beside(terms, 1.0) => other,
+        Binary::Mul if let Some(other) = beside(terms, 2.0) => float_binary(terms, Binary::Add, [other; 2], sort),
+        Binary::Add if let Some(other) = beside(terms, -0.0) => other,
+        Binary::Sub => {
+            let negated = unary(terms, Unary::Neg, y, sort, sort);
+            float_binary(terms, Binary::Add, [x, negated], sort)
+        }
+        _ => {
+            let operands = if op == Binary::Div { [x, y] } else { [x.min(y), x.max(y)] };
+            let operator = Operator::Float { rounding: Rounding::Binary(op), from: sort, to: sort };
+            terms.apply(operator, &operands, sort.bits())
+        }
+    }
+}
+
+pub fn binary(terms: &mut Terms, op: Binary, [x, y]: [Term; 2], sort: Sort) -> Term {
+    let signed = sort.is_signed();
+    match op {
+        _ if sort.is_float() => float_binary(terms, op, [x, y], sort),
         Binary::Add => terms.add(x, y),
         Binary::Sub => terms.subtract(x, y),
         Binary::Mul => terms.multiply(x, y),

@@ -98,6 +98,21 @@ impl<'a> Product<'a> {
         self.attempt.is_stale = true;
     }
 
+    /// One private place serves each instance of an object in turn, so nothing may still point to an earlier one.
+    fn expose_survivors(&mut self, state: &State, side: Side, object: ObjectId) {
+        let (thread, blocks) = (&state.threads[side], &self.programs[side].blocks);
+        if thread.private[object].is_none() {
+            return;
+        }
+        let phis = blocks[thread.label].loops.iter().flat_map(|&header| &blocks[header].phis);
+        let others = thread.private.iter().filter(|&(id, _)| id != object && !self.is_exposed(side, id));
+        let mut held = phis.map(|&phi| thread.registers[phi]).chain(others.map(|(_, &contents)| contents)).flatten();
+        if held.any(|term| self.terms.private_objects(term).contains(&(side, object))) {
+            let address = self.terms.address(Place::Private(side, object));
+            self.expose(address);
+        }
+    }
+
     fn is_common_slot(&self, object: ObjectId) -> bool {
         let [before, after] = self.programs.each_ref().map(|program| program.objects.get(object));
         self.pair.is_step && before == after && before.is_some_and(|it| matches!(it.kind, ObjectKind::Slot { .. }))
@@ -225,6 +240,7 @@ impl<'a> Product<'a> {
             Action::Symbol(sym) => self.terms.address(Place::Symbol(sym)),
             Action::Slot(slot) => self.slot_address(side, slot),
             Action::Create(object) => {
+                self.expose_survivors(state, side, object);
                 state.threads[side].private[object] = Some(self.terms.zeros());
                 self.terms.address(Place::Private(side, object))
             }
@@ -321,10 +337,10 @@ impl<'a> Product<'a> {
             }
             None => {}
         }
-        if meaning.touches_memory && program.types[result] == Ty::Bool && side == Side::Before {
+        if meaning.touches_memory && program.types[result] == Ty::Bool && self.pair.loads_truth_values(side) {
             let two = self.terms.constant(2, self.terms.width(values[0]));
             let is_truth_value = self.terms.less(values[0], two, false);
-            self.assume(state, is_truth_value)?;
+            self.rely(state, side, instruction, is_truth_value)?;
             values[0] = self.as_truth_value(state, values[0]);
         }
         for (&register, &value) in instruction.results.iter().zip(&values) {
@@ -378,7 +394,8 @@ impl<'a> Product<'a> {
             self.note_access(state, side, noted, size, is_write);
             return (Some(object), offset);
         }
-        if is_write || self.terms.load_constant(address, 8).is_none() {
+        let ends = [address, self.terms.offset(address, size as i64 - 1)];
+        if is_write || ends.into_iter().any(|end| self.terms.load_constant(end, 8).is_none()) {
             self.expose(address);
             address = if side == Side::After { self.as_first_has_it(state, address, is_write) } else { address };
             self.note_access(state, side, address, size, is_write);

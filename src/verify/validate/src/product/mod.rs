@@ -42,6 +42,8 @@ pub enum Outcome {
     Holds {
         is_whole: bool,
     },
+    /// Every run was cut off at the bound.
+    NoRunEnds,
     Open {
         reason: String,
         witnesses: Vec<Witness>,
@@ -93,9 +95,11 @@ pub struct Product<'a> {
 impl<'a> Product<'a> {
     pub fn new(pair: &'a Pair, programs: &'a [Program; 2], prover: Prover<'a>) -> Product<'a> {
         let (mut terms, mut guesses) = (Terms::default(), Guesses::default());
+        terms.sorts_patches = !pair.is_step;
         for &(sym, offset, word) in &programs[Side::Before].constants {
             let value = match word {
                 Word::Bits(bits) => terms.constant(bits.into(), 64),
+                Word::Tail(bits, size) => terms.constant(bits.into(), 8 * u32::from(size)),
                 Word::Address(target) => terms.address(Place::Symbol(target)),
             };
             terms.preserved.constants.insert((sym, offset), value);
@@ -110,6 +114,9 @@ impl<'a> Product<'a> {
     }
 
     pub fn prove(&mut self, method: Method) -> Outcome {
+        if self.programs.iter().any(|program| program.is_irreducible) {
+            return Outcome::Open { reason: "a loop has two entries".into(), witnesses: Vec::new() };
+        }
         self.method = method;
         self.guesses.loops.reconsider();
         for _ in 0..MAX_RESTARTS {
@@ -120,9 +127,7 @@ impl<'a> Product<'a> {
             let Attempt { failure, witnesses, was_cut, has_ended, .. } = std::mem::take(&mut self.attempt);
             return match failure {
                 Some(reason) => Outcome::Open { reason, witnesses },
-                None if was_cut && !has_ended => {
-                    Outcome::Open { reason: "no run ends within the bound".into(), witnesses }
-                }
+                None if was_cut && !has_ended => Outcome::NoRunEnds,
                 None => Outcome::Holds { is_whole: !was_cut },
             };
         }
@@ -132,18 +137,19 @@ impl<'a> Product<'a> {
     fn explore(&mut self) {
         let size = self.programs[Side::Before].size + self.programs[Side::After].size;
         self.attempt = Attempt {
-            fuel: if self.pair.is_step { 2000 + 16 * size } else { 20_000 + 200 * size },
+            fuel: if self.pair.is_step { 2000 + 16 * size } else { 20_000 + 400 * size },
             ..Attempt::default()
         };
         self.terms.forget_guesses();
         let start = self.start();
         self.park(start);
-        while let Some(state) = self.next_state() {
+        while self.attempt.fuel > 0
+            && let Some(state) = self.next_state()
+        {
             self.resume(state);
-            if self.attempt.fuel == 0 {
-                self.attempt.failure.get_or_insert_with(|| "it has too many paths".into());
-                break;
-            }
+        }
+        if self.attempt.fuel == 0 {
+            self.give_up("it has too many paths".into());
         }
         self.review_loops();
     }

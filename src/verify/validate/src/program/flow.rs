@@ -6,7 +6,7 @@ use super::{Action, Exit, Instruction, Label, Program, Register};
 
 impl Program {
     /// With `keeps_traps`, an unused op stays if it may fault or has a precondition.
-    pub(super) fn finish(&mut self, keeps_traps: bool) -> Result<(), String> {
+    pub(super) fn finish(&mut self, keeps_traps: bool) {
         let order = self.reverse_postorder();
         let mut sources = SecondaryMap::<Label, Vec<Label>>::new();
         for (rank, &label) in order.iter().enumerate() {
@@ -20,7 +20,7 @@ impl Program {
             }
         }
         for &header in &order {
-            self.find_loop(header, &sources)?;
+            self.find_loop(header, &sources);
         }
         self.drop_unneeded(keeps_traps);
         for (label, block) in &self.blocks {
@@ -30,7 +30,6 @@ impl Program {
             }
         }
         self.size = order.iter().map(|&label| 1 + self.blocks[label].instructions.len()).sum();
-        Ok(())
     }
 
     fn reverse_postorder(&self) -> Vec<Label> {
@@ -50,7 +49,7 @@ impl Program {
     }
 
     /// A loop is all that reaches one of the edges back to its header without passing that.
-    fn find_loop(&mut self, header: Label, sources: &SecondaryMap<Label, Vec<Label>>) -> Result<(), String> {
+    fn find_loop(&mut self, header: Label, sources: &SecondaryMap<Label, Vec<Label>>) {
         let rank = self.blocks[header].rank;
         let mut pending =
             Vec::from_iter(sources[header].iter().copied().filter(|&from| self.blocks[from].rank >= rank));
@@ -60,14 +59,14 @@ impl Program {
         while let Some(label) = pending.pop() {
             let block = &mut self.blocks[label];
             if block.rank < rank {
-                return Err("a loop has two entries".into());
+                self.is_irreducible = true;
+                return;
             }
             if block.loops.last() != Some(&header) {
                 block.loops.push(header);
                 pending.extend(&sources[label]);
             }
         }
-        Ok(())
     }
 
     fn drop_unneeded(&mut self, keeps_traps: bool) {

@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 use ingot_base::Pos;
-use ingot_ssa::{Aux, BlockId, BlockKind, Func, Layout, Op, Sig, Sym, Ty, Value, ValueId};
+use ingot_ssa::{Abi, Aux, BlockId, BlockKind, Func, Layout, Op, Sig, Sym, Ty, Value, ValueId};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -30,6 +30,7 @@ pub fn lower(pair: &Pair, side: Side) -> Result<Program, String> {
         homes: SecondaryMap::new(),
         constants: Vec::new(),
         has_defer: false,
+        is_irreducible: false,
         size: 0,
     };
     let (pos, contracts) = (func.pos(func.loc), Contracts::new(pair));
@@ -53,7 +54,7 @@ pub fn lower(pair: &Pair, side: Side) -> Result<Program, String> {
     lowerer.body(func, None)?;
     lowerer.declare_constants();
     // What is unused runs only for its faults. Go's code generator never emits it.
-    lowerer.program.finish(side == Side::Before || pair.language == Language::C)?;
+    lowerer.program.finish(side == Side::Before || pair.language == Language::C);
     Ok(lowerer.program)
 }
 
@@ -368,7 +369,8 @@ impl<'a> Lowerer<'a> {
         let results =
             (0..).zip(sig.result_values()).map(|(index, (_, it))| (index, it.map(|it| self.passed(it)))).collect();
         let registers: Registers = sig.result_values().map(|(ty, _)| self.program.types.push(ty)).collect();
-        let event = Event { kind: EventKind::Call { through_closure, shape }, operands: passed, results };
+        let prototype = matches!(sig.abi, Abi::C(_)).then_some(sig.abi);
+        let event = Event { kind: EventKind::Call { through_closure, shape, prototype }, operands: passed, results };
         self.emit(Action::Event(event.into()), operands, &registers);
         registers
     }

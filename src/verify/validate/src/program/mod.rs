@@ -13,7 +13,7 @@ use std::ops::{Index, IndexMut};
 
 use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use ingot_base::Pos;
-use ingot_ssa::{Aux, BlockId, Layout, Op, Sym, Ty};
+use ingot_ssa::{Abi, Aux, BlockId, Layout, Op, Sym, Ty};
 use smallvec::SmallVec;
 
 pub use self::lower::lower;
@@ -76,6 +76,8 @@ pub struct Program {
     pub constants: Vec<(Sym, i64, Word)>,
     /// A deferred call may see the frame after a panic.
     pub has_defer: bool,
+    /// Some loop has two entries, so the blocks' lists of loops are wrong, and it can only be run.
+    pub is_irreducible: bool,
     /// How many instructions and blocks can run.
     pub size: usize,
 }
@@ -83,6 +85,8 @@ pub struct Program {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Word {
     Bits(u64),
+    /// The data ends after so many bytes of it.
+    Tail(u64, u8),
     Address(Sym),
 }
 
@@ -215,6 +219,8 @@ pub enum EventKind {
     Call {
         through_closure: bool,
         shape: Shape,
+        /// What C's conventions go by besides: signs, fields, and which arguments are variadic.
+        prototype: Option<Abi>,
     },
     /// An op with an effect and no meaning.
     Other(Op, i64, Aux),

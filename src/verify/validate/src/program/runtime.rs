@@ -374,6 +374,9 @@ impl Lowerer<'_> {
 fn word_of(item: &Item) -> Option<Word> {
     match *item {
         Item::Number(Ty::I64, bits) => Some(Word::Bits(bits as u64)),
+        Item::Bytes(ref tail) if tail.len() < word_size() as usize => {
+            Some(Word::Tail(tail.iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte)), tail.len() as u8))
+        }
         Item::Address(sym, 0) => Some(Word::Address(sym)),
         _ => None,
     }

@@ -27,6 +27,10 @@ pub enum Halt<'a> {
     At(&'a Instruction),
     /// It has done what the language leaves undefined.
     Undefined(&'static str, Pos),
+    /// It has come back to a state that it was in, with no event between.
+    Stuck,
+    /// It has used up its fuel.
+    Exhausted,
     /// The run cannot tell anything more.
     Lost,
 }
@@ -56,6 +60,22 @@ pub struct Footprint {
     pub writes: Vec<(u64, bool)>,
 }
 
+/// A state to which a loop that never ends would come back.
+struct Landmark {
+    label: Label,
+    registers: SecondaryMap<Register, u128>,
+    /// How many bytes had been written, and how many objects made.
+    effects: [usize; 2],
+}
+
+pub fn is_nan(bits: u128, ty: Ty) -> bool {
+    match ty {
+        Ty::F32 => f32::from_bits(bits as u32).is_nan(),
+        Ty::F64 => f64::from_bits(bits as u64).is_nan(),
+        _ => false,
+    }
+}
+
 pub struct Machine<'a> {
     pair: &'a Pair<'a>,
     program: &'a Program,
@@ -81,6 +101,11 @@ pub struct Machine<'a> {
     pub is_unreliable: bool,
     /// It has taken the address of an object as a number.
     pub has_seen_address: bool,
+    /// Arithmetic has given a NaN, whose bits are not specified.
+    has_made_nan: bool,
+    /// How often it has gone back to the start of a loop since the latest event.
+    pub turns: u64,
+    landmark: Option<Landmark>,
 }
 
 impl<'a> Machine<'a> {
@@ -107,6 +132,9 @@ impl<'a> Machine<'a> {
             fuel,
             is_unreliable,
             has_seen_address,
+            has_made_nan: false,
+            turns: 0,
+            landmark: None,
         }
     }
 
@@ -154,7 +182,7 @@ impl<'a> Machine<'a> {
         if let Some((instance, offset)) = self.object_at(address) {
             return offset < self.instances[instance].size && self.fuel > 0;
         }
-        if !Machine::is_in_seen_frame(address) {
+        if !Machine::is_in_seen_frame(address) && (is_write || !world.is_constant(address)) {
             *self.footprint.counts.entry((address, is_write)).or_default() += u32::from(is_counted);
             if !world.is_in_symbol(address) {
                 self.footprint.touched.entry(address).or_insert((is_write, self.footprint.writes.len()));
@@ -203,25 +231,46 @@ impl<'a> Machine<'a> {
         (self.label, self.index) = (edge.to, 0);
     }
 
+    pub fn restart_count(&mut self) {
+        (self.turns, self.landmark) = (0, None);
+    }
+
+    /// Counts a turn. The landmark moves on at each power of two, so a cycle of any length comes to meet it.
+    fn has_come_full_circle(&mut self) -> bool {
+        let effects = [self.footprint.writes.len(), self.instances.len()];
+        let is_here = |it: &Landmark| (it.label, it.effects) == (self.label, effects) && it.registers == self.registers;
+        if self.landmark.as_ref().is_some_and(is_here) {
+            return true;
+        }
+        self.turns += 1;
+        if self.turns.is_power_of_two() {
+            self.landmark = Some(Landmark { label: self.label, registers: self.registers.clone(), effects });
+        }
+        false
+    }
+
     pub fn run(&mut self, world: &mut World) -> Halt<'a> {
         while self.fuel > 0 {
             self.fuel -= 1;
             let block = &self.program.blocks[self.label];
-            match (block.instructions.get(self.index), &block.exit) {
+            let edge = match (block.instructions.get(self.index), &block.exit) {
                 (Some(instruction), _) => {
                     self.index += 1;
-                    if let Err(halt) = self.execute(world, instruction) {
-                        return if self.fuel == 0 { Halt::Lost } else { halt };
+                    match self.execute(world, instruction) {
+                        Err(halt) if self.fuel > 0 => return halt,
+                        _ => continue,
                     }
                 }
-                (None, Exit::End) => break,
-                (None, Exit::Jump(edge)) => self.take(edge),
-                (None, Exit::Branch(condition, edges)) => {
-                    self.take(&edges[usize::from(self.registers[*condition] & 1 == 0)])
-                }
+                (None, Exit::End) => return Halt::Lost,
+                (None, Exit::Jump(edge)) => edge,
+                (None, Exit::Branch(condition, edges)) => &edges[usize::from(self.registers[*condition] & 1 == 0)],
+            };
+            self.take(edge);
+            if self.program.blocks[edge.to].rank <= block.rank && self.has_come_full_circle() {
+                return Halt::Stuck;
             }
         }
-        Halt::Lost
+        Halt::Exhausted
     }
 
     fn slot(&mut self, slot: ObjectId) -> usize {
@@ -313,7 +362,12 @@ impl<'a> Machine<'a> {
             meaning.results.iter().map(|&result| evaluator.datum(result)).collect();
         let read = inputs.read;
         let undefined = |what| Err(Halt::Undefined(what, instruction.pos));
-        if !is_defined && (self.side == Side::Before || !meaning.info.has("speculative")) {
+        // Before a step, a broken promise more likely means that no caller would pass these inputs.
+        let may_go_on = match self.side {
+            Side::Before => meaning.may_be_speculated() && !self.pair.is_step,
+            Side::After => meaning.info.has("speculative"),
+        };
+        if !is_defined && !may_go_on {
             return undefined("breaks a precondition");
         }
         let Some(data) = data else { return undefined("touches memory outside an object") };
@@ -323,9 +377,10 @@ impl<'a> Machine<'a> {
             match datum {
                 Datum::Bits(_) if !is_defined => self.registers[register] = self.junk.into(),
                 Datum::Bits(bits) => {
-                    // The bits of a NaN that arithmetic makes are not specified.
+                    let makes_nan = sort.is_float() && sort.float(bits).is_nan() && !args.is_empty() && !is_load;
+                    self.has_made_nan |= makes_nan;
                     self.is_unreliable |=
-                        sort.is_float() && sort.float(bits).is_nan() && args.len() > 1 && !meaning.touches_memory;
+                        makes_nan && !meaning.info.is_generic() && args.len() > 1 && !meaning.touches_memory;
                     self.registers[register] = self.with_junk(bits, sort.bits());
                 }
                 Datum::Mem(_, writes) => {
@@ -345,13 +400,19 @@ impl<'a> Machine<'a> {
             self.loads.push(read);
         }
         let value = self.registers[result];
+        if self.has_made_nan && (is(Op::Copysign) || !ty.is_float() && !matches!(ty, Ty::Bool | Ty::Flags)) {
+            let mut operands = instruction.args.iter().zip(args);
+            self.is_unreliable |= operands.any(|(&arg, &bits)| is_nan(bits, self.program.types[arg]));
+        }
         self.has_seen_address |= ty == Ty::I64 && self.object_at(value as u64).is_some();
         // What follows is undefined too, but only the first side is held to it, since no run could show it to matter.
         let is_broken_pointer =
             |(start, _): (u64, u64)| (0..8).any(|offset| self.narrow.contains(&start.wrapping_add(offset)));
         match ty {
+            Ty::Bool if value & 0xfe != 0 && meaning.touches_memory && self.pair.loads_truth_values(self.side) => {
+                undefined("loads a truth value that is none")
+            }
             _ if self.side == Side::After => Ok(()),
-            Ty::Bool if value & 0xfe != 0 && meaning.touches_memory => undefined("loads a truth value that is none"),
             Ty::Ptr if self.pair.language == Language::Go && read.is_some_and(is_broken_pointer) => {
                 undefined("breaks a pointer")
             }

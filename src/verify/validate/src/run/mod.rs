@@ -6,7 +6,7 @@ mod world;
 use ingot_prove::Counterexample;
 use ingot_ssa::Op;
 
-use self::machine::{Background, Halt, Machine};
+use self::machine::{Background, Halt, Machine, is_nan};
 use self::world::{Space, World};
 use crate::product::Witness;
 use crate::program::{Action, EventKind, Instruction, Passed, Program, Side};
@@ -17,6 +17,9 @@ use crate::{Language, Pair};
 const JUNK: [u64; 3] = [0xa5c3_96e1_7b4d_d2b9, 0, u64::MAX];
 const FUEL: usize = 3000;
 const LONG_FUEL: usize = 20_000;
+const FUEL_PER_TURN: usize = 8;
+/// A loop has run away if it is still going after this many times the first function's iterations, and ten more.
+const RUNAWAY: u64 = 100;
 /// How much of a new object is compared besides what has been written.
 const COMPARED_BYTES: u64 = 256;
 /// Writes that are closer than this may be through one pointer.
@@ -51,19 +54,34 @@ impl Runner<'_> {
         if self.reads_ahead {
             world.lengthen();
         }
-        let (first, compared) = self.run(&mut world, JUNK[0], fuel);
+        self.refute_in(world, fuel)
+    }
+
+    /// With numbers up to `count`, and time for a short loop to go round as often.
+    pub fn refute_at_length(&mut self, seed: u64, count: u64) -> Option<Refutation> {
+        let mut world = World::new(self.programs, seed, None);
+        world.enlarge(count);
+        self.refute_in(world, FUEL + FUEL_PER_TURN * count as usize)
+    }
+
+    fn refute_in(&mut self, mut world: World, fuel: usize) -> Option<Refutation> {
+        let (first, compared) = self.run(&mut world, [JUNK[0]; 2], fuel);
         self.telling += u32::from(compared > 0);
         let Difference(detail, [left, right]) = first?;
         world.keeps_notes = true;
         for junk in JUNK {
-            self.run(&mut world, junk, fuel).0.filter(|Difference(_, sides)| sides[Side::Before] == left)?;
+            // If both hand on what is undefined, other junk would part them sooner. If only the second reads it, the
+            // same junk may happen to be right.
+            let mut differences =
+                [JUNK[0], junk].into_iter().filter_map(|other| self.run(&mut world, [junk, other], fuel).0);
+            differences.find(|Difference(_, sides)| sides[Side::Before] == left)?;
         }
         Some(Refutation { detail: detail.into(), counterexample: Counterexample { inputs: world.shown, left, right } })
     }
 
-    fn run(&self, world: &mut World, junk: u64, fuel: usize) -> (Option<Difference>, u32) {
-        let machines = [(Side::Before, junk, fuel), (Side::After, JUNK[0], 16 * fuel)]
-            .map(|(side, junk, fuel)| Machine::new(self.pair, &self.programs[side], side, junk, fuel));
+    fn run(&self, world: &mut World, junk: [u64; 2], fuel: usize) -> (Option<Difference>, u32) {
+        let machines = [(Side::Before, fuel), (Side::After, 16 * fuel)]
+            .map(|(side, fuel)| Machine::new(self.pair, &self.programs[side], side, junk[side], fuel));
         let mut run = Run { runner: self, world, machines, published: Vec::new(), unseen: Vec::new() };
         let difference = run.compare();
         let [before, after] = &run.machines;
@@ -87,7 +105,11 @@ struct Run<'r, 'a> {
 impl<'a> Run<'_, 'a> {
     fn compare(&mut self) -> Option<Difference> {
         loop {
-            let Halt::At(before) = self.machines[Side::Before].run(self.world) else { return None };
+            let before = match self.machines[Side::Before].run(self.world) {
+                Halt::At(before) => before,
+                Halt::Stuck => return self.compare_with_endless_loop(),
+                _ => return None,
+            };
             let halt = self.machines[Side::After].run(self.world);
             // Nothing says that two different Go-level ops do different things: a slice may grow sooner, or by more.
             let is_go_level = |it: &Instruction| matches!(&it.action, Action::Event(event) if matches!(event.kind, EventKind::Other(op, ..) if op.info().go_level));
@@ -97,6 +119,10 @@ impl<'a> Run<'_, 'a> {
                 Halt::Undefined(what, pos) if !self.runner.reads_ahead => {
                     let sides = [self.describe(Side::Before, before), format!("{what} at {pos}")];
                     return is_telling.then_some(Difference("only the second is undefined", sides));
+                }
+                Halt::Stuck | Halt::Exhausted => {
+                    let sides = [self.describe(Side::Before, before), self.describe_runaway(&halt)?];
+                    return is_telling.then_some(Difference("only the second goes on looping", sides));
                 }
                 _ => return None,
             };
@@ -110,6 +136,22 @@ impl<'a> Run<'_, 'a> {
             }
             self.answer([before, after]);
         }
+    }
+
+    fn compare_with_endless_loop(&mut self) -> Option<Difference> {
+        let Halt::At(after) = self.machines[Side::After].run(self.world) else { return None };
+        let sides = ["never ends".into(), self.describe(Side::After, after)];
+        (!(self.runner.is_foreign)(after)).then_some(Difference("only the first goes on looping", sides))
+    }
+
+    /// A counter that has missed its limit would take centuries to come round again, so that cannot be waited for.
+    fn describe_runaway(&self, halt: &Halt) -> Option<String> {
+        if matches!(halt, Halt::Stuck) {
+            return Some("never ends".into());
+        }
+        let [before, after] = self.machines.each_ref().map(|machine| machine.turns);
+        let has_run_away = self.runner.programs[Side::Before].has_loops() && after > RUNAWAY * (before + 10);
+        has_run_away.then(|| format!("still runs after {after} iterations, where the first has made {before}"))
     }
 
     fn operands(&self, side: Side, instruction: &Instruction) -> Vec<(u128, Passed)> {
@@ -147,14 +189,11 @@ impl<'a> Run<'_, 'a> {
             self.published.iter_mut().for_each(|pair| *pair = pair.filter(|pair| !reborn.contains(&pair[side])));
         }
         let [before, after] = Side::BOTH.map(|side| self.operands(side, events[side]));
-        for ((x, passed), (y, _)) in before.into_iter().zip(after) {
-            let is_float =
-                |side: Side| events[side].args.iter().any(|&arg| self.runner.programs[side].types[arg].is_float());
-            let is_nan = |bits: u128| {
-                f64::from_bits(bits as u64).is_nan() || bits >> 32 == 0 && f32::from_bits(bits as u32).is_nan()
-            };
+        let types = events[Side::Before].args.iter().map(|&arg| self.runner.programs[Side::Before].types[arg]);
+        let types = Vec::from_iter(types.skip(usize::from(kind.is_none())));
+        for (((x, passed), (y, _)), ty) in before.into_iter().zip(after).zip(types) {
             match passed {
-                Passed::Bits(_) if is_float(Side::Before) && is_nan(x) && is_nan(y) => {}
+                Passed::Bits(_) if is_nan(x, ty) && is_nan(y, ty) => {}
                 Passed::Bits(_) if x >> 64 == y >> 64 && self.agree([x as u64, y as u64]) => {}
                 Passed::Bits(_) => {
                     return differ(
@@ -279,8 +318,11 @@ impl<'a> Run<'_, 'a> {
         if let Some((key @ &(address, is_write), count)) =
             after.counts.iter().filter(|&(key, &count)| (key.1 || counts_reads) && count > allowed(key)).min()
         {
-            let (what, noun) =
-                if is_write { ("a write is invented", "writes") } else { ("a read is repeated", "reads") };
+            let (what, noun) = match (is_write, allowed(key)) {
+                (true, _) => ("a write is invented", "writes"),
+                (false, 0) => ("a read is added", "reads"),
+                (false, _) => ("a read is repeated", "reads"),
+            };
             return Some(Difference(
                 what,
                 [allowed(key), *count].map(|count| format!("{count} {noun} of {address:#x}")),
@@ -318,6 +360,7 @@ impl<'a> Run<'_, 'a> {
     fn answer(&mut self, instructions: [&Instruction; 2]) {
         for side in Side::BOTH {
             let machine = &mut self.machines[side];
+            machine.restart_count();
             machine.footprint.touched.clear();
             machine.footprint.writes.clear();
             if !self.world.is_quiet {

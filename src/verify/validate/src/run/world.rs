@@ -1,7 +1,7 @@
 //! All that a run takes from outside: arguments, memory, and the results of calls. Each is chosen when it is first asked
 //! for, to suit its type, and both sides get the same.
 
-use ingot_ssa::{Sym, Ty};
+use ingot_ssa::{Sym, Ty, word_size};
 use rustc_hash::FxHashMap;
 
 use crate::mix;
@@ -68,11 +68,12 @@ impl World {
         witness.inspect(|witness| world.follow(witness));
         for &(sym, offset, word) in &programs[0].constants {
             let start = world.symbol(sym).wrapping_add(offset as u64);
-            let word = match word {
-                Word::Bits(bits) => bits,
-                Word::Address(target) => world.symbol(target),
+            let (word, size) = match word {
+                Word::Bits(bits) => (bits, word_size()),
+                Word::Tail(bits, size) => (bits, size.into()),
+                Word::Address(target) => (world.symbol(target), word_size()),
             };
-            world.fixed.extend((0..).map(|index| start.wrapping_add(index)).zip(word.to_le_bytes()));
+            world.fixed.extend((0..size).map(|index| start.wrapping_add(index)).zip(word.to_le_bytes()));
         }
         world
     }
@@ -105,6 +106,15 @@ impl World {
         self.small = 40 + 2 * self.small;
     }
 
+    /// Makes most numbers about this large.
+    pub fn enlarge(&mut self, limit: u64) {
+        self.small = limit;
+    }
+
+    pub fn is_constant(&self, address: u64) -> bool {
+        self.fixed.contains_key(&address)
+    }
+
     fn next(&mut self) -> u64 {
         self.state = self.state.wrapping_add(0x9e37_79b9_7f4a_7c15);
         mix(self.state)
@@ -129,7 +139,8 @@ impl World {
             0 | 1 => return 0,
             2..6 if !self.pointers.is_empty() => {
                 let index = self.below(self.pointers.len() as u64);
-                self.pointers[index as usize] + [0, 0, 8, 16][self.below(4) as usize]
+                let offset = [0, 0, 0, 8, 16, -8, 1, -1][self.below(8) as usize];
+                self.pointers[index as usize].wrapping_add_signed(offset)
             }
             _ => POINTERS + ((self.pointers.len() as u64) << 20),
         };

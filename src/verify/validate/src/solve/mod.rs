@@ -54,8 +54,8 @@ pub struct Model {
 
 pub struct Prover<'a> {
     solver: &'a Solver,
-    /// The share of the solver's limit that one query gets.
-    share: f64,
+    /// There are thousands of steps, so their queries must be quick.
+    is_for_steps: bool,
     /// How much more the solver may be asked about goals, and about identities, in units of a short query.
     pub allowance: i32,
     allowance_for_identities: i32,
@@ -72,12 +72,14 @@ impl<'a> Prover<'a> {
     const TIME_OUT_COST: i32 = 60;
     const SHORT_QUERY: usize = 1000;
     const IDENTITIES: i32 = 150;
+    /// Of the solver's limit.
+    const SHARE_OF_STEPS: f64 = 0.02;
 
-    pub fn new(solver: &'a Solver, share: f64) -> Prover<'a> {
+    pub fn new(solver: &'a Solver, is_for_steps: bool) -> Prover<'a> {
         let (samples, (glances, identities, subjects)) = ((0..SAMPLES).map(Sample::new).collect(), Default::default());
         Prover {
             solver,
-            share,
+            is_for_steps,
             allowance: 0,
             allowance_for_identities: Self::IDENTITIES,
             glances,
@@ -94,7 +96,11 @@ impl<'a> Prover<'a> {
         if self.allowance < cost || self.error.is_some() {
             return Answer::Unknown;
         }
-        let answer = self.solver.check_in_scope(query, wanted, self.share * weight).unwrap_or_else(|error| {
+        let answer = match self.is_for_steps {
+            true => self.solver.check_in_scope(query, wanted, Self::SHARE_OF_STEPS * weight),
+            false => self.solver.check_afresh(query, wanted, weight),
+        };
+        let answer = answer.unwrap_or_else(|error| {
             self.error = Some(error);
             Answer::Unknown
         });
@@ -113,6 +119,10 @@ impl<'a> Prover<'a> {
         }
         // Most often what the two have in common is beside the point, or else all but its outermost layers are.
         let mut holds = false;
+        // A long query about files waits until random runs have had their chance.
+        if !self.is_for_steps && self.allowance == 0 {
+            return false;
+        }
         if self.look_equal(terms, x, y) {
             std::mem::swap(&mut self.allowance, &mut self.allowance_for_identities);
             let mut last_size = 0;

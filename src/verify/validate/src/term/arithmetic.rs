@@ -82,8 +82,20 @@ impl Terms {
         match (self.as_const(x), self.as_const(y)) {
             (Some(factor), _) => self.combine(&[(y, factor)]),
             (_, Some(factor)) => self.combine(&[(x, factor)]),
-            _ => self.apply(Operator::Mul, &[x.min(y), x.max(y)], self.width(x)),
+            _ => (self.undo_division(x, y).or_else(|| self.undo_division(y, x)))
+                .unwrap_or_else(|| self.apply(Operator::Mul, &[x.min(y), x.max(y)], self.width(x))),
         }
+    }
+
+    /// The product of a quotient and its divisor is the dividend less the remainder. No solver sees that in the bits.
+    fn undo_division(&mut self, quotient: Term, factor: Term) -> Option<Term> {
+        let (Operator::Div { signed }, &[dividend, divisor]) = self.applied(quotient)? else { return None };
+        if divisor != factor {
+            return None;
+        }
+        let (rest, zero) = (self.remainder(dividend, divisor, signed), self.constant(0, self.width(divisor)));
+        let (is_by_zero, product) = (self.equal(divisor, zero), self.subtract(dividend, rest));
+        Some(self.ite(is_by_zero, zero, product))
     }
 
     pub fn divide(&mut self, x: Term, y: Term, signed: bool) -> Term {

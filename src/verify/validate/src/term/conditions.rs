@@ -180,7 +180,7 @@ impl Terms {
             _ => term,
         };
         let (yes, no, width) = (arm(yes, 1), arm(no, 2), self.width(yes));
-        if yes == no || self.counts_all_zeros(condition, yes, no) {
+        if yes == no || self.counts_all_zeros(condition, yes, no) || self.divides_by_zero(condition, yes, no) {
             return no;
         }
         if width == 1 {
@@ -198,6 +198,12 @@ impl Terms {
             return self.zero_extend(bit, width);
         }
         self.apply(Operator::Ite, &[condition, yes, no], width)
+    }
+
+    /// Whether `yes` is the zero that `no`, a quotient, gives anyway if the condition says that its divisor is zero.
+    fn divides_by_zero(&mut self, condition: Term, yes: Term, no: Term) -> bool {
+        let Some((Operator::Div { .. }, &[_, divisor])) = self.applied(no) else { return false };
+        self.as_const(yes) == Some(0) && self.equal(divisor, yes) == condition
     }
 
     /// Whether `yes` is what `no`, a count of zeros in a number, gives anyway if the condition says that it is zero.

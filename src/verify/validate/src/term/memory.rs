@@ -52,6 +52,7 @@ impl Terms {
         self.preserved.loops.clear();
         self.preserved.untouched.clear();
         self.loads.clear();
+        self.frameless.clear();
     }
 
     /// The object that an address points into, if that is visible.
@@ -69,6 +70,14 @@ impl Terms {
             (None, Some(Place::Frame(..) | Place::Heap(_))) => is_parameter(first),
             _ => false,
         }
+    }
+
+    /// The condition and the two addresses, if it is a choice between places in the frame.
+    fn choice_of_objects(&mut self, address: Term) -> Option<(Term, [Term; 2])> {
+        let (base, offset) = self.split(address);
+        let (Operator::Ite, &[condition, yes, no]) = self.applied(base)? else { return None };
+        let are_in_frame = [yes, no].into_iter().all(|arm| matches!(self.object_of(arm), Some(Place::Frame(..))));
+        are_in_frame.then(|| (condition, [yes, no].map(|arm| self.offset(arm, offset))))
     }
 
     /// The value at an address whose contents never change, if they are known.
@@ -95,6 +104,10 @@ impl Terms {
     }
 
     fn look_back(&mut self, memory: Term, address: Term, width: u32, is_pointer: bool) -> Option<Term> {
+        if let Some((condition, arms)) = self.choice_of_objects(address) {
+            let [yes, no] = arms.map(|arm| self.load(memory, arm, width, is_pointer));
+            return Some(self.ite(condition, yes, no));
+        }
         let (base, offset) = self.split(address);
         let end = offset.checked_add((width / 8).into())?;
         let earlier = match &self[memory] {
@@ -177,6 +190,19 @@ impl Terms {
         // Offsets are compared as numbers, so they must be far from wrapping.
         if start.unsigned_abs() > 1 << 62 {
             (base, start) = (address, 0);
+        }
+        if let Some((condition, arms)) = self.choice_of_objects(address) {
+            let [yes, no] = arms.map(|arm| self.store(memory, arm, value, spares_pointers));
+            return self.ite(condition, yes, no);
+        }
+        if let Node::Patch(top) = &self[memory]
+            && self.sorts_patches
+            && base < top.base
+            && self.are_apart(base, top.base)
+        {
+            let top = top.clone();
+            let earlier = self.store(top.earlier, address, value, spares_pointers);
+            return self.intern(Node::Patch(Patch { earlier, ..top }), 0);
         }
         let end = self.end_of(start, value);
         let memory = self.erase(memory, base, start, end, MAX_ERASED);

@@ -163,6 +163,8 @@ pub struct Terms {
     loads: FxHashMap<(Term, Term, u32, bool), Term>,
     frameless: FxHashMap<Term, Term>,
     pub preserved: Preserved,
+    /// Writes to different objects are put in one order. No step needs that, since none reorders them.
+    pub sorts_patches: bool,
 }
 
 pub const fn mask(width: u32) -> u128 {
