@@ -17,6 +17,8 @@ const SETS: &[(&str, &str)] = &[
     ("amd64_late", "amd64"),
     ("arm64", "arm64"),
     ("arm64_late", "arm64"),
+    ("riscv64", "riscv64"),
+    ("riscv64_late", "riscv64"),
 ];
 
 /// Definitions that every set may use.

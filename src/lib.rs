@@ -45,7 +45,7 @@
 //!
 //! Dropping a module frees all its memory. Its [`Symbol`]s and [`Record`]s say what they are good for after that.
 //!
-//! Turn the default feature `command` off to leave out the Go compiler. The feature `cranelift` adds the riscv64 target.
+//! Turn the default feature `command` off to leave out the Go compiler.
 //!
 //! What this crate exports keeps working in every later release. The `ingot-*` crates behind it promise nothing.
 

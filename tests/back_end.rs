@@ -33,7 +33,8 @@ fn without_go(project: &Project, arguments: &[&str]) -> Ran {
 
 fn compile_writes_each_format() {
     let project = Project::new(&[("a é.ssa", MODULE)]);
-    let formats: [(&str, &[u8]); 3] = [
+    let formats: [(&str, &[u8]); 4] = [
+        ("riscv64-unknown-linux-gnu", b"\x7fELF"),
         ("aarch64-unknown-linux-gnu", b"\x7fELF"),
         ("x86_64-apple-darwin", b"\xcf\xfa\xed\xfe"),
         ("x86_64-pc-windows-gnu", b"\x64\x86"),
@@ -42,8 +43,6 @@ fn compile_writes_each_format() {
         without_go(&project, &["compile", "--target", triple, "a é.ssa"]).succeeds();
         assert!(std::fs::read(project.path("a é.o")).unwrap().starts_with(magic), "{triple}");
     }
-    let riscv = without_go(&project, &["compile", "--target", "riscv64-unknown-linux-gnu", "a é.ssa"]);
-    if cfg!(feature = "cranelift") { drop(riscv.succeeds()) } else { riscv.fails(1, &["--features cranelift"]) }
 }
 
 fn bad_input_is_located_and_leaves_no_output() {

@@ -42,7 +42,11 @@ const LAYERS: &[(Layer, &[&str], &[Layer])] = &[
     (Rules, &["rules"], &[OpTables, Ssa]),
     (Passes, &["src/backend/opt", "src/backend/codegen"], &[OpTables, Ssa, Rules]),
     (Formats, &["src/backend/native"], &[]),
-    (Targets, &["arch", "arch/amd64", "arch/arm64", "arch/cranelift"], &[OpTables, Ssa, Rules, Passes, Formats]),
+    (
+        Targets,
+        &["arch", "arch/amd64", "arch/arm64", "arch/riscv64", "arch/cranelift"],
+        &[OpTables, Ssa, Rules, Passes, Formats],
+    ),
     (Library, &["src/backend/c", "src/backend/module"], &[OpTables, Processors, Ssa, Rules, Passes, Formats, Targets]),
     (Release, &["src/go/release", "src/go/profile"], &[]),
     (Linker, &["src/go/link"], &[Processors, Release]),

@@ -10,6 +10,7 @@ crate::tests![
     arm64_atomics_follow_the_level,
     arm64_branches_and_frames_of_any_size,
     arm64_calls_reach_across_a_huge_program,
+    programs_run_on_riscv64,
     each_amd64_level_runs_on_its_oldest_processor,
     assembly_may_overwrite_the_frame_pointer,
     every_system_links,
@@ -72,6 +73,12 @@ fn arm64_calls_reach_across_a_huge_program() {
     let cache = project.path("_cache");
     let ran = Ran::of(project.command(&["run", "."]).env("GOARCH", "arm64").env("INGOT_CACHE", cache)).succeeds();
     assert_eq!(ran.stderr, "5050 main.main 4\n");
+}
+
+/// The emulated processor has nothing beyond the first profile.
+fn programs_run_on_riscv64() {
+    let emulator = "-exec=qemu-riscv64 -cpu rv64,zba=false,zbb=false,zbs=false";
+    PROGRAMS.iter().for_each(|name| prints_its_output(name, &[("GOARCH", "riscv64")], &[emulator]));
 }
 
 fn each_amd64_level_runs_on_its_oldest_processor() {

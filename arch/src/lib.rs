@@ -5,6 +5,7 @@
 use ingot_amd64::{Amd64, System};
 use ingot_arm64::Arm64;
 use ingot_codegen::Target;
+use ingot_riscv64::Riscv64;
 
 /// `level` counts from 1, through the levels that `ingot_processor` lists.
 pub fn target(goos: &str, goarch: &str, level: u8) -> Option<Box<dyn Target>> {
@@ -12,6 +13,7 @@ pub fn target(goos: &str, goarch: &str, level: u8) -> Option<Box<dyn Target>> {
     match goarch {
         "amd64" => Some(Box::new(Amd64 { system, level })),
         "arm64" => Some(Box::new(Arm64 { has_lse: level > 1 })),
+        "riscv64" => Some(Box::new(Riscv64 { level })),
         _ => None,
     }
 }

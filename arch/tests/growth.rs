@@ -21,7 +21,7 @@ fn chain(op: Op, links: usize, calls: bool) -> Func {
 #[test]
 fn each_link_of_a_carry_chain_takes_a_few_instructions() {
     const LINKS: usize = 200;
-    for processor in ["amd64", "arm64"] {
+    for processor in ["amd64", "arm64", "riscv64"] {
         let target = ingot_arch::target("linux", processor, 1).unwrap();
         for (op, calls) in [Op::Add64carry, Op::Sub64borrow].into_iter().flat_map(|op| [(op, false), (op, true)]) {
             let size = ingot_codegen::compile(chain(op, LINKS, calls), &*target, &Runtime::PLACEHOLDER, false)

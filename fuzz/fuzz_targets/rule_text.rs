@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 
 use ingot_prove::{Dialect, Group, Model};
 
-static MODELS: LazyLock<[(&str, Model); 3]> =
-    LazyLock::new(|| ["generic", "amd64", "arm64"].map(|arch| (arch, Model::new(arch, Dialect::Ingot).unwrap())));
+static MODELS: LazyLock<[(&str, Model); 4]> =
+    LazyLock::new(|| ["generic", "amd64", "arm64", "riscv64"].map(|arch| (arch, Model::new(arch, Dialect::Ingot).unwrap())));
 
 /// A loop multiplies the rules of a file, and the first few say as much as the rest.
 const MAX_RULES: usize = 8;

@@ -31,7 +31,7 @@ impl Rewriter<'_> {
     }
 
     pub fn level(&self) -> i64 {
-        if let Phase::Amd64(level) = self.phase { level.into() } else { 0 }
+        if let Phase::Amd64(level) | Phase::Riscv64(level) = self.phase { level.into() } else { 0 }
     }
 
     pub fn can_merge_load(&self, load: ValueId) -> bool {

@@ -52,6 +52,8 @@ pub enum Phase {
     /// Instruction selection, for this level of `GOAMD64`.
     Amd64(u8),
     Arm64,
+    /// For this level of `GORISCV64`.
+    Riscv64(u8),
 }
 
 pub fn generic(func: &mut Func) {
@@ -74,6 +76,10 @@ pub fn arm64(func: &mut Func) {
     run(func, Phase::Arm64, &mut |_| {});
 }
 
+pub fn riscv64(func: &mut Func, level: u8) {
+    run(func, Phase::Riscv64(level), &mut |_| {});
+}
+
 /// Runs a phase, and tells `fired` of each rule that it applies. A phase of division leaves alone a function that
 /// does not divide by a constant.
 pub fn run(func: &mut Func, phase: Phase, fired: &mut dyn FnMut(Origin)) {
@@ -85,6 +91,7 @@ pub fn run(func: &mut Func, phase: Phase, fired: &mut dyn FnMut(Origin)) {
         Phase::Divmod => &[&[&generic::RULES, &divmod::RULES]],
         Phase::Amd64(_) => &[&[&amd64::RULES], &[&amd64_late::RULES]],
         Phase::Arm64 => &[&[&arm64::RULES], &[&arm64_late::RULES]],
+        Phase::Riscv64(_) => &[&[&riscv64::RULES], &[&riscv64_late::RULES]],
     };
     for sets in rounds.iter().filter(|sets| sets.iter().any(|set| !set.origins.is_empty())) {
         FIRED.with_borrow_mut(|collected| match collected {
@@ -136,5 +143,5 @@ mod matchers {
         )*};
     }
 
-    generated!(fold generic divisible divmod amd64 amd64_late arm64 arm64_late);
+    generated!(fold generic divisible divmod amd64 amd64_late arm64 arm64_late riscv64 riscv64_late);
 }

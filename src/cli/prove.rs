@@ -30,7 +30,7 @@ enum DialectName {
 #[derive(Args)]
 pub struct RuleArgs {
     /// Whose ops the rules name [default: from each file's name, or else from its ops]
-    #[arg(long, value_parser = ["generic", "amd64", "arm64"])]
+    #[arg(long, value_parser = ["generic", "amd64", "arm64", "riscv64"])]
     arch: Option<String>,
     /// Whose meanings the ops have [default: Go's, unless a file has a `for` or a `def` or fits ingot's better]
     #[arg(long)]

@@ -43,6 +43,7 @@ static JUMP: BranchForm = BranchForm {
     short_length: SHORT_JUMP,
     long_length: 5,
     short_reach: SHORT_REACH,
+    farther: None,
     encode: |bytes, _, long, distance| relative(bytes, if long { &[0xe9] } else { &[0xeb] }, long, distance),
 };
 
@@ -50,6 +51,7 @@ static CONDITIONAL_JUMP: BranchForm = BranchForm {
     short_length: SHORT_JUMP,
     long_length: 6,
     short_reach: SHORT_REACH,
+    farther: None,
     encode: |bytes, condition, long, distance| match long {
         true => relative(bytes, &[0x0f, 0x80 | condition as u8], long, distance),
         false => relative(bytes, &[0x70 | condition as u8], long, distance),

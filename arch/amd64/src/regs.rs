@@ -58,6 +58,7 @@ pub static MACHINE: Machine = Machine {
     tail_target: Reg::int(TAIL_TARGET),
     check_scratch: None,
     link_bytes: 0,
+    frame_pointer_bytes: 8,
     stack_align: 8,
     frame_pointer_reach: 128,
     pc_unit: 1,

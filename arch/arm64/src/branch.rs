@@ -56,6 +56,7 @@ const fn conditional(reach: i32) -> BranchForm {
         short_length: 4,
         long_length: 8,
         short_reach: (-reach, reach - 4),
+        farther: None,
         encode: |bytes, test, long, distance| match long {
             true => bytes.extend([Test(test).negated().by(2), jump(distance - 4)].map(u32::to_le_bytes).as_flattened()),
             false => bytes.extend(Test(test).by(distance / 4).to_le_bytes()),
@@ -69,6 +70,7 @@ static ALWAYS: BranchForm = BranchForm {
     short_length: 4,
     long_length: 4,
     short_reach: (i32::MIN, i32::MAX),
+    farther: None,
     encode: |bytes, _, _, distance| bytes.extend(jump(distance).to_le_bytes()),
 };
 

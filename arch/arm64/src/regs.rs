@@ -47,6 +47,7 @@ pub static MACHINE: Machine = Machine {
     tail_target: Reg::int(PROLOGUE_SCRATCH),
     check_scratch: Some(Reg::int(PROLOGUE_SCRATCH)),
     link_bytes: 8,
+    frame_pointer_bytes: 8,
     stack_align: 16,
     frame_pointer_reach: 0,
     pc_unit: 4,

@@ -1,4 +1,4 @@
-//! Generates code through Cranelift: for riscv64, and on AMD64 as a second opinion.
+//! Generates code through Cranelift, as a second opinion on AMD64 and RISC-V.
 //!
 //! Internal to ingot: this interface may change in any release.
 //!

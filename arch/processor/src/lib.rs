@@ -2,10 +2,12 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod riscv64;
 mod vectors;
 
 use ingot_ops::Op;
 
+pub use riscv64::RISCV64;
 pub use vectors::VectorUnit;
 
 #[derive(Debug)]
@@ -24,6 +26,8 @@ pub struct Processor {
     pub assembler_macro: fn(level: &str) -> Option<String>,
     /// What tells the C compiler of a `GOOS` to compile for it.
     pub c_flags: fn(goos: &str) -> &'static [&'static str],
+    /// The values of `GOOS` that go with it.
+    pub systems: &'static [&'static str],
     /// The values of `GOOS` on which `-race` works.
     pub race_systems: &'static [&'static str],
     /// By the number of a level.
@@ -49,7 +53,9 @@ pub enum Support {
     Never,
 }
 
-pub static PROCESSORS: [&Processor; 2] = [&AMD64, &ARM64];
+pub const SYSTEMS: [&str; 6] = ["darwin", "freebsd", "linux", "netbsd", "openbsd", "windows"];
+
+pub static PROCESSORS: [&Processor; 3] = [&AMD64, &ARM64, &RISCV64];
 
 pub static AMD64: Processor = Processor {
     name: "amd64",
@@ -59,6 +65,7 @@ pub static AMD64: Processor = Processor {
     includes: |_, _| true,
     assembler_macro: |level| Some(format!("GOAMD64_{level}")),
     c_flags: |goos| if goos == "darwin" { &["-arch", "x86_64"] } else { &["-m64"] },
+    systems: &SYSTEMS,
     race_systems: &["darwin", "freebsd", "linux", "netbsd", "windows"],
     vectors: vectors::amd64,
     optional: &[
@@ -92,6 +99,7 @@ pub static ARM64: Processor = Processor {
     },
     assembler_macro: |level| level.ends_with(",lse").then(|| "GOARM64_LSE".into()),
     c_flags: |goos| if goos == "darwin" { &["-arch", "arm64"] } else { &[] },
+    systems: &SYSTEMS,
     race_systems: &["darwin", "linux"],
     vectors: vectors::arm64,
     optional: &[Optional {
@@ -140,6 +148,9 @@ impl Processor {
     }
 
     pub fn support(&self, level: u8, op: Op) -> Support {
+        if op.info().on_vectors && !(self.vectors)(level).exists() {
+            return Support::Never;
+        }
         let lacks = |entry: &&Optional| entry.ops.contains(&op) && entry.from_level.is_none_or(|first| level < first);
         self.optional.iter().find(lacks).map_or(Support::Always, |entry| entry.below)
     }

@@ -15,6 +15,14 @@ pub struct VectorUnit {
     pub wide_flag: Option<(&'static str, u64)>,
 }
 
+impl VectorUnit {
+    pub const NONE: VectorUnit = VectorUnit { narrow: |_| None, wide: None, wide_flag: None };
+
+    pub fn exists(&self) -> bool {
+        (self.narrow)(VLoad).is_some()
+    }
+}
+
 /// `HasAVX2` follows a line of the cache and four other flags.
 const HAS_AVX2: (&str, u64) = ("internal/cpu.X86", 68);
 

@@ -16,6 +16,7 @@ const HEADERS: usize = 256;
 pub enum Cpu {
     Amd64,
     Arm64,
+    Riscv64,
 }
 
 fn words(words: &[u32]) -> Vec<u8> {
@@ -27,6 +28,11 @@ fn arm64_constant(register: u32, value: u32) -> Vec<u8> {
     words(&[0xd280_0000 | (value & 0xffff) << 5 | register, 0xf2a0_0000 | (value >> 16) << 5 | register])
 }
 
+/// LUI and ADDI, for a value below 2^30.
+fn riscv64_constant(register: u32, value: u32) -> Vec<u8> {
+    words(&[(value + 0x800) & !0xfff | register << 7 | 0x37, value << 20 | register << 15 | register << 7 | 0x13])
+}
+
 fn amd64_constant(register: u8, value: u32) -> Vec<u8> {
     [&[0xb8 + register][..], &value.to_le_bytes()].concat()
 }
@@ -34,7 +40,11 @@ fn amd64_constant(register: u8, value: u32) -> Vec<u8> {
 impl Cpu {
     /// Where the processor keeps each of the bits that the op table calls flags.
     pub fn flag_places(self) -> &'static [u32] {
-        if self == Cpu::Amd64 { &[0, 6, 7, 11, 2] } else { &[31, 30, 29, 28] }
+        match self {
+            Cpu::Amd64 => &[0, 6, 7, 11, 2],
+            Cpu::Arm64 => &[31, 30, 29, 28],
+            Cpu::Riscv64 => &[],
+        }
     }
 
     /// Points the stack pointer at `address`, and loads the flags from there.
@@ -44,6 +54,7 @@ impl Cpu {
             Cpu::Amd64 => [amd64_constant(4, address), vec![0xff, 0x34, 0x24, 0x9d]].concat(),
             // MOV SP, X16; LDR X16, [SP]; MSR NZCV, X16
             Cpu::Arm64 => [arm64_constant(16, address), words(&[0x9100_021f, 0xf940_03f0, 0xd51b_4210])].concat(),
+            Cpu::Riscv64 => riscv64_constant(2, address),
         }
     }
 
@@ -54,6 +65,7 @@ impl Cpu {
             Cpu::Amd64 => vec![0x9c, 0x8f, 0x04, 0x24],
             // MRS X16, NZCV; STR X16, [SP]
             Cpu::Arm64 => words(&[0xd53b_4210, 0xf900_03f0]),
+            Cpu::Riscv64 => Vec::new(),
         }
     }
 
@@ -70,6 +82,13 @@ impl Cpu {
                     loads
                         .flat_map(|(register, value)| arm64_constant(register, value))
                         .chain(words(&[0xd400_0001]))
+                        .collect()
+                }
+                Cpu::Riscv64 => {
+                    let loads = (10..).zip(args.iter().copied()).chain([(17, number[1])]);
+                    loads
+                        .flat_map(|(register, value)| riscv64_constant(register, value))
+                        .chain(words(&[0x73]))
                         .collect()
                 }
             }
@@ -89,6 +108,7 @@ impl Cpu {
         match self {
             Cpu::Amd64 => Some("qemu-x86_64"),
             Cpu::Arm64 => cfg!(not(target_arch = "aarch64")).then_some("qemu-aarch64"),
+            Cpu::Riscv64 => Some("qemu-riscv64"),
         }
     }
 
@@ -120,6 +140,10 @@ impl Cpu {
                     let pages = target_page - page;
                     vec![(pages & 3) << 29 | pages >> 2 << 5, ((HEADERS + target) as u32 & 0xfff) >> scale << 10]
                 }
+                RelocKind::UpperImmediate => {
+                    let distance = (target - field) as u32;
+                    vec![(distance + 0x800) & !0xfff, distance << 20]
+                }
                 kind => panic!("an op has a relocation of kind {kind:?}"),
             };
             text[field..].iter_mut().zip(words(&patches)).for_each(|(byte, patch)| *byte |= patch);
@@ -128,7 +152,11 @@ impl Cpu {
     }
 
     fn elf(self, text: &[u8], data: &[u8]) -> Vec<u8> {
-        let machine = if self == Cpu::Amd64 { 62 } else { 183 };
+        let machine = match self {
+            Cpu::Amd64 => 62,
+            Cpu::Arm64 => 183,
+            Cpu::Riscv64 => 243,
+        };
         let (text_size, entry) = (HEADERS + text.len(), TEXT + HEADERS as u32);
         let data_offset = text_size.next_multiple_of(PAGE);
         let segment = |access, offset: usize, address, size: usize| {

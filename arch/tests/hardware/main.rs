@@ -223,12 +223,14 @@ fn each_op_does_what_its_meaning_says() {
     let mut random = Random(std::env::var("INGOT_SEED").map_or(1, |seed| seed.parse().unwrap()));
     let mut problems = Vec::new();
     let (amd64, arm64) = ((Cpu::Amd64, Arch::Amd64, "amd64"), (Cpu::Arm64, Arch::Arm64, "arm64"));
-    // The second level of arm64 has other instructions for atomics.
-    for ((cpu, arch, name), level) in [(amd64, 1), (arm64, 1), (arm64, 2)] {
+    let riscv64 = (Cpu::Riscv64, Arch::Riscv64, "riscv64");
+    // The second level of arm64 has other instructions for atomics, and that of riscv64 for extensions.
+    for ((cpu, arch, name), level) in [(amd64, 1), (arm64, 1), (arm64, 2), (riscv64, 1), (riscv64, 2)] {
         let target = ingot_arch::target("linux", name, level).unwrap();
         let all = Op::ALL.iter().copied().map(Subject::Op).chain(BlockKind::ALL.iter().copied().map(Subject::Branch));
         let is_run = |info: &OpInfo| {
-            info.arch == arch && info.meaning.is_some() && !info.on_vectors && (level == 1 || info.atomic)
+            let varies = if cpu == Cpu::Riscv64 { info.name.contains("EXT") } else { info.atomic };
+            info.arch == arch && info.meaning.is_some() && !info.pseudo && !info.on_vectors && (level == 1 || varies)
         };
         let subjects: Vec<_> = all.filter(|subject| is_run(subject.info())).collect();
         println!("{name}, level {level}: {} ops and branches", subjects.len());

@@ -1,7 +1,7 @@
 //! Random operands for an op, and what its meaning says must come of them.
 
 use ingot_base::Pos;
-use ingot_ops::{AuxIntKind, AuxKind, OpInfo, Operand};
+use ingot_ops::{Arch, AuxIntKind, AuxKind, OpInfo, Operand};
 use ingot_prove::Random;
 use ingot_ssa::{Abi, Aux, BlockKind, Builder, Func, Interpreter, Memory, Op, Param, Sig, Signature, Symbol, Ty};
 
@@ -94,12 +94,17 @@ pub fn draw(info: &OpInfo, flag_count: usize, random: &mut Random) -> Operands {
         let value = match (operand, role) {
             (_, Some(b'b')) => {
                 let place = 128 + random.below(64) + if is_block(info) { 4096 * index } else { 0 };
-                let place = if info.atomic { place & !7 } else { place };
+                let place = if info.atomic && !info.name.ends_with('8') || is_block(info) && random.one_in(3) {
+                    place & !7
+                } else {
+                    place
+                };
                 (place as u64).wrapping_sub(offset as u64)
             }
             (_, Some(b'x')) => (random.below(17) as u64).wrapping_sub(8),
             (Operand::Flags, _) => random.below(1 << flag_count) as u64,
             _ if index > 0 && random.one_in(8) => random.near(args[index - 1].0),
+            (Operand::F32, _) if info.arch == Arch::Riscv64 => random.float(32) | u64::MAX << 32,
             (Operand::F32, _) => random.float(32) | above(random, 32),
             (Operand::F64 | Operand::Vec, _) => random.float(64),
             _ => {

@@ -8,13 +8,16 @@ pub struct DataLayout {
     /// A logarithm, so that dividing by the size is a shift.
     word_size_log2: u8,
     word_align: u8,
+    /// A misaligned access may trap, and be carried out by the system.
+    shuns_misalignment: bool,
 }
 
 impl DataLayout {
     /// That of every target.
-    pub const BITS_64: DataLayout = DataLayout { word_size_log2: 3, word_align: 8 };
+    pub const BITS_64: DataLayout = DataLayout { word_size_log2: 3, word_align: 8, shuns_misalignment: false };
+    pub const ALIGNED_64: DataLayout = DataLayout { shuns_misalignment: true, ..DataLayout::BITS_64 };
     /// That of 386, arm and mips, whose types Go's tools may ask about.
-    pub const BITS_32: DataLayout = DataLayout { word_size_log2: 2, word_align: 4 };
+    pub const BITS_32: DataLayout = DataLayout { word_size_log2: 2, word_align: 4, shuns_misalignment: false };
 }
 
 /// In bytes, in the current session.
@@ -27,4 +30,10 @@ pub fn word_size() -> u64 {
 #[inline]
 pub fn word_align() -> u64 {
     session::data_layout().word_align.into()
+}
+
+/// Whether an access of `size` bytes is fast at an address that has this alignment, in the current session.
+#[inline]
+pub fn is_fast_access(size: u64, align: u64) -> bool {
+    size <= align || !session::data_layout().shuns_misalignment
 }

@@ -8,7 +8,8 @@ use ingot_amd64::{Amd64, System};
 use ingot_arm64::Arm64C;
 use ingot_codegen::{CConvention, RelocKind as Kind};
 use ingot_native::{Format, Platform, Processor, RelocKind};
-use ingot_processor::{AMD64, ARM64, Support, VectorUnit};
+use ingot_processor::{AMD64, ARM64, RISCV64, Support, VectorUnit};
+use ingot_riscv64::Riscv64C;
 use ingot_ssa::Op;
 
 pub use plan::{Passed, Piece, Plan, Spot, result_type};
@@ -16,17 +17,17 @@ pub use plan::{Passed, Piece, Plan, Spot, result_type};
 /// x86-64-v2, which has the instructions that count bits and round floats.
 const AMD64_LEVEL: u8 = 2;
 
-/// ingot's own code generator, if it has one for the platform.
-pub fn generator(Platform { processor, format }: Platform) -> Option<Box<dyn CConvention>> {
+/// ingot's own code generator.
+pub fn generator(Platform { processor, format }: Platform) -> Box<dyn CConvention> {
     let system = match format {
         Format::Elf => System::Linux,
         Format::MachO => System::Darwin,
         Format::Coff => System::Windows,
     };
     match processor {
-        Processor::Amd64 => Some(Box::new(Amd64 { system, level: AMD64_LEVEL })),
-        Processor::Arm64 => Some(Box::new(Arm64C { is_apple: format == Format::MachO })),
-        Processor::Riscv64 => None,
+        Processor::Amd64 => Box::new(Amd64 { system, level: AMD64_LEVEL }),
+        Processor::Arm64 => Box::new(Arm64C { is_apple: format == Format::MachO }),
+        Processor::Riscv64 => Box::new(Riscv64C),
     }
 }
 
@@ -44,7 +45,7 @@ pub fn set_that_lacks(platform: Platform, op: Op) -> Option<&'static str> {
     match platform.processor {
         Processor::Amd64 => (AMD64.support(AMD64_LEVEL, op) != Support::Always).then_some("x86-64-v2"),
         Processor::Arm64 => (ARM64.support(1, op) != Support::Always).then_some("ARM64"),
-        Processor::Riscv64 => (op == Op::Div128u || op.info().on_vectors).then_some("RV64GC"),
+        Processor::Riscv64 => (RISCV64.support(1, op) != Support::Always).then_some("RV64GC"),
     }
 }
 
@@ -55,11 +56,16 @@ pub fn relocation_fields(kind: Kind, platform: Platform) -> (RelocKind, Option<R
         Kind::Call32 => (Amd64Call, None, -4),
         Kind::Relative32 => (Amd64Relative, None, -4),
         Kind::TlsInitialExec if platform.processor == Processor::Amd64 => (Amd64ThreadWord, None, -4),
+        Kind::TlsInitialExec if platform.processor == Processor::Riscv64 => (RiscvThreadWordHigh, Some(RiscvLow), 0),
         Kind::TlsInitialExec => (Arm64ThreadPage, Some(Arm64ThreadPageOffset), 0),
         Kind::TlsLocalExec => (Amd64ThreadOffset, None, 0),
         Kind::Call26 => (Arm64Call, None, 0),
         Kind::PageAdd => (Arm64Page, Some(Arm64PageAdd), 0),
         Kind::PageAccess(scale) => (Arm64Page, Some(Arm64PageOffset(scale)), 0),
+        Kind::UpperCall => (RiscvCall, None, 0),
+        Kind::UpperImmediate => (RiscvHigh, Some(RiscvLow), 0),
+        Kind::UpperStore => (RiscvHigh, Some(RiscvStoreLow), 0),
+        Kind::Call20 => unreachable!("C's calls are far"),
         Kind::IndirectCall => unreachable!("it has no target"),
     }
 }

@@ -1,4 +1,4 @@
-//! Machine code under construction: labels, branches of two lengths, relocations and per-pc facts.
+//! Machine code under construction: labels, branches of several lengths, relocations and per-pc facts.
 
 use cranelift_entity::{EntityRef, entity_impl};
 use rustc_hash::FxHashMap;
@@ -16,6 +16,8 @@ pub struct BranchForm {
     pub long_length: u32,
     /// The least and the greatest distance of the short encoding.
     pub short_reach: (i32, i32),
+    /// The family that takes the place of the long encoding, on a processor that has more than two.
+    pub farther: Option<&'static BranchForm>,
     /// Appends the branch. `operand` is what was given to [`Buffer::branch`], such as a condition.
     pub encode: fn(bytes: &mut Vec<u8>, operand: u32, long: bool, distance: i32),
 }
@@ -264,8 +266,12 @@ impl Buffer {
                 let Filling::Branch { form, to, long: long @ false, .. } = &mut gap.filling else { continue };
                 let to = labels[to.index()];
                 let distance = (to.bytes + shifts[to.gaps as usize]) as i32 - (gap.at + shift) as i32;
-                if round == MAX_RELAXATION_ROUNDS || !(form.short_reach.0..=form.short_reach.1).contains(&distance) {
-                    (*long, gap.length, grew) = (true, form.long_length, true);
+                if round >= MAX_RELAXATION_ROUNDS || !(form.short_reach.0..=form.short_reach.1).contains(&distance) {
+                    match form.farther {
+                        Some(farther) => (*form, gap.length) = (farther, farther.short_length),
+                        None => (*long, gap.length) = (true, form.long_length),
+                    }
+                    grew = true;
                 }
             }
             if !grew {

@@ -93,7 +93,7 @@ pub enum RelocKind {
     IndirectCall,
     /// Four bytes: the offset in thread-local storage of the target or, with none, of the goroutine's word.
     TlsLocalExec,
-    /// Four bytes, or two instructions of ARM64: the distance to a word that holds that offset.
+    /// Four bytes, or two instructions of ARM64 or RISC-V: the distance to a word that holds that offset.
     TlsInitialExec,
     /// One instruction of ARM64: a call.
     Call26,
@@ -101,6 +101,13 @@ pub enum RelocKind {
     PageAdd,
     /// The same, where the second is an access of two to this power bytes, to which the target must be aligned.
     PageAccess(u8),
+    /// One instruction of RISC-V: a call or a jump.
+    Call20,
+    /// Two instructions of RISC-V: the upper part of the distance to the target, and then a call or a jump, an addition
+    /// or a load, or a store.
+    UpperCall,
+    UpperImmediate,
+    UpperStore,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

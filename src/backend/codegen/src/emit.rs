@@ -29,13 +29,20 @@ pub(crate) struct Program<'a> {
 }
 
 impl Program<'_> {
-    pub fn emit(self, runtime: &Runtime, listing: Option<&mut Listing>, recorder: Option<&mut Recorder>) -> Code {
+    pub fn emit(
+        self,
+        runtime: &Runtime,
+        has_far_calls: bool,
+        listing: Option<&mut Listing>,
+        recorder: Option<&mut Recorder>,
+    ) -> Code {
         let safe_points = SafePoints::new(self);
         let layout = &BlockLayout::new(self, &safe_points.endless);
         let no_frame = &Frame::default();
         let mut emitter = Emitter::new(self.func, &self.plan.frame);
         emitter.reserve(self.allocation.steps.len());
         emitter.runtime = runtime;
+        emitter.has_far_calls = has_far_calls;
         emitter.preemptible = is_preemptible(self.func, self.target);
         let mut labels = self.func.block_map();
         for &block in &layout.order {

@@ -73,6 +73,8 @@ pub struct Emitter<'a> {
     pub frame: &'a Frame,
     /// How much of a float register a copy must take.
     pub float_bytes: u64,
+    /// A call must reach any function by itself: this one is huge, or follows C's convention.
+    pub has_far_calls: bool,
     pub(crate) runtime: &'a Runtime,
     pub(crate) buffer: Buffer,
     pub(crate) loc: Loc,
@@ -89,6 +91,7 @@ impl<'a> Emitter<'a> {
             frame,
             float_bytes: word_size(),
             runtime,
+            has_far_calls: false,
             buffer: Buffer::default(),
             loc: func.loc,
             stubs: Vec::new(),
@@ -106,6 +109,14 @@ impl<'a> Emitter<'a> {
     /// From here on, the goroutine may be preempted again.
     pub fn end_stack_check(&mut self) {
         self.set_unsafe(false);
+    }
+
+    /// No goroutine is preempted at what `encode` appends.
+    pub fn without_preemption(&mut self, encode: impl FnOnce(&mut Self)) {
+        let before = self.buffer.get(Fact::Unsafe);
+        self.set_unsafe(true);
+        encode(self);
+        self.buffer.set(Fact::Unsafe, before);
     }
 
     pub(crate) fn set_unsafe(&mut self, is_unsafe: bool) {

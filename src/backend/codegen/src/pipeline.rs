@@ -2,7 +2,7 @@
 
 use ingot_base::{Diagnostic, Pos};
 use ingot_opt::{Guesses, Step, run_optional_pass, run_pass, run_step};
-use ingot_ssa::{Attrs, Func, Mark, Sym, word_size};
+use ingot_ssa::{Attrs, Func, Mark, Sym};
 
 use crate::debug::{self, Recorder, Tracking};
 use crate::emit::Program;
@@ -89,12 +89,18 @@ pub fn compile(
     let may_leave_frame = target.can_leave_frame() && ingot_opt::is_enabled(func, Step::Bare);
     let planner = Planner { func, flow, lir, frequencies, convention, exposed, shown, machine, c, may_leave_frame };
     let plan = run_step(sym, Step::Frame, || planner.plan(&mut allocation)).ok_or_else(too_large)?;
-    let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
     let program = Program { func, flow, lir, frequencies, allocation: &allocation, plan: &plan, target };
     let track = || run_step(sym, Step::Tracking, || Tracking::new(program, convention, slot_witnesses));
     let tracking = (!func.debug.bindings.is_empty()).then(track);
-    let mut recorder = tracking.as_ref().map(|_| Recorder::new(program));
-    let mut code = run_step(sym, Step::Emit, || program.emit(runtime, listing.as_mut(), recorder.as_mut()));
+    let emit = |has_far_calls| {
+        let mut listing = (wants_listing || ingot_opt::is_watched(sym)).then(Listing::default);
+        let mut recorder = tracking.as_ref().map(|_| Recorder::new(program));
+        (program.emit(runtime, has_far_calls, listing.as_mut(), recorder.as_mut()), listing, recorder)
+    };
+    let (mut code, listing, recorder) = run_step(sym, Step::Emit, || {
+        let emitted = emit(c.is_some());
+        if target.outgrows_calls(&emitted.0) { emit(true) } else { emitted }
+    });
     if let Some(reads) = reads {
         verify::require(sym, Step::CheckReads, || reads.check_allocation(func, lir, &allocation));
         if preemption::is_preemptible(func, target) {
@@ -128,7 +134,9 @@ pub fn compile(
         checks_stack: plan.checks_stack,
         variables,
         lines,
-        open_defers: func.open_defers.map(|slot| plan.frame.size - word_size() as u32 - plan.frame.slots[slot] as u32),
+        open_defers: func
+            .open_defers
+            .map(|slot| plan.frame.size - machine.frame_pointer_bytes - plan.frame.slots[slot] as u32),
         stack_maps: plan.maps,
         arguments,
         sites,

@@ -6,7 +6,7 @@
 //! processor would seldom be caught at so quick an instruction, so after a barrier they also pause there.
 
 use cranelift_entity::EntitySet;
-use ingot_ssa::{Attrs, BlockId, BlockKind, Func, LoopId, Ty, ValueId};
+use ingot_ssa::{Attrs, BlockId, BlockKind, Func, LoopId, Op, ValueId};
 
 use crate::Target;
 use crate::emit::Program;
@@ -89,6 +89,6 @@ fn goes_back(Program { func, lir, .. }: Program, block: BlockId) -> Option<Block
 /// Whether a branch's control is sure to be the same on every turn of a loop.
 fn is_invariant(Program { func, flow, .. }: Program, control: ValueId, inside: LoopId) -> bool {
     let is_given = |&id: &ValueId| func[id].op.info().rematerialisable || !flow.loops.contains(inside, func[id].block);
-    let is_comparison = func[control].ty == Ty::Flags && !func[control].op.info().takes_memory;
-    is_given(&control) || (is_comparison && func[control].args.iter().all(is_given))
+    let is_computed = func[control].op != Op::Phi && !func[control].op.info().takes_memory;
+    is_given(&control) || (is_computed && func[control].args.iter().all(is_given))
 }

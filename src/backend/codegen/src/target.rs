@@ -118,6 +118,11 @@ pub trait Target: Sync {
     /// Appends `length` bytes, a multiple of [`Machine::pc_unit`], that do nothing.
     fn nops(&self, bytes: &mut Vec<u8>, length: usize);
 
+    /// Whether a finished function is so long that it must be encoded again, with [`Emitter::has_far_calls`].
+    fn outgrows_calls(&self, _: &Code) -> bool {
+        false
+    }
+
     /// What the system's own unwinder needs for a finished function that has a frame, if Go objects carry any.
     fn unwind_info(&self, _: &Code) -> Option<Vec<u8>> {
         None
@@ -143,6 +148,8 @@ pub struct Machine {
     pub check_scratch: Option<Reg>,
     /// The bytes between the stack pointer and the outgoing arguments, where a link register is saved.
     pub link_bytes: u32,
+    /// The bytes at the top of a frame that hold a saved frame pointer, if the machine keeps one.
+    pub frame_pointer_bytes: u32,
     pub stack_align: u32,
     /// So many bytes below the frame pointer have shorter addresses from it than from the stack pointer.
     pub frame_pointer_reach: u32,

@@ -21,7 +21,7 @@ pub struct Options {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Generator {
-    /// ingot's own, unless it has none for the platform.
+    /// ingot's own.
     Usual,
     /// At `opt_level=speed`.
     Cranelift,
@@ -105,7 +105,7 @@ fn check_instructions(func: &Func, platform: Platform) -> Outcome {
 fn check_tail_calls(func: &Func, Options { platform, generator, .. }: Options) -> Outcome {
     for call in func.live_values().map(|id| &func[id]).filter(|value| value.is_tail_call()) {
         let refuse = |problem| Err(Error::at(func.pos(call.loc), problem));
-        if generator == Generator::Cranelift || ingot_c::generator(platform).is_none() {
+        if generator == Generator::Cranelift {
             return refuse("Cranelift makes no tail call under C's convention");
         }
         if !call.aux.sig().is_some_and(|sig| convention::stays_in_registers(sig, platform)) {
@@ -138,9 +138,10 @@ fn reached(module: &Module, funcs: Vec<Func>) -> Vec<Func> {
 type Generate = Box<dyn Fn(Func, &mut Output) -> Outcome>;
 
 fn generator(options: Options) -> Outcome<Generate> {
-    let (Generator::Usual, Some(convention)) = (options.generator, ingot_c::generator(options.platform)) else {
+    if options.generator == Generator::Cranelift {
         return cranelift(options.platform);
-    };
+    }
+    let convention = ingot_c::generator(options.platform);
     Ok(Box::new(move |mut func, output| {
         func.attrs |= Attrs::NO_SPLIT;
         output.add_compiled(ingot_codegen::compile(func, &&*convention, &Runtime::PLACEHOLDER, false)?);
@@ -156,5 +157,5 @@ fn cranelift(platform: Platform) -> Outcome<Generate> {
 
 #[cfg(not(feature = "cranelift"))]
 fn cranelift(_: Platform) -> Outcome<Generate> {
-    Err(Error::new("this target needs Cranelift: build ingot with `--features cranelift`"))
+    Err(Error::new("Cranelift's opinion needs a build of ingot with `--features cranelift`"))
 }

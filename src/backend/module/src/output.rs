@@ -3,7 +3,7 @@
 use ingot_base::Name;
 use ingot_codegen::{Code, Compiled, Fact, RegClass, RelocTarget};
 use ingot_native as native;
-use ingot_native::{Linkage, Platform, Program, SymbolId, SymbolKind};
+use ingot_native::{Linkage, Platform, Program, RelocKind, SymbolId, SymbolKind};
 use ingot_ssa::{Declared, Module, Storage, Sym, word_align, word_size};
 use rustc_hash::FxHashMap;
 
@@ -90,7 +90,7 @@ impl<'a> Output<'a> {
             self.add_constant(format!("{name}.table{index}"), Vec::new(), entries)
         };
         let tables: Vec<SymbolId> = code.jump_tables.iter().enumerate().map(table).collect();
-        let mut relocs = Vec::new();
+        let (mut relocs, mut labels) = (Vec::new(), Vec::from_iter(start.map(|it| (it, 0))));
         for reloc in &code.relocs {
             let target = match reloc.target {
                 RelocTarget::None => continue,
@@ -99,14 +99,19 @@ impl<'a> Output<'a> {
                 RelocTarget::JumpTable(index) => tables[index as usize],
             };
             let (first, second, bias) = ingot_c::relocation_fields(reloc.kind, self.platform);
-            let field = |(offset, kind)| native::Reloc { offset, kind, target, addend: reloc.addend + bias };
-            relocs.extend(
-                [(reloc.offset, first)].into_iter().chain(second.map(|kind| (reloc.offset + 4, kind))).map(field),
-            );
+            let first = native::Reloc { offset: reloc.offset, kind: first, target, addend: reloc.addend + bias };
+            relocs.push(first);
+            let Some(kind) = second else { continue };
+            let mut second = native::Reloc { offset: reloc.offset + 4, kind, ..first };
+            if matches!(kind, RelocKind::RiscvLow | RelocKind::RiscvStoreLow) {
+                let name = format!(".Lhigh{}", self.program.symbols.len());
+                (second.target, second.addend) = (self.program.declare(name, SymbolKind::Label, Linkage::Local), 0);
+                labels.push((second.target, reloc.offset));
+            }
+            relocs.push(second);
         }
         let (lines, frame) = (self.lines(&compiled), frame(code));
-        let (code, align, labels) =
-            (compiled.code.bytes, compiled.align.into(), Vec::from_iter(start.map(|it| (it, 0))));
+        let (code, align) = (compiled.code.bytes, compiled.align.into());
         self.program.functions.push(native::Function { symbol, code, align, relocs, labels, frame, lines });
     }
 

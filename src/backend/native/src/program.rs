@@ -95,8 +95,11 @@ pub enum RelocKind {
     RiscvCall,
     RiscvHigh,
     RiscvThreadHigh,
-    /// Its target is a label on the instruction that has the high half.
+    /// The high half of the distance to the word that [`RelocKind::Amd64ThreadWord`] describes.
+    RiscvThreadWordHigh,
+    /// The target of these two is a label on the instruction that has the high half.
     RiscvLow,
+    RiscvStoreLow,
 }
 
 #[derive(Clone, Copy, Debug)]

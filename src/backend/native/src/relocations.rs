@@ -37,7 +37,9 @@ fn for_elf(kind: RelocKind) -> Option<u32> {
         RelocKind::RiscvCall => elf::R_RISCV_CALL_PLT,
         RelocKind::RiscvHigh => elf::R_RISCV_PCREL_HI20,
         RelocKind::RiscvThreadHigh => elf::R_RISCV_TLS_GD_HI20,
+        RelocKind::RiscvThreadWordHigh => elf::R_RISCV_TLS_GOT_HI20,
         RelocKind::RiscvLow => elf::R_RISCV_PCREL_LO12_I,
+        RelocKind::RiscvStoreLow => elf::R_RISCV_PCREL_LO12_S,
         RelocKind::Amd64ThreadOffset | RelocKind::Arm64PageOffset(_) => return None,
     })
 }

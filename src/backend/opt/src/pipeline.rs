@@ -204,7 +204,7 @@ pub const PIPELINE: &[Row] = &[
     row(Generate, Step::CheckCycles, Checking).after(Step::Emit, "it judges the final branches"),
     row(Generate, Step::InlineTree, Required).after(Step::Emit, "it lists only the calls of which code is left"),
     row(Generate, Step::Locations, Required).after(Step::InlineTree, "a variable belongs to one of those calls"),
-    // Takes the place of all the rest of its stage, for a target that ingot has no rules for.
+    // Takes the place of all the rest of its stage, for a second opinion.
     row(Generate, Step::Cranelift, Required),
     row(Write, Step::Metadata, Required).after(Step::InlineTree, "the runtime's tables refer to the tree"),
     row(Write, Step::Object, Required),

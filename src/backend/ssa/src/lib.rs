@@ -44,7 +44,7 @@ pub use dominators::DomTree;
 pub use editor::Editor;
 pub use foreign::{CType, Field, MAX_OBJECT_SIZE, Placement, Prototype, Record, RecordData};
 pub use func::{Attrs, Func, Mark, Slot, SlotId};
-pub use ingot_base::{word_align, word_size};
+pub use ingot_base::{is_fast_access, word_align, word_size};
 pub use ingot_ops::{BlockKind, Op, Ty};
 pub use interpret::{Host, Interpreter, Memory, Stop};
 pub use layout::{Layout, LayoutData, Pointers};

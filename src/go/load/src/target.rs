@@ -1,13 +1,11 @@
 //! The system that a build is for, and the build tags that follow from it.
 
-use ingot_processor::{PROCESSORS, Processor};
+use ingot_processor::{PROCESSORS, Processor, SYSTEMS};
 use ingot_release::{Experiments, GoVersion, Release};
 use rustc_hash::FxHashSet;
 
 use crate::error::{Error, Result};
 use crate::{Env, Settings};
-
-const SYSTEMS: [&str; 6] = ["darwin", "freebsd", "linux", "netbsd", "openbsd", "windows"];
 
 /// The words that restrict a file when they end its name.
 const SYSTEM_SUFFIXES: &str = "aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd \
@@ -36,10 +34,10 @@ impl Target {
     pub fn from_env(env: &Env) -> Result<Target> {
         let (host_os, host_arch) = Target::host();
         let (os, arch) = (env.get("GOOS").unwrap_or(host_os), env.get("GOARCH").unwrap_or(host_arch));
-        let known = |choices: &[&'static str], word| choices.iter().copied().find(|&choice| choice == word);
-        let (Some(os), Some(processor)) = (known(&SYSTEMS, os), Processor::named(arch)) else {
-            let pairs = SYSTEMS.map(|os| PROCESSORS.map(|processor| format!("{os}/{}", processor.name)));
-            let pairs = pairs.as_flattened().join(", ");
+        let pairs = SYSTEMS.iter().flat_map(|&os| PROCESSORS.map(|processor| (os, processor)));
+        let pairs = pairs.filter(|(os, processor)| processor.systems.contains(os));
+        let Some((os, processor)) = pairs.clone().find(|pair| (pair.0, pair.1.name) == (os, arch)) else {
+            let pairs = Vec::from_iter(pairs.map(|(os, processor)| format!("{os}/{}", processor.name))).join(", ");
             return Err(Error::new(format_args!("unsupported GOOS/GOARCH pair {os}/{arch}: must be one of {pairs}")));
         };
         let (key, levels) = (processor.level_variable, processor.levels);

@@ -43,6 +43,10 @@ pub mod reloc {
     pub const ARM64_TLS_IE: u16 = 33;
     /// For accesses of 1, 2, 4 and 8 bytes.
     pub const ARM64_PCREL_LDST: [u16; 4] = [37, 38, 39, 40];
+    pub const RISCV_JAL: u16 = 59;
+    pub const RISCV_CALL: u16 = 61;
+    pub const RISCV_PCREL_ITYPE: u16 = 62;
+    pub const RISCV_PCREL_STYPE: u16 = 63;
     /// Added to a relocation that does not keep its target in the program.
     pub const WEAK: u16 = 0x8000;
 }

@@ -22,4 +22,6 @@ pub use edges::count_edges;
 pub use expand::{Allocators, Statics, Word, expand};
 pub use merge::{Group, groups_to_merge, merge_objects};
 pub use runtime_fn::{Nature, Runtime};
-pub use short_memory::{MAX_INLINE_COMPARED_WORDS, comparing_accesses, covering_accesses, open_short_calls};
+pub use short_memory::{
+    MAX_INLINE_COMPARED_WORDS, comparing_accesses, covering_accesses, open_short_calls, widest_access,
+};

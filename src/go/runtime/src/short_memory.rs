@@ -1,6 +1,8 @@
 //! Replaces calls that copy, compare or clear a few bytes, once their number is known, by loads and stores.
 
-use ingot_ssa::{Attrs, Aux, BlockId, BlockKind, Editor, Func, Layout, LayoutData, Op, Ty, ValueId, word_size};
+use ingot_ssa::{
+    Attrs, Aux, BlockId, BlockKind, Editor, Func, Layout, LayoutData, Op, Ty, ValueId, is_fast_access, word_size,
+};
 use smallvec::SmallVec;
 
 use crate::Runtime;
@@ -12,16 +14,21 @@ const MAX_COPIED_WORDS: u64 = 6;
 pub const MAX_INLINE_COMPARED_WORDS: u64 = 4;
 const MAX_CLEARED_WORDS: u64 = 32;
 
-/// The offsets and types of accesses that cover `size` bytes. The last may overlap the one before it.
-pub fn covering_accesses(size: u64) -> impl Iterator<Item = (u64, Ty)> {
-    let width = if size == 0 { 1 } else { word_size().min(1 << size.ilog2()) };
+/// What the limits above count as a word, in memory of this alignment.
+pub fn widest_access(align: u64) -> u64 {
+    if is_fast_access(word_size(), align) { word_size() } else { align.max(1) }
+}
+
+/// The offsets and types of accesses that cover `size` bytes of this alignment. The last may overlap the one before it.
+pub fn covering_accesses(size: u64, align: u64) -> impl Iterator<Item = (u64, Ty)> {
+    let width = if size == 0 { 1 } else { widest_access(align).min(1 << size.ilog2()) };
     let ty = Ty::int(width).expect("the width is a power of two");
     (0..size.div_ceil(width)).map(move |index| ((index * width).min(size - width), ty))
 }
 
 /// As [`covering_accesses`], for an object. Its pointers are read as pointers, which follow a move of the stack.
 pub fn comparing_accesses(layout: Layout) -> impl Iterator<Item = (u64, Ty)> {
-    covering_accesses(layout.size)
+    covering_accesses(layout.size, layout.align)
         .map(move |(offset, ty)| (offset, if layout.has_pointer_at(offset) { Ty::Ptr } else { ty }))
 }
 
@@ -61,8 +68,8 @@ fn short_call(func: &Func, block: BlockId, id: ValueId) -> Option<(Runtime, u64)
     let is_known = func[id].op == Op::RuntimeCall || func[id].op == Op::StaticCall && is_own_clearing();
     let callee = func[id].aux.sym().filter(|_| is_known)?;
     let limits = [
-        (Runtime::MemMove, MAX_COPIED_WORDS * word_size()),
-        (Runtime::MemEqual, MAX_INLINE_COMPARED_WORDS * word_size()),
+        (Runtime::MemMove, MAX_COPIED_WORDS * widest_access(1)),
+        (Runtime::MemEqual, MAX_INLINE_COMPARED_WORDS * widest_access(1)),
         (Runtime::ClearNoPointers, MAX_CLEARED_WORDS * word_size()),
     ];
     let (function, limit) = limits.into_iter().find(|(function, _)| function.sym() == callee)?;
@@ -90,14 +97,14 @@ fn replace_call(editor: &mut Editor, id: ValueId, function: Runtime, size: u64) 
     let mut answer = None;
     match function {
         Runtime::MemMove => {
-            let loads = covering_accesses(size).map(|(offset, ty)| (offset, editor.load(ty, second, offset)));
+            let loads = covering_accesses(size, 1).map(|(offset, ty)| (offset, editor.load(ty, second, offset)));
             loads
                 .collect::<SmallVec<[_; 6]>>()
                 .into_iter()
                 .for_each(|(offset, chunk)| editor.store(first, offset, chunk));
         }
         Runtime::MemEqual => {
-            for (offset, ty) in covering_accesses(size) {
+            for (offset, ty) in covering_accesses(size, 1) {
                 let chunks = [first, second].map(|address| editor.load(ty, address, offset));
                 let op = [Op::Eq8, Op::Eq16, Op::Eq32, Op::Eq64][ty.size().ilog2() as usize];
                 let same = editor.op(op, Ty::Bool, &chunks);

@@ -82,6 +82,7 @@ impl Campaign {
             let (arch, phases) = match (file.arch, file.set) {
                 ("amd64", _) => (Arch::Amd64, vec![amd64(random)]),
                 ("arm64", _) => (Arch::Arm64, vec![Phase::Arm64]),
+                ("riscv64", _) => (Arch::Riscv64, vec![riscv64(random)]),
                 (_, "divisible") => (Arch::Generic, vec![Phase::Divisible, Phase::Divmod, any_target(random)]),
                 (_, "divmod") => (Arch::Generic, vec![Phase::Divmod, any_target(random)]),
                 _ => (Arch::Generic, vec![Phase::Generic, any_target(random)]),
@@ -118,8 +119,13 @@ fn amd64(random: &mut Random) -> Phase {
     Phase::Amd64(random.pick(&[1, 3]))
 }
 
+fn riscv64(random: &mut Random) -> Phase {
+    Phase::Riscv64(random.pick(&[1, 2]))
+}
+
 fn any_target(random: &mut Random) -> Phase {
-    if random.one_in(2) { Phase::Arm64 } else { amd64(random) }
+    let choices = [amd64(random), Phase::Arm64, riscv64(random)];
+    random.pick(&choices)
 }
 
 /// Takes the program that `choices` describe through each pass, then through the compiler for each target.
@@ -144,6 +150,7 @@ pub fn check_program(choices: &[u8], random: &mut Random, fired: &mut dyn FnMut(
     case.func = case.check(&[Step::Pipeline], fired)?;
     let level = random.pick(&[1, 3]);
     case.check(&[Step::Compile("amd64", level), Step::Rules(Phase::Amd64(level))], fired)?;
+    case.check(&[Step::Compile("riscv64", level), Step::Rules(Phase::Riscv64(level))], fired)?;
     case.check(&[Step::Compile("arm64", 1), Step::Rules(Phase::Arm64)], fired).map(drop)
 }
 

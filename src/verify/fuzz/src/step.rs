@@ -49,7 +49,7 @@ impl Step {
     pub(crate) fn apply(self, func: &mut Func, callees: &[Func], fired: &mut dyn FnMut(Origin)) {
         match self {
             Step::Rules(phase) => {
-                func.attrs.set(Attrs::SELECTED, matches!(phase, Phase::Amd64(_) | Phase::Arm64));
+                func.attrs.set(Attrs::SELECTED, matches!(phase, Phase::Amd64(_) | Phase::Arm64 | Phase::Riscv64(_)));
                 ingot_rules::run(func, phase, fired);
             }
             Step::Pass(pass) => drop((pass.run)(func)),

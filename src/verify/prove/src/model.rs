@@ -37,6 +37,7 @@ const GO: &[BuiltIn] = &[
     built_in!("amd64", "go_amd64.ops"),
     built_in!("amd64", "go_amd64_simd.ops"),
     built_in!("arm64", "go_arm64.ops"),
+    built_in!("riscv64", "go_riscv64.ops"),
 ];
 
 const GO_NARROW: BuiltIn = built_in!(GENERIC, "go_32bit.ops");
@@ -58,7 +59,8 @@ impl Model {
         let (language, narrow, reserved) = Default::default();
         let mut model = Model { language, dialect, has_registers: arch != GENERIC, narrow, reserved };
         // Go's ARM64 ops have a table of their own, since its flags are typed and its conditions are operands.
-        let shared = if (dialect, arch) == (Dialect::Go, "arm64") { GENERIC } else { arch };
+        // So have its RISC-V ops, whose names differ.
+        let shared = if matches!((dialect, arch), (Dialect::Go, "arm64" | "riscv64")) { GENERIC } else { arch };
         for &(arch, text) in of_arch(ingot_ops::TABLES, shared, |table| table.0) {
             model.add_ops(arch, arch, text)?;
         }

@@ -17,9 +17,9 @@ const ENOUGH_TO_TELL: usize = 200;
 /// In a file of fewer rules, unknown ops say little.
 const MANY: usize = 20;
 
-const MACHINES: [&str; 2] = ["amd64", "arm64"];
+const MACHINES: [&str; 3] = ["amd64", "arm64", "riscv64"];
 /// How the names of Go's rule files for other processors start.
-const FOREIGN: [&str; 8] = ["386", "arm.", "loong64", "mips", "ppc64", "riscv", "s390x", "wasm"];
+const FOREIGN: [&str; 7] = ["386", "arm.", "loong64", "mips", "ppc64", "s390x", "wasm"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reading {

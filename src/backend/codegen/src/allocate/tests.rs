@@ -25,6 +25,7 @@ const MACHINE: Machine = Machine {
     check_scratch: None,
     context: Reg::NONE,
     link_bytes: 0,
+    frame_pointer_bytes: 8,
     stack_align: 8,
     frame_pointer_reach: 0,
     pc_unit: 1,

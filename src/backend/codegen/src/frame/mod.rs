@@ -234,8 +234,9 @@ impl Planner<'_> {
             return None;
         }
         let has_frame = end > link_bytes || calls != Calls::None || saved != RegSet::EMPTY;
-        let (links, return_address) =
-            self.c.map_or((word_size(), 0), |c| (c.saved_size(saved).into(), c.return_address_size().into()));
+        let (links, return_address) = self.c.map_or((u64::from(self.machine.frame_pointer_bytes), 0), |c| {
+            (c.saved_size(saved).into(), c.return_address_size().into())
+        });
         let aligned = (end + links + return_address).next_multiple_of(self.machine.stack_align.into());
         let size = if has_frame { aligned - return_address } else { 0 };
         let args = size + if self.c.is_some() { return_address } else { word_size() };
@@ -297,7 +298,8 @@ impl Planner<'_> {
     fn make_maps(&self, plan: &mut FramePlan, cells: &Cells, liveness: &Liveness, in_use: &EntitySet<SlotId>) {
         let (func, frame, word) = (self.func, &plan.frame, word_size() as i32);
         let size = frame.size as i32;
-        let rebase = |offset: i32| if offset > size { offset - (size + word) } else { offset - (size - word) };
+        let locals_end = size - self.machine.frame_pointer_bytes as i32;
+        let rebase = |offset: i32| if offset > size { offset - (size + word) } else { offset - locals_end };
         let add_slot = |words: &mut Vec<i32>, slot| {
             add_pointer_words(words, rebase(frame.slots[slot]), func.slots[slot].layout);
         };

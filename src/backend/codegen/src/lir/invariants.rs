@@ -65,6 +65,18 @@ pub(super) fn choose(func: &Func, flow: &Flow, target: &dyn Target) -> Secondary
                 }
             }
         }
+        // With no flags, a branch compares registers itself.
+        for &control in func[block].controls.iter().filter(|_| func[block].controls.len() > 1) {
+            if !func[control].op.info().rematerialisable {
+                if flow.loops.of(func[control].block) != Some(inside) {
+                    hold(facts, control);
+                }
+            } else if facts.values.len() < target.machine().allocatable.len() as usize
+                && !facts.values.iter().any(|&known| is_same_constant(&func[known], &func[control]))
+            {
+                facts.values.push(control);
+            }
+        }
     }
     for index in 0..flow.loops.loops.len() {
         let Invariants { values, held, calls } = &mut loops[LoopId::new(index)];

@@ -8,7 +8,7 @@ use ingot_ssa::{Interpreter, Module};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestError, TestRunner};
 
-use crate::systems::systems;
+use crate::systems::{System, systems};
 use crate::tools::{parse, setting};
 
 const INPUTS: [(i64, i64, f64); 2] = [(3, -7, 1.5), (0x0123_4567_89ab_cdef, i64::MIN, -1e15)];
@@ -123,12 +123,13 @@ fn check_objects(module: &Module, count: usize) {
     let call = |(name, (a, b, c)): Run| format!("function {name}; run(report, {name}, {a:#x}, {b:#x}, {c:?});\n");
     let run = RUN.replace("BUFFER", &Vec::from_iter(buffer().iter().map(u8::to_string)).join(", "));
     let c = format!("{run}void test(report_function *report) {{ {} }}", runs(count).map(call).collect::<String>());
-    for system in systems() {
-        for found in system.reports(&c, "", module) {
+    let second_opinion = cfg!(feature = "cranelift").then_some((System::Linux("riscv64"), Generator::Cranelift));
+    for (system, generator) in systems().map(|system| (system, Generator::Usual)).chain(second_opinion) {
+        for found in system.reports_from(generator, &c, "", module) {
             let wrong = runs(count)
                 .zip(found.chunks(2).zip(expected.chunks(2)))
                 .find(|(_, (found, expected))| found != expected);
-            assert_eq!((wrong, found.len()), (None, expected.len()), "{system:?}");
+            assert_eq!((wrong, found.len()), (None, expected.len()), "{system:?}, {generator:?}");
         }
     }
 }

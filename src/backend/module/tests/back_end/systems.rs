@@ -1,6 +1,6 @@
 //! Runs objects for every target, those of macOS and Windows included, on Linux. See `loader.c`.
 
-use ingot_module::Options;
+use ingot_module::{Generator, Options};
 use ingot_ssa::Module;
 
 use crate::tools::{PROCESSORS, Workshop, options};
@@ -36,6 +36,10 @@ impl System {
     /// What the C function `test` reports, when it is linked with the module's optimised code and with its plain code.
     /// GCC compiles the C for Linux, and Clang for the others.
     pub fn reports(self, c: &str, c_flags: &str, module: &Module) -> [Vec<u64>; 2] {
+        self.reports_from(Generator::Usual, c, c_flags, module)
+    }
+
+    pub fn reports_from(self, generator: Generator, c: &str, c_flags: &str, module: &Module) -> [Vec<u64>; 2] {
         let (shop, processor, triple) = (Workshop::new(), self.processor(), self.triple());
         shop.write("test.c", format!("{}{c}", include_str!("driver.h")));
         shop.write("loader.c", include_str!("loader.c"));
@@ -52,7 +56,7 @@ impl System {
         };
         shop.run(&format!("{compiler} -c {c_flags} test.c -o test.o && {gcc} {loader} loader.c"));
         [true, false].map(|optimise| {
-            shop.compile("m.o", module, Options { optimise, ..options(&triple) });
+            shop.compile("m.o", module, Options { optimise, generator, ..options(&triple) });
             shop.run(&format!("{link} test.o m.o"));
             shop.execute(processor).lines().map(|line| line.parse().unwrap()).collect()
         })

@@ -2,7 +2,7 @@
 
 use ingot_module::{DEFAULT_FUEL, compile_object, interpret};
 
-use crate::systems::{System, systems};
+use crate::systems::systems;
 use crate::tools::{linux, parse};
 
 /// Two functions count down in turn. One keeps values across a call, and so has registers to restore.
@@ -33,7 +33,7 @@ fn a_long_chain_needs_no_stack() {
     let c = format!(
         "long long ping(long long, long long); void test(report_function *report) {{ report(ping({TURNS}, 0)); }}"
     );
-    for system in systems().filter(|system| !matches!(system, System::Linux("riscv64"))) {
+    for system in systems() {
         assert_eq!(system.reports(&c, "", &parse(COUNTDOWN)), [[TURNS * (TURNS + 2)]; 2], "{system:?}");
     }
     let interpreted = interpret(&parse(COUNTDOWN), "ping", &[20_000, 0], DEFAULT_FUEL, &mut Vec::new());

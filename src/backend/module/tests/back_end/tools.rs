@@ -5,8 +5,7 @@ use ingot_module::{Options, Platform, compile_object};
 use ingot_ssa::Module;
 use tempfile::TempDir;
 
-pub const PROCESSORS: &[&str] =
-    if cfg!(feature = "cranelift") { &["x86_64", "aarch64", "riscv64"] } else { &["x86_64", "aarch64"] };
+pub const PROCESSORS: &[&str] = &["x86_64", "aarch64", "riscv64"];
 
 pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())

@@ -1,9 +1,9 @@
-//! Merges narrow accesses to adjacent bytes into wide ones. Every target is little-endian and allows any alignment.
+//! Merges narrow accesses to adjacent bytes into wide ones. Every target is little-endian.
 
 mod loads;
 mod stores;
 
-use ingot_ssa::{Editor, Func, Op, Ty, ValueId};
+use ingot_ssa::{Editor, Func, Op, Ty, ValueId, is_fast_access};
 
 use crate::edit::use_counts;
 use crate::{Pass, Step, bounds, deadcode};
@@ -52,7 +52,8 @@ fn run(func: &mut Func) -> bool {
         joins += usize::from(is_join(value.op));
     }
     let (has_loads, has_stores) = (narrow_loads > 1 && joins > 0, narrow_stores > 1);
-    if !has_loads && !has_stores {
+    // Nothing is known of their alignment.
+    if !has_loads && !has_stores || !is_fast_access(2, 1) {
         return false;
     }
     let uses = use_counts(func);

@@ -2,7 +2,7 @@
 
 use ingot_base::Pos;
 use ingot_data::pointer_ty;
-use ingot_runtime::{MAX_INLINE_COMPARED_WORDS, Runtime, covering_accesses};
+use ingot_runtime::{MAX_INLINE_COMPARED_WORDS, Runtime, covering_accesses, widest_access};
 use ingot_ssa::{Aux, Likely, Op, Ty, ValueId, word_size};
 use ingot_types::tree::{Builtin, Expr, ExprKind};
 use ingot_types::{Kind, Type};
@@ -100,11 +100,11 @@ impl<'a> Lowering<'a> {
         }
         if let ExprKind::Const(text) = &more.kind
             && let text = text.as_bytes()
-            && text.len() as u64 <= MAX_INLINE_COMPARED_WORDS * word_size()
+            && text.len() as u64 <= MAX_INLINE_COMPARED_WORDS * widest_access(1)
         {
             let count = self.word(text.len() as u64);
             return self.extend(appendee, count, pos, |this, _, tail| {
-                for (offset, width) in covering_accesses(text.len() as u64) {
+                for (offset, width) in covering_accesses(text.len() as u64, 1) {
                     let chunk = this.ssa.int(width, chunk_of(text, offset, width));
                     this.ssa.store(tail, offset as i64, chunk);
                 }

@@ -2,8 +2,8 @@
 
 use ingot_base::Pos;
 use ingot_data::{Comparison, comparison};
-use ingot_runtime::{MAX_INLINE_COMPARED_WORDS, Runtime, comparing_accesses};
-use ingot_ssa::{BlockId, Likely, Op, Ty, ValueId, word_size};
+use ingot_runtime::{MAX_INLINE_COMPARED_WORDS, Runtime, comparing_accesses, widest_access};
+use ingot_ssa::{BlockId, Likely, Op, Ty, ValueId};
 use ingot_types::tree::{BinaryOp, Expr, ExprKind};
 use ingot_types::{Kind, Type};
 
@@ -196,7 +196,7 @@ impl<'a> Lowering<'a> {
     fn require_equal_in_memory(&mut self, x: &Operand, y: &Operand, differ: BlockId) {
         let (ty, addresses) = (x.ty, [self.address_of_value(x), self.address_of_value(y)]);
         let equal = match comparison(ty) {
-            Comparison::Memory if ty.size() <= MAX_INLINE_COMPARED_WORDS * word_size() => {
+            Comparison::Memory if ty.size() <= MAX_INLINE_COMPARED_WORDS * widest_access(ty.align()) => {
                 for (offset, width) in comparing_accesses(self.symbols.layout(ty)) {
                     let [x, y] = addresses.map(|address| self.ssa.load(width, address, offset as i64));
                     self.require_same(x, y, differ);

@@ -1,7 +1,7 @@
 //! Strings: constants, concatenation, and conversions to and from them.
 
 use ingot_base::Pos;
-use ingot_runtime::{MAX_INLINE_COMPARED_WORDS, Runtime, covering_accesses};
+use ingot_runtime::{MAX_INLINE_COMPARED_WORDS, Runtime, covering_accesses, widest_access};
 use ingot_ssa::{Args, Aux, BlockId, LayoutData, Likely, Op, Ty, ValueId, word_size};
 use ingot_types::tree::{BinaryOp, Expr, ExprKind};
 use ingot_types::{Basic, Kind, Type};
@@ -35,12 +35,12 @@ impl<'a> Lowering<'a> {
 
     /// Goes on if `bytes` points to `text`, and otherwise jumps to `differ`.
     pub(super) fn require_text(&mut self, bytes: ValueId, text: &[u8], differ: BlockId) {
-        if text.len() as u64 > MAX_INLINE_COMPARED_WORDS * word_size() {
+        if text.len() as u64 > MAX_INLINE_COMPARED_WORDS * widest_access(1) {
             let [expected, len] = self.string_constant(text);
             let equal = self.runtime(Runtime::MemEqual, &[bytes, expected, len]);
             return self.require(equal[0], differ, Likely::Unknown);
         }
-        for (offset, width) in covering_accesses(text.len() as u64) {
+        for (offset, width) in covering_accesses(text.len() as u64, 1) {
             let found = self.ssa.load(width, bytes, offset as i64);
             let expected = self.ssa.int(width, chunk_of(text, offset, width));
             self.require_same(found, expected, differ);

@@ -292,7 +292,7 @@ impl Writer {
             };
             let (kind, size) = code_reloc_kind(reloc.kind);
             let is_weak = function.flags.contains(Flags::PACKAGE_INIT)
-                && matches!(reloc.kind, codegen::RelocKind::Call32 | codegen::RelocKind::Call26)
+                && matches!(kind, reloc::CALL | reloc::CALLARM64 | reloc::RISCV_JAL | reloc::RISCV_CALL)
                 && matches!(reloc.target, RelocTarget::Sym(sym) if self.kept_by_data.contains(&sym));
             let kind = if is_weak { kind | reloc::WEAK } else { kind };
             relocs.push(RawReloc { offset: reloc.offset, size, kind, addend: reloc.addend, target });
@@ -360,5 +360,9 @@ fn code_reloc_kind(kind: codegen::RelocKind) -> (u16, u8) {
         codegen::RelocKind::Call26 => (reloc::CALLARM64, 4),
         codegen::RelocKind::PageAdd => (reloc::ADDRARM64, 8),
         codegen::RelocKind::PageAccess(log_size) => (reloc::ARM64_PCREL_LDST[usize::from(log_size)], 8),
+        codegen::RelocKind::Call20 => (reloc::RISCV_JAL, 4),
+        codegen::RelocKind::UpperCall => (reloc::RISCV_CALL, 8),
+        codegen::RelocKind::UpperImmediate => (reloc::RISCV_PCREL_ITYPE, 8),
+        codegen::RelocKind::UpperStore => (reloc::RISCV_PCREL_STYPE, 8),
     }
 }

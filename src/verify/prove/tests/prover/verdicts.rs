@@ -174,6 +174,6 @@ fn a_file_is_read_by_its_name_and_its_ops() {
         reading("my.rules", "(Store [8] p x (Store p _ mem)) => (Store [8] p x mem)"),
         read_as("generic", "ingot")
     );
-    assert_eq!(reading("RISCV64.rules", "(Trunc64to32 ...) => (Copy ...)"), None);
+    assert_eq!(reading("PPC64.rules", "(Trunc64to32 ...) => (Copy ...)"), None);
     assert_eq!(reading("my.rules", &"(Add64 ...) => (ADDV ...)\n".repeat(20)), None);
 }

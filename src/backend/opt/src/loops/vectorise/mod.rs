@@ -83,6 +83,7 @@ pub fn vectorise(func: &mut Func, vectors: &Vectors, report: &mut dyn FnMut(Loc,
         for body in &loops.innermost {
             let is_nested = loops.nest.depth(body.header()) > 1;
             let plan = match func.attrs {
+                _ if (vectors.narrow)(Op::VLoad).is_none() => Err(Refusal::NoVectors),
                 // Such code may run in a signal's handler, before the processor is known, or with no stack for spills.
                 attrs if attrs.intersects(Attrs::RUNTIME | Attrs::NO_SPLIT) => Err(Refusal::Runtime),
                 attrs if attrs.contains(Attrs::PACKAGE_INIT) => Err(Refusal::Short),

@@ -5,6 +5,7 @@ use ingot_ssa::Op;
 /// Why a loop is not vectorised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
+    NoVectors,
     Runtime,
     Large,
     Call,
@@ -36,6 +37,7 @@ pub(super) fn require(holds: bool, otherwise: Refusal) -> Attempt<()> {
 impl fmt::Display for Refusal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
+            Refusal::NoVectors => "ingot uses no vectors on this processor",
             Refusal::Runtime => "it is in the runtime or in a nosplit function",
             Refusal::Large => "its body is too large",
             Refusal::Call => "it makes a call",

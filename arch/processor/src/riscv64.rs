@@ -1,0 +1,17 @@
+use ingot_ops::Op;
+
+use crate::{Optional, Processor, Support, VectorUnit};
+
+pub static RISCV64: Processor = Processor {
+    name: "riscv64",
+    triple_name: "riscv64",
+    level_variable: "GORISCV64",
+    levels: &["rva20u64", "rva22u64", "rva23u64"],
+    includes: |_, _| true,
+    assembler_macro: |level| Some(format!("GORISCV64_{level}")),
+    c_flags: |_| &[],
+    systems: &["linux"],
+    race_systems: &["linux"],
+    vectors: |_| VectorUnit::NONE,
+    optional: &[Optional { ops: &[Op::Div128u, Op::WideBegin, Op::WideEnd], from_level: None, below: Support::Never }],
+};
