@@ -109,6 +109,17 @@ func addressOutlivesClosure() weak.Pointer[thing] {
 	return w
 }
 
+var cleaned = make(chan bool)
+
+// AddCleanup refuses a function whose record points to the object.
+//
+//go:noinline
+func cleanupSeesVariable() {
+	t := new(thing)
+	runtime.AddCleanup(t, func(int) { cleaned <- t == nil }, 0)
+	t = nil
+}
+
 func main() {
 	next := counter(5)
 	runtime.GC()
@@ -125,4 +136,7 @@ func main() {
 	w := addressOutlivesClosure()
 	escaped()
 	println(isFreed(w), *count)
+	cleanupSeesVariable()
+	runtime.GC()
+	println(<-cleaned)
 }

@@ -182,7 +182,9 @@ impl<'a> Program<'a> {
         self.map_parts.extend(maps::parts(self.knowledge.package, &drafts));
         let copies = escapes::place_all(&mut drafts, &mut self.knowledge, self.lowerer, self.options);
         for draft in drafts.iter_mut().filter(|draft| self.map_copies.contains_key(&draft.func.sym)) {
-            ingot_opt::run_optional_pass(&mut draft.func, Step::MapCopies, maps::stage_short_keys);
+            ingot_opt::run_optional_pass(&mut draft.func, Step::MapCopies, |func| {
+                maps::stage_short_keys(func, self.options)
+            });
         }
         self.map_copies.extend(copies.into_iter().map(|copy| (copy.sym, copy)));
         self.spare.extend(drafts.into_iter().map(|draft| (draft.func.sym, Made::Func(Box::new(draft)))));

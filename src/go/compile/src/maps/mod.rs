@@ -63,14 +63,16 @@ pub(crate) fn parts(package: Name, drafts: &[Draft]) -> Vec<(Sym, Arc<InlineBody
     funcs.filter_map(|func| Some((part_key(func.sym), Arc::new(InlineBody::whole(func)?)))).collect()
 }
 
-/// There is none where the runtime is not among the imports, or reports its caller to the race detector.
+/// There is none where the runtime is not among the imports.
 fn part(func: Sym, knowledge: &Knowledge) -> Option<Arc<InlineBody>> {
     knowledge.imports.facts(part_key(func))?.body().cloned()
 }
 
 /// Points the accesses that run often at copies, and gives those.
 pub(crate) fn redirect(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowerer, options: &Options) -> Vec<MapCopy> {
-    if options.no_inline || func.attrs.intersects(Attrs::RUNTIME | Attrs::NO_SPLIT | Attrs::PACKAGE_INIT) {
+    // The race detector is told who called the runtime's function.
+    let is_plain = options.no_inline || options.race;
+    if is_plain || func.attrs.intersects(Attrs::RUNTIME | Attrs::NO_SPLIT | Attrs::PACKAGE_INIT) {
         return Vec::new();
     }
     let copied = GENERAL.iter().chain(if options.profile.is_some() { &FAST[..] } else { &[] });

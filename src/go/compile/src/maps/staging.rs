@@ -4,14 +4,21 @@
 //! cannot forward to one load, so it would wait for them to reach the cache. Here the pieces are put together in a
 //! register, and the hash is of a copy that one store has written.
 
+use ingot_processor::Processor;
 use ingot_runtime::Runtime;
 use ingot_ssa::{Aux, Editor, Func, LayoutData, Op, Ty, ValueId, word_align, word_size};
+
+use crate::Options;
 
 const VECTOR_BYTES: u64 = 16;
 const MAX_PIECES: u64 = 4;
 
 /// Runs after escape analysis, since the hash hides what it does with its pointer.
-pub(crate) fn stage_short_keys(func: &mut Func) {
+pub(crate) fn stage_short_keys(func: &mut Func, options: &Options) {
+    let unit = Processor::named(&options.goarch).map(|processor| (processor.vectors)(options.level));
+    if unit.and_then(|unit| (unit.narrow)(Op::VZipLow64)).is_none() {
+        return;
+    }
     Editor::visit(func, |editor, id| {
         if let Some((size, piece)) = short_key(editor.func, id) {
             let copy = stage(editor, editor.func[id].args[0], size, piece);

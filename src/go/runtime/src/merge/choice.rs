@@ -80,6 +80,8 @@ struct CaptureUses {
     /// Those that it does more with than load and store through.
     handed_on: Objects,
     companions: [Objects; MAX_OBJECTS],
+    /// Whether `runtime.AddCleanup` would take it. That panics if a word of the record's allocation points to the object.
+    may_be_cleanup: bool,
 }
 
 impl CaptureUses {
@@ -95,7 +97,8 @@ impl CaptureUses {
                 handed_on |= held(base(code, arg));
             }
         }
-        Some(CaptureUses { handed_on, companions: companions(code, held, |_| 0) })
+        let may_be_cleanup = code.sig.params.len() == 1 && code.sig.results.is_empty();
+        Some(CaptureUses { handed_on, companions: companions(code, held, |_| 0), may_be_cleanup })
     }
 }
 
@@ -183,16 +186,23 @@ impl Judge<'_> {
         (variables.len() > 1 || closure.is_some()).then_some(Group { variables, closure })
     }
 
+    fn has_pointers(&self, variable: usize) -> bool {
+        layout_of(self.func, self.variables[variable].op).has_pointers()
+    }
+
     /// Whether nothing would live longer if `holder` kept `other` alive.
     fn may_hold(&self, holder: usize, other: usize) -> bool {
         let mut captures = self.variables[holder].captures.iter().zip(&self.variables[other].captures);
-        !layout_of(self.func, self.variables[other].op).has_pointers()
+        !self.has_pointers(other)
             || self.companions[holder] >> other & 1 == 1
                 && captures.all(|(&(closure, own), &(_, its))| self.uses[&closure].companions[own] >> its & 1 == 1)
     }
 
     /// The same for all the members, and what the closure captures besides them.
     fn may_hold_record(&self, members: &[usize], closure: ValueId, bit: usize) -> bool {
+        if self.uses[&closure].may_be_cleanup && members.iter().any(|&member| self.has_pointers(member)) {
+            return false;
+        }
         let capture = |&member: &usize| self.variables[member].captures[0].1;
         let args = self.func[closure].args.iter().enumerate();
         let pointers: Objects =
