@@ -10,6 +10,7 @@ crate::tests![
     files_get_verdicts_and_a_refutation_has_inputs,
     bad_arguments_are_refused,
     the_steps_of_chosen_functions_are_judged_and_viewed,
+    objects_that_share_an_allocation_are_not_refuted,
     a_sample_of_the_library_holds_on_amd64,
     a_sample_of_the_library_holds_on_arm64,
 ];
@@ -76,6 +77,13 @@ func mix(x, y int) int { return x*31 + y }
     project.ingot(&["view", "p.Sum", "."]).succeeds();
     let page = std::fs::read_to_string(project.path("ssa.html")).unwrap();
     assert_eq!(page.matches("<b class=\"proved\"").count(), verdicts.len());
+}
+
+fn objects_that_share_an_allocation_are_not_refuted() {
+    let source = "package p\n\nfunc Counter(n int) func() int { return func() int { n++; return n } }\n";
+    let project = Project::new(&[("go.mod", "module p\ngo 1.26\n"), ("p.go", source)]);
+    let ran = project.ingot(&["validate", "-json", "."]).succeeds();
+    assert!(verdicts(&ran).iter().any(|it| it["pass"] == "merge" && it["status"] == "unsupported"), "{ran:?}");
 }
 
 /// Nothing is refuted, and in most functions every step is proved.

@@ -5,7 +5,7 @@ use ingot_ssa::{Op, Sym};
 use rustc_hash::FxHashSet;
 
 use crate::product::{Method, Outcome, Product};
-use crate::program::{Action, EventKind, Instruction, Program, Side, lower};
+use crate::program::{Action, EventKind, Instruction, ObjectKind, Program, Side, lower};
 use crate::run::{Refutation, Runner};
 use crate::solve::Prover;
 use crate::{Language, Pair};
@@ -45,9 +45,24 @@ pub fn judge(pair: &Pair, solver: &Solver) -> Result<Verdict, SolverError> {
         Ok(programs) => programs,
         Err(missing) => return Ok(Verdict::new(Status::Unsupported, missing)),
     };
+    if joins_objects(pair, &programs) {
+        return Ok(Verdict::new(Status::Unsupported, "several objects come to share one allocation"));
+    }
     let mut product = Product::new(pair, &programs, Prover::new(solver, pair.is_step));
     let verdict = decide(pair, &programs, &mut product);
     product.prover.error.map_or(Ok(verdict), Err)
+}
+
+/// Whether a step makes fewer objects, one of them of a new kind. Proofs and runs both pair objects one to one.
+fn joins_objects(pair: &Pair, programs: &[Program; 2]) -> bool {
+    let [before, after] = programs.each_ref().map(|program| {
+        Vec::from_iter(program.objects.values().filter(|object| matches!(object.kind, ObjectKind::New { .. })))
+    });
+    let least = before.iter().map(|object| object.size).min().unwrap_or(0);
+    pair.is_step
+        && pair.callees[Side::Before].is_empty()
+        && after.len() < before.len()
+        && after.iter().any(|object| object.size > least && !before.contains(object))
 }
 
 /// What an instruction does that has no meaning.

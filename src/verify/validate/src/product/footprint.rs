@@ -14,6 +14,8 @@ use crate::term::{Input, Place, Term};
 
 /// The first side forgets older accesses that were never matched.
 const MAX_SPARE: usize = 256;
+/// No query could settle more accesses and preconditions of the second side.
+const MAX_OWED: usize = 512;
 const MAX_CANDIDATES: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,6 +36,19 @@ impl Access {
         [Access { end: self.end.min(other.start), ..self }, Access { start: self.start.max(other.end), ..self }]
             .into_iter()
             .filter(|rest| rest.start < rest.end)
+    }
+}
+
+impl State {
+    fn forget_old_accesses(&mut self) {
+        let spare = &mut self.threads[Side::Before].accesses;
+        spare.drain(..spare.len().saturating_sub(MAX_SPARE));
+    }
+
+    /// Each merge may double the lists of accesses and debts. Says whether what must be kept of them is still bearable.
+    pub(super) fn shed_burden(&mut self) -> bool {
+        self.forget_old_accesses();
+        self.threads[Side::After].accesses.len() + self.debts.len() <= MAX_OWED
     }
 }
 
@@ -67,8 +82,7 @@ impl Product<'_> {
                 None => state.threads[side].accesses.push(access),
             }
         }
-        let spare = &mut state.threads[Side::Before].accesses;
-        spare.drain(..spare.len().saturating_sub(MAX_SPARE));
+        state.forget_old_accesses();
     }
 
     /// An address of the second side in the terms of an access of the first, if the facts show that it is one.

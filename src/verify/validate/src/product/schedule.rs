@@ -53,6 +53,10 @@ impl Product<'_> {
                 let [first, second] = pairs.max_by_key(|&pair| common(pair))?;
                 let other = group.swap_remove(second);
                 group[first].merge(other, &mut self.terms, &mut self.attempt.paths);
+                if !group[first].shed_burden() {
+                    self.attempt.fuel = 0;
+                    return None;
+                }
             }
             let mut state = group.pop()?;
             if self.advance_both(&mut state).is_ok() {
