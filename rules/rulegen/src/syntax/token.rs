@@ -92,7 +92,13 @@ fn tokens(text: &str) -> Result<Vec<Token<'_>>, String> {
     while let Some(first) = rest.chars().next() {
         let span = |more: fn(char) -> bool| rest.find(|c| !more(c)).unwrap_or(rest.len());
         let (token, length) = if first.is_ascii_digit() {
-            let length = span(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
+            let mut length = span(|c| c.is_ascii_alphanumeric() || c == '_' || c == '.');
+            // The sign of a hexadecimal float's exponent.
+            if let Some(exponent) = rest[length..].strip_prefix(['+', '-'])
+                && rest[..length].ends_with(['p', 'P'])
+            {
+                length += 1 + exponent.bytes().take_while(u8::is_ascii_digit).count();
+            }
             (number(&rest[..length])?, length)
         } else if first.is_ascii_alphabetic() || first == '_' {
             let length = span(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -116,9 +122,20 @@ fn number(text: &str) -> Result<Token<'static>, String> {
     let prefixed =
         [("0x", 16), ("0b", 2), ("0o", 8)].iter().find_map(|&(p, radix)| Some((digits.strip_prefix(p)?, radix)));
     let token = match prefixed {
+        Some((digits, 16)) if digits.contains('p') => hexadecimal_float(digits).map(Token::Float),
         Some((digits, radix)) => i128::from_str_radix(digits, radix).ok().map(Token::Int),
         None if digits.contains(['.', 'e']) => digits.parse().ok().map(Token::Float),
         None => i128::from_str_radix(&digits, if digits.starts_with('0') { 8 } else { 10 }).ok().map(Token::Int),
     };
     token.ok_or_else(|| format!("`{text}` is not a number below 2^127"))
+}
+
+/// What follows `0x` in `0x1.8p-3`. Only one with no more digits than a float holds is read.
+fn hexadecimal_float(text: &str) -> Option<f64> {
+    let (digits, exponent) = text.split_once('p')?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let mantissa = u64::from_str_radix(&[whole, fraction].concat(), 16).ok().filter(|&it| it < 1 << 53)?;
+    let exponent = i32::from(exponent.parse::<i16>().ok()?) - 4 * i32::try_from(fraction.len()).ok()?;
+    // Half of the power is always a float, which the whole may not be.
+    Some(mantissa as f64 * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2)).filter(|it| it.is_finite())
 }

@@ -91,6 +91,15 @@ fn rules_in_the_dialect_of_go() {
         (CSEL [cc] x y (InvertFlags f)) => (CSEL [arm64Negate(cc)] x y f) // refuted
         (ANDconst [255] (SRLconst [c] x)) => (UBFX [armBFAuxInt(c, 8)] x) // refuted",
     );
+    check(
+        "riscv64",
+        Dialect::Go,
+        "
+        (FLTD (FMOVDconst [0x1.ffffffffffffep-1023]) x) => (SNEZ (ANDI [0xc0] (FCLASSD x))) // proved
+        (FLTD (FMOVDconst [0x1p-1022]) x) => (SNEZ (ANDI [0xc0] (FCLASSD x))) // refuted
+        (MOVWreg (SRLIW [c] x)) => (SRLIW [c] x) // proved
+        (MOVWUreg (SRLIW [c] x)) => (SRLIW [c] x) // refuted",
+    );
 }
 
 #[test]
