@@ -49,12 +49,15 @@ pub fn context_to_compile(env: Env, flags: &CompileFlags, patterns: &[String], e
     }
     let covered = coverpkg.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect();
     let is_on = *cover || covermode.is_some() || coverpkg.is_some() || extras.coverage;
+    let needs_cgo = flags.mode().is_library()
+        || flags.mode() == BuildMode::PositionIndependent
+            && ingot_load::Target::from_env(&env)?.processor.pie_needs_cgo;
     let settings = Settings {
         patterns: patterns.to_vec(),
         with_tests: extras.with_tests,
         threads: flags.jobs,
         coverage: is_on.then(|| Coverage { mode: mode.to_owned(), patterns: covered }),
-        external_link: flags.mode().is_library() || ldflags.iter().any(ToolFlags::ask_for_external_link),
+        external_link: needs_cgo || ldflags.iter().any(ToolFlags::ask_for_external_link),
         module: extras.module,
         ..Settings::default()
     };
@@ -64,7 +67,7 @@ pub fn context_to_compile(env: Env, flags: &CompileFlags, patterns: &[String], e
             Error::new(format_args!("-buildmode=pie cannot be used with -race on {}", context.target.os)).into()
         );
     }
-    if flags.mode().is_library() && !context.target.cgo {
+    if needs_cgo && !context.target.cgo {
         return Err(Error::new(format_args!("-buildmode={} needs cgo: set CGO_ENABLED=1", flags.mode().name())).into());
     }
     Ok(context)

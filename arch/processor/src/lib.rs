@@ -30,6 +30,8 @@ pub struct Processor {
     pub systems: &'static [&'static str],
     /// The values of `GOOS` on which `-race` works.
     pub race_systems: &'static [&'static str],
+    /// Whether Go's linker leaves a position-independent executable to the system's.
+    pub pie_needs_cgo: bool,
     /// By the number of a level.
     pub vectors: fn(level: u8) -> VectorUnit,
     /// The generic ops that not every level has.
@@ -67,6 +69,7 @@ pub static AMD64: Processor = Processor {
     c_flags: |goos| if goos == "darwin" { &["-arch", "x86_64"] } else { &["-m64"] },
     systems: &SYSTEMS,
     race_systems: &["darwin", "freebsd", "linux", "netbsd", "windows"],
+    pie_needs_cgo: false,
     vectors: vectors::amd64,
     optional: &[
         Optional {
@@ -101,6 +104,7 @@ pub static ARM64: Processor = Processor {
     c_flags: |goos| if goos == "darwin" { &["-arch", "arm64"] } else { &[] },
     systems: &SYSTEMS,
     race_systems: &["darwin", "linux"],
+    pie_needs_cgo: false,
     vectors: vectors::arm64,
     optional: &[Optional {
         ops: &[Op::Div128u, Op::VLows, Op::VHighs, Op::WideBegin, Op::WideEnd],

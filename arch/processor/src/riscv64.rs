@@ -12,6 +12,7 @@ pub static RISCV64: Processor = Processor {
     c_flags: |_| &[],
     systems: &["linux"],
     race_systems: &["linux"],
+    pie_needs_cgo: true,
     vectors: |_| VectorUnit::NONE,
     optional: &[Optional { ops: &[Op::Div128u, Op::WideBegin, Op::WideEnd], from_level: None, below: Support::Never }],
 };
