@@ -1,5 +1,6 @@
 //! Decodes what the target emits with an independent decoder.
 
+mod decoder;
 mod ops;
 mod sequences;
 
@@ -7,7 +8,6 @@ use ingot_base::Pos;
 use ingot_codegen::{Code, Emitter, Frame, Inst, Reg, Target};
 use ingot_riscv64::Riscv64;
 use ingot_ssa::{Abi, Aux, Func, Op, Sig, Signature, Symbol, Ty};
-use riscv_isa::Instruction;
 
 const BASE: Riscv64 = Riscv64 { level: 1 };
 const WITH_BITMANIP: Riscv64 = Riscv64 { level: 2 };
@@ -30,23 +30,4 @@ fn encode(target: Riscv64, op: Op, aux_int: i64, aux: Aux, [ins, outs, temps]: [
     (func[id].aux_int, func[id].aux) = (aux_int, aux);
     let inst = Inst { value: &func[id], ins, outs, temps, flags_live: false };
     assemble(&Frame::default(), |emitter| target.instruction(emitter, &inst))
-}
-
-/// A compressed instruction is read as the one that it stands for. The decoder knows only the extensions of the level.
-fn decode(target: Riscv64, mut bytes: &[u8]) -> Vec<Instruction> {
-    let extensions = if target.level == 1 { "RV64IMAFDC" } else { "RV64IMAFDCZba_Zbb_Zbs" };
-    let processor = extensions.parse().unwrap();
-    let mut instructions = Vec::new();
-    while !bytes.is_empty() {
-        let (instruction, length) = riscv_isa::decode_le_bytes(bytes, &processor).unwrap();
-        assert_ne!(instruction, Instruction::UNIMP, "{:x?}", &bytes[..length]);
-        instructions.push(instruction);
-        bytes = &bytes[length..];
-    }
-    instructions
-}
-
-fn disassemble(target: Riscv64, bytes: &[u8]) -> String {
-    let texts = decode(target, bytes).into_iter().map(|instruction| instruction.to_string().replace(", ", ","));
-    texts.collect::<Vec<_>>().join("; ")
 }

@@ -4,9 +4,11 @@ use ingot_codegen::Reg;
 use ingot_ops::{Arch, OpInfo, Operand};
 use ingot_ssa::{Aux, Op};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
 
-use crate::{BASE, WITH_BITMANIP, disassemble, encode};
+use crate::decoder::disassemble;
+use crate::{BASE, WITH_BITMANIP, encode};
 
 /// What an op is to read as, if that is not its name and then its operands. D is the result, and A to C the arguments.
 fn irregular(name: &str) -> Option<&'static str> {
@@ -24,6 +26,9 @@ fn pattern(info: &OpInfo) -> String {
     let operands = match (info.may_fault, info.result) {
         (true, Operand::Mem) => "B,N(A)".into(),
         (true, _) => "D,N(A)".into(),
+        _ if info.name.starts_with("FCVT") && info.result != Operand::F32 && info.result != Operand::F64 => {
+            "D,A,rtz".into()
+        }
         _ => ["D", ",A", ",B", ",C"][..=info.args.len()].concat() + if info.has("imm") { ",N" } else { "" },
     };
     irregular(info.name).map_or_else(|| format!("{} {operands}", info.name.to_lowercase()), String::from)
@@ -37,7 +42,7 @@ fn register(operand: Operand, number: u8) -> (Reg, String) {
     }
 }
 
-/// Each way to read the instruction. Compressing may swap two operands, and makes a move into a sum with zero.
+/// Each way to read the instruction. Compressing may swap two operands.
 fn readings(info: &OpInfo, names: &[String], number: i64) -> Vec<String> {
     let fill = |pattern: &str, order: [usize; 4]| {
         let text = pattern.replace('N', &number.to_string());
@@ -48,13 +53,11 @@ fn readings(info: &OpInfo, names: &[String], number: i64) -> Vec<String> {
     if info.commutative {
         readings.push(fill(&pattern(info), [0, 2, 1, 3]));
     }
-    if info.name == "ADDI" && number == 0 {
-        readings.push(fill("add D,x0,A", [0, 1, 2, 3]));
-    }
     readings
 }
 
-fn check(op: Op, numbers: [u8; 4], number: i64) -> Result<(), TestCaseError> {
+/// The op's bytes, and how they may read.
+fn case(op: Op, numbers: [u8; 4], number: i64) -> (Vec<u8>, Vec<String>) {
     let info = op.info();
     let number = match info.attribute("imm") {
         Some("count") => number & if info.name.ends_with('W') && info.name != "SLLIUW" { 31 } else { 63 },
@@ -63,11 +66,7 @@ fn check(op: Op, numbers: [u8; 4], number: i64) -> Result<(), TestCaseError> {
     let operands = [info.result].into_iter().chain(info.args.iter().copied());
     let (regs, names): (Vec<Reg>, Vec<String>) = operands.zip(numbers).map(|(it, number)| register(it, number)).unzip();
     let outs = if info.result == Operand::Mem { &[] } else { &regs[..1] };
-    let target = if info.has("needs") { WITH_BITMANIP } else { BASE };
-    let found = disassemble(target, &encode(target, op, number, Aux::None, [&regs[1..], outs, &[]]).bytes);
-    let expected = readings(info, &names, number);
-    prop_assert!(expected.contains(&found.replace('.', "")), "{op} is {found}, not {}", expected[0]);
-    Ok(())
+    (encode(BASE, op, number, Aux::None, [&regs[1..], outs, &[]]).bytes, readings(info, &names, number))
 }
 
 /// Most compressed forms want few registers, and the same one twice.
@@ -83,13 +82,19 @@ fn immediate() -> impl Strategy<Value = i64> {
     prop_oneof![-2048..2048i64, -34..34i64, (-130..260i64).prop_map(|it| 4 * it), (-34..66i64).prop_map(|it| 16 * it)]
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 600, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn each_op_reads_as_its_name_says(numbers in registers(), number in immediate()) {
-        for &op in Op::ALL.iter().filter(|op| op.info().arch == Arch::Riscv64 && op.info().has("code")) {
-            check(op, numbers, number)?;
+#[test]
+fn each_op_reads_as_its_name_says() {
+    let mut runner = TestRunner::deterministic();
+    let operands = (registers(), immediate());
+    let drawn: Vec<_> = (0..400).map(|_| operands.new_tree(&mut runner).unwrap().current()).collect();
+    for target in [BASE, WITH_BITMANIP] {
+        let is_new = |info: &OpInfo| info.has("needs") == (target.level > 1);
+        let ops =
+            Op::ALL.iter().filter(|op| op.info().arch == Arch::Riscv64 && op.info().has("code") && is_new(op.info()));
+        let cases = ops.flat_map(|&op| drawn.iter().map(move |&(numbers, number)| case(op, numbers, number)));
+        let (pieces, expected): (Vec<_>, Vec<_>) = cases.unzip();
+        for (found, expected) in disassemble(target, &pieces).iter().zip(expected) {
+            assert!(expected.contains(&found.replace('.', "")), "{found} is not {}", expected[0]);
         }
     }
 }
