@@ -30,6 +30,8 @@ PROJECT = Path(__file__).resolve().parent.parent
 KNOWN_FAILURES = {line.split(" ")[0] for line in (PROJECT / "tests/known_failures.txt").read_text().splitlines()}
 
 # The actions on a test's first line, by the suite that they belong to.
+# What runs each processor's programs. Those of the 386 run on amd64 as they are.
+MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "riscv64": "riscv64", "386": "x86_64", "arm": "arm"}
 ACTIONS = {
     "run": ["run", "runoutput", "buildrun"],
     "compile": ["compile", "build", "asmcheck"],
@@ -98,7 +100,7 @@ class Runner:
         succeed(command, folder, 600, GOARCH=self.arch, **settings)
 
     def launcher(self) -> list[str]:
-        machine = {"amd64": "x86_64", "arm64": "aarch64", "riscv64": "riscv64"}[self.arch]
+        machine = MACHINES[self.arch]
         return [] if os.uname().machine == machine else [f"qemu-{machine}"]
 
     def output_of(self, folder: Path, sources: Command, arguments: Command, scratch: Path) -> str:
@@ -250,7 +252,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="+", choices=[*ACTIONS, "std", "cmd", "collector"])
     parser.add_argument("--ingot", type=Path, default=os.environ.get("INGOT", PROJECT / "target/release/ingot"))
-    parser.add_argument("--arch", choices=["amd64", "arm64", "riscv64"], default="amd64")
+    parser.add_argument("--arch", choices=list(MACHINES), default="amd64")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="run every Nth case")
     parser.add_argument("--match", default="", metavar="REGEXP", help="run the cases with such a name")
     parser.add_argument("--results", type=Path, metavar="FOLDER", help="keep outcomes there, and skip what has passed")

@@ -44,7 +44,7 @@ const LAYERS: &[(Layer, &[&str], &[Layer])] = &[
     (Formats, &["src/backend/native"], &[]),
     (
         Targets,
-        &["arch", "arch/amd64", "arch/arm64", "arch/riscv64", "arch/cranelift"],
+        &["arch", "arch/x86", "arch/amd64", "arch/i386", "arch/arm", "arch/arm64", "arch/riscv64", "arch/cranelift"],
         &[OpTables, Ssa, Rules, Passes, Formats],
     ),
     (Library, &["src/backend/c", "src/backend/module"], &[OpTables, Processors, Ssa, Rules, Passes, Formats, Targets]),

@@ -63,10 +63,7 @@ fn doubling_instances() {
 }
 
 fn huge_types_in_instances() {
-    is_refused(
-        "func f[T any]() any { return new([1 << 30]T) }\nvar x = f[[1 << 40]int]",
-        "larger than the address space",
-    );
+    is_refused("func f[T any]() any { return new([1 << 30]T) }\nvar x = f[[1 << 40]int]", "larger than address space");
     is_refused(
         "func f[T any]() any { return make(chan T) }\nvar x = f[[1 << 20]int]",
         "channel element type too large",
@@ -76,7 +73,7 @@ fn huge_types_in_instances() {
 fn huge_static_data() {
     is_refused("var x [1 << 40]byte", "too large");
     is_refused("var x = []int{1 << 40: 1}", "too large");
-    is_refused("var x = []int{1 << 60: 1}", "larger than the address space");
+    is_refused("var x = []int{1 << 60: 1}", "larger than address space");
 }
 
 fn sparse_static_data() {

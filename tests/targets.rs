@@ -11,6 +11,9 @@ crate::tests![
     arm64_branches_and_frames_of_any_size,
     arm64_calls_reach_across_a_huge_program,
     programs_run_on_riscv64,
+    programs_run_on_386,
+    programs_run_on_arm,
+    words_of_32_bits_have_limits,
     each_amd64_level_runs_on_its_oldest_processor,
     assembly_may_overwrite_the_frame_pointer,
     every_system_links,
@@ -81,6 +84,31 @@ fn programs_run_on_riscv64() {
     PROGRAMS.iter().for_each(|name| prints_its_output(name, &[("GOARCH", "riscv64")], &[emulator]));
 }
 
+/// These print the same whatever the size of a word.
+const PORTABLE_PROGRAMS: [&str; 3] = ["halves", "frame_objects", "bare_paths"];
+
+fn programs_run_on_386() {
+    PORTABLE_PROGRAMS.iter().for_each(|name| prints_its_output(name, &[("GOARCH", "386")], &[]));
+}
+
+/// The first version 6 can neither divide nor make a constant of two halves.
+fn programs_run_on_arm() {
+    PORTABLE_PROGRAMS.iter().for_each(|name| prints_its_output(name, &[("GOARCH", "arm")], &[]));
+    prints_its_output("halves", &[("GOARCH", "arm"), ("GOARM", "6")], &["-exec=qemu-arm -cpu arm1176"]);
+}
+
+fn words_of_32_bits_have_limits() {
+    let run = |source: &str| {
+        let project = Project::new(&[("main.go", &format!("package main\n{source}\n"))]);
+        Ran::of(project.command(&["run", "-ldflags=-w", "main.go"]).env("GOARCH", "386"))
+    };
+    run("var n int = 1 << 31").fails(1, &["main.go:2:13: ", "overflows"]);
+    run("type T [1 << 30]int64").fails(1, &["main.go:2:", "too large"]);
+    let misaligned = "import \"sync/atomic\"\nvar s = new(struct { a, b int64; c int32; d int64 })\n\
+        func main() { atomic.AddInt64(&s.d, 1) }";
+    assert!(run(misaligned).stderr.contains("unaligned 64-bit atomic operation"));
+}
+
 fn each_amd64_level_runs_on_its_oldest_processor() {
     for (level, processor) in [("v1", "Opteron_G1"), ("v2", "Nehalem"), ("v3", "Haswell")] {
         let emulator = format!("-exec=qemu-x86_64 -cpu {processor}");
@@ -94,7 +122,7 @@ fn every_system_links() {
     let systems =
         [("darwin", &b"\xcf\xfa\xed\xfe"[..]), ("windows", b"MZ"), ("freebsd", elf), ("netbsd", elf), ("openbsd", elf)];
     for (os, magic) in systems {
-        for arch in ["amd64", "arm64"] {
+        for arch in ["amd64", "arm64"].into_iter().chain((os == "windows").then_some("386")) {
             let mut command = project.command(&["build", "-o", "program", "main.go"]);
             Ran::of(command.envs([("GOOS", os), ("GOARCH", arch)])).succeeds();
             assert!(fs::read(project.path("program")).unwrap().starts_with(magic), "{os}/{arch}");

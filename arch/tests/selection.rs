@@ -1,9 +1,9 @@
 //! Every generic op that can reach a target is selected, allocated and encoded.
 
-use ingot_base::Pos;
+use ingot_base::{Pos, Session, word_size};
 use ingot_codegen::Runtime;
 use ingot_ops::{AuxIntKind, AuxKind, Operand};
-use ingot_processor::{PROCESSORS, Support};
+use ingot_processor::{PROCESSORS, Processor, Support};
 use ingot_ssa::{Abi, Aux, Builder, Func, LayoutData, Op, Param, Sig, Signature, Symbol, Ty};
 
 /// What the builder or the calling convention makes, and not a single expression.
@@ -63,42 +63,46 @@ fn variants(op: Op, has_wide_vectors: bool) -> Vec<(Ty, i64)> {
         Op::Load | Op::CondSelect => SCALARS.map(|ty| (ty, 0)).to_vec(),
         Op::Store => SCALARS.map(|ty| (ty, ty.size() as i64)).to_vec(),
         Op::Move | Op::Zero => SIZES.map(|size| (Ty::Ptr, size)).to_vec(),
-        Op::OffPtr => vec![(Ty::Ptr, 8), (Ty::Ptr, 1 << 40)],
+        Op::OffPtr => vec![(Ty::Ptr, 8), (Ty::Ptr, 1 << (5 * word_size()))],
         Op::WB => vec![(Ty::Ptr, 1), (Ty::Ptr, 8)],
         _ if matches!(op.info().aux_int, AuxIntKind::None | AuxIntKind::Float32) => vec![(Ty::Ptr, 0)],
         _ => vec![(Ty::Ptr, 0), (Ty::Ptr, 1)],
     }
 }
 
+fn reaches_selection(op: &Op) -> bool {
+    let info = op.info();
+    info.is_generic()
+        && !(info.go_level || info.pseudo || info.is_call)
+        && (word_size() < 8 || !info.has("halves"))
+        && !STRUCTURAL.split(' ').any(|name| name == info.name)
+}
+
+fn compile_every_op(processor: &Processor, level: u8) {
+    let target = ingot_arch::target("linux", processor.name, level).unwrap();
+    let ops = Op::ALL.iter().copied().filter(reaches_selection);
+    for op in ops.filter(|&op| processor.support(level, op) != Support::Never) {
+        for (any, aux_int) in variants(op, processor.support(level, Op::WideBegin) == Support::Always) {
+            for constant in [None, Some(0), Some(5), Some(-70000), Some(0x1234_5678_9abc)] {
+                let func = apply(op, any, aux_int, constant);
+                // A parameter of two words is split only once it is on the stack.
+                if word_size() == 8 {
+                    let mut selected = func.clone();
+                    target.select(&mut selected);
+                    ingot_ssa::verify_lowered(&selected).unwrap_or_else(|fault| panic!("{op}: {fault}"));
+                }
+                let compiled = ingot_codegen::compile(func, &*target, &Runtime::PLACEHOLDER, false).unwrap();
+                assert!(!compiled.code.bytes.is_empty());
+            }
+        }
+    }
+}
+
 #[test]
 fn every_generic_op_becomes_code() {
-    let reaches_selection = |op: &Op| {
-        let info = op.info();
-        info.is_generic()
-            && !(info.go_level || info.pseudo || info.is_call)
-            && !STRUCTURAL.split(' ').any(|name| name == info.name)
-    };
     for processor in PROCESSORS {
         for level in 1..=processor.levels.len().min(4) as u8 {
-            let target = ingot_arch::target("linux", processor.name, level).unwrap();
-            let ops = Op::ALL.iter().copied().filter(reaches_selection);
-            for op in ops.filter(|&op| processor.support(level, op) != Support::Never) {
-                for (any, aux_int) in variants(op, processor.support(level, Op::WideBegin) == Support::Always) {
-                    for constant in [None, Some(0), Some(5), Some(-70000), Some(0x1234_5678_9abc)] {
-                        let func = apply(op, any, aux_int, constant);
-                        let mut selected = func.clone();
-                        target.select(&mut selected);
-                        ingot_ssa::verify_lowered(&selected).unwrap_or_else(|fault| panic!("{op}: {fault}"));
-                        assert!(
-                            !ingot_codegen::compile(func, &*target, &Runtime::PLACEHOLDER, false)
-                                .unwrap()
-                                .code
-                                .bytes
-                                .is_empty()
-                        );
-                    }
-                }
-            }
+            Session::with_layout(processor.layout).enter(|| compile_every_op(processor, level));
         }
     }
 }

@@ -1,5 +1,7 @@
-// On arm64, the sign of a-b is read from the flags of b-a, which is wrong if both are the least integer.
+// On arm64 and arm, the sign of a-b is read from the flags of b-a, which is wrong if both are the least integer.
 package main
+
+import "math"
 
 //go:noinline
 func one() int { return 1 }
@@ -12,6 +14,15 @@ func isNegative(x, y int) int {
 	return 0
 }
 
+//go:noinline
+func isBelow(x, y int) int {
+	if difference := x - y; difference < 0 {
+		return one()
+	}
+	return 0
+}
+
 func main() {
-	println("got", isNegative(-1<<63+5, 1), "want", 1)
+	println("got", isNegative(math.MinInt+5, 1), "want", 1)
+	println("got", isBelow(math.MinInt, 0), "want", 1)
 }

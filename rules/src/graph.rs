@@ -31,7 +31,7 @@ impl Rewriter<'_> {
     }
 
     pub fn level(&self) -> i64 {
-        if let Phase::Amd64(level) | Phase::Riscv64(level) = self.phase { level.into() } else { 0 }
+        if let Phase::Amd64(level) | Phase::Riscv64(level) | Phase::Arm(level) = self.phase { level.into() } else { 0 }
     }
 
     pub fn can_merge_load(&self, load: ValueId) -> bool {
@@ -72,7 +72,10 @@ impl Rewriter<'_> {
         p == q
             || depth > 0
                 && (a.op, a.aux_int, a.aux) == (b.op, b.aux_int, b.aux)
-                && matches!(a.op, Op::OffPtr | Op::AddPtr | Op::Addr | Op::LocalAddr | Op::Const64 | Op::SP | Op::SB)
+                && matches!(
+                    a.op,
+                    Op::OffPtr | Op::AddPtr | Op::Addr | Op::LocalAddr | Op::SP | Op::SB | Op::Const32 | Op::Const64
+                )
                 && (0..a.args.len()).all(|index| self.is_same_within(self.arg(p, index), self.arg(q, index), depth - 1))
     }
 

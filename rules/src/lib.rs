@@ -49,6 +49,13 @@ pub enum Phase {
     Divisible,
     /// Expands division and remainder by constants. CSE afterwards shares a quotient with its remainder.
     Divmod,
+    /// Splits 64-bit integers, for a processor whose words have 32 bits.
+    Halves,
+    /// The generic rules, on a function that must stay split.
+    TidyHalves,
+    I386,
+    /// At level 1 for ARMv6, and at 2 for ARMv7.
+    Arm(u8),
     /// Instruction selection, for this level of `GOAMD64`.
     Amd64(u8),
     Arm64,
@@ -89,6 +96,10 @@ pub fn run(func: &mut Func, phase: Phase, fired: &mut dyn FnMut(Origin)) {
         Phase::Generic => &[&[&generic::RULES]],
         Phase::Divisible => &[&[&divisible::RULES, &generic::RULES]],
         Phase::Divmod => &[&[&generic::RULES, &divmod::RULES]],
+        Phase::Halves => &[&[&halves::RULES]],
+        Phase::TidyHalves => &[&[&halves::RULES, &generic::RULES]],
+        Phase::I386 => &[&[&i386::RULES], &[&i386_late::RULES]],
+        Phase::Arm(_) => &[&[&arm::RULES], &[&arm_late::RULES]],
         Phase::Amd64(_) => &[&[&amd64::RULES], &[&amd64_late::RULES]],
         Phase::Arm64 => &[&[&arm64::RULES], &[&arm64_late::RULES]],
         Phase::Riscv64(_) => &[&[&riscv64::RULES], &[&riscv64_late::RULES]],
@@ -143,5 +154,6 @@ mod matchers {
         )*};
     }
 
-    generated!(fold generic divisible divmod amd64 amd64_late arm64 arm64_late riscv64 riscv64_late);
+    generated!(fold generic divisible divmod halves);
+    generated!(amd64 amd64_late arm64 arm64_late riscv64 riscv64_late i386 i386_late arm arm_late);
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cases import Case, source
 
-MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "riscv64": "riscv64"}
+MACHINES = {"amd64": "x86_64", "arm64": "aarch64", "riscv64": "riscv64", "386": "x86_64", "arm": "arm"}
 BUILD_SECONDS = 900
 # A case takes milliseconds.
 SILENT_SECONDS = 5

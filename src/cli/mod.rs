@@ -19,11 +19,14 @@ mod toolexec;
 mod validate;
 
 use std::io;
+use std::mem::ManuallyDrop;
 use std::path::MAIN_SEPARATOR;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use ingot_base::{DataLayout, Session};
 use ingot_driver::Cache;
+use ingot_load::Target;
 use ingot_load::{Env, Error};
 
 use args::{Cli, Command};
@@ -135,7 +138,21 @@ fn run() -> Outcome {
         go_flags::translate(Cli::command(), &words, env.get("GOFLAGS").unwrap_or_default())
             .unwrap_or_else(|error| error.exit())
     };
-    match Cli::parse_from(words).command {
+    let reads_ssa = words.iter().any(|word| word.ends_with(".ssa"));
+    let command = Cli::parse_from(words).command;
+    let is_for_target = !reads_ssa && !matches!(command, Command::Prove(_) | Command::Fuzz(_));
+    match Target::from_env(&env).map(|target| target.processor.layout) {
+        // A position holds a name of the session, so errors are shown inside it. Freeing it would only take time.
+        Ok(layout) if is_for_target && layout != DataLayout::current() => {
+            let session = ManuallyDrop::new(Session::with_layout(layout));
+            session.enter(|| obey(env, command).map_err(|failure| Failure::Status(failure.show())))
+        }
+        _ => obey(env, command),
+    }
+}
+
+fn obey(env: Env, command: Command) -> Outcome {
+    match command {
         Command::Build(args) => build_events::report(args.what.flags.json, build::build(env, &args)),
         Command::Install(args) => build_events::report(args.flags.json, build::install(env, &args)),
         Command::Run(args) => build_events::report(args.flags.json, build::run(env, &args)),

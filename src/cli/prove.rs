@@ -30,7 +30,7 @@ enum DialectName {
 #[derive(Args)]
 pub struct RuleArgs {
     /// Whose ops the rules name [default: from each file's name, or else from its ops]
-    #[arg(long, value_parser = ["generic", "amd64", "arm64", "riscv64"])]
+    #[arg(long, value_parser = ["generic", "amd64", "arm64", "riscv64", "386", "arm"])]
     arch: Option<String>,
     /// Whose meanings the ops have [default: Go's, unless a file has a `for` or a `def` or fits ingot's better]
     #[arg(long)]
@@ -106,7 +106,9 @@ fn read(path: &Path) -> Result<(String, String), Error> {
 
 impl RuleArgs {
     fn load(&self) -> Outcome<(Suite, Waivers)> {
-        let mut suite = if self.files.is_empty() { Suite::own(self.arch.as_deref())? } else { Suite::default() };
+        // The name of an op cannot start with a digit.
+        let arch = self.arch.as_deref().map(|arch| if arch == "386" { "i386" } else { arch });
+        let mut suite = if self.files.is_empty() { Suite::own(arch)? } else { Suite::default() };
         let tables = self.ops.iter().map(|path| read(path)).collect::<Result<Vec<_>, _>>()?;
         let dialect = self.dialect.map(|name| match name {
             DialectName::Ingot => Dialect::Ingot,
@@ -114,7 +116,7 @@ impl RuleArgs {
         });
         for path in &self.files {
             let (file, text) = read(path)?;
-            let reading = Reading::of(&file, &text, self.arch.as_deref(), dialect, &tables)?;
+            let reading = Reading::of(&file, &text, arch, dialect, &tables)?;
             if self.arch.is_none() || dialect.is_none() {
                 eprintln!("{file}: read as {reading}");
             }

@@ -7,6 +7,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use ingot_base::DataLayout;
 use ingot_driver::{BuildFlags, BuildMode, Builder, Cache, Event, ToolFlags, split_quoted};
 use ingot_load::{Context, Coverage, Env, Error, Graph, Loader, ModFlag, PackageId, Settings, Target, is_this_program};
 
@@ -65,6 +66,13 @@ pub fn context_to_compile(env: Env, flags: &CompileFlags, patterns: &[String], e
     if load.race && flags.mode() == BuildMode::PositionIndependent && context.target.os != "darwin" {
         return Err(
             Error::new(format_args!("-buildmode=pie cannot be used with -race on {}", context.target.os)).into()
+        );
+    }
+    let Target { os, arch, processor, .. } = context.target;
+    // Windows relocates any code. Elsewhere it would have to do without absolute addresses.
+    if flags.mode() != BuildMode::Executable && processor.layout == DataLayout::BITS_32 && os != "windows" {
+        return Err(
+            Error::new(format_args!("-buildmode={} is not supported on {os}/{arch}", flags.mode().name())).into()
         );
     }
     if needs_cgo && !context.target.cgo {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
+use ingot_base::Session;
 use ingot_driver::{BuildFlags, Builder};
 use ingot_load::{Context, Env, Error, Loader, program_name};
 
@@ -50,7 +51,9 @@ fn module_tool<'a>(context: &'a Context, name: &str) -> Result<&'a str, Error> {
 
 /// Builds one of Go's own, for this machine whatever the target.
 pub fn from_source(context: &Context, name: &str) -> Result<PathBuf, Vec<Error>> {
-    build(&context.for_host_tools()?, &format!("cmd/{name}"))
+    let build = || build(&context.for_host_tools()?, &format!("cmd/{name}"));
+    // The target's words may be narrower than this machine's, and a position holds a name of its session.
+    Session::PROCESS.enter(|| build().map_err(|errors| errors.iter().map(Error::new).collect()))
 }
 
 fn build(context: &Context, path: &str) -> Result<PathBuf, Vec<Error>> {

@@ -11,11 +11,11 @@ use ingot_codegen::{
 };
 use ingot_ssa::{Op, Value};
 
-use crate::asm::{Alu, Asm, Condition};
-use crate::encode::{Address, Base, Bytes, Opcode};
-use crate::form::Form;
 use crate::regs::{FLOATS, G, MACHINE, RAX, RBP, RBX, RDI, RSI, RSP, ZERO};
 use crate::{Amd64, System};
+use ingot_x86::asm::{Alu, Asm, Condition};
+use ingot_x86::encode::{Address, Base, Bytes, Opcode};
+use ingot_x86::form::Form;
 
 const WORD: u32 = 8;
 const VECTOR: u32 = 16;

@@ -4,10 +4,10 @@ use ingot_codegen::runtime::{BIG_FRAME, SMALL_FRAME};
 use ingot_codegen::{Buffer, Code, Emitter, Fact, Label, RelocKind, RelocTarget};
 use ingot_ssa::{Abi, Sym, Symbol, Ty};
 
-use crate::asm::{Alu, Asm, Condition};
-use crate::encode::{Address, Base, Bytes, Opcode};
 use crate::regs::{G, PROLOGUE_SCRATCH, RBP, RSP, TAIL_TARGET, ZERO};
 use crate::{System, bulk};
+use ingot_x86::asm::{Alu, Asm, Condition};
+use ingot_x86::encode::{Address, Base, Bytes, Opcode};
 
 const SAVED_FRAME_POINTER: u32 = 8;
 const LONGEST_UNROLLED_ZEROING: i32 = 256;
@@ -84,9 +84,7 @@ pub fn leave_frame(emitter: &mut Emitter) {
 pub fn tail_jump(emitter: &mut Emitter, callee: Option<Sym>) {
     // Windows takes an indirect jump for the end of an epilogue only if it is wide.
     let Some(callee) = callee else { return Asm(emitter).modrm(Opcode::new(0xff).wide(), 4, TAIL_TARGET) };
-    emitter.put(&[0xe9]);
-    emitter.reloc(RelocKind::Call32, RelocTarget::Sym(callee), 0);
-    emitter.put(&[0; 4]);
+    Asm(emitter).jump_to(callee);
 }
 
 pub fn grow_stack(emitter: &mut Emitter, entry: Label) {

@@ -2,12 +2,8 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
-mod asm;
-mod branch;
 mod bulk;
 mod c;
-mod encode;
-mod form;
 mod frame;
 mod instruction;
 mod regs;
@@ -15,16 +11,13 @@ mod runtime;
 mod unsigned;
 mod vector;
 
-use ingot_codegen::runtime::NIL_PAGE;
-use ingot_codegen::{
-    BoundsStub, Branch, Code, Constraints, Emitter, Inst, Label, Machine, Place, Reg, RegClass, Target,
-};
-use ingot_ssa::{Attrs, Aux, Block, Func, Op, Sym, Ty, Value, ValueId};
-
-use crate::asm::Asm;
-use crate::encode::Address;
-use crate::form::{Field, Form};
-use crate::regs::RSP;
+use ingot_codegen::RegClass;
+use ingot_codegen::{BoundsStub, Branch, Code, Constraints, Emitter, Inst, Label, Machine, Place, Reg, Target};
+use ingot_ssa::BlockKind;
+use ingot_ssa::{Attrs, Block, Func, Op, Sym, Ty, Value, ValueId};
+use ingot_x86::asm::Asm;
+use ingot_x86::form::Form;
+use ingot_x86::{bounds, branch, encode, operands};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Amd64 {
@@ -86,30 +79,14 @@ impl Target for Amd64 {
     }
 
     fn branch_constraints(&self, block: &Block) -> &'static Constraints {
-        branch::constraints(block)
+        match block.kind {
+            BlockKind::JumpTable => &Constraints { temps: &[RegClass::Int], ..Constraints::NONE },
+            _ => &Constraints::NONE,
+        }
     }
 
     fn split_load(&self, func: &mut Func, value: ValueId) -> ValueId {
-        let fused = func[value].clone();
-        let form = Form::of(fused.op);
-        let (load_op, compare_op) = form.splits.expect("a comparison with memory says how it splits");
-        let other = form.arg_in(Field::Reg);
-        let mut address = fused.args.clone();
-        let operand = other.map(|index| address.remove(index));
-        // The two may be compared again after a move of the stack, which both must follow.
-        let is_pointer = operand.is_some_and(|it| func[it].ty == Ty::Ptr);
-        let ty = if is_pointer { Ty::Ptr } else { load_op.info().result.ty().expect("a load has one type") };
-        let load = func.new_value(fused.block, fused.loc, load_op, ty, &address);
-        (func[load].aux, func[load].aux_int) = (fused.aux, form.offset(&fused).into());
-        match operand {
-            Some(operand) if other == Some(0) => func[value].reset(compare_op, &[operand, load]),
-            Some(operand) => func[value].reset(compare_op, &[load, operand]),
-            None => {
-                func[value].reset(compare_op, &[load]);
-                func[value].aux_int = form.immediate(&fused);
-            }
-        }
-        load
+        operands::split_load(func, value)
     }
 
     fn keep_carry(&self, func: &mut Func, flags: ValueId) -> [ValueId; 2] {
@@ -122,12 +99,7 @@ impl Target for Amd64 {
         if matches!(value.op, Op::Amd64LoweredMove | Op::Amd64LoweredMoveLoop | Op::Amd64LoweredZeroLoop) {
             return value.args.contains(&pointer);
         }
-        let form = Form::of(value.op);
-        value.op.info().may_fault
-            && value.aux == Aux::None
-            && form.arg_in(Field::Base).is_some_and(|base| value.args[base] == pointer)
-            && form.arg_in(Field::Index).is_none()
-            && (0..NIL_PAGE).contains(&form.offset(value))
+        operands::faults_if_nil(value, pointer)
     }
 
     fn prologue(&self, emitter: &mut Emitter, grow: Option<Label>) {
@@ -171,15 +143,7 @@ impl Target for Amd64 {
         if emitter.moves_vector(from, to) {
             return vector::copy(emitter, from, to);
         }
-        let ty = |reg: Reg| if reg.class() == RegClass::Int { Ty::I64 } else { Ty::F64 };
-        let asm = &mut Asm(emitter);
-        match (from, to) {
-            (Place::Reg(from), Place::Reg(to)) if to.class() == RegClass::Int => asm.mov(to.number(), from.number()),
-            (Place::Reg(from), Place::Reg(to)) => asm.load_vector(to.number(), from.number()),
-            (Place::Reg(from), Place::Stack(to)) => asm.store(ty(from), Address::at(RSP, to), from.number()),
-            (Place::Stack(from), Place::Reg(to)) => asm.load(ty(to), to.number(), Address::at(RSP, from)),
-            (Place::Stack(_), Place::Stack(_)) => unreachable!("one side of a copy is a register"),
-        }
+        Asm(emitter).copy(from, to);
     }
 
     fn branch(&self, emitter: &mut Emitter, branch: &Branch) {
@@ -195,7 +159,7 @@ impl Target for Amd64 {
     }
 
     fn bounds_stub(&self, emitter: &mut Emitter, stub: &BoundsStub) {
-        runtime::bounds_stub(emitter, stub);
+        bounds::stub(emitter, stub);
     }
 
     fn trap(&self, emitter: &mut Emitter) {

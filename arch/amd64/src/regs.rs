@@ -2,14 +2,7 @@
 
 use ingot_codegen::{Machine, Reg, RegClass, RegSet};
 
-pub const RAX: u8 = 0;
-pub const RCX: u8 = 1;
-pub const RDX: u8 = 2;
-pub const RBX: u8 = 3;
-pub const RSP: u8 = 4;
-pub const RBP: u8 = 5;
-pub const RSI: u8 = 6;
-pub const RDI: u8 = 7;
+pub use ingot_x86::regs::*;
 
 /// Where a write barrier returns its buffer.
 pub const BARRIER_BUFFER: u8 = 11;
@@ -77,8 +70,4 @@ pub fn name(reg: Reg) -> &'static str {
         RegClass::Float => &FLOAT_NAMES,
     };
     names[usize::from(reg.number())]
-}
-
-pub fn int_by_name(name: &str) -> Option<Reg> {
-    INT_NAMES.iter().position(|&known| known == name).map(|number| Reg::int(number as u8))
 }

@@ -3,8 +3,8 @@
 use ingot_codegen::{Inst, Label};
 use ingot_ssa::Ty;
 
-use crate::asm::{Alu, Asm, Condition};
-use crate::encode::Opcode;
+use ingot_x86::asm::{Alu, Asm, Condition};
+use ingot_x86::encode::Opcode;
 
 const CONVERT: u8 = 0x2a;
 const TRUNCATE: u8 = 0x2c;

@@ -3,10 +3,10 @@
 use ingot_codegen::{Emitter, Inst, Place};
 use ingot_ssa::{Op, Ty};
 
-use crate::asm::Asm;
-use crate::encode::{Address, Bytes, Map, Opcode, Rm};
-use crate::form::{Code, Field, Form, Immediate};
 use crate::regs::RSP;
+use ingot_x86::asm::Asm;
+use ingot_x86::encode::{Address, Bytes, Map, Opcode, Rm};
+use ingot_x86::form::{Code, Field, Form, Immediate};
 
 const LOAD: Opcode = Opcode::escaped(0x10);
 const STORE: Opcode = Opcode::escaped(0x11);

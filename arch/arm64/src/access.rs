@@ -22,11 +22,11 @@ const PAIR: u32 = 0x2900_0000;
 pub struct Access(pub u32);
 
 impl Access {
-    pub const STORE_WORD: Access = Access::store(Ty::I64);
+    pub const STORE_WORD: Access = Access(0xf900_0000);
     pub const LOAD_WORD: Access = Access::STORE_WORD.as_load();
     pub const STORE_VECTOR: Access = Access(0x3d80_0000);
 
-    pub const fn store(ty: Ty) -> Access {
+    pub fn store(ty: Ty) -> Access {
         Access(ty.size().ilog2() << 30 | 0x3900_0000 | if ty.is_float() { VECTOR } else { 0 })
     }
 

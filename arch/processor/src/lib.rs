@@ -2,11 +2,14 @@
 //!
 //! Internal to ingot: this interface may change in any release.
 
+mod narrow;
 mod riscv64;
 mod vectors;
 
+use ingot_base::DataLayout;
 use ingot_ops::Op;
 
+pub use narrow::{ARM, I386};
 pub use riscv64::RISCV64;
 pub use vectors::VectorUnit;
 
@@ -16,14 +19,20 @@ pub struct Processor {
     pub name: &'static str,
     /// What target triples, Rust and QEMU call it.
     pub triple_name: &'static str,
+    pub layout: DataLayout,
+    /// If not, Go passes all arguments on the stack.
+    pub has_register_abi: bool,
     /// The environment variable that chooses among `levels`.
     pub level_variable: &'static str,
     /// As an object's header spells them: a version, then any options after commas. As a number, a level counts from 1.
     pub levels: &'static [&'static str],
+    pub default_level: &'static str,
+    /// Those before the first level, which still have build tags.
+    older_versions: &'static [&'static str],
     /// Whether a version has all that an earlier one has.
     includes: fn(version: &str, earlier: &str) -> bool,
     /// What Go's assembly files expect to be defined at a level.
-    pub assembler_macro: fn(level: &str) -> Option<String>,
+    pub assembler_macros: fn(level: &str) -> Vec<String>,
     /// What tells the C compiler of a `GOOS` to compile for it.
     pub c_flags: fn(goos: &str) -> &'static [&'static str],
     /// The values of `GOOS` that go with it.
@@ -57,15 +66,19 @@ pub enum Support {
 
 pub const SYSTEMS: [&str; 6] = ["darwin", "freebsd", "linux", "netbsd", "openbsd", "windows"];
 
-pub static PROCESSORS: [&Processor; 3] = [&AMD64, &ARM64, &RISCV64];
+pub static PROCESSORS: [&Processor; 5] = [&AMD64, &ARM64, &RISCV64, &I386, &ARM];
 
 pub static AMD64: Processor = Processor {
     name: "amd64",
     triple_name: "x86_64",
+    layout: DataLayout::BITS_64,
+    has_register_abi: true,
     level_variable: "GOAMD64",
+    default_level: "v1",
+    older_versions: &[],
     levels: &["v1", "v2", "v3", "v4"],
     includes: |_, _| true,
-    assembler_macro: |level| Some(format!("GOAMD64_{level}")),
+    assembler_macros: |level| vec![format!("GOAMD64_{level}")],
     c_flags: |goos| if goos == "darwin" { &["-arch", "x86_64"] } else { &["-m64"] },
     systems: &SYSTEMS,
     race_systems: &["darwin", "freebsd", "linux", "netbsd", "windows"],
@@ -90,7 +103,11 @@ pub static AMD64: Processor = Processor {
 pub static ARM64: Processor = Processor {
     name: "arm64",
     triple_name: "aarch64",
+    layout: DataLayout::BITS_64,
+    has_register_abi: true,
     level_variable: "GOARM64",
+    default_level: "v8.0",
+    older_versions: &[],
     levels: &[
         "v8.0", "v8.0,lse", "v8.1,lse", "v8.2,lse", "v8.3,lse", "v8.4,lse", "v8.5,lse", "v8.6,lse", "v8.7,lse",
         "v8.8,lse", "v8.9,lse", "v9.0,lse", "v9.1,lse", "v9.2,lse", "v9.3,lse", "v9.4,lse", "v9.5,lse",
@@ -100,7 +117,7 @@ pub static ARM64: Processor = Processor {
         ([_, b'9', _, minor], [_, b'8', _, other]) => *other <= minor + 5,
         _ => true,
     },
-    assembler_macro: |level| level.ends_with(",lse").then(|| "GOARM64_LSE".into()),
+    assembler_macros: |level| Vec::from_iter(level.ends_with(",lse").then(|| "GOARM64_LSE".into())),
     c_flags: |goos| if goos == "darwin" { &["-arch", "arm64"] } else { &[] },
     systems: &SYSTEMS,
     race_systems: &["darwin", "linux"],
@@ -148,7 +165,7 @@ impl Processor {
     pub fn tags(&self, level: &str) -> impl Iterator<Item = String> {
         let versions = self.levels[..self.level_number(level).into()].iter().map(|level| version_of(level));
         let included = versions.filter(|earlier| (self.includes)(version_of(level), earlier));
-        included.map(|version| format!("{}.{version}", self.name))
+        self.older_versions.iter().copied().chain(included).map(|version| format!("{}.{version}", self.name))
     }
 
     pub fn support(&self, level: u8, op: Op) -> Support {

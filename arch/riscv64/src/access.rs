@@ -23,7 +23,7 @@ impl Access {
         Access(size.ilog2() << 12 | 3)
     }
 
-    pub const fn load_of(ty: Ty) -> Access {
+    pub fn load_of(ty: Ty) -> Access {
         Access(Access::load(ty.size() as i64).0 | if ty.is_float() { ON_FLOAT } else { 0 })
     }
 

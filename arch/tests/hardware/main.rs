@@ -8,9 +8,10 @@ mod executable;
 mod meaning;
 mod vectors;
 
-use ingot_base::Pos;
+use ingot_base::{Pos, Session};
 use ingot_codegen::{Branch, Constraints, Emitter, Frame, In, Inst, Out, Place, Reg, RegClass, RegSet, Target};
 use ingot_ops::{Arch, OpInfo, Operand};
+use ingot_processor::Processor;
 use ingot_prove::Random;
 use ingot_ssa::{Abi, BlockKind, Func, Interpreter, Op, Sig, Signature, Symbol, ValueId};
 
@@ -206,6 +207,10 @@ fn check(cpu: Cpu, target: &dyn Target, subject: Subject, random: &mut Random) -
         emitter.put(&cpu.leave());
         cases.push(case);
         if cases.len() == CASES {
+            let end = emitter.new_label();
+            target.jump(&mut emitter, end);
+            target.finish(&mut emitter);
+            emitter.bind(end);
             let after = cpu.run(&emitter.into_buffer().finish(|bytes, length| target.nops(bytes, length)), &data)?;
             return cases.iter().try_for_each(|case| {
                 let problem = judge(cpu, subject, case, &data[case.offset..], &after[case.offset..]);
@@ -223,20 +228,27 @@ fn each_op_does_what_its_meaning_says() {
     let mut random = Random(std::env::var("INGOT_SEED").map_or(1, |seed| seed.parse().unwrap()));
     let mut problems = Vec::new();
     let (amd64, arm64) = ((Cpu::Amd64, Arch::Amd64, "amd64"), (Cpu::Arm64, Arch::Arm64, "arm64"));
-    let riscv64 = (Cpu::Riscv64, Arch::Riscv64, "riscv64");
-    // The second level of arm64 has other instructions for atomics, and that of riscv64 for extensions.
-    for ((cpu, arch, name), level) in [(amd64, 1), (arm64, 1), (arm64, 2), (riscv64, 1), (riscv64, 2)] {
+    let (riscv64, arm) = ((Cpu::Riscv64, Arch::Riscv64, "riscv64"), (Cpu::Arm, Arch::Arm, "arm"));
+    let i386 = (Cpu::I386, Arch::I386, "386");
+    // The second level has other instructions for atomics on arm64, extensions on riscv64 and constants on arm.
+    let levels = [(amd64, 1), (arm64, 1), (arm64, 2), (riscv64, 1), (riscv64, 2), (i386, 1), (arm, 1), (arm, 2)];
+    for ((cpu, arch, name), level) in levels {
+        let session = Session::with_layout(Processor::named(name).unwrap().layout);
         let target = ingot_arch::target("linux", name, level).unwrap();
         let all = Op::ALL.iter().copied().map(Subject::Op).chain(BlockKind::ALL.iter().copied().map(Subject::Branch));
         let is_run = |info: &OpInfo| {
-            let varies = if cpu == Cpu::Riscv64 { info.name.contains("EXT") } else { info.atomic };
+            let varies = match cpu {
+                Cpu::Riscv64 => info.name.contains("EXT"),
+                Cpu::Arm => info.name.ends_with("const"),
+                _ => info.atomic,
+            };
             info.arch == arch && info.meaning.is_some() && !info.pseudo && !info.on_vectors && (level == 1 || varies)
         };
         let subjects: Vec<_> = all.filter(|subject| is_run(subject.info())).collect();
         println!("{name}, level {level}: {} ops and branches", subjects.len());
         for subject in subjects {
             problems.extend(
-                check(cpu, &*target, subject, &mut random)
+                (session.enter(|| check(cpu, &*target, subject, &mut random)))
                     .err()
                     .map(|problem| format!("{name} {subject:?}: {problem}")),
             );

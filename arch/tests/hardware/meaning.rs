@@ -88,13 +88,25 @@ pub fn draw(info: &OpInfo, flag_count: usize, random: &mut Random) -> Operands {
         let role = info
             .attribute("in")
             .map_or(Some(b'b'), |roles| roles.as_bytes().get(index).copied())
-            .filter(|_| info.takes_memory);
+            .filter(|_| info.takes_memory)
+            // On ARM a base and an index are in the fields of ordinary operands.
+            .map(|role| {
+                if info.arch == Arch::Arm && role == b'n' {
+                    b'b'
+                } else if info.arch == Arch::Arm && role == b'm' {
+                    b'x'
+                } else {
+                    role
+                }
+            });
         let above =
             |random: &mut Random, bits: u32| if random.one_in(2) { random.word().unbounded_shl(bits) } else { 0 };
         let value = match (operand, role) {
             (_, Some(b'b')) => {
                 let place = 128 + random.below(64) + if is_block(info) { 4096 * index } else { 0 };
-                let place = if info.atomic && !info.name.ends_with('8') || is_block(info) && random.one_in(3) {
+                let is_vfp = info.arch == Arch::Arm && ["MOVF", "MOVD"].iter().any(|it| info.name.starts_with(it));
+                let place = if info.atomic && !info.name.ends_with('8') || is_vfp || is_block(info) && random.one_in(3)
+                {
                     place & !7
                 } else {
                     place

@@ -28,7 +28,7 @@ spelled! {
     /// What an argument or a result may be.
     Operand {
         Void "Void", Bool "Bool", I8 "I8", I16 "I16", I32 "I32", I64 "I64", F32 "F32", F64 "F64", Ptr "Ptr",
-        Mem "Mem", Flags "Flags", Tuple "Tuple", Any "Any", Reg "Reg", Vec "Vec", Vector "Vector",
+        Word "Word", Mem "Mem", Flags "Flags", Tuple "Tuple", Any "Any", Reg "Reg", Vec "Vec", Vector "Vector",
     }
 }
 
@@ -101,6 +101,8 @@ pub struct Table {
     pub arch: String,
     /// The names of its files, if it was read from a folder.
     pub files: Vec<String>,
+    /// Its processor's words have 32 bits.
+    pub is_narrow: bool,
     pub ops: Vec<Row>,
     pub blocks: Vec<Row>,
     /// The text after each `def`.
@@ -112,6 +114,10 @@ impl Table {
         let mut table = Table { arch: arch.to_string(), ..Table::default() };
         let mut seen = HashSet::new();
         for line in source::logical_lines(file, text, continues)? {
+            if line.text == "word 32" {
+                table.is_narrow = true;
+                continue;
+            }
             if let Some(text) = line.text.strip_prefix("def ") {
                 table.definitions.push(Line { text: text.to_string(), place: line.place });
                 continue;

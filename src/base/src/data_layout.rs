@@ -3,7 +3,7 @@
 use crate::session;
 
 /// A session has one, which all the types and layouts in it follow.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DataLayout {
     /// A logarithm, so that dividing by the size is a shift.
     word_size_log2: u8,
@@ -13,11 +13,13 @@ pub struct DataLayout {
 }
 
 impl DataLayout {
-    /// That of every target.
     pub const BITS_64: DataLayout = DataLayout { word_size_log2: 3, word_align: 8, shuns_misalignment: false };
     pub const ALIGNED_64: DataLayout = DataLayout { shuns_misalignment: true, ..DataLayout::BITS_64 };
-    /// That of 386, arm and mips, whose types Go's tools may ask about.
     pub const BITS_32: DataLayout = DataLayout { word_size_log2: 2, word_align: 4, shuns_misalignment: false };
+
+    pub fn current() -> DataLayout {
+        session::data_layout()
+    }
 }
 
 /// In bytes, in the current session.
@@ -30,6 +32,12 @@ pub fn word_size() -> u64 {
 #[inline]
 pub fn word_align() -> u64 {
     session::data_layout().word_align.into()
+}
+
+/// The bits that fit in a word, in the current session.
+#[inline]
+pub fn low_word(bits: u64) -> u64 {
+    bits & u64::MAX >> (64 - 8 * word_size())
 }
 
 /// Whether an access of `size` bytes is fast at an address that has this alignment, in the current session.

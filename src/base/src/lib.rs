@@ -13,7 +13,7 @@ mod pos;
 pub mod sections;
 mod session;
 
-pub use data_layout::{DataLayout, is_fast_access, word_align, word_size};
+pub use data_layout::{DataLayout, is_fast_access, low_word, word_align, word_size};
 pub use diagnostic::Diagnostic;
 pub use digest::{Digest, DigestSet};
 pub use intern::{Internable, Interned, Name, Table};

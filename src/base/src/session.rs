@@ -81,6 +81,12 @@ impl Session {
         Session(CURRENT.get().this.upgrade())
     }
 
+    /// Makes `work` run in this thread's session, on whichever thread it is called.
+    pub fn carry<R>(work: impl FnOnce() -> R) -> impl FnOnce() -> R {
+        let session = Session::current();
+        move || session.enter(work)
+    }
+
     fn state(&self) -> &State {
         self.0.as_deref().unwrap_or(&PROCESS)
     }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use ingot_base::Session;
 use ingot_driver::{Output, ProgramKey};
 use ingot_load::{Context, Error, Graph, Loader, Package, PackageId, SourceFile};
 use tempfile::TempDir;
@@ -86,7 +87,7 @@ impl Tester<'_> {
         let judged: Vec<_> = main.map_or(named.clone(), |main| beside(main).collect());
         let checks = self.args.vet.clone().unwrap_or_default();
         let built = std::thread::scope(|scope| {
-            let vet = scope.spawn(|| self.builder.vet(&graph, &judged, &checks));
+            let vet = scope.spawn(Session::carry(|| self.builder.vet(&graph, &judged, &checks)));
             let built = match main {
                 Some(main) => self.build_binary(package, &graph, main),
                 None => self.builder.build(&graph, &named, &[]).map(|()| Built::NoTestFiles),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
+use ingot_base::Session;
 use ingot_load::{Context, Error};
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +64,7 @@ impl Events {
         let (mut text, events) = child.stdin.take().zip(child.stdout.take()).expect("both are piped");
         let (start, mut time) = (Instant::now(), String::new());
         let verdict = std::thread::scope(|scope| {
-            let reporter = scope.spawn(move || report(&mut text));
+            let reporter = scope.spawn(Session::carry(move || report(&mut text)));
             // If nobody reads the events, leaving this loop ends the converter, and with it the report.
             for line in BufReader::new(events).lines() {
                 let line = line? + "\n";

@@ -11,6 +11,7 @@ use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
+use ingot_base::Session;
 use ingot_driver::Builder;
 use ingot_load::{Context, Env, Error, Loader, Package};
 use parking_lot::Mutex;
@@ -124,7 +125,7 @@ impl<'a> Tester<'a> {
             })
         };
         std::thread::scope(|scope| {
-            (0..self.builder.threads()).for_each(|_| _ = scope.spawn(work));
+            (0..self.builder.threads()).for_each(|_| _ = scope.spawn(Session::carry(work)));
             receivers.into_iter().try_for_each(|it| Ok(io::stdout().write_all(&it.recv().map_err(Error::new)??)?))
         })
     }

@@ -1,6 +1,5 @@
 //! Decodes what the target emits with an independent decoder.
 
-mod ops;
 mod sequences;
 mod vectors;
 

@@ -52,7 +52,7 @@ fn atomics_are_sequentially_consistent() {
 #[test]
 fn the_linker_finds_whole_instructions() {
     let (symbol, x) = (Aux::Sym(Symbol::data("x")), Reg::int(10));
-    let cases: [(Op, &[Reg], &[Reg], RelocKind, &str); 3] = [
+    let cases: [(_, &[Reg], &[Reg], _, _); 3] = [
         (Op::Riscv64LA, &[Reg::NONE], &[x], RelocKind::UpperImmediate, "auipc x10,0; addi x10,x10,0"),
         (Op::Riscv64LD, &[Reg::NONE], &[x], RelocKind::UpperImmediate, "auipc x10,0; ld x10,0(x10)"),
         (Op::Riscv64SW, &[Reg::NONE, x], &[], RelocKind::UpperStore, "auipc x30,0; sw x10,0(x30)"),

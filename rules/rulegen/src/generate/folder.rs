@@ -49,6 +49,7 @@ fn is_foldable(row: &Row) -> bool {
     use Operand::*;
     let mut operands = row.args.iter().map(|(_, operand)| *operand).chain([row.result]);
     row.meaning.is_some()
+        && !row.has("pseudo")
         && (1..=3).contains(&row.args.len())
         && operands.all(|operand| matches!(operand, Bool | I8 | I16 | I32 | I64 | F32 | F64))
 }

@@ -255,7 +255,7 @@ impl<'a> Matcher<'a> {
             result = self.row(pair)?.pair.map_or(result, |pair| pair[usize::from(part == "1")]);
         }
         match result {
-            Operand::Reg => Ok("I64".into()),
+            Operand::Reg | Operand::Word => Ok("word()".into()),
             Operand::Vec => Ok("F64".into()),
             // The rewriter gives it the width of the root.
             Operand::Vector => Ok("V128".into()),
@@ -339,12 +339,14 @@ fn check_argument(parent: &Row, index: usize, arg: &Row) -> Result<(), Problem> 
 /// Generic ops agree on widths. A machine op need only have the right kind of register.
 fn check_fit(wanted: Operand, found: &Row, wanted_by_generic: bool) -> Result<(), Problem> {
     let class = |operand| match operand {
-        Operand::Bool | Operand::I8 | Operand::I16 | Operand::I32 | Operand::I64 | Operand::Ptr => Operand::Reg,
+        Operand::Bool | Operand::I8 | Operand::I16 | Operand::I32 | Operand::I64 => Operand::Reg,
+        Operand::Ptr | Operand::Word => Operand::Reg,
         Operand::F32 | Operand::F64 => Operand::Vec,
         other => other,
     };
     let exact = wanted_by_generic && found.is_generic();
-    let fits = if exact { wanted == found.result } else { class(wanted) == class(found.result) };
+    let may_be_word = wanted == Operand::Word && matches!(found.result, Operand::I32 | Operand::I64);
+    let fits = if exact { wanted == found.result || may_be_word } else { class(wanted) == class(found.result) };
     if fits || wanted == Operand::Any || found.result == Operand::Any {
         return Ok(());
     }

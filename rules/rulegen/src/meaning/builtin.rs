@@ -22,7 +22,7 @@ impl Elaborator<'_> {
     pub(super) fn builtin(&mut self, name: &str, args: &[Item]) -> Result<Option<Item>, Problem> {
         let untyped = match (name, args) {
             ("width", [x]) => self.term(x).map(|x| Untyped::Int(self.terms.sort(x).bits().into()))?,
-            ("load", [mem, address]) => Untyped::Load(self.term_of(mem, Sort::Mem)?, self.term_of(address, Sort::U64)?),
+            ("load", [mem, address]) => Untyped::Load(self.term_of(mem, Sort::Mem)?, self.address(address)?),
             ("ite", [condition, Item::Untyped(x), Item::Untyped(y)]) => {
                 Untyped::Ite(self.term_of(condition, Sort::Bool)?, x.clone().into(), y.clone().into())
             }
@@ -99,7 +99,7 @@ impl Elaborator<'_> {
         if !["load", "store", "copy", "clear"].contains(&verb) {
             return Ok(None);
         }
-        let (mem, address) = (self.term_of(&args[0], Sort::Mem)?, self.term_of(&args[1], Sort::U64)?);
+        let (mem, address) = (self.term_of(&args[0], Sort::Mem)?, self.address(&args[1])?);
         let node = match (verb, width, &args[2..]) {
             ("load", Some(sort), []) => return Ok(Some(self.access(Node::Load(mem, address), sort))),
             ("store", None, [x]) => Node::Store { mem, address, value: self.scalar(x).map(|x| self.terms.bits_of(x))? },
@@ -109,16 +109,19 @@ impl Elaborator<'_> {
                 let bits = self.scalar(&x).map(|x| self.terms.bits_of(x))?;
                 Node::Store { mem, address, value: self.terms.convert(bits, sort) }
             }
-            ("copy", None, [from, size]) => Node::Copy {
-                mem,
-                to: address,
-                from: self.term_of(from, Sort::U64)?,
-                size: self.conversion(size, Sort::U64)?,
-            },
+            ("copy", None, [from, size]) => {
+                Node::Copy { mem, to: address, from: self.address(from)?, size: self.conversion(size, Sort::U64)? }
+            }
             ("clear", None, [size]) => Node::Clear { mem, address, size: self.conversion(size, Sort::U64)? },
             _ => return Ok(None),
         };
         Ok(Some(self.access(node, Sort::Mem)))
+    }
+
+    /// Memory has 64-bit addresses, of which a narrower word reaches the first.
+    fn address(&mut self, item: &Item) -> Result<Term, Problem> {
+        let word = self.term_of(item, self.language.word())?;
+        Ok(self.terms.convert(word, Sort::U64))
     }
 
     pub(super) fn access(&mut self, node: Node, sort: Sort) -> Term {

@@ -13,6 +13,8 @@ pub struct Language {
     ops: HashMap<String, Row>,
     blocks: HashMap<String, Row>,
     definitions: HashMap<String, Definition>,
+    /// A word has 32 bits.
+    pub is_narrow: bool,
 }
 
 impl Language {
@@ -26,6 +28,7 @@ impl Language {
     }
 
     pub fn add_table(&mut self, table: &Table) -> Result<(), Error> {
+        self.is_narrow |= table.is_narrow;
         self.ops.extend(table.ops.iter().map(|row| (row.name.clone(), row.clone())));
         self.blocks.extend(table.blocks.iter().map(|row| (row.name.clone(), row.clone())));
         self.add_definitions(&table.definitions)
@@ -50,6 +53,33 @@ impl Language {
             self.definitions.insert(definition.name.clone(), definition);
         }
         Ok(())
+    }
+
+    /// The same ops, on a processor whose words have 32 bits.
+    pub fn narrowed(self) -> Language {
+        Language { is_narrow: true, ..self }
+    }
+
+    /// The sort of an address.
+    pub fn word(&self) -> Sort {
+        Sort::unsigned(if self.is_narrow { 32 } else { 64 })
+    }
+
+    /// How a meaning sees an operand, unless that depends on the value's type.
+    pub fn sort_of(&self, operand: Operand) -> Option<Sort> {
+        Some(match operand {
+            Operand::Bool | Operand::Void => Sort::Bool,
+            Operand::I8 | Operand::Flags => Sort::U8,
+            Operand::I16 => Sort::unsigned(16),
+            Operand::I32 => Sort::unsigned(32),
+            Operand::I64 | Operand::Vec => Sort::U64,
+            Operand::Ptr | Operand::Word | Operand::Reg => self.word(),
+            Operand::F32 => Sort::Float { bits: 32 },
+            Operand::F64 => Sort::Float { bits: 64 },
+            Operand::Vector => Sort::VECTOR,
+            Operand::Mem => Sort::Mem,
+            Operand::Any | Operand::Tuple => return None,
+        })
     }
 
     pub fn op(&self, name: &str) -> Option<&Row> {
@@ -108,7 +138,7 @@ impl Elaborator<'_> {
 
     /// A machine op may define more or less of a register than its default type has.
     fn result(&mut self, row: &Row, item: &Item, operand: Operand, ty: Option<Sort>) -> Result<Term, Problem> {
-        match Sort::of_operand(operand).or(ty) {
+        match self.language.sort_of(operand).or(ty) {
             Some(sort)
                 if row.is_generic()
                     || matches!(operand, Operand::Mem | Operand::Void | Operand::Flags | Operand::Vector) =>
@@ -132,9 +162,12 @@ impl Elaborator<'_> {
     /// argument that the row leaves open.
     pub fn inputs(&mut self, row: &Row, any: impl Fn(usize) -> Sort) -> Operands {
         let aux_int = row.aux_int.as_ref().map(|(_, kind)| self.terms.input(Sort::of_aux_int(*kind)));
-        let aux = row.aux.as_ref().map(|_| self.terms.input(Sort::U64));
-        let sorts =
-            row.args.iter().enumerate().map(|(index, (_, arg))| Sort::of_operand(*arg).unwrap_or_else(|| any(index)));
+        let aux = row.aux.as_ref().map(|_| self.terms.input(self.language.word()));
+        let sorts = row
+            .args
+            .iter()
+            .enumerate()
+            .map(|(index, (_, arg))| self.language.sort_of(*arg).unwrap_or_else(|| any(index)));
         Operands { aux_int, aux, args: sorts.map(|sort| self.terms.input(sort)).collect() }
     }
 }

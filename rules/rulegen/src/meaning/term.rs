@@ -5,7 +5,7 @@ use std::fmt;
 use std::ops::Index;
 
 use super::eval;
-use crate::table::{AuxIntKind, Operand};
+use crate::table::AuxIntKind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sort {
@@ -48,22 +48,6 @@ impl Sort {
             "float64" => Some(Sort::Float { bits: 64 }),
             _ => width("int").map(Sort::signed).or_else(|| width("uint").map(Sort::unsigned)),
         }
-    }
-
-    /// How a meaning sees an operand, unless that depends on the value's type.
-    pub fn of_operand(operand: Operand) -> Option<Sort> {
-        Some(match operand {
-            Operand::Bool | Operand::Void => Sort::Bool,
-            Operand::I8 | Operand::Flags => Sort::U8,
-            Operand::I16 => Sort::unsigned(16),
-            Operand::I32 => Sort::unsigned(32),
-            Operand::I64 | Operand::Ptr | Operand::Reg | Operand::Vec => Sort::U64,
-            Operand::F32 => Sort::Float { bits: 32 },
-            Operand::F64 => Sort::Float { bits: 64 },
-            Operand::Vector => Sort::VECTOR,
-            Operand::Mem => Sort::Mem,
-            Operand::Any | Operand::Tuple => return None,
-        })
     }
 
     pub fn of_aux_int(kind: AuxIntKind) -> Sort {

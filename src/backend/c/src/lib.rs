@@ -59,6 +59,7 @@ pub fn relocation_fields(kind: Kind, platform: Platform) -> (RelocKind, Option<R
         Kind::TlsInitialExec if platform.processor == Processor::Riscv64 => (RiscvThreadWordHigh, Some(RiscvLow), 0),
         Kind::TlsInitialExec => (Arm64ThreadPage, Some(Arm64ThreadPageOffset), 0),
         Kind::TlsLocalExec => (Amd64ThreadOffset, None, 0),
+        Kind::Absolute32 | Kind::ArmCall => unreachable!("the library has no target with 32-bit words"),
         Kind::Call26 => (Arm64Call, None, 0),
         Kind::PageAdd => (Arm64Page, Some(Arm64PageAdd), 0),
         Kind::PageAccess(scale) => (Arm64Page, Some(Arm64PageOffset(scale)), 0),

@@ -3,6 +3,7 @@
 use cranelift_entity::{EntityRef, entity_impl};
 use rustc_hash::FxHashMap;
 
+use crate::literals::Literals;
 use crate::{Code, Fact, Reg, Reloc, RelocKind, RelocTarget, Saved};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -69,6 +70,8 @@ pub struct Buffer {
     constant_indices: FxHashMap<Vec<u8>, u32>,
     jump_tables: Vec<(Position, Vec<Label>)>,
     bounded_loops: Vec<Label>,
+    /// Words that instructions load from among the code, and that have no place yet.
+    literals: Literals,
     /// The bytes before this are final: something refers to what follows them.
     sealed: usize,
     saved: Vec<(Position, Reg, u32)>,
@@ -165,6 +168,41 @@ impl Buffer {
             self.constants.push(bytes.to_vec());
             self.constants.len() as u32 - 1
         }))
+    }
+
+    /// The label of a word that holds the address of `target` plus `addend`, or just the addend.
+    pub fn literal(&mut self, target: RelocTarget, addend: i64) -> Label {
+        if let Some(label) = self.literals.find(target, addend) {
+            return label;
+        }
+        let label = self.new_label();
+        // A load is sized as a branch is, but closes no loop.
+        self.mark_bounded(label);
+        self.literals.add(label, target, addend, self.least_length());
+        label
+    }
+
+    /// About how far back the first load is that waits for its literal.
+    pub fn literals_age(&self) -> usize {
+        self.literals.first_use().map_or(0, |first| self.least_length() - first)
+    }
+
+    /// Counts a word for each branch.
+    fn least_length(&self) -> usize {
+        self.bytes.len() + 4 * self.gaps.len()
+    }
+
+    /// Puts the waiting literals here, where control must not arrive.
+    pub fn place_literals(&mut self) {
+        for (label, target, addend) in self.literals.take() {
+            self.bind(label);
+            if target == RelocTarget::None {
+                self.put(&(addend as u32).to_le_bytes());
+            } else {
+                self.reloc(RelocKind::Absolute32, target, addend);
+                self.put(&[0; 4]);
+            }
+        }
     }
 
     /// A table of the labels' addresses.

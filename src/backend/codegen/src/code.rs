@@ -17,7 +17,7 @@ pub struct Code {
     pub relocs: Vec<Reloc>,
     /// Read-only data, each piece aligned to its size.
     pub constants: Vec<Vec<u8>>,
-    /// Offsets in `bytes`. In the program each entry is an eight-byte address.
+    /// Offsets in `bytes`. In the program each entry is an address.
     pub jump_tables: Vec<Vec<u32>>,
     /// Only C code saves registers.
     pub saved: Vec<Saved>,
@@ -89,6 +89,10 @@ pub enum RelocKind {
     Call32,
     /// Four bytes: the distance from the end of the field to the target plus the addend.
     Relative32,
+    /// Four bytes: the address of the target plus the addend.
+    Absolute32,
+    /// One instruction of ARM: a call or a jump. The addend is the instruction itself.
+    ArmCall,
     /// No bytes and no target: marks an indirect call, for the linker's stack check.
     IndirectCall,
     /// Four bytes: the offset in thread-local storage of the target or, with none, of the goroutine's word.
@@ -110,7 +114,7 @@ pub enum RelocKind {
     UpperStore,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum RelocTarget {
     None,
     Sym(Sym),

@@ -38,7 +38,7 @@ impl Program<'_> {
     ) -> Code {
         let safe_points = SafePoints::new(self);
         let layout = &BlockLayout::new(self, &safe_points.endless);
-        let no_frame = &Frame::default();
+        let no_frame = &self.plan.frame.absent();
         let mut emitter = Emitter::new(self.func, &self.plan.frame);
         emitter.reserve(self.allocation.steps.len());
         emitter.runtime = runtime;
@@ -65,6 +65,7 @@ impl Program<'_> {
             regs: Vec::new(),
         };
         walker.function();
+        self.target.finish(&mut walker.emitter);
         walker.emitter.into_buffer().finish(|bytes, length| self.target.nops(bytes, length))
     }
 

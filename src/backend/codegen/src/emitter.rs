@@ -23,6 +23,15 @@ pub struct Frame {
     pub saved: RegSet,
 }
 
+impl Frame {
+    /// For the paths that do without it. They touch no slot but those of arguments.
+    pub(crate) fn absent(&self) -> Frame {
+        let mut slots = self.slots.clone();
+        slots.values_mut().for_each(|offset| *offset -= self.size as i32);
+        Frame { slots, ..Frame::default() }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct RegisterArg {
     pub reg: Reg,
@@ -89,7 +98,7 @@ impl<'a> Emitter<'a> {
         Emitter {
             func,
             frame,
-            float_bytes: word_size(),
+            float_bytes: Ty::F64.size(),
             runtime,
             has_far_calls: false,
             buffer: Buffer::default(),
@@ -126,7 +135,7 @@ impl<'a> Emitter<'a> {
     /// Whether a copy is of a float register that may hold a vector.
     pub fn moves_vector(&self, from: Place, to: Place) -> bool {
         let is_float = |place| matches!(place, Place::Reg(reg) if reg.class() == RegClass::Float);
-        self.float_bytes > word_size() && (is_float(from) || is_float(to))
+        self.float_bytes > Ty::F64.size() && (is_float(from) || is_float(to))
     }
 
     /// Where to branch if the check being encoded fails.

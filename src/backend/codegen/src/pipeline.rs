@@ -2,7 +2,7 @@
 
 use ingot_base::{Diagnostic, Pos};
 use ingot_opt::{Guesses, Step, run_optional_pass, run_pass, run_step};
-use ingot_ssa::{Attrs, Func, Mark, Sym};
+use ingot_ssa::{Attrs, Func, Mark, Sym, Ty, word_size};
 
 use crate::debug::{self, Recorder, Tracking};
 use crate::emit::Program;
@@ -62,6 +62,9 @@ pub fn compile(
     let convention = run_pass(&mut func, Step::Abi, |func| abi::make_explicit(func, machine));
     if convention.own.size.max(convention.outgoing_size) > MAX_FRAME_SIZE {
         return Err(too_large());
+    }
+    if word_size() < Ty::I64.size() {
+        run_pass(&mut func, Step::Halves, crate::halves::split);
     }
     let exposed = run_step(sym, Step::Exposure, || exposed_slots(&func));
     let given_reads = ingot_opt::verifying().then(|| Reads::of(&func));

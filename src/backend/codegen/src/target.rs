@@ -6,6 +6,8 @@
 //! outgoing) is a slot, reached by ordinary `Load`, `Store`, `Move` and `Zero` of `OffPtr (LocalAddr)`, and `Capture`
 //! has become a load. A call keeps only its register arguments. So a `Move` or `Zero` must never become a call.
 //!
+//! Where a word has 32 bits, no value has the type `I64` any more: see `rules/halves.rules`.
+//!
 //! # What selection leaves alone
 //!
 //! - Ops that never reach the target: `Phi`, `Copy`, `InitMem`, `Arg`, `GetClosurePtr`, `Select0`, `Select1`,
@@ -24,6 +26,7 @@
 //! - One that addresses a slot has `Aux::Slot`. If it takes no memory, it computes an address within that slot.
 //! - A rematerialisable one has no argument but `SP` or `SB`, is computed anew for each use, and obeys
 //!   [`Inst::flags_live`].
+//! - One that calls a routine of the runtime's has type `Tuple` and the attribute `calls`, and so is given a frame.
 //! - One that yields flags has type `Flags`, or `Tuple` and no memory argument. It is computed again wherever the flags
 //!   would not last, and they never last beyond a block. [`Target::split_load`] and [`Target::keep_carry`] serve
 //!   where that would repeat a load or a chain of carries.
@@ -98,7 +101,7 @@ pub trait Target: Sync {
 
     fn instruction(&self, emitter: &mut Emitter, inst: &Inst);
 
-    /// Copies eight bytes, or [`Emitter::float_bytes`] of a float register, and keeps the flags. At least one side is a register.
+    /// Copies a word, or [`Emitter::float_bytes`] of a float register, and keeps the flags. At least one side is a register.
     fn copy(&self, emitter: &mut Emitter, from: Place, to: Place);
 
     fn branch(&self, emitter: &mut Emitter, branch: &Branch);
@@ -114,6 +117,9 @@ pub trait Target: Sync {
 
     /// An instruction that is never reached, so that a last call returns into its own function.
     fn trap(&self, emitter: &mut Emitter);
+
+    /// Follows all of a function's instructions.
+    fn finish(&self, _: &mut Emitter) {}
 
     /// Appends `length` bytes, a multiple of [`Machine::pc_unit`], that do nothing.
     fn nops(&self, bytes: &mut Vec<u8>, length: usize);

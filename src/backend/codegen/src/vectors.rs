@@ -16,18 +16,19 @@ pub(crate) fn widest(func: &Func) -> u64 {
 /// How much of a float register a move takes.
 pub(crate) fn moved_bytes(lir: &Lir, in_wide_stretch: bool) -> u64 {
     let most = if in_wide_stretch { Ty::V256 } else { Ty::V128 };
-    lir.widest_vector.clamp(word_size(), most.vector_size())
+    lir.widest_vector.clamp(Ty::F64.size(), most.vector_size())
 }
 
 pub(crate) fn spill_sizes(lir: &Lir, allocation: &Allocation) -> Vec<u64> {
     let mut sizes = vec![word_size(); allocation.spills];
     let is_float = |reg: Reg| reg.class() == RegClass::Float;
-    for step in allocation.steps.iter().take_while(|_| lir.widest_vector != 0) {
+    let float_size = lir.widest_vector.max(Ty::F64.size());
+    for step in allocation.steps.iter().take_while(|_| float_size > word_size()) {
         if let Step::Move { from: Home::Reg(reg), to: Home::Spill(spill) }
         | Step::Move { from: Home::Spill(spill), to: Home::Reg(reg) } = *step
             && is_float(reg)
         {
-            sizes[spill as usize] = lir.widest_vector;
+            sizes[spill as usize] = float_size;
         }
     }
     sizes

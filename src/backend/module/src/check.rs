@@ -19,7 +19,14 @@ pub fn portable_op(op: Op) -> bool {
     match op {
         Phi | InitMem | Arg | Select0 | Select1 | SelectN | MakeResult | VarDef | StaticCall | IndirectCall => true,
         SP | SB | NilCheck | BoundsCheck => false,
-        _ => info.is_generic() && info.meaning.is_some() && !info.pseudo && !info.go_level && !info.atomic,
+        _ => {
+            info.is_generic()
+                && info.meaning.is_some()
+                && !info.pseudo
+                && !info.go_level
+                && !info.atomic
+                && !info.has("halves")
+        }
     }
 }
 

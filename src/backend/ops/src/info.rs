@@ -60,6 +60,8 @@ pub enum Operand {
     F64,
     /// `Ptr` or `RawPtr`.
     Ptr,
+    /// An integer as wide as a pointer.
+    Word,
     Mem,
     Flags,
     Tuple,
@@ -167,6 +169,7 @@ impl Operand {
             Operand::I16 => Ty::I16,
             Operand::I32 => Ty::I32,
             Operand::I64 => Ty::I64,
+            Operand::Word => Ty::word(),
             Operand::F32 => Ty::F32,
             Operand::F64 => Ty::F64,
             Operand::Mem => Ty::Mem,

@@ -4,6 +4,7 @@
 
 mod info;
 mod ty;
+mod word;
 
 pub use info::{AuxIntKind, AuxKind, OpInfo, Operand};
 pub use ty::Ty;

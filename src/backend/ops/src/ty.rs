@@ -1,3 +1,4 @@
+use ingot_base::{word_align, word_size};
 use serde::{Deserialize, Serialize};
 
 /// The type of an SSA value. Integers have no sign: the op says how they are read.
@@ -34,13 +35,26 @@ impl Ty {
         [Void, Bool, I8, I16, I32, I64, F32, F64, Ptr, RawPtr, Mem, Flags, Tuple, V128, V256]
     };
 
-    /// Size in bytes, which is also the alignment; 0 for what is no scalar.
-    pub const fn size(self) -> u64 {
+    /// The integer that is as wide as a pointer.
+    #[inline]
+    pub fn word() -> Ty {
+        if word_size() == 8 { Ty::I64 } else { Ty::I32 }
+    }
+
+    /// No scalar is aligned to more than a word is.
+    pub fn align(self) -> u64 {
+        self.size().min(word_align())
+    }
+
+    /// In bytes; 0 for what is no scalar.
+    #[inline]
+    pub fn size(self) -> u64 {
         match self {
             Ty::Bool | Ty::I8 => 1,
             Ty::I16 => 2,
             Ty::I32 | Ty::F32 => 4,
-            Ty::I64 | Ty::F64 | Ty::Ptr | Ty::RawPtr => 8,
+            Ty::I64 | Ty::F64 => 8,
+            Ty::Ptr | Ty::RawPtr => word_size(),
             Ty::Void | Ty::Mem | Ty::Flags | Ty::Tuple | Ty::V128 | Ty::V256 => 0,
         }
     }

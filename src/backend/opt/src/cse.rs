@@ -37,17 +37,28 @@ struct Numbering<'a> {
     constants: Vec<ValueId>,
     /// After a recovered panic, the function resumes from here with no value intact.
     recovery: Option<BlockId>,
+    forwards: bool,
     forwarded: bool,
 }
 
 /// Says whether it found the value of any load.
 pub fn run(func: &mut Func) -> bool {
+    number(func, true)
+}
+
+/// Looks past no write, and so may run once the convention is explicit, when a call writes slots that it does not name.
+pub fn share_values(func: &mut Func) {
+    number(func, false);
+}
+
+fn number(func: &mut Func, forwards: bool) -> bool {
     let dom = DomTree::new(func);
     let mut numbering = Numbering {
         forwarder: Forwarder { dom: &dom, aliases: Aliases::new(func) },
         table: HashTable::with_capacity(func.order.iter().map(|&block| func[block].values.len()).sum::<usize>() / 2),
         constants: Vec::new(),
         recovery: func.order.iter().copied().find(|&block| func[block].kind == BlockKind::Defer),
+        forwards,
         forwarded: false,
     };
     let mut values = Vec::new();
@@ -73,12 +84,13 @@ impl Numbering<'_> {
         }
         let mut version = None;
         match func[id].op {
+            Op::Load if !self.forwards => version = Some(func[id].args[1]),
             Op::Load => {
                 version = self.forwarder.forward_load(func, id);
                 self.forwarded |= version.is_none();
             }
             Op::Move | Op::MakeResult | Op::StaticCall | Op::ClosureCall | Op::IndirectCall
-                if !func.slots.is_empty() =>
+                if self.forwards && !func.slots.is_empty() =>
             {
                 self.forwarder.forward_copies(func, id);
             }

@@ -32,7 +32,7 @@ pub(crate) fn reinterpret(at: &mut Editor, value: ValueId, from: Ty, to: Ty, mem
 pub(crate) fn reinterpretation(from: Ty, to: Ty) -> Option<Op> {
     Some(match (from, to) {
         _ if from == to => Op::Copy,
-        (Ty::Ptr | Ty::RawPtr, Ty::Ptr | Ty::RawPtr | Ty::I64) => Op::Convert,
+        _ if from.is_address() && (to.is_address() || to == Ty::word()) => Op::Convert,
         (Ty::I64, Ty::F64) => Op::I64AsF64,
         (Ty::F64, Ty::I64) => Op::F64AsI64,
         (Ty::I32, Ty::F32) => Op::I32AsF32,

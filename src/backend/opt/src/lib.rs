@@ -32,7 +32,7 @@ mod stores;
 mod thread;
 mod watch;
 
-pub use cse::run as share_values;
+pub use cse::share_values;
 pub use deadcode::run as remove_dead_code;
 pub use frequency::{Estimate, Frequencies, Guesses, weigh_branches};
 pub use inline::{

@@ -177,6 +177,8 @@ pub const PIPELINE: &[Row] = &[
     row(Generate, Step::Variables, Required),
     row(Generate, Step::Tails, Optional),
     row(Generate, Step::Abi, Required).after(Step::Barriers, "the runtime's calls follow the convention too"),
+    // Only where a word has 32 bits.
+    row(Generate, Step::Halves, Required).after(Step::Abi, "arguments on the stack are split as other memory is"),
     row(Generate, Step::Exposure, Required).after(Step::Abi, "arguments on the stack are slots"),
     row(Generate, Step::Returns, Optional).after(Step::Abi, "a return that stores results is not worth copying"),
     row(Generate, Step::Guesses, Required).after(Step::Returns, "a guess names a successor"),

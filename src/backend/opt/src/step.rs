@@ -78,6 +78,7 @@ steps! {
     Variables = "variables",
     Tails = "tails",
     Abi = "abi",
+    Halves = "halves",
     Exposure = "exposure",
     Returns = "returns",
     Guesses = "guesses",

@@ -51,10 +51,10 @@ impl Param {
     pub fn record(fields: &[Ty]) -> Param {
         let (mut size, mut align, mut parts) = (0u64, 1, smallvec![]);
         for &ty in fields {
-            let offset = size.next_multiple_of(ty.size());
+            let offset = size.next_multiple_of(ty.align());
             SmallVec::push(&mut parts, Part { offset: offset as u32, ty });
             size = offset + ty.size();
-            align = ty.size().max(align);
+            align = ty.align().max(align);
         }
         Param { size: size.next_multiple_of(align), align, passing: Passing::Parts { parts, stack_only: false } }
     }

@@ -130,9 +130,13 @@ impl Checker<'_> {
         if !ty.has_params() && ty.weight() <= MAX_WEIGHT {
             self.once_types_are_known(move |this| {
                 let mut has_huge_part = false;
-                ty.kind().for_each_part(|part| has_huge_part |= part.size() >= Type::MAX_SIZE);
-                if ty.size() >= Type::MAX_SIZE && !has_huge_part {
-                    this.obstacle(source, format!("type {} is larger than the address space", this.show(ty)));
+                ty.kind().for_each_part(|part| has_huge_part |= part.size() >= Type::max_size());
+                if ty.size() >= Type::max_size() && !has_huge_part {
+                    let fault = match ty.size() >> 32 {
+                        0 => "too large",
+                        _ => "larger than address space",
+                    };
+                    this.obstacle(source, format!("type {} {fault}", this.show(ty)));
                 }
             });
         }

@@ -107,7 +107,7 @@ impl Symbols {
     pub fn write_itab(&self, concrete: Type, interface: Type) -> Data {
         let itab = self.itab(concrete, interface);
         let mut data = Data::shared(itab.sym, word_align() as u32);
-        data.push_address(self.descriptor(interface)).push_address(itab.concrete).push_u64(type_hash(concrete).into());
+        data.push_address(self.descriptor(interface)).push_address(itab.concrete).push_word(type_hash(concrete).into());
         // The linker decides from the marks which methods stay.
         itab.methods.iter().for_each(|&method| _ = data.push_reloc(RelocKind::WeakAddress, method, 0));
         data.flags |= Flags::ITAB;
@@ -129,7 +129,7 @@ impl Symbols {
             mask_on_demand,
             ty.is_direct_interface(),
         ]);
-        data.push_u64(ty.size()).push_u64(ty.pointer_bytes()).push_u32(type_hash(ty));
+        data.push_word(ty.size()).push_word(ty.pointer_bytes()).push_u32(type_hash(ty));
         data.push_bytes(&[flags, ty.align() as u8, ty.align() as u8, kind_number(ty)]);
         data.push_address((comparison != Comparison::None).then(|| self.routine_value(Routine::Equal, ty)));
         if mask_on_demand {
@@ -166,7 +166,7 @@ impl Symbols {
         let mut member_slice = |package: Option<Package>, len: usize, entry_bytes: u64| {
             data.push_address(package.map(|package| self.import_path(package.path())));
             data.push_reloc(RelocKind::Address, descriptor_sym(ty), (after_member_slice() + uncommon_bytes(ty)) as i64);
-            data.push_u64(len as u64).push_u64(len as u64);
+            data.push_word(len as u64).push_word(len as u64);
             len as u64 * entry_bytes
         };
         match ty.shape() {
@@ -180,16 +180,18 @@ impl Symbols {
             Kind::Func(signature) => {
                 let (params, results) = (signature.params.len() as u16, signature.results.len() as u16);
                 let results_and_flag = results | if signature.variadic { VARIADIC } else { 0 };
-                data.push_u64(u64::from(params) | u64::from(results_and_flag) << 16);
+                data.push_word(u64::from(params) | u64::from(results_and_flag) << 16);
                 return (u64::from(params) + u64::from(results)) * word_size();
             }
             Kind::Pointer(elem) | Kind::Slice(elem) => _ = data.push_address(self.descriptor(*elem)),
             Kind::Array(len, elem) => {
-                data.push_address(self.descriptor(*elem)).push_address(self.descriptor(elem.slice_of())).push_u64(*len);
+                data.push_address(self.descriptor(*elem))
+                    .push_address(self.descriptor(elem.slice_of()))
+                    .push_word(*len);
             }
             Kind::Chan(dir, elem) => {
                 let direction = bits([*dir != ChanDir::Send, *dir != ChanDir::Receive]);
-                data.push_address(self.descriptor(*elem)).push_u64(direction.into());
+                data.push_address(self.descriptor(*elem)).push_word(direction.into());
             }
             Kind::Map(key, elem) => self.map_part(data, ty, *key, *elem),
             _ => {}
@@ -204,7 +206,7 @@ impl Symbols {
         [key, elem, group].into_iter().for_each(|part| _ = data.push_address(self.descriptor(part)));
         data.push_address(self.routine_value(Routine::Hash, key));
         for word in self.release.map_words {
-            data.push_u64(match word {
+            data.push_word(match word {
                 MapWord::GroupSize => group.size(),
                 MapWord::SlotSize => slot.size(),
                 MapWord::ElementInSlot => slot.field_offsets()[1],
@@ -212,7 +214,7 @@ impl Symbols {
                 MapWord::FirstElement => group.field_offsets()[1] + slot.field_offsets()[1],
             });
         }
-        data.push_u64(flags.into());
+        data.push_word(flags.into());
         if has_name(ty) {
             // Otherwise `reflect.MapOf` could build a twin with another hasher, and convert between the two.
             data.mark(RelocKind::Keep, self.descriptor(ty.underlying()), 0);
@@ -256,7 +258,7 @@ impl Symbols {
                         exported: field.member.is_exported(),
                         embedded: field.embedded,
                     });
-                    data.push_address(name).push_address(self.descriptor(field.ty)).push_u64(offset);
+                    data.push_address(name).push_address(self.descriptor(field.ty)).push_word(offset);
                 }
             }
             _ => {}

@@ -35,24 +35,36 @@ pub fn parts(ty: Type) -> Option<&'static [Part]> {
     macro_rules! fixed {
         ($($offset:literal $ty:ident),*) => { Some(const { &[$(part($offset, Ty::$ty)),*] }) };
     }
+    // Each part takes a word, and `Word` is an integer.
+    macro_rules! words {
+        (@ty Word, $word:ident) => { Ty::$word };
+        (@ty $ty:ident, $word:ident) => { Ty::$ty };
+        ($($index:literal $ty:ident),*) => {
+            Some(match word_size() {
+                8 => const { &[$(part(8 * $index, words!(@ty $ty, I64))),*] },
+                _ => const { &[$(part(4 * $index, words!(@ty $ty, I32))),*] },
+            })
+        };
+    }
     match ty.shape() {
         Kind::Basic(Basic::Bool) => fixed!(0 Bool),
         Kind::Basic(Basic::Int8 | Basic::Uint8) => fixed!(0 I8),
         Kind::Basic(Basic::Int16 | Basic::Uint16) => fixed!(0 I16),
         Kind::Basic(Basic::Int32 | Basic::Uint32) => fixed!(0 I32),
-        Kind::Basic(Basic::Int | Basic::Int64 | Basic::Uint | Basic::Uint64 | Basic::Uintptr) => fixed!(0 I64),
+        Kind::Basic(Basic::Int64 | Basic::Uint64) => fixed!(0 I64),
+        Kind::Basic(Basic::Int | Basic::Uint | Basic::Uintptr) => words!(0 Word),
         Kind::Basic(Basic::Float32) => fixed!(0 F32),
         Kind::Basic(Basic::Float64) => fixed!(0 F64),
         Kind::Basic(Basic::Complex64) => fixed!(0 F32, 4 F32),
         Kind::Basic(Basic::Complex128) => fixed!(0 F64, 8 F64),
-        Kind::Basic(Basic::String) => fixed!(0 Ptr, 8 I64),
+        Kind::Basic(Basic::String) => words!(0 Ptr, 1 Word),
         Kind::Pointer(elem) if elem.is_not_in_heap() => fixed!(0 RawPtr),
-        Kind::Slice(elem) if elem.is_not_in_heap() => fixed!(0 RawPtr, 8 I64, 16 I64),
+        Kind::Slice(elem) if elem.is_not_in_heap() => words!(0 RawPtr, 1 Word, 2 Word),
         Kind::Basic(Basic::UnsafePointer) | Kind::Pointer(_) | Kind::Map(..) | Kind::Chan(..) | Kind::Func(_) => {
             fixed!(0 Ptr)
         }
-        Kind::Slice(_) => fixed!(0 Ptr, 8 I64, 16 I64),
-        Kind::Interface(_) => fixed!(0 RawPtr, 8 Ptr),
+        Kind::Slice(_) => words!(0 Ptr, 1 Word, 2 Word),
+        Kind::Interface(_) => words!(0 RawPtr, 1 Ptr),
         Kind::Array(..) | Kind::Struct(_) | Kind::Tuple(_) => aggregate_scalars(ty).map(|scalars| &scalars.parts[..]),
         Kind::Basic(_) | Kind::Named(..) | Kind::Param(_) => unreachable!("{ty} is not a concrete type"),
     }

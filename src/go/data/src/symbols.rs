@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ingot_base::{Name, name};
 use ingot_object::go::{Data, DataKind, Reloc};
-use ingot_release::runtime::{MAP_ITERATOR_POINTERS, ZERO_VALUE_BYTES};
+use ingot_release::runtime::{Field, MAP_ITERATOR, ZERO_VALUE_BYTES};
 use ingot_release::{Release, packages};
 use ingot_ssa::{
     Abi, Itab, ItabData, Layout, Mark, Param, Passing, Sig, Signature, Sym, Symbol, SymbolKind, Ty, word_align,
@@ -150,7 +150,11 @@ impl Symbols {
     }
 
     pub fn map_iterator_layout(&self) -> Layout {
-        self.layout(record(&MAP_ITERATOR_POINTERS.map(|is_pointer| if is_pointer { Ty::Ptr } else { Ty::I64 })))
+        self.layout(record(&MAP_ITERATOR.map(|field| match field {
+            Field::Pointer => Ty::Ptr,
+            Field::Word => Ty::word(),
+            Field::Uint64 => Ty::I64,
+        })))
     }
 }
 
@@ -159,10 +163,11 @@ fn record<'a>(scalars: impl IntoIterator<Item = &'a Ty>) -> Type {
     generated_struct(scalars.into_iter().enumerate().map(|(index, &ty)| {
         let basic = match ty.size() {
             _ if ty == Ty::Ptr => Basic::UnsafePointer,
+            size if size == word_size() => Basic::Uintptr,
             1 => Basic::Uint8,
             2 => Basic::Uint16,
             4 => Basic::Uint32,
-            _ => Basic::Uintptr,
+            _ => Basic::Uint64,
         };
         (Name::from(format!("x{index}")), basic.ty())
     }))
@@ -248,7 +253,7 @@ impl Symbols {
                 shared_sym(SymbolKind::TypeData, format!("{}func{size}", routine.verb())),
                 word_align(),
                 |data| {
-                    data.push_address(routine.for_memory_closure()).push_u64(size);
+                    data.push_address(routine.for_memory_closure()).push_word(size);
                 },
             ),
             None => self.func_value(self.routine(routine, ty)),
@@ -371,7 +376,7 @@ impl Symbols {
         let site = shared_sym(SymbolKind::Generated, format!("assert.{can_fail}.{}", link_string(interface)));
         self.assertions.insert_if_absent(site, || ([interface].into(), can_fail));
         self.cache(site, "runtime.emptyTypeAssertCache", |data| {
-            data.push_address(self.descriptor(interface)).push_u64(can_fail.into());
+            data.push_address(self.descriptor(interface)).push_word(can_fail.into());
         })
     }
 
@@ -380,7 +385,7 @@ impl Symbols {
         let site = shared_sym(SymbolKind::Generated, format!("switch.{}", link_string(Type::func(cases, &[], false))));
         self.assertions.insert_if_absent(site, || (cases.into(), true));
         self.cache(site, "runtime.emptyInterfaceSwitchCache", |data| {
-            data.push_u64(cases.len() as u64);
+            data.push_word(cases.len() as u64);
             cases.iter().for_each(|&case| _ = data.push_address(self.descriptor(case)));
         })
     }

@@ -92,7 +92,7 @@ impl<'a> Assembler<'a> {
         command.args(["-p", &package.symbol_path(), "-trimpath"]).arg(rewrites);
         command.arg("-I").arg(self.scratch.path()).arg("-I").arg(context.toolchain.root.join("pkg/include"));
         command.args([format!("-D=GOOS_{}", target.os), format!("-D=GOARCH_{}", target.arch)]);
-        command.args((target.processor.assembler_macro)(target.level).map(|name| format!("-D={name}")));
+        command.args((target.processor.assembler_macros)(target.level).iter().map(|name| format!("-D={name}")));
         command.args(context.toolchain.release.assembler_std_flag.filter(|_| package.standard));
         command.args((self.builder.is_pie() && target.os != "windows").then_some("-shared"));
         // It then refers to the runtime by names, and not by places in a table that only Go's linker has.

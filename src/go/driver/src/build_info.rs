@@ -88,7 +88,10 @@ impl Builder<'_> {
             ("GOEXPERIMENT", self.context.experiments.text.clone()),
             ("GOFIPS140", self.context.fips.as_ref().map(|fips| fips.version.clone()).unwrap_or_default()),
             ("GOOS", target.os.to_owned()),
-            (target.level_variable(), target.level.to_owned()),
+            (
+                target.level_variable(),
+                self.context.env.get(target.level_variable()).unwrap_or(target.processor.default_level).to_owned(),
+            ),
         ]);
         list
     }

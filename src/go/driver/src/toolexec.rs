@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use ingot_base::{DataLayout, Session};
 use ingot_compile::{Options, Request, Source};
 use ingot_load::{Env, Error, Target};
+use ingot_processor::Processor;
 use ingot_release::{GoVersion, Release};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
@@ -37,7 +38,8 @@ const WITH_VALUE: [&str; 15] = [
 ];
 /// These are about matters that ingot decides alike in either case.
 const WITHOUT_EFFECT: [&str; 3] = ["dwarf", "nolocalimports", "pack"];
-const NARROW_PROCESSORS: [&str; 4] = ["386", "arm", "mips", "mipsle"];
+/// Those that are no targets, but whose types vet may ask about.
+const OTHER_NARROW_PROCESSORS: [&str; 2] = ["mips", "mipsle"];
 
 /// How far packages are taken.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -78,12 +80,16 @@ pub fn compile_for_go(env: &Env, words: &[String], depth: Depth) -> Result<Strin
     let arguments = Arguments::parse(words)?;
     let threads = arguments.get("c").and_then(|count| count.parse().ok()).unwrap_or(1);
     let compile = || crate::builder::thread_pool(threads)?.install(|| arguments.compile(env, depth));
-    if env.get("GOARCH").is_none_or(|arch| !NARROW_PROCESSORS.contains(&arch)) {
+    let layout = match env.get("GOARCH") {
+        Some(arch) if OTHER_NARROW_PROCESSORS.contains(&arch) => DataLayout::BITS_32,
+        arch => arch.and_then(Processor::named).map_or(DataLayout::BITS_64, |processor| processor.layout),
+    };
+    if layout == DataLayout::current() {
         return compile();
     }
     // A position holds a name of the session.
     let as_text = |errors: Vec<Error>| Vec::from_iter(errors.iter().map(Error::new));
-    Session::with_layout(DataLayout::BITS_32).enter(|| compile().map_err(as_text))
+    Session::with_layout(layout).enter(|| compile().map_err(as_text))
 }
 
 fn read_text(path: &str) -> Result<String, Error> {

@@ -41,7 +41,7 @@ impl Target {
             return Err(Error::new(format_args!("unsupported GOOS/GOARCH pair {os}/{arch}: must be one of {pairs}")));
         };
         let (key, levels) = (processor.level_variable, processor.levels);
-        let level = env.get(key).unwrap_or(levels[0]);
+        let level = env.get(key).unwrap_or(processor.default_level);
         let level = processor.level(level).ok_or_else(|| {
             Error::new(format_args!("unsupported {key}={level}: must be one of {}", levels.join(" ")))
         })?;
@@ -81,12 +81,14 @@ impl Target {
     /// The program that can run this target's executables here, if they need one and one exists.
     pub fn emulator(&self) -> Option<String> {
         let (os, arch) = Target::host();
-        (self.os == "linux" && os == "linux" && self.arch != arch)
-            .then(|| format!("qemu-{}", self.processor.triple_name))
+        let runs_natively = self.arch == arch || (self.arch, arch) == ("386", "amd64");
+        (self.os == "linux" && os == "linux" && !runs_natively).then(|| format!("qemu-{}", self.processor.triple_name))
     }
 
     pub fn experiments(&self, release: &Release, env: &Env) -> Result<Experiments> {
-        Experiments::new(release, self.os, env.get("GOEXPERIMENT").unwrap_or_default()).map_err(Error::new)
+        let text = env.get("GOEXPERIMENT").unwrap_or_default();
+        let experiments = Experiments::new(release, self.os, text).map_err(Error::new)?;
+        Ok(if self.processor.has_register_abi { experiments } else { experiments.without_register_abi() })
     }
 
     pub fn executable_suffix(&self) -> &'static str {

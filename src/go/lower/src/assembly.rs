@@ -16,12 +16,14 @@ pub(crate) struct Assembly {
     /// Each by the symbol that Go code calls, with the ABI of its definition.
     defined: FxHashMap<Sym, Abi>,
     referenced: FxHashSet<Sym>,
+    /// If not, the two ABIs are one to the linker, and all functions are given the same.
+    has_register_abi: bool,
 }
 
 impl Assembly {
     /// Reads the assembler's lines of the form `def|ref symbol ABI0|ABIInternal`.
-    pub fn read(symabis: &str) -> Assembly {
-        let mut assembly = Assembly::default();
+    pub fn read(symabis: &str, has_register_abi: bool) -> Assembly {
+        let mut assembly = Assembly { has_register_abi, ..Assembly::default() };
         for line in symabis.lines() {
             let [verb, name, abi] = line.split_whitespace().collect::<Vec<_>>()[..] else { continue };
             let abi = if abi == "ABI0" { Abi::Stack } else { Abi::Registers };
@@ -43,11 +45,17 @@ impl Assembly {
                 let message = format!("{} defined in both Go and assembly", func.name());
                 return Err(Diagnostic::new(func.pos(), message));
             }
-            if defined == Some(&Abi::Stack) || func.pragmas().contains(Pragmas::CGO_UNSAFE_ARGS) {
+            let needs_stack = defined == Some(&Abi::Stack) || func.pragmas().contains(Pragmas::CGO_UNSAFE_ARGS);
+            if needs_stack && self.has_register_abi {
                 funcs.insert(func);
             }
         }
         Ok(funcs)
+    }
+
+    /// Whether assembly defines the function, with its arguments on the stack.
+    pub fn needs_metadata(&self, func: Func, sym: Sym) -> bool {
+        if self.has_register_abi { sym.abi == Abi::Stack && !func.has_body() } else { self.defined.contains_key(&sym) }
     }
 
     /// The symbol of the other ABI than `sym`'s, if anything may call the function through it.
@@ -56,7 +64,7 @@ impl Assembly {
         if sym.abi == Abi::Stack {
             return Some(sym.under(Abi::Registers).intern());
         }
-        if self.referenced.is_empty() && func.linkname().is_none() {
+        if !self.has_register_abi || self.referenced.is_empty() && func.linkname().is_none() {
             return None;
         }
         let wrapper = sym.under(Abi::Stack).intern();

@@ -93,7 +93,7 @@ pub struct Lowerer<'a> {
 
 impl<'a> Lowerer<'a> {
     pub fn new(package: &'a CheckedPackage, options: Options) -> Result<Lowerer<'a>, Diagnostic> {
-        let assembly = Assembly::read(&options.symabis);
+        let assembly = Assembly::read(&options.symabis, options.processor.has_register_abi);
         let symbols = Symbols::new(options.release, assembly.stack_abi_funcs(package)?);
         let (no_race, implementations, own, roots) = Default::default();
         let mut lowerer = Lowerer { package, options, symbols, no_race, implementations, own, roots };
@@ -300,7 +300,7 @@ impl<'a> Lowerer<'a> {
             if let Some(wrapper) = assembly.wrapper_needed(package, func, sym) {
                 self.add(wrapper, Own::AbiWrapper(func));
             }
-            if sym.abi == Abi::Stack && !func.has_body() {
+            if assembly.needs_metadata(func, sym) {
                 assembly::frame_metadata(sym, sig).into_iter().for_each(|data| _ = self.add(data.sym, Own::Data(data)));
             }
         }

@@ -73,6 +73,12 @@ impl Experiments {
         })
     }
 
+    /// For a processor on which Go passes all arguments on the stack.
+    pub fn without_register_abi(mut self) -> Experiments {
+        self.enabled.retain(|name| !name.starts_with("regabi"));
+        self
+    }
+
     /// What `runtime.Version` gives in a program that is built with them.
     pub fn after_version(&self, version: &str) -> String {
         match (self.changes.is_empty(), version.contains('-')) {

@@ -27,6 +27,7 @@ pub mod reloc {
     pub const ADDRARM64: u16 = 3;
     pub const ADDROFF: u16 = 5;
     pub const CALL: u16 = 7;
+    pub const CALLARM: u16 = 8;
     pub const CALLARM64: u16 = 9;
     pub const CALLIND: u16 = 10;
     pub const PCREL: u16 = 14;

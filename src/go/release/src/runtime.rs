@@ -74,18 +74,35 @@ pub const ITAB_METHODS_WORD: u64 = 3;
 /// The size of the runtime's own block of zeros, to which a map lookup that fails points.
 pub const ZERO_VALUE_BYTES: u64 = 1024;
 
-pub const MAP_HEADER_WORDS: u64 = 6;
-pub const MAP_SEED_WORD: u64 = 1;
-pub const MAP_GROUPS_WORD: u64 = 2;
+/// A map's header has a 64-bit count, a seed, its groups and their number, a word of flags and another 64-bit count.
+pub const MAP_SEED_BYTE: u64 = 8;
+
+pub const fn map_groups_byte(word_size: u64) -> u64 {
+    MAP_SEED_BYTE + word_size
+}
+
+pub const fn map_header_bytes(word_size: u64) -> u64 {
+    16 + 4 * word_size
+}
+
 /// A map of at most this many entries is a single group.
 pub const MAP_GROUP_SLOTS: u64 = 8;
 /// The control word of a group without entries.
 pub const MAP_EMPTY_GROUP: u64 = 0x8080_8080_8080_8080;
 /// A map keeps a larger key or element behind a pointer.
 pub const MAP_MAX_INLINE_BYTES: u64 = 128;
-/// Which words of a map's iterator are pointers. The first two point to the current key and element.
-pub const MAP_ITERATOR_POINTERS: [bool; 12] =
-    [true, true, true, true, false, false, false, false, false, true, true, false];
+/// The fields of a map's iterator. The first two point to the current key and element.
+pub const MAP_ITERATOR: [Field; 12] = {
+    use Field::{Pointer, Uint64, Word};
+    [Pointer, Pointer, Pointer, Pointer, Uint64, Uint64, Uint64, Word, Word, Pointer, Pointer, Uint64]
+};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Field {
+    Pointer,
+    Word,
+    Uint64,
+}
 
 /// What a map's descriptor may say about a group, which is a control word and then slots of a key and an element.
 #[derive(Clone, Copy, Debug)]

@@ -108,7 +108,7 @@ fn fold_assertion(func: &mut Func, call: ValueId, index: usize, assertions: &Ass
         }
         result.args.clear();
         (result.op, result.aux_int, result.aux) = match itab {
-            _ if result.ty == Ty::I64 => (Op::Const64, case as i64, Aux::None),
+            _ if result.ty == Ty::word() => (Op::Const64.for_words(), case as i64, Aux::None),
             Some(itab) => (Op::Itab, 0, Aux::Itab(itab)),
             None => (Op::ConstNil, 0, Aux::None),
         };

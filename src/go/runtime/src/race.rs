@@ -15,7 +15,7 @@ pub fn report_accesses(func: &mut Func) {
     }
     instrument(func, |editor, point| match point {
         Point::Entry => {
-            let caller = editor.op(Op::GetCallerPC, Ty::I64, &[]);
+            let caller = editor.op(Op::GetCallerPC, Ty::word(), &[]);
             editor.call(Runtime::RaceEnter, &[caller]);
         }
         Point::Block => {}
@@ -30,8 +30,8 @@ fn report(editor: &mut Editor, value: ValueId) {
         Op::MakeResult => return drop(editor.call(Runtime::RaceExit, &[])),
         Op::Load => return access(editor, Runtime::RaceRead, &args[..1]),
         Op::Store => return access(editor, Runtime::RaceWrite, &args[..1]),
-        Op::Move => (args[0], Some(args[1]), editor.constant(Ty::I64, size)),
-        Op::Zero => (args[0], None, editor.constant(Ty::I64, size)),
+        Op::Move => (args[0], Some(args[1]), editor.constant(Ty::word(), size)),
+        Op::Zero => (args[0], None, editor.constant(Ty::word(), size)),
         _ if calls(Runtime::MemMove) => (args[0], Some(args[1]), args[2]),
         _ if calls(Runtime::ClearNoPointers) || calls(Runtime::ClearPointers) => (args[0], None, args[1]),
         _ if calls(Runtime::MemEqual) => {
@@ -49,7 +49,7 @@ fn report_copied_arguments(editor: &mut Editor, call: ValueId, args: &[ValueId])
     let Some(first) = (args.len() - 1).checked_sub(sig.param_values().count()) else { return };
     for (&address, (_, layout)) in args[first..].iter().zip(sig.param_values()) {
         if let Some(layout) = layout {
-            let size = editor.constant(Ty::I64, layout.size as i64);
+            let size = editor.constant(Ty::word(), layout.size as i64);
             access(editor, Runtime::RaceReadRange, &[address, size]);
         }
     }

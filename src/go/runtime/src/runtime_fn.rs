@@ -16,6 +16,8 @@ enum Shape {
     U8,
     U16,
     U32,
+    U64,
+    /// A word.
     Int,
     F32,
     F64,
@@ -31,12 +33,16 @@ enum Shape {
 
 impl Shape {
     fn fields(self) -> &'static [Ty] {
+        let is_narrow = Ty::word() == Ty::I32;
         match self {
+            Shape::Int if is_narrow => &[Ty::I32],
+            Shape::Str if is_narrow => &[Ty::Ptr, Ty::I32],
+            Shape::Slice if is_narrow => &[Ty::Ptr, Ty::I32, Ty::I32],
             Shape::Bool => &[Ty::Bool],
             Shape::U8 => &[Ty::I8],
             Shape::U16 => &[Ty::I16],
             Shape::U32 => &[Ty::I32],
-            Shape::Int => &[Ty::I64],
+            Shape::U64 | Shape::Int => &[Ty::I64],
             Shape::F32 => &[Ty::F32],
             Shape::F64 => &[Ty::F64],
             Shape::C64 => &[Ty::F32, Ty::F32],
@@ -117,7 +123,7 @@ runtime_functions! {
     SetFinalizer = "SetFinalizer" (Iface, Iface) [HidesPointers];
     SystemStack = "systemstack" (Ptr) [SwitchesStack];
     Throw = "throw" (Str) [Throws];
-    Rand = "rand" () -> (Int);
+    Rand = "rand" () -> (U64);
 
     Panic = "gopanic" (Iface Escapes);
     Recover = "gorecover" () -> (Iface);
@@ -132,6 +138,8 @@ runtime_functions! {
     PanicUnsafeSliceNilPtr = "panicunsafeslicenilptr" () [Panics];
     PanicUnsafeStringLen = "panicunsafestringlen" () [Panics];
     PanicUnsafeStringNilPtr = "panicunsafestringnilptr" () [Panics];
+    // For an index of two words. Its kin for the other checks have the same signature.
+    PanicWideIndex = "goPanicExtendIndex" (Int, Int, Int) [Panics];
     PanicRangeState = "panicrangestate" (Int) [Panics];
     PanicDotTypeE = "panicdottypeE" (Type, Type, Type) [Panics];
     PanicDotTypeI = "panicdottypeI" (Type, Type, Type) [Panics];
@@ -147,9 +155,9 @@ runtime_functions! {
     PrintLock = "printlock" ();
     PrintUnlock = "printunlock" ();
     PrintBool = "printbool" (Bool);
-    PrintInt = "printint" (Int);
-    PrintUint = "printuint" (Int);
-    PrintHex = "printhex" (Int);
+    PrintInt = "printint" (U64);
+    PrintUint = "printuint" (U64);
+    PrintHex = "printhex" (U64);
     PrintUintptr = "printuintptr" (Int);
     PrintFloat32 = "printfloat32" (F32);
     PrintFloat64 = "printfloat64" (F64);
@@ -173,7 +181,7 @@ runtime_functions! {
     ConcatStrings = "concatstrings" (Ptr Returned, Slice) -> (Str);
     ConcatBytes = "concatbytes" (Ptr Returned, Slice) -> (Slice);
     CompareStrings = "cmpstring" (Str Read, Str Read) -> (Int);
-    IntToString = "intstring" (Ptr Returned, Int) -> (Str);
+    IntToString = "intstring" (Ptr Returned, U64) -> (Str);
     BytesToString = "slicebytetostring" (Ptr Returned, Ptr, Int) -> (Str);
     RunesToString = "slicerunetostring" (Ptr Returned, Slice) -> (Str);
     StringToBytes = "stringtoslicebyte" (Ptr Returned, Str) -> (Slice);
@@ -183,7 +191,7 @@ runtime_functions! {
 
     Conv16 = "convT16" (U16) -> (Ptr);
     Conv32 = "convT32" (U32) -> (Ptr);
-    Conv64 = "convT64" (Int) -> (Ptr);
+    Conv64 = "convT64" (U64) -> (Ptr);
     ConvString = "convTstring" (Str Escapes) -> (Ptr);
     ConvSlice = "convTslice" (Slice Escapes) -> (Ptr);
     AssertE2I = "assertE2I" (Type, Type) -> (Type);
@@ -197,22 +205,23 @@ runtime_functions! {
     MakeMapSmall = "makemap_small" () -> (Ptr);
     MapAccess1 = "mapaccess1" (Type, Ptr, Ptr) -> (Ptr);
     MapAccess1Fast32 = "mapaccess1_fast32" (Type, Ptr, U32) -> (Ptr);
-    MapAccess1Fast64 = "mapaccess1_fast64" (Type, Ptr, Int) -> (Ptr);
+    MapAccess1Fast64 = "mapaccess1_fast64" (Type, Ptr, U64) -> (Ptr);
     MapAccess1FastStr = "mapaccess1_faststr" (Type, Ptr, Str) -> (Ptr);
     MapAccess1Fat = "mapaccess1_fat" (Type, Ptr, Ptr, Ptr) -> (Ptr);
     MapAccess2 = "mapaccess2" (Type, Ptr, Ptr) -> (Ptr, Bool);
     MapAccess2Fast32 = "mapaccess2_fast32" (Type, Ptr, U32) -> (Ptr, Bool);
-    MapAccess2Fast64 = "mapaccess2_fast64" (Type, Ptr, Int) -> (Ptr, Bool);
+    MapAccess2Fast64 = "mapaccess2_fast64" (Type, Ptr, U64) -> (Ptr, Bool);
     MapAccess2FastStr = "mapaccess2_faststr" (Type, Ptr, Str) -> (Ptr, Bool);
     MapAccess2Fat = "mapaccess2_fat" (Type, Ptr, Ptr, Ptr) -> (Ptr, Bool);
     MapAssign = "mapassign" (Type, Ptr, Ptr ContentsEscape) -> (Ptr);
     MapAssignFast32 = "mapassign_fast32" (Type, Ptr, U32) -> (Ptr);
-    MapAssignFast64 = "mapassign_fast64" (Type, Ptr, Int) -> (Ptr);
+    MapAssignFast32Ptr = "mapassign_fast32ptr" (Type, Ptr, Ptr Escapes) -> (Ptr);
+    MapAssignFast64 = "mapassign_fast64" (Type, Ptr, U64) -> (Ptr);
     MapAssignFast64Ptr = "mapassign_fast64ptr" (Type, Ptr, Ptr Escapes) -> (Ptr);
     MapAssignFastStr = "mapassign_faststr" (Type, Ptr, Str Escapes) -> (Ptr);
     MapDelete = "mapdelete" (Type, Ptr, Ptr);
     MapDeleteFast32 = "mapdelete_fast32" (Type, Ptr, U32);
-    MapDeleteFast64 = "mapdelete_fast64" (Type, Ptr, Int);
+    MapDeleteFast64 = "mapdelete_fast64" (Type, Ptr, U64);
     MapDeleteFastStr = "mapdelete_faststr" (Type, Ptr, Str);
     MapClear = "mapclear" (Type, Ptr);
     MapIterStart = "mapIterStart" (Type, Ptr, Ptr);
@@ -248,8 +257,8 @@ runtime_functions! {
 
     CheckConversion = "checkptrAlignment" (Ptr, Type, Int);
     CheckArithmetic = "checkptrArithmetic" (Ptr, Slice);
-    CheckUnsafeSlice = "unsafeslicecheckptr" (Type, Ptr, Int);
-    CheckUnsafeString = "unsafestringcheckptr" (Ptr, Int);
+    CheckUnsafeSlice = "unsafeslicecheckptr" (Type, Ptr, U64);
+    CheckUnsafeString = "unsafestringcheckptr" (Ptr, U64);
     RaceEnter = "racefuncenter" (Int);
     RaceExit = "racefuncexit" ();
     RaceRead = "raceread" (Ptr);
@@ -264,6 +273,17 @@ runtime_functions! {
     MemHash = "memhash" (Ptr, Int, Int) -> (Int);
     MemHashByAes = "memHashAES" in "internal/runtime/maps" (Ptr, Int, Int) -> (Int);
     Complex128Div = "complex128div" (C128, C128) -> (C128);
+    // Only where a word has 32 bits.
+    Int64Div = "int64div" (U64, U64) -> (U64);
+    Int64Mod = "int64mod" (U64, U64) -> (U64);
+    Uint64Div = "uint64div" (U64, U64) -> (U64);
+    Uint64Mod = "uint64mod" (U64, U64) -> (U64);
+    Int64ToFloat32 = "int64tofloat32" (U64) -> (F32);
+    Int64ToFloat64 = "int64tofloat64" (U64) -> (F64);
+    Uint64ToFloat32 = "uint64tofloat32" (U64) -> (F32);
+    Uint64ToFloat64 = "uint64tofloat64" (U64) -> (F64);
+    Float64ToInt64 = "float64toint64" (F64) -> (U64);
+    Float64ToUint64 = "float64touint64" (F64) -> (U64);
 
     // These are in assembly, where nothing can see that they only read.
     CompareBytes = "Compare" in "internal/bytealg" (Slice Read, Slice Read) -> (Int);
@@ -292,6 +312,23 @@ impl Runtime {
     pub fn aux(self) -> Aux {
         let (sym, sig) = self.callee();
         Aux::Call(sym, sig)
+    }
+
+    /// The function that does an op on a processor which lacks it.
+    pub fn standing_for(op: Op) -> Option<Runtime> {
+        Some(match op {
+            Op::Div64 => Runtime::Int64Div,
+            Op::Mod64 => Runtime::Int64Mod,
+            Op::Div64u => Runtime::Uint64Div,
+            Op::Mod64u => Runtime::Uint64Mod,
+            Op::Cvt64to32F => Runtime::Int64ToFloat32,
+            Op::Cvt64to64F => Runtime::Int64ToFloat64,
+            Op::Cvt64Uto32F => Runtime::Uint64ToFloat32,
+            Op::Cvt64Uto64F => Runtime::Uint64ToFloat64,
+            Op::Cvt64Fto64 => Runtime::Float64ToInt64,
+            Op::Cvt64Fto64U => Runtime::Float64ToUint64,
+            _ => return None,
+        })
     }
 
     /// The function of a call that asserts a type to one interface, or to the first of several that fits.

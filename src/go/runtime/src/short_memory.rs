@@ -82,7 +82,7 @@ fn known_size(func: &Func, block: BlockId, size: ValueId) -> Option<i64> {
     func[size].as_const().or_else(|| {
         let [edge] = func[block].preds[..] else { return None };
         let test = func.resolve(*func[edge.block].controls.first().filter(|_| func[edge.block].kind == BlockKind::If)?);
-        if !matches!((func[test].op, edge.index), (Op::Eq64, 0) | (Op::Neq64, 1)) {
+        if !matches!((func[test].op, edge.index), (Op::Eq32 | Op::Eq64, 0) | (Op::Neq32 | Op::Neq64, 1)) {
             return None;
         }
         let (x, y) = (func.arg(test, 0), func.arg(test, 1));

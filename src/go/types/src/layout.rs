@@ -26,7 +26,9 @@ impl Layout {
 
     fn of(ty: Type) -> Layout {
         match ty.kind() {
-            Kind::Basic(basic @ (Basic::Complex64 | Basic::Complex128)) => Layout::new(basic.size(), basic.size() / 2),
+            Kind::Basic(basic @ (Basic::Complex64 | Basic::Complex128)) => {
+                Layout::new(basic.size(), (basic.size() / 2).min(word_align()))
+            }
             Kind::Basic(basic) => Layout::new(basic.size(), basic.size().clamp(1, word_align())),
             Kind::Pointer(_) | Kind::Map(..) | Kind::Chan(..) | Kind::Func(_) => Layout::new(word_size(), word_align()),
             Kind::Interface(_) => Layout::new(2 * word_size(), word_align()),
@@ -61,10 +63,13 @@ impl Layout {
 }
 
 impl Type {
-    /// No value can be as large as the address space.
-    pub const MAX_SIZE: u64 = 1 << 50;
     /// The runtime keeps the size of a channel's element in 16 bits.
     pub const MAX_CHANNEL_ELEMENT: u64 = 1 << 16;
+
+    /// No value can be as large as the address space, and an `int` must hold its size.
+    pub fn max_size() -> u64 {
+        1 << (8 * word_size() - 1).min(50)
+    }
 
     #[inline]
     fn layout(self) -> &'static Layout {

@@ -1,12 +1,14 @@
 //! Rounds of random cases, and what they have shown of ingot's own rules.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+use ingot_base::{DataLayout, Session, word_size};
 use ingot_ops::Arch;
 use ingot_opt::{PIPELINE, Stage};
-use ingot_prove::{Group, Random, Suite};
+use ingot_prove::{Group, Model, Random, Suite};
 use ingot_rulegen::syntax::Rule;
-use ingot_rules::{Origin, Phase};
+use ingot_rules::{Origin, Phase, RuleText};
 use rayon::prelude::*;
 
 use crate::program::{self, OBJECT, WORDS};
@@ -17,6 +19,9 @@ const PROGRAMS: usize = 200;
 const LOOPS: usize = 50;
 const MAX_CHOICES: usize = 500;
 const NUMBERS: [i64; 12] = [0, 1, 2, 3, 4, 7, -1, 255, 1 << 31, i64::MAX, i64::MIN, 0x0123_4567_89ab_cdef];
+
+/// The session of the cases whose words have 32 bits. It is never freed, since failures keep its handles.
+pub static NARROW: LazyLock<Session> = LazyLock::new(|| Session::with_layout(DataLayout::BITS_32));
 
 /// Why a rule was never applied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +58,8 @@ impl Campaign {
                 None => {
                     let choices: Vec<u8> = (0..random.below(MAX_CHOICES)).map(|_| random.word() as u8).collect();
                     part.functions = 1;
-                    let checked = check_program(&choices, random, &mut |origin| part.fired.extend([origin]));
+                    let session = if random.one_in(4) { NARROW.clone() } else { Session::current() };
+                    let checked = session.enter(|| check_program(&choices, random, &mut |it| part.fired.extend([it])));
                     part.failures.extend(checked.err().map(|failure| *failure));
                 }
             }
@@ -77,18 +83,34 @@ impl Campaign {
     /// Takes a few instances of one of ingot's own rules through its phase, and those that follow.
     pub fn instances(&mut self, group: &Group, rule: &Rule, random: &mut Random) {
         let Some(file) = ingot_rules::FILES.iter().find(|file| file.file == &*rule.place.file) else { return };
+        let models = group.models_for(rule);
+        // Where both would do, the narrow model is the last.
+        let model = if file.set == "halves" || random.one_in(4) { models[models.len() - 1] } else { models[0] };
+        let session = if model.is_narrow() { NARROW.clone() } else { Session::current() };
+        session.enter(|| self.instances_in(model, file, rule, random));
+    }
+
+    fn instances_in(&mut self, model: &Model, file: &RuleText, rule: &Rule, random: &mut Random) {
         let rivals = self.rivals.entry(Origin { file: file.file, line: rule.place.line }).or_default();
-        for values in ingot_prove::instances(&group.model, rule, random.word(), INSTANCES) {
-            let (arch, phases) = match (file.arch, file.set) {
+        for values in ingot_prove::instances(model, rule, random.word(), INSTANCES) {
+            let (arch, mut phases) = match (file.arch, file.set) {
                 ("amd64", _) => (Arch::Amd64, vec![amd64(random)]),
                 ("arm64", _) => (Arch::Arm64, vec![Phase::Arm64]),
                 ("riscv64", _) => (Arch::Riscv64, vec![riscv64(random)]),
-                (_, "divisible") => (Arch::Generic, vec![Phase::Divisible, Phase::Divmod, any_target(random)]),
-                (_, "divmod") => (Arch::Generic, vec![Phase::Divmod, any_target(random)]),
-                _ => (Arch::Generic, vec![Phase::Generic, any_target(random)]),
+                ("i386", _) => (Arch::I386, vec![Phase::I386]),
+                ("arm", _) => (Arch::Arm, vec![arm(random)]),
+                (_, "halves") => (Arch::Generic, vec![Phase::Halves, Phase::TidyHalves]),
+                (_, "divisible") => (Arch::Generic, vec![Phase::Divisible, Phase::Divmod]),
+                (_, "divmod") => (Arch::Generic, vec![Phase::Divmod]),
+                _ => (Arch::Generic, vec![Phase::Generic]),
             };
             let case = instance::case(arch, rule, &values, random);
             let Some(case) = case.filter(|case| ingot_ssa::verify(&case.func).is_ok()) else { continue };
+            // Only the convention can split a parameter or a result of two words.
+            let mut types = case.func.sig.param_values().chain(case.func.sig.result_values());
+            if arch == Arch::Generic && types.all(|(ty, _)| ty.is_float() || ty.size() <= word_size()) {
+                phases.extend((word_size() < 8).then_some(Phase::Halves).into_iter().chain([any_target(random)]));
+            }
             let mut first = None;
             let checked = case.check(&phases.into_iter().map(Step::Rules).collect::<Vec<_>>(), &mut |origin| {
                 first = first.or(Some(origin));
@@ -123,7 +145,14 @@ fn riscv64(random: &mut Random) -> Phase {
     Phase::Riscv64(random.pick(&[1, 2]))
 }
 
+fn arm(random: &mut Random) -> Phase {
+    Phase::Arm(random.pick(&[1, 2]))
+}
+
 fn any_target(random: &mut Random) -> Phase {
+    if word_size() < 8 {
+        return if random.one_in(2) { Phase::I386 } else { arm(random) };
+    }
     let choices = [amd64(random), Phase::Arm64, riscv64(random)];
     random.pick(&choices)
 }
@@ -148,6 +177,13 @@ pub fn check_program(choices: &[u8], random: &mut Random, fired: &mut dyn FnMut(
     let steps = passes(Stage::Early).chain([Step::Inline]).chain(passes(Stage::Early)).chain(passes(Stage::Late));
     case.check(&steps.collect::<Vec<_>>(), fired)?;
     case.func = case.check(&[Step::Pipeline], fired)?;
+    if word_size() < 8 {
+        let level = random.pick(&[1, 2]);
+        case.func = case.check(&[Step::Compile("386", 1), Step::Compile("arm", level), Step::Halves], fired)?;
+        return [Phase::I386, Phase::Arm(level)]
+            .into_iter()
+            .try_for_each(|it| case.check(&[Step::Rules(it)], fired).map(drop));
+    }
     let level = random.pick(&[1, 3]);
     case.check(&[Step::Compile("amd64", level), Step::Rules(Phase::Amd64(level))], fired)?;
     case.check(&[Step::Compile("riscv64", level), Step::Rules(Phase::Riscv64(level))], fired)?;

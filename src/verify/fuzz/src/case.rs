@@ -3,6 +3,7 @@
 use std::fmt;
 use std::panic::{self, AssertUnwindSafe};
 
+use ingot_base::Session;
 use ingot_prove::Random;
 use ingot_rules::Origin;
 use ingot_ssa::{Func, Interpreter, Memory, Stop, Ty, verify};
@@ -33,12 +34,14 @@ pub struct Failure {
     pub case: Case,
     pub step: Step,
     pub problem: String,
+    /// That of the functions.
+    pub session: Session,
 }
 
 impl Failure {
     /// The same failure, of a function that is as small as could be found.
     pub fn shrunk(self) -> Failure {
-        shrink::shrink(self)
+        self.session.clone().enter(|| shrink::shrink(self))
     }
 }
 
@@ -47,7 +50,8 @@ impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "// Broken by {}:", self.step)?;
         self.problem.lines().try_for_each(|line| writeln!(f, "// {line}"))?;
-        [&self.case.func].into_iter().chain(&self.case.callees).try_for_each(|func| write!(f, "\n{}", func.brief()))
+        let mut funcs = [&self.case.func].into_iter().chain(&self.case.callees);
+        self.session.enter(|| funcs.try_for_each(|func| write!(f, "\n{}", func.brief())))
     }
 }
 
@@ -89,7 +93,13 @@ impl Case {
                 })
             });
             if let Some(problem) = problem {
-                return Err(Failure { case: Case { func: before, ..self.clone() }, step, problem }.into());
+                return Err(Failure {
+                    case: Case { func: before, ..self.clone() },
+                    step,
+                    problem,
+                    session: Session::current(),
+                }
+                .into());
             }
         }
         Ok(func)

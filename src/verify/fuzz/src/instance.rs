@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ingot_base::Pos;
+use ingot_base::{Pos, word_size};
 use ingot_ops::{Arch, AuxIntKind, AuxKind, OpInfo, Operand};
 use ingot_prove::{Instance, Random};
 use ingot_rulegen::syntax::{Expr, Node, Pattern, Rule};
@@ -72,10 +72,15 @@ fn draw(random: &mut Random, ty: Ty) -> u64 {
     }
 }
 
+/// How the tables of machine ops write a whole register.
+fn word() -> Operand {
+    if Ty::word() == Ty::I64 { Operand::I64 } else { Operand::I32 }
+}
+
 fn type_of(operand: Operand) -> Option<Ty> {
     match operand {
         Operand::Ptr => Some(Ty::Ptr),
-        Operand::Reg => Some(Ty::I64),
+        Operand::Reg => Some(Ty::word()),
         Operand::Vec => Some(Ty::F64),
         _ => operand.ty(),
     }
@@ -111,7 +116,7 @@ impl<'a> Instantiator<'a> {
     fn block_rule(&mut self, root: &'a Node) -> Option<Vec<Ty>> {
         let kind = BlockKind::by_name(self.arch, &root.op)?;
         let aux_int = self.aux_int(kind.info())?;
-        let controls = self.args(root, kind.info(), Ty::I64)?;
+        let controls = self.args(root, kind.info(), Ty::word())?;
         let arms = [self.b.block(), self.b.block()];
         let block = self.b.end(kind, &controls, &arms);
         self.b.func[block].aux_int = aux_int;
@@ -128,7 +133,7 @@ impl<'a> Instantiator<'a> {
         let fits = |op: &Op| {
             let info = op.info();
             let is_plain = !info.has("raw_flags") && info.aux_int == AuxIntKind::None;
-            let has_flags = result != Operand::Tuple || info.pair == Some([Operand::I64, Operand::Flags]);
+            let has_flags = result != Operand::Tuple || info.pair == Some([word(), Operand::Flags]);
             info.arch == self.arch && info.args == args && info.result == result && is_plain && has_flags
         };
         self.random.pick(&Op::ALL.iter().copied().filter(fits).collect::<Vec<_>>())
@@ -193,8 +198,8 @@ impl<'a> Instantiator<'a> {
             AuxKind::Sym if info.is_generic() || sampled.is_some_and(|address| address != 0) => Aux::Sym(global()),
             AuxKind::Slot => Aux::Slot(self.b.pinned_slot(LayoutData::plain(0, 8))),
             AuxKind::Layout if self.random.one_in(2) => Aux::Layout(Layout::new(LayoutData {
-                size: 8,
-                align: 8,
+                size: word_size(),
+                align: word_size(),
                 pointers: vec![Pointers::Word { offset: 0 }],
                 descriptor: None,
             })),
@@ -227,9 +232,8 @@ impl<'a> Instantiator<'a> {
         match ty {
             Ty::Mem => return self.b.memory(),
             Ty::Flags | Ty::Tuple => {
-                let op =
-                    self.machine_op(&[Operand::I64; 2], if ty == Ty::Flags { Operand::Flags } else { Operand::Tuple });
-                let mut operands = [(); 2].map(|()| self.variable(Ty::I64, None, false));
+                let op = self.machine_op(&[word(); 2], if ty == Ty::Flags { Operand::Flags } else { Operand::Tuple });
+                let mut operands = [(); 2].map(|()| self.variable(Ty::word(), None, false));
                 // In the other order a comparison would be inverted, and the rule's op may be one that cannot follow.
                 operands.sort();
                 return self.b.op(op, ty, &operands);

@@ -24,7 +24,12 @@ pub fn global() -> Sym {
 }
 
 fn object() -> Layout {
-    LayoutData::plain(OBJECT, 8)
+    LayoutData::plain(OBJECT, Ty::I64.align())
+}
+
+/// As an index, an offset or a length.
+fn word(b: &mut Builder, number: ValueId) -> ValueId {
+    if Ty::word() == Ty::I64 { number } else { b.op(Trunc64to32, Ty::I32, &[number]) }
 }
 
 /// A callee also takes an object by value, and gives one back.
@@ -63,7 +68,8 @@ impl Generator<'_> {
         let numbers: Vec<Var> = (0..4).map(|_| b.declare(Ty::I64)).collect();
         numbers.iter().zip(&args[2..5]).for_each(|(&var, &arg)| b.assign(var, arg));
         b.assign(pointer, args[1]);
-        b.op(AssumeLength, Ty::Void, &[args[2], args[2]]);
+        let length = word(&mut b, args[2]);
+        b.op(AssumeLength, Ty::Void, &[length, length]);
         let mut objects = vec![args[0], b.alloc(object()), b.address(Ty::Ptr, global())];
         let slot = b.func.slots.push(Slot { layout: object(), pinned: false });
         b.memory_op(VarDef, Ty::Mem, 0, Aux::Slot(slot), &[]);
@@ -133,8 +139,9 @@ impl Generator<'_> {
         if self.below(3) == 0 {
             index = self.with_constant(And64, index, WORDS as i64 - 1);
         }
-        self.b.bounds_check(BoundsKind::Index, true, index, length);
         let offset = self.with_constant(Mul64, index, size as i64);
+        let [index, length, offset] = [index, length, offset].map(|number| word(&mut self.b, number));
+        self.b.bounds_check(BoundsKind::Index, true, index, length);
         self.b.op(AddPtr, Ty::Ptr, &[base, offset])
     }
 
@@ -156,14 +163,20 @@ impl Generator<'_> {
                 self.b.op(op, Ty::I64, &operands)
             }
             8 => {
-                let (x, y, zero) = (self.number(depth - 1), self.number(0), self.int(0));
-                let (is_zero, fails, goes_on) = (self.b.op(Eq64, Ty::Bool, &[y, zero]), self.b.block(), self.b.block());
+                let [x, y, zero] =
+                    [self.number(depth - 1), self.number(0), self.int(0)].map(|it| word(&mut self.b, it));
+                let (is_zero, fails, goes_on) =
+                    (self.b.op(Eq64.for_words(), Ty::Bool, &[y, zero]), self.b.block(), self.b.block());
                 self.b.branch(is_zero, fails, goes_on, Likely::Second);
                 self.b.switch_to(fails);
                 self.b.exit();
                 self.b.switch_to(goes_on);
-                let op = self.pick(&[Div64, Mod64, Div64u, Mod64u]);
-                self.b.op(op, Ty::I64, &[x, y])
+                let [wide, narrow] = self.pick(&[[Div64, Div32], [Mod64, Mod32], [Div64u, Div32u], [Mod64u, Mod32u]]);
+                if Ty::word() == Ty::I64 {
+                    return self.b.op(wide, Ty::I64, &[x, y]);
+                }
+                let result = self.b.op(narrow, Ty::I32, &[x, y]);
+                self.b.op(SignExt32to64, Ty::I64, &[result])
             }
             9 => {
                 let (ty, cut, zero_extend, sign_extend) = self.pick(&NARROW);
@@ -324,6 +337,7 @@ impl Generator<'_> {
         if self.below(8) == 7 {
             let number = self.number(1);
             let index = self.with_constant(And64, number, 3);
+            let index = word(&mut self.b, index);
             self.b.end(BlockKind::JumpTable, &[index], &[arms[0], join, arms[1], arms[0]]);
         } else {
             self.branch(arms[0], arms[1]);

@@ -14,6 +14,8 @@ pub enum Step {
     Rules(Phase),
     Pass(&'static Pass),
     Inline,
+    /// Splits 64-bit integers, phis included.
+    Halves,
     /// All the passes as the compiler runs them, which skips those that seem to have no work.
     Pipeline,
     /// The late passes, with the vectors of a target, and its wide ones if it has any and they are asked for.
@@ -31,6 +33,7 @@ impl fmt::Display for Step {
         match self {
             Step::Rules(phase) => write!(f, "the rules of phase {phase:?}"),
             Step::Pass(pass) => write!(f, "the pass {}", pass.step),
+            Step::Halves => f.write_str("the pass halves"),
             Step::Inline => f.write_str("inlining"),
             Step::Pipeline => f.write_str("the whole pipeline"),
             Step::Vectorise { arch, level, is_wide } => {
@@ -49,10 +52,14 @@ impl Step {
     pub(crate) fn apply(self, func: &mut Func, callees: &[Func], fired: &mut dyn FnMut(Origin)) {
         match self {
             Step::Rules(phase) => {
-                func.attrs.set(Attrs::SELECTED, matches!(phase, Phase::Amd64(_) | Phase::Arm64 | Phase::Riscv64(_)));
+                func.attrs.set(
+                    Attrs::SELECTED,
+                    matches!(phase, Phase::Amd64(_) | Phase::Arm64 | Phase::Riscv64(_) | Phase::I386 | Phase::Arm(_)),
+                );
                 ingot_rules::run(func, phase, fired);
             }
             Step::Pass(pass) => drop((pass.run)(func)),
+            Step::Halves => ingot_codegen::split_into_halves(func),
             Step::Inline => inline(func, callees),
             Step::Pipeline => {
                 ingot_opt::early(func);
@@ -70,7 +77,7 @@ impl Step {
                     &mut |_, _| {},
                 );
             }
-            Step::Compile(arch, level) => return compile(func.clone(), arch, level),
+            Step::Compile(arch, level) => compile(func.clone(), arch, level),
         }
     }
 }

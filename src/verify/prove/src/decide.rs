@@ -1,6 +1,6 @@
 //! Reaches a verdict on a rule, by the cheapest method that gives one.
 
-use ingot_rulegen::meaning::{Node, Problem, Sort, Term, Unary};
+use ingot_rulegen::meaning::{Binary, Node, Problem, Sort, Term, Unary};
 use ingot_rulegen::syntax::Rule;
 
 use crate::claim::Claim;
@@ -109,7 +109,7 @@ struct Prover<'a> {
 
 impl Prover<'_> {
     fn by_solver(&self) -> Result<Verdict, SolverError> {
-        let methods: [fn(&Self) -> Attempt; 11] = [
+        let methods: [fn(&Self) -> Attempt; 12] = [
             Self::by_folding,
             Self::by_congruence,
             |prover| prover.by_exhaustion(FEW_BITS),
@@ -119,6 +119,7 @@ impl Prover<'_> {
             |prover| if prover.has_reciprocal() { Ok(None) } else { prover.briefly(prover.flat) },
             |prover| prover.by_exhaustion(MAX_EXHAUSTED_BITS),
             Self::at_each_count,
+            Self::by_long_multiplication,
             Self::at_length,
             Self::at_some_factors,
         ];
@@ -166,6 +167,14 @@ impl Prover<'_> {
     /// With an unknown constant, no solver gets through the computing of its reciprocal.
     fn has_reciprocal(&self) -> bool {
         !cases::factors(self.flat).is_empty() && division::divides_a_number(self.flat)
+    }
+
+    /// The upper half of a product of two words is out of reach as bits, but is only algebra.
+    fn by_long_multiplication(&self) -> Attempt {
+        let terms = &self.flat.terms;
+        let is_long = |term| matches!(terms[term], Node::Binary(Binary::Mul, ..)) && terms.sort(term).bits() > 64;
+        let applies = self.flat.division_width() == 0 && self.flat.relevant().into_iter().any(is_long);
+        if applies { self.attempt(self.flat, Theory::Integers, Effort::Full) } else { Ok(None) }
     }
 
     /// No amount of time would get a wide division through as bits.

@@ -26,8 +26,15 @@ macro_rules! built_in {
     };
 }
 
-const GRAPH: &[BuiltIn] =
-    &[built_in!(GENERIC, "graph.ops"), built_in!("amd64", "amd64.ops"), built_in!("arm64", "arm64.ops")];
+const GRAPH: &[BuiltIn] = &[
+    built_in!(GENERIC, "graph.ops"),
+    built_in!("amd64", "amd64.ops"),
+    built_in!("i386", "amd64.ops"),
+    built_in!("arm64", "arm64.ops"),
+    built_in!("arm", "arm64.ops"),
+];
+const NARROW: BuiltIn = built_in!(GENERIC, "narrow.ops");
+const NARROW_MACHINE: BuiltIn = built_in!(GENERIC, "narrow_machine.ops");
 
 const INGOT: &[BuiltIn] = &[built_in!(GENERIC, "generic.ops")];
 
@@ -38,6 +45,10 @@ const GO: &[BuiltIn] = &[
     built_in!("amd64", "go_amd64_simd.ops"),
     built_in!("arm64", "go_arm64.ops"),
     built_in!("riscv64", "go_riscv64.ops"),
+    built_in!("i386", "go_narrow_machine.ops"),
+    built_in!("i386", "go_386.ops"),
+    built_in!("arm", "go_narrow_machine.ops"),
+    built_in!("arm", "go_arm.ops"),
 ];
 
 const GO_NARROW: BuiltIn = built_in!(GENERIC, "go_32bit.ops");
@@ -76,12 +87,28 @@ impl Model {
             of_arch(tables, arch, |table| table.0)
                 .try_for_each(|(arch, file, text)| model.add_ops(arch, file, text))?;
         }
+        if model.language.is_narrow {
+            [NARROW, NARROW_MACHINE].into_iter().try_for_each(|(arch, file, text)| model.add_ops(arch, file, text))?;
+        }
         if (dialect, arch) == (Dialect::Go, GENERIC) {
             let (mut narrow, (arch, file, text)) = (model.clone(), GO_NARROW);
             narrow.add_ops(arch, file, text)?;
             model.narrow = Some(narrow.into());
         }
         Ok(model)
+    }
+
+    /// Whether its words have 32 bits.
+    pub fn is_narrow(&self) -> bool {
+        self.language.is_narrow
+    }
+
+    /// For ingot's generic ops, the same where a word has 32 bits.
+    pub(crate) fn with_narrow_words(&self) -> Option<Model> {
+        let mut narrow = Some(self).filter(|it| it.dialect == Dialect::Ingot && !it.has_registers)?.clone();
+        let (arch, file, text) = NARROW;
+        narrow.add_ops(arch, file, text).expect("the model is well formed");
+        Some(narrow)
     }
 
     /// Adds rows and definitions, which hide earlier ones of the same names.

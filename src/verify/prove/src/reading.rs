@@ -17,9 +17,9 @@ const ENOUGH_TO_TELL: usize = 200;
 /// In a file of fewer rules, unknown ops say little.
 const MANY: usize = 20;
 
-const MACHINES: [&str; 3] = ["amd64", "arm64", "riscv64"];
+const MACHINES: [&str; 5] = ["amd64", "arm64", "riscv64", "arm", "i386"];
 /// How the names of Go's rule files for other processors start.
-const FOREIGN: [&str; 7] = ["386", "arm.", "loong64", "mips", "ppc64", "s390x", "wasm"];
+const FOREIGN: [&str; 5] = ["loong64", "mips", "ppc64", "s390x", "wasm"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reading {
@@ -30,7 +30,7 @@ pub struct Reading {
 impl fmt::Display for Reading {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dialect = if self.dialect == Dialect::Go { "go" } else { "ingot" };
-        write!(f, "--arch {} --dialect {dialect}", self.arch)
+        write!(f, "--arch {} --dialect {dialect}", self.arch.replace("i386", "386"))
     }
 }
 
@@ -46,7 +46,7 @@ impl Reading {
     ) -> Result<Reading, Error> {
         let start = Place { file: file.into(), line: 1, col: 1 };
         let name = Path::new(file).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let name = name.trim_start_matches("simd");
+        let name = name.trim_start_matches("simd").replacen("386", "i386", usize::from(name.starts_with("386")));
         if arch.is_none() && FOREIGN.iter().any(|foreign| name.starts_with(foreign)) {
             return Err(
                 start.error("by its name this file is for a processor that has no model; --arch overrides that")

@@ -6,6 +6,7 @@ use ingot_rulegen::syntax::{Rule, RuleFile};
 use ingot_rulegen::{Error, Place};
 use rayon::prelude::*;
 
+use crate::statement::may_match;
 use crate::{Dialect, Model, Status, Verdict};
 
 /// Terms are walked by recursion, as deep as the limits on an expression allow.
@@ -20,6 +21,10 @@ pub struct Suite {
 pub struct Group {
     pub arch: String,
     pub model: Model,
+    /// Generic rules may also run where a word has 32 bits.
+    narrow: Option<Model>,
+    /// Its rules do run there, so each must hold there too. Otherwise only one that matches nowhere else is judged there.
+    is_for_every_word: bool,
     pub rules: Vec<Result<Rule, Error>>,
 }
 
@@ -30,7 +35,17 @@ impl Group {
         if let Err(error) = model.add_definitions(&parsed) {
             parsed.rules = vec![Err(error)];
         }
-        Ok(Group { arch: arch.into(), model, rules: parsed.rules })
+        let narrow = model.with_narrow_words();
+        Ok(Group { arch: arch.into(), model, narrow, is_for_every_word: false, rules: parsed.rules })
+    }
+
+    /// The models in which a rule must hold: at least one.
+    pub fn models_for(&self, rule: &Rule) -> Vec<&Model> {
+        match self.narrow.as_ref().filter(|narrow| may_match(narrow, rule)) {
+            Some(narrow) if !may_match(&self.model, rule) => vec![narrow],
+            Some(narrow) if self.is_for_every_word => vec![&self.model, narrow],
+            _ => vec![&self.model],
+        }
     }
 }
 
@@ -50,6 +65,7 @@ impl Suite {
         for rules in ingot_rules::FILES.iter().filter(|rules| arch.is_none_or(|arch| rules.arch == arch)) {
             suite.add(rules.arch, Dialect::Ingot, rules.file, rules.text)?;
         }
+        suite.groups.iter_mut().for_each(|group| group.is_for_every_word = true);
         Ok(suite)
     }
 
@@ -60,7 +76,10 @@ impl Suite {
 
     /// Gives more ops and helpers a meaning, or others than they have.
     pub fn add_ops(&mut self, file: &str, text: &str) -> Result<(), Error> {
-        self.groups.iter_mut().try_for_each(|group| group.model.add_ops(&group.arch, file, text))
+        for Group { arch, model, narrow, .. } in &mut self.groups {
+            [model].into_iter().chain(narrow).try_for_each(|model| model.add_ops(arch, file, text))?;
+        }
+        Ok(())
     }
 
     /// Those that are well formed.
@@ -83,7 +102,11 @@ impl Suite {
         let find = |&(group, rule): &(&Group, &Result<Rule, Error>)| {
             let start = Instant::now();
             let (place, rule, verdict) = match rule {
-                Ok(rule) => (&rule.place, rule.text.as_str(), judge(&group.model, rule)?),
+                Ok(rule) => {
+                    let verdicts = group.models_for(rule).into_iter().map(|model| judge(model, rule));
+                    let worst = verdicts.collect::<Result<Vec<_>, E>>()?.into_iter().max_by_key(|it| it.status);
+                    (&rule.place, rule.text.as_str(), worst.expect("a rule has a model"))
+                }
                 Err(error) => (&error.place, "", Verdict::new(Status::Invalid, &error.message)),
             };
             let rule = rule.split_whitespace().collect::<Vec<_>>().join(" ");

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ingot_base::Digest;
 use ingot_prove::{Cache, Status, Verdict};
-use ingot_ssa::{Block, Func, Value};
+use ingot_ssa::{Block, Func, Value, word_size};
 use parking_lot::Mutex;
 
 use crate::Pair;
@@ -48,7 +48,7 @@ impl Remembered {
         pair: &Pair,
         judge: impl FnOnce() -> Result<Verdict, E>,
     ) -> Result<Verdict, E> {
-        let key = format!("{:032x}", u128::from_be_bytes(Digest::of(pair).0));
+        let key = format!("{:032x}", u128::from_be_bytes(Digest::of(&(pair, word_size())).0));
         let known = self.0.lock().get(&key).and_then(|entry| serde_json::from_str::<(String, String)>(entry).ok());
         if let Some((name, detail)) = known
             && let Some(status) = Status::ALL.into_iter().find(|status| status.name() == name)

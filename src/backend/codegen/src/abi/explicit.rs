@@ -83,7 +83,7 @@ fn stack_extent(location: Location) -> Option<(u64, Layout)> {
         Location::Memory { offset, layout } => Some((offset, layout)),
         Location::Stack { offset, ty } => {
             let pointers = Vec::from_iter((ty == Ty::Ptr).then_some(Pointers::Word { offset: 0 }));
-            Some((offset, Layout::new(LayoutData { size: ty.size(), align: ty.size(), pointers, descriptor: None })))
+            Some((offset, Layout::new(LayoutData { size: ty.size(), align: ty.align(), pointers, descriptor: None })))
         }
     }
 }
@@ -286,6 +286,6 @@ fn put(editor: &mut Editor, location: Location, address: ValueId, value: ValueId
 }
 
 fn capture_offset(captures: &[Ty], index: usize) -> u64 {
-    let end = captures[..index].iter().fold(word_size(), |end, ty| end.next_multiple_of(ty.size()) + ty.size());
-    end.next_multiple_of(captures[index].size())
+    let end = captures[..index].iter().fold(word_size(), |end, ty| end.next_multiple_of(ty.align()) + ty.size());
+    end.next_multiple_of(captures[index].align())
 }

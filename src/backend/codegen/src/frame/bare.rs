@@ -2,8 +2,9 @@
 //!
 //! A frame is then made where a branch leaves those paths, and taken down where a jump rejoins them.
 
+use crate::abi::SlotHome;
 use cranelift_entity::{EntitySet, SecondaryMap};
-use ingot_ssa::{Abi, Aux, BlockId, BlockKind, Func, Op};
+use ingot_ssa::{Abi, Aux, BlockId, BlockKind, Func, Op, SlotId};
 
 use super::{FramePlan, Planner};
 use crate::allocate::{Allocation, Home, Step};
@@ -91,13 +92,21 @@ impl Planner<'_> {
             Step::Inst(inst) | Step::Remake { inst, .. } => match self.lir.insts[inst as usize].action {
                 Action::Call(_) => Need::Here,
                 Action::Op(id) => match (self.func[id].op, self.func[id].aux) {
+                    (_, Aux::Slot(slot)) if self.is_reached_without_frame(slot) => Need::None,
                     (_, Aux::Slot(_)) => Need::FromHereOn,
-                    (Op::WB | Op::GetCallerPC | Op::GetCallerSP, _) => Need::Here,
+                    _ if super::calls_routine(&self.func[id]) => Need::Here,
+                    (Op::GetCallerPC | Op::GetCallerSP, _) => Need::Here,
                     _ => Need::None,
                 },
                 _ => Need::None,
             },
         }
+    }
+
+    /// Where all arguments are on the stack, hardly any path could otherwise do without the frame.
+    fn is_reached_without_frame(&self, slot: SlotId) -> bool {
+        let is_argument = matches!(self.convention.slot_homes[slot], SlotHome::Param(_) | SlotHome::Result(_));
+        is_argument && self.machine.int_args.is_empty() && !self.exposed.contains(slot)
     }
 
     /// Compares how often, and in how many places, the frame is made and taken down with and without `bare`.

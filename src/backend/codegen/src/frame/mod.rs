@@ -14,7 +14,7 @@ mod packing;
 
 use cranelift_entity::EntitySet;
 use ingot_opt::Frequencies;
-use ingot_ssa::{Abi, Attrs, Aux, BlockId, BlockKind, Func, Op, SlotId, Ty, word_size};
+use ingot_ssa::{Abi, Attrs, Aux, BlockId, BlockKind, Func, Op, SlotId, Ty, Value, word_size};
 use rustc_hash::FxHashMap;
 
 pub(crate) use bare::BareBlocks;
@@ -48,6 +48,11 @@ pub fn may_exceed_frame_limit(func: &Func) -> bool {
     let slots = func.slots.values().map(|slot| slot.layout.size);
     let spills = func.values.len() as u64 * word_size();
     passed.chain(slots).fold(spills, u64::saturating_add) > MAX_FRAME_SIZE / MARGIN
+}
+
+/// Whether it calls code that keeps nearly all registers, but may need the link register and some stack.
+fn calls_routine(value: &Value) -> bool {
+    value.op == Op::WB || value.ty == Ty::Tuple && value.op.info().has("calls")
 }
 
 pub(crate) struct FramePlan {
@@ -169,7 +174,7 @@ impl Planner<'_> {
                 let never_returns = block.kind == BlockKind::Exit && block.controls[0] == id;
                 never_returns && (!in_runtime || func[id].args.len() == 1)
             }
-            Action::Op(id) if func[id].op == Op::WB => !in_runtime,
+            Action::Op(id) if calls_routine(&func[id]) => !in_runtime,
             _ => return Calls::None,
         };
         if is_shallow { Calls::Shallow } else { Calls::Any }

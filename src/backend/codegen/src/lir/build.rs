@@ -151,14 +151,15 @@ impl Builder<'_> {
         vreg
     }
 
-    /// As `fetch`, for a use that leaves its register as it is. A constant that is at hand serves again.
+    /// As `fetch`, for a use that leaves its register as it is. A constant or an argument that is at hand serves again.
     fn fetch_to_read(&mut self, id: ValueId, loc: Loc) -> VirtualReg {
         let value = &self.func[id];
-        if !value.op.info().rematerialisable {
+        let is_constant = value.op.info().rematerialisable;
+        if !is_constant && !self.lir.reloaded.contains(id) {
             return self.fetch(id, loc);
         }
-        let mut at_hand = self.kept.iter().chain(&self.recent);
-        if let Some(&(_, vreg)) = at_hand.find(|known| invariants::is_same_constant(&self.func[known.0], value)) {
+        let is_same = |known| known == id || is_constant && invariants::is_same_constant(&self.func[known], value);
+        if let Some(&(_, vreg)) = self.kept.iter().chain(&self.recent).find(|known| is_same(known.0)) {
             return vreg;
         }
         let vreg = self.fetch_as(id, loc, Origin::Shared);

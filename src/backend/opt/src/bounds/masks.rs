@@ -24,7 +24,7 @@ pub(super) fn find(facts: &Facts, access: ValueId) -> Option<Masked> {
     let sums =
         std::iter::successors(Some(func[access].args[0]).filter(adds), |&sum| Some(func[sum].args[0]).filter(adds));
     sums.take(MAX_STEPS).find_map(|sum| {
-        let offset = Some(&func[*func[sum].args.get(1)?]).filter(|offset| offset.op == Op::And64)?;
+        let offset = Some(&func[*func[sum].args.get(1)?]).filter(|offset| offset.op == Op::And64.for_words())?;
         let mask = offset.args.iter().position(|&mask| is_all_ones(facts, mask))?;
         Some(Masked { sum, plain_offset: offset.args[1 - mask] })
     })
@@ -32,11 +32,12 @@ pub(super) fn find(facts: &Facts, access: ValueId) -> Option<Masked> {
 
 pub(super) fn is_all_ones(facts: &Facts, mask: ValueId) -> bool {
     let func = facts.func;
-    let (Op::Rsh64x64, &[signed, count]) = (func[mask].op, &func[mask].args[..]) else { return false };
-    func[count].as_const() == Some(63)
+    let &[signed, count] = &func[mask].args[..] else { return false };
+    func[mask].op == Op::Rsh64x64.for_words()
+        && func[count].as_const() == Some(8 * func[mask].ty.size() as i64 - 1)
         && match (func[signed].op, &func[signed].args[..]) {
-            (Op::Neg64, &[left]) => facts.is_at_least(left, 1),
-            (Op::Sub64, &[x, y]) => facts.never_wraps(signed) && facts.is_at_most(x, y, -1),
+            (Op::Neg32 | Op::Neg64, &[left]) => facts.is_at_least(left, 1),
+            (Op::Sub32 | Op::Sub64, &[x, y]) => facts.never_wraps(signed) && facts.is_at_most(x, y, -1),
             _ => false,
         }
 }

@@ -216,7 +216,7 @@ impl<'a> Walk<'a> {
                     least.and_then(|least| range.meet(value.ty, Range::signed(value.ty, least.into(), i128::MAX)?));
                 Some((narrower.unwrap_or(range), true))
             }
-            Rsh64x64 if masks::is_all_ones(facts, id) => Some((Range::exactly(Ty::I64, -1), false)),
+            Rsh32x64 | Rsh64x64 if masks::is_all_ones(facts, id) => Some((Range::exactly(value.ty, -1), false)),
             Add8 | Add16 | Add32 | Add64 => Some((range, facts.never_wraps(id))),
             _ => Some((range, false)),
         }

@@ -92,7 +92,7 @@ impl Address {
             }
             base = func[base].args[0];
         }
-        if let Some(sum) = index.map(|index| &func[index]).filter(|sum| sum.op == Op::Add64)
+        if let Some(sum) = index.map(|index| &func[index]).filter(|sum| sum.op == Op::Add64.for_words())
             && let Some(which) = sum.args.iter().position(|&addend| func[addend].as_const().is_some())
         {
             (index, offset) = (Some(sum.args[1 - which]), offset.wrapping_add(func[sum.args[which]].aux_int));

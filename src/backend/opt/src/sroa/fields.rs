@@ -78,7 +78,9 @@ impl Object {
                 _ => {
                     let room = next.map_or(end, |field| field.offset) - offset;
                     let mut types = [Ty::I64, Ty::I32, Ty::I16].into_iter();
-                    let ty = types.find(|ty| ty.size() <= room && offset % ty.size() == 0).unwrap_or(Ty::I8);
+                    let ty = types
+                        .find(|ty| ty.size() <= room.min(word_size()) && offset % ty.size() == 0)
+                        .unwrap_or(Ty::I8);
                     self.rejected = !self.offer(Field { offset, ty });
                 }
             }

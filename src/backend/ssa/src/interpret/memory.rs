@@ -1,9 +1,11 @@
 use std::collections::BTreeMap;
 
+use ingot_base::{low_word, word_size};
+
 /// Keeps small offsets from nil, and from the end of any object, unmapped.
 const GAP: u64 = 1 << 16;
 
-/// Separate objects in a 64-bit address space. An access outside them fails.
+/// Separate objects in one address space. An access outside them fails.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Memory {
     objects: BTreeMap<u64, Vec<u8>>,
@@ -27,11 +29,13 @@ impl Memory {
     }
 
     pub(super) fn byte(&mut self, address: u64) -> Option<u8> {
+        let address = low_word(address);
         let inside = self.bytes(address, 1).map(|bytes| bytes[0]);
         inside.or_else(|| Some(self.between.as_ref()?.get(&address).copied().unwrap_or(background(address))))
     }
 
     pub(super) fn set_byte(&mut self, address: u64, byte: u8) -> Option<()> {
+        let address = low_word(address);
         match self.bytes(address, 1) {
             Some(inside) => inside[0] = byte,
             None if byte == background(address) => drop(self.between.as_mut()?.remove(&address)),
@@ -42,7 +46,8 @@ impl Memory {
 
     /// The address of a new zeroed object.
     pub fn allocate(&mut self, size: usize) -> u64 {
-        let end = self.objects.last_key_value().map_or(1 << 32, |(start, bytes)| start + bytes.len() as u64);
+        let end =
+            self.objects.last_key_value().map_or(1 << (4 * word_size()), |(start, bytes)| start + bytes.len() as u64);
         let start = (end + GAP).next_multiple_of(GAP);
         self.objects.insert(start, vec![0; size]);
         start

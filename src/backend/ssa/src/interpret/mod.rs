@@ -10,6 +10,7 @@ mod vectors;
 use std::fmt;
 
 use cranelift_entity::SecondaryMap;
+use ingot_base::low_word;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -201,7 +202,7 @@ impl<'a> Interpreter<'a> {
         let pass = |(&word, (_, layout)): (&u64, (Ty, Option<Layout>))| {
             let Some(layout) = layout else { return Ok(word) };
             let (copy, size) = (self.allocate(layout)?, layout.size as usize);
-            let bytes = self.memory.bytes(word, size).ok_or(Stop::Fault)?.to_vec();
+            let bytes = self.memory.bytes(low_word(word), size).ok_or(Stop::Fault)?.to_vec();
             self.memory.bytes(copy, size).ok_or(Stop::Fault)?.copy_from_slice(&bytes);
             Ok(copy)
         };
@@ -241,7 +242,7 @@ impl<'a> Interpreter<'a> {
         match block.kind {
             BlockKind::Plain | BlockKind::Defer => Ok(0),
             BlockKind::Exit => Err(Stop::Exit),
-            BlockKind::JumpTable => Ok(controls[0] as usize),
+            BlockKind::JumpTable => Ok(low_word(controls[0]) as usize),
             _ => {
                 let meaning = Meaning::of(info, true, &[], Ty::Void)?;
                 let [taken, _] =
@@ -282,7 +283,7 @@ impl<'a> Interpreter<'a> {
                 frame.results = self.results(frame, id)?;
                 0
             }
-            Op::Load if value.ty == Ty::Bool && self.memory.byte(frame.get(value.args[0])) > Some(1) => {
+            Op::Load if value.ty == Ty::Bool && self.memory.byte(low_word(frame.get(value.args[0]))) > Some(1) => {
                 return Err(Stop::Undefined);
             }
             _ => return self.by_meaning(frame, id),
@@ -299,11 +300,12 @@ impl<'a> Interpreter<'a> {
             (Op::MakeClosure, aux) => return Ok(vec![self.closure(aux, &frame.types(operands), &args)?]),
             (_, Aux::Call(sym, _)) => (sym, &args[..], 0),
             (op, _) => {
+                let first = low_word(args[0]);
                 let code =
-                    if op == Op::ClosureCall { self.memory.load(args[0], word_size() as usize) } else { Some(args[0]) };
+                    if op == Op::ClosureCall { self.memory.load(first, word_size() as usize) } else { Some(first) };
                 let (&sym, _) =
                     self.addresses.iter().find(|(_, address)| Some(**address) == code).ok_or(Stop::Fault)?;
-                (sym, &args[1..], args[0])
+                (sym, &args[1..], first)
             }
         };
         if value.is_tail_call() {
@@ -360,7 +362,7 @@ impl<'a> Interpreter<'a> {
         }
         match args[..] {
             _ if value.ty != Ty::Void || result[0] & 1 == 1 => Ok(result),
-            [x, y, _] => Err(Stop::BoundsCheck { kind: value.aux_int, x, y }),
+            [x, y, _] => Err(Stop::BoundsCheck { kind: value.aux_int, x: low_word(x), y: low_word(y) }),
             _ => Err(Stop::NilCheck),
         }
     }
@@ -369,7 +371,7 @@ impl<'a> Interpreter<'a> {
 /// The offset and size of each capture in a closure's record.
 fn record_fields(types: &[Ty]) -> impl Iterator<Item = (u64, usize)> {
     types.iter().scan(word_size(), |end, ty| {
-        let offset = end.next_multiple_of(ty.size().max(1));
+        let offset = end.next_multiple_of(ty.align().max(1));
         *end = offset + ty.size();
         Some((offset, ty.size() as usize))
     })

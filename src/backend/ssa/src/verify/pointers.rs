@@ -84,7 +84,7 @@ fn check_accesses(func: &Func) -> Verdict {
 
 fn check_conversions(func: &Func) -> Verdict {
     let hides =
-        |id: ValueId| func[id].op == Op::Convert && func[id].ty == Ty::I64 && func[func[id].args[0]].ty == Ty::Ptr;
+        |id: ValueId| func[id].op == Op::Convert && func[id].ty.is_int() && func[func[id].args[0]].ty == Ty::Ptr;
     // Each block starts a new stretch of code, and so does each call.
     let (mut stretch, mut made_in) = (0, FxHashMap::default());
     for &block in &func.order {

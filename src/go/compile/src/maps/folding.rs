@@ -71,7 +71,7 @@ impl Folder<'_> {
             }
             _ => return None,
         };
-        let size = size.map(|size| editor.constant(Ty::I64, size));
+        let size = size.map(|size| editor.constant(Ty::word(), size));
         let call = &mut editor.func[call];
         call.args.remove(0);
         call.args.insert_many(call.args.len() - 1, size);

@@ -33,7 +33,8 @@ pub(crate) fn stage_short_keys(func: &mut Func, options: &Options) {
 /// The size of what a call hashes, and the type of the pieces that it is read in.
 fn short_key(func: &Func, call: ValueId) -> Option<(u64, Ty)> {
     let callee = func[call].aux.sym().filter(|_| func[call].op == Op::StaticCall)?;
-    if callee != Runtime::MemHash.sym() && callee != Runtime::MemHashByAes.sym() {
+    // The processors with narrower words have no vectors here.
+    if callee != Runtime::MemHash.sym() && callee != Runtime::MemHashByAes.sym() || Ty::word() != Ty::I64 {
         return None;
     }
     let size = Some(func[func.arg(call, 2)].as_const()? as u64).filter(|size| (1..=VECTOR_BYTES).contains(size))?;

@@ -89,7 +89,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn integer_from_pointer(&mut self, pointer: ValueId) -> ValueId {
         self.bypass_types();
-        self.retype(pointer, Ty::I64)
+        self.retype(pointer, Ty::word())
     }
 
     /// The result points into one of the objects whose addresses this same expression turned into integers.

@@ -82,7 +82,7 @@ impl<'a> Lowering<'a> {
     /// The address of the last `count` elements, of which there is at least one.
     fn tail(&mut self, slice: &Operand, count: ValueId) -> ValueId {
         let [array, len] = slice.split();
-        let index = self.combine(Op::Sub64, len, count);
+        let index = self.combine(Op::Sub64.for_words(), len, count);
         self.element_address(array, index, element_of(slice.ty).size())
     }
 
@@ -92,7 +92,7 @@ impl<'a> Lowering<'a> {
             self.prepare(slice);
         }
         if let Some(count) = made_length(more).filter(|_| !self.is_ready(more)) {
-            let (count, zero) = (self.integer(count), self.word(0));
+            let (count, zero) = (self.size(count), self.word(0));
             self.ssa.set_pos(pos);
             let is_negative = self.less(true, count, zero);
             self.panic_if(is_negative, Runtime::PanicMakeSliceLen);
@@ -124,7 +124,7 @@ impl<'a> Lowering<'a> {
     ) -> Operand {
         // Programs reserve room this way and count on the runtime's steps of capacity, so it gets no buffer in the frame.
         let ((longer, header), zero) = (self.lengthen(appendee, count, true, pos), self.word(0));
-        let has_any = self.test(Op::Neq64, count, zero);
+        let has_any = self.test(Op::Neq64.for_words(), count, zero);
         self.when(has_any, Likely::First, |this| {
             let tail = this.tail(&longer, count);
             fill(this, element_of(longer.ty), tail);
@@ -157,13 +157,13 @@ impl<'a> Lowering<'a> {
         };
         self.ssa.set_pos(pos);
         let (elem, array, (len, cap)) = (element_of(slice.ty), slice.scalar(), self.extent(&slice));
-        let new_len = self.combine(Op::Add64, len, count);
+        let new_len = self.combine(Op::Add64.for_words(), len, count);
         let is_full = self.less(false, cap, new_len);
         let parts = self.replace_when(is_full, Likely::Second, [array, new_len, cap], |this| {
             let layout = Aux::Layout(this.symbols.layout(elem));
             let grown = this.ssa.memory_op(Op::GrowSlice, Ty::Mem, 0, layout, &[array, new_len, cap, count]);
             let [array, len, cap] =
-                [(0, Ty::Ptr), (1, Ty::I64), (2, Ty::I64)].map(|(i, ty)| this.ssa.result(grown, i, ty));
+                [(0, Ty::Ptr), (1, Ty::word()), (2, Ty::word())].map(|(i, ty)| this.ssa.result(grown, i, ty));
             if grows_on_heap {
                 this.ssa.memory_op(Op::Escape, Ty::Mem, 0, Aux::None, &[array]);
             }

@@ -1,5 +1,6 @@
 //! Unary and binary operators on numbers.
 
+use ingot_processor::Support;
 use ingot_runtime::Runtime;
 use ingot_ssa::{Op, Ty, ValueId};
 use ingot_types::Type;
@@ -62,7 +63,19 @@ impl<'a> Lowering<'a> {
             (BinaryOp::Rem, false) => [Mod8u, Mod16u, Mod32u, Mod64u],
             _ => unreachable!("{op:?} is not arithmetic"),
         };
-        self.combine(by_width(ty, family), x, y)
+        match (by_width(ty, family), self.as_const(y)) {
+            (op, Some(1.. | ..=-1)) => self.combine(op, x, y),
+            (op, _) => self.op_or_call(op, ty, &[x, y]),
+        }
+    }
+
+    /// Calls the runtime for an op on 64 bits that the processor lacks.
+    pub(super) fn op_or_call(&mut self, op: Op, ty: Ty, args: &[ValueId]) -> ValueId {
+        let options = &self.source.lowerer.options;
+        match Runtime::standing_for(op).filter(|_| options.processor.support(options.level, op) == Support::Never) {
+            Some(function) => self.runtime(function, args)[0],
+            None => self.ssa.op(op, ty, args),
+        }
     }
 
     fn shift(&mut self, op: BinaryOp, x: &Operand, count: &Operand) -> ValueId {

@@ -110,7 +110,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn make_builtin(&mut self, expr: &'a Expr, sizes: &'a [Expr]) -> Operand {
-        let (ty, mut sizes): (Type, Args) = (self.ty(expr), sizes.iter().map(|size| self.integer(size)).collect());
+        let (ty, mut sizes): (Type, Args) = (self.ty(expr), sizes.iter().map(|size| self.size(size)).collect());
         self.ssa.set_pos(expr.pos);
         if sizes.is_empty() {
             sizes.push(self.word(0));

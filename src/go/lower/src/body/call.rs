@@ -72,7 +72,7 @@ impl<'a> Lowering<'a> {
     fn static_call(&mut self, func: &FuncRef, expr: &'a Expr, call: &'a Call) -> Args {
         if let Some(code) = self.source.lowerer.code_address(call, self.subst) {
             let address = self.ssa.address(Ty::RawPtr, code);
-            return Args::from_slice(&[self.retype(address, Ty::I64)]);
+            return Args::from_slice(&[self.retype(address, Ty::word())]);
         }
         // `unique.Make` copies a string if it keeps it, and runs none of its caller's code.
         if func.func.name() == name!("Make") && func.func.package().path() == name!("unique") {

@@ -1,5 +1,6 @@
 //! Conversions.
 
+use super::index::Index;
 use ingot_data::pointer_ty;
 use ingot_ssa::{BoundsKind, Op, Ty, ValueId};
 use ingot_types::tree::Expr;
@@ -54,7 +55,7 @@ impl<'a> Lowering<'a> {
 
     fn array_behind(&mut self, slice: &Operand, len: u64) -> ValueId {
         let ([array, available], needed) = (slice.split(), self.word(len));
-        self.check_bounds(BoundsKind::Convert, true, needed, available);
+        self.check_bounds(BoundsKind::Convert, Index { value: needed, signed: true }, available);
         array
     }
 
@@ -107,24 +108,41 @@ impl<'a> Lowering<'a> {
     }
 
     fn integer_to_float(&mut self, x: ValueId, signed: bool, to: Ty) -> ValueId {
+        if is_unsigned_narrow_word(self.ssa.ty(x), signed) {
+            let exact = self.ssa.op(Op::Cvt32Uto64F, Ty::F64, &[x]);
+            return self.resize_float(exact, to);
+        }
         let (via, single, double) = match signed_carrier(self.ssa.ty(x), signed) {
             Some(Ty::I32) => (Ty::I32, Op::Cvt32to32F, Op::Cvt32to64F),
             Some(_) => (Ty::I64, Op::Cvt64to32F, Op::Cvt64to64F),
             None => (Ty::I64, Op::Cvt64Uto32F, Op::Cvt64Uto64F),
         };
         let x = self.resize(x, signed, via);
-        self.ssa.op(if to == Ty::F32 { single } else { double }, to, &[x])
+        self.op_or_call(if to == Ty::F32 { single } else { double }, to, &[x])
     }
 
-    fn float_to_integer(&mut self, x: ValueId, signed: bool, to: Ty) -> ValueId {
+    fn float_to_integer(&mut self, mut x: ValueId, signed: bool, to: Ty) -> ValueId {
+        if is_unsigned_narrow_word(to, signed) {
+            let double = self.resize_float(x, Ty::F64);
+            return self.ssa.op(Op::Cvt64Fto32U, to, &[double]);
+        }
+        // The runtime's functions take only doubles.
+        if to.size() > Ty::word().size() {
+            x = self.resize_float(x, Ty::F64);
+        }
         let (via, single, double) = match signed_carrier(to, signed) {
             Some(Ty::I32) => (Ty::I32, Op::Cvt32Fto32, Op::Cvt64Fto32),
             Some(_) => (Ty::I64, Op::Cvt32Fto64, Op::Cvt64Fto64),
             None => (Ty::I64, Op::Cvt32Fto64U, Op::Cvt64Fto64U),
         };
-        let wide = self.ssa.op(if self.ssa.ty(x) == Ty::F32 { single } else { double }, via, &[x]);
+        let wide = self.op_or_call(if self.ssa.ty(x) == Ty::F32 { single } else { double }, via, &[x]);
         self.resize(wide, signed, to)
     }
+}
+
+/// No wider register can carry such an integer with a sign.
+fn is_unsigned_narrow_word(ty: Ty, signed: bool) -> bool {
+    !signed && ty == Ty::I32 && ty == Ty::word()
 }
 
 /// The narrower of the signed 32-bit and 64-bit types that holds every value of an integer type.

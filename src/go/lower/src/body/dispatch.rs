@@ -64,7 +64,7 @@ impl Lowering<'_> {
             for span in spans {
                 targets[(span.first - first) as usize..=(span.last - first) as usize].fill(span.target);
             }
-            let index = self.resize(offset, false, Ty::I64);
+            let index = self.resize(offset, false, Ty::word());
             self.ssa.end(BlockKind::JumpTable, &[index], &targets);
             return;
         }
@@ -155,9 +155,9 @@ impl Lowering<'_> {
             entries.iter().map(|it| if it.is_empty() { otherwise } else { self.ssa.block() }).collect();
 
         let (hash, shift, mask) =
-            (self.resize(hash, false, Ty::I64), self.word(shift.into()), self.word(size as u64 - 1));
-        let shifted = self.combine(Op::Rsh64Ux64, hash, shift);
-        let index = self.combine(Op::And64, shifted, mask);
+            (self.resize(hash, false, Ty::word()), self.ssa.int(Ty::I64, shift.into()), self.word(size as u64 - 1));
+        let shifted = self.combine(Op::Rsh64Ux64.for_words(), hash, shift);
+        let index = self.combine(Op::And64.for_words(), shifted, mask);
         self.ssa.end(BlockKind::JumpTable, &[index], &targets);
         targets.into_iter().zip(entries).filter(|(_, positions)| !positions.is_empty()).collect()
     }

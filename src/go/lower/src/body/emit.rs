@@ -25,7 +25,7 @@ pub(super) fn element_of(ty: Type) -> Type {
 
 impl Lowering<'_> {
     pub(super) fn word(&mut self, value: u64) -> ValueId {
-        self.ssa.int(Ty::I64, value as i64)
+        self.ssa.int(Ty::word(), value as i64)
     }
 
     pub(super) fn truth(&mut self, value: bool) -> ValueId {
@@ -59,7 +59,7 @@ impl Lowering<'_> {
 
     pub(super) fn plus(&mut self, x: ValueId, constant: u64) -> ValueId {
         let constant = self.word(constant);
-        self.combine(Op::Add64, x, constant)
+        self.combine(Op::Add64.for_words(), x, constant)
     }
 
     pub(super) fn times(&mut self, x: ValueId, factor: u64) -> ValueId {
@@ -68,7 +68,7 @@ impl Lowering<'_> {
             (None, 1) => x,
             (None, _) => {
                 let factor = self.word(factor);
-                self.combine(Op::Mul64, x, factor)
+                self.combine(Op::Mul64.for_words(), x, factor)
             }
         }
     }
@@ -85,7 +85,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// The same bits as a value of another of the types `Ptr`, `RawPtr` and `I64`.
+    /// The same bits as a value of another of the types `Ptr`, `RawPtr` and a word.
     pub(super) fn retype(&mut self, value: ValueId, ty: Ty) -> ValueId {
         if self.ssa.ty(value) == ty { value } else { self.ssa.memory_op(Op::Convert, ty, 0, Aux::None, &[value]) }
     }

@@ -21,10 +21,10 @@ impl<'a> Lowering<'a> {
         Args::from_slice(self.value(expr).parts())
     }
 
-    /// A value of any integer type, extended to a word.
+    /// A value of any integer type, extended or cut to a word.
     pub(super) fn integer(&mut self, expr: &'a Expr) -> ValueId {
         let value = self.value(expr);
-        self.resize(value.scalar(), is_signed(value.ty), Ty::I64)
+        self.resize(value.scalar(), is_signed(value.ty), Ty::word())
     }
 
     /// Does the expression's own operation, once the ordered operations within it have run.
@@ -186,7 +186,7 @@ impl<'a> Lowering<'a> {
             Kind::Array(..) => self.locate(base),
             _ => self.value(base),
         };
-        let (signed, index) = (is_signed(self.ty(index)), self.integer(index));
+        let index = self.index(index);
         self.ssa.set_pos(expr.pos);
         if whole.ty.pointee().is_some() {
             whole = self.dereference(&whole);
@@ -195,7 +195,7 @@ impl<'a> Lowering<'a> {
             Kind::Array(len, _) => self.word(*len),
             _ => whole.parts()[1],
         };
-        self.check_bounds(BoundsKind::Index, signed, index, len);
+        let index = self.check_bounds(BoundsKind::Index, index, len);
         self.element(&whole, index)
     }
 

@@ -205,7 +205,7 @@ impl<'a> Lowering<'a> {
 
     fn range_over_string(&mut self, range: &'a Range, text: &Operand, done: BlockId, pos: Pos) {
         let (bytes, len) = (text.scalar(), self.extent(text).0);
-        let (cursor, zero, head) = (self.ssa.declare(Ty::I64), self.word(0), self.ssa.open_block());
+        let (cursor, zero, head) = (self.ssa.declare(Ty::word()), self.word(0), self.ssa.open_block());
         self.ssa.assign(cursor, zero);
         self.ssa.switch_to(head);
         let index = self.ssa.read(cursor);

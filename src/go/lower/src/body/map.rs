@@ -33,7 +33,7 @@ const LOOKUP_OK: Family =
     [Runtime::MapAccess2, Runtime::MapAccess2Fast32, Runtime::MapAccess2Fast64, Runtime::MapAccess2FastStr];
 const ASSIGN: Family =
     [Runtime::MapAssign, Runtime::MapAssignFast32, Runtime::MapAssignFast64, Runtime::MapAssignFastStr];
-const ASSIGN_POINTER: Family = [ASSIGN[0], ASSIGN[1], Runtime::MapAssignFast64Ptr, ASSIGN[3]];
+const ASSIGN_POINTER: Family = [ASSIGN[0], Runtime::MapAssignFast32Ptr, Runtime::MapAssignFast64Ptr, ASSIGN[3]];
 const DELETE: Family =
     [Runtime::MapDelete, Runtime::MapDeleteFast32, Runtime::MapDeleteFast64, Runtime::MapDeleteFastStr];
 
@@ -45,6 +45,7 @@ pub(super) fn key_form(map: Type) -> KeyForm {
     let key = key_of(map);
     match (comparison(key), key.size()) {
         _ if element_of(map).size() > MAP_MAX_INLINE_BYTES => KeyForm::Address,
+        (Comparison::Memory, _) if key.has_pointers() && !key.is_direct_interface() => KeyForm::Address,
         (Comparison::Memory, 4) => KeyForm::Bits32,
         (Comparison::Memory, 8) => KeyForm::Bits64,
         (Comparison::String, _) => KeyForm::String,
@@ -125,10 +126,10 @@ impl<'a> Lowering<'a> {
         self.map_call(DELETE, &map, &key, None);
     }
 
-    /// The count is the first word of a map's header.
+    /// The count, or its low half, is the first word of a map's header.
     pub(super) fn map_len(&mut self, map: ValueId) -> ValueId {
         let (exists, zero) = (self.is_non_nil(map), self.word(0));
-        self.replace_when(exists, Likely::First, [zero], |this| [this.load_shared(Ty::I64, map, 0)])[0]
+        self.replace_when(exists, Likely::First, [zero], |this| [this.load_shared(Ty::word(), map, 0)])[0]
     }
 
     pub(super) fn make_map(&mut self, ty: Type, hint: ValueId) -> Operand {

@@ -23,6 +23,7 @@ mod emit;
 mod expr;
 mod function;
 mod guarded;
+mod index;
 mod interface;
 mod intrinsics;
 mod literal;
@@ -158,9 +159,9 @@ impl<'a> Lowering<'a> {
     /// The checker cannot know the size of a type that depends on type arguments.
     fn reject_huge_objects(&mut self) {
         let mut values = self.ssa.func.values.values();
-        if let Some(value) = values.find(|value| value.aux.layout().is_some_and(|it| it.size >= Type::MAX_SIZE)) {
+        if let Some(value) = values.find(|value| value.aux.layout().is_some_and(|it| it.size >= Type::max_size())) {
             self.ssa.loc = value.loc;
-            self.reject(format_args!("a type in {} is larger than the address space", self.ssa.func.sym));
+            self.reject(format_args!("a type in {} is larger than address space", self.ssa.func.sym));
         }
     }
 

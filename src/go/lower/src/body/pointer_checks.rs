@@ -56,8 +56,11 @@ impl<'a> Lowering<'a> {
 
     /// For `unsafe.Slice`, or with no element type for `unsafe.String`.
     pub(super) fn check_sequence(&mut self, pointer: ValueId, elem: Option<Type>, len: ValueId) {
+        if !self.checks_pointers() {
+            return;
+        }
+        let len = self.resize(len, true, ingot_ssa::Ty::I64);
         match elem {
-            _ if !self.checks_pointers() => {}
             Some(elem) => {
                 let descriptor = self.descriptor(elem);
                 self.runtime(Runtime::CheckUnsafeSlice, &[descriptor, pointer, len]);

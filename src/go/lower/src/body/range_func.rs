@@ -64,7 +64,7 @@ impl<'a> Lowering<'a> {
         self.ssa.call_op(Op::ClosureCall, 0, Aux::Sig(sig), &[iterator.scalar(), body]);
 
         self.ssa.set_pos(range.end);
-        let (state, running) = (self.ssa.load(Ty::I64, shared, 0), self.word(State::Running as u64));
+        let (state, running) = (self.ssa.load(Ty::word(), shared, 0), self.word(State::Running as u64));
         let is_swallowed = self.scalars_equal(state, running);
         self.when(is_swallowed, Likely::Second, |this| {
             let state = this.word(State::PanicSwallowed as u64);
@@ -72,7 +72,8 @@ impl<'a> Lowering<'a> {
         });
         self.set_state(shared, State::Exhausted);
         for (number, jump) in (1..).zip(jumps) {
-            let (asked, number) = (self.ssa.load(Ty::I64, shared, (JUMP_WORD * word_size()) as i64), self.word(number));
+            let (asked, number) =
+                (self.ssa.load(Ty::word(), shared, (JUMP_WORD * word_size()) as i64), self.word(number));
             let is_asked = self.scalars_equal(asked, number);
             self.when(is_asked, Likely::Unknown, |this| this.leave(jump));
         }
@@ -87,9 +88,9 @@ impl<'a> Lowering<'a> {
                 self.label_block(label);
             }
         });
-        let (state, ready) = (self.ssa.load(Ty::I64, shared, 0), self.word(State::Ready as u64));
+        let (state, ready) = (self.ssa.load(Ty::word(), shared, 0), self.word(State::Ready as u64));
         self.set_state(shared, State::Running);
-        let is_misused = self.test(Op::Neq64, state, ready);
+        let is_misused = self.test(Op::Neq64.for_words(), state, ready);
         self.when(is_misused, Likely::Second, |this| this.fail(Runtime::PanicRangeState, &[state]));
 
         let args = self.ssa.args().to_vec();

@@ -8,22 +8,11 @@ use ingot_types::{Kind, Type};
 
 use super::Lowering;
 use super::append::made_length;
-use super::emit::{element_of, is_signed};
+use super::emit::element_of;
 use super::operand::Operand;
 use super::walk::contains;
 
 impl<'a> Lowering<'a> {
-    pub(super) fn check_bounds(&mut self, kind: BoundsKind, signed: bool, x: ValueId, y: ValueId) {
-        let is_strict = kind == BoundsKind::Index;
-        let surely_passes = match (self.as_const(x), self.as_const(y)) {
-            (Some(x), Some(y)) => (0..y).contains(&x) || x == y && !is_strict,
-            (x, _) => x == Some(0) && !is_strict,
-        };
-        if !surely_passes {
-            self.ssa.bounds_check(kind, signed, x, y);
-        }
-    }
-
     /// The length and capacity of a slice or a string, with a promise to the optimiser that they are such.
     pub(super) fn extent(&mut self, sequence: &Operand) -> (ValueId, ValueId) {
         let parts = sequence.parts();
@@ -39,10 +28,11 @@ impl<'a> Lowering<'a> {
         let unchecked = slice.max.as_ref().and_then(|_| self.converted_to_array(&slice.base));
         let (ty, base) = (self.ty(expr), self.value(unchecked.unwrap_or(&slice.base)));
         let base = Operand { ty: self.ty(&slice.base), ..base };
-        let [low, high, max] = [&slice.low, &slice.high, &slice.max]
-            .map(|bound| bound.as_ref().map(|bound| (self.integer(bound), is_signed(self.ty(bound)))));
+        let [low, high, max] =
+            [&slice.low, &slice.high, &slice.max].map(|bound| bound.as_ref().map(|bound| self.index(bound)));
         self.ssa.set_pos(expr.pos);
-        if let (Some(_), Some((count, _)), Some(elem)) = (unchecked, max, ty.elem()) {
+        if let (Some(_), Some(count), Some(elem)) = (unchecked, max, ty.elem()) {
+            let count = self.saturate(count);
             self.bypass_types();
             // A count beyond the array is for the check of bounds, whose panic can be recovered from.
             let Some(&Kind::Array(len, _)) = base.ty.pointee().map(Type::shape) else { unreachable!("it is an array") };
@@ -62,20 +52,17 @@ impl<'a> Lowering<'a> {
         // Each bound is checked against the one to its right, starting from the capacity.
         use BoundsKind::*;
         let is_slice = matches!(base.ty.shape(), Kind::Slice(_));
-        let (high_kind, low_kind) = match max {
-            Some((max, signed)) => {
-                self.check_bounds(if is_slice { Slice3Cap } else { Slice3Len }, signed, max, cap);
-                (Slice3High, Slice3Low)
+        let (cap, high_kind, low_kind) = match max {
+            Some(max) => {
+                (self.check_bounds(if is_slice { Slice3Cap } else { Slice3Len }, max, cap), Slice3High, Slice3Low)
             }
-            None => (if is_slice { SliceCap } else { SliceLen }, SliceLow),
+            None => (cap, if is_slice { SliceCap } else { SliceLen }, SliceLow),
         };
-        let cap = max.map_or(cap, |(max, _)| max);
-        high.inspect(|&(high, signed)| self.check_bounds(high_kind, signed, high, cap));
-        let len = high.map_or(len, |(high, _)| high);
-        low.inspect(|&(low, signed)| self.check_bounds(low_kind, signed, low, len));
+        let len = high.map_or(len, |high| self.check_bounds(high_kind, high, cap));
+        let low = low.map(|low| self.check_bounds(low_kind, low, len));
 
-        let low = low.map(|(low, _)| low).filter(|&low| self.as_const(low) != Some(0));
-        let remaining = |this: &mut Self, end| low.map_or(end, |low| this.combine(Op::Sub64, end, low));
+        let low = low.filter(|&low| self.as_const(low) != Some(0));
+        let remaining = |this: &mut Self, end| low.map_or(end, |low| this.combine(Op::Sub64.for_words(), end, low));
         let new_len = remaining(self, len);
         let Some(elem) = ty.elem() else {
             return Operand::of(ty, &[self.advance(base.scalar(), low, 1, new_len), new_len]);
@@ -88,9 +75,12 @@ impl<'a> Lowering<'a> {
     /// Skips `count` elements, unless none would be left: a pointer past the end would keep the next object alive.
     fn advance(&mut self, start: ValueId, count: Option<ValueId>, size: u64, left: ValueId) -> ValueId {
         let Some(count) = count.filter(|_| size != 0) else { return start };
-        let (negated, sign_bit) = (self.ssa.op(Op::Neg64, Ty::I64, &[left]), self.word(63));
-        let (mask, bytes) = (self.combine(Op::Rsh64x64, negated, sign_bit), self.times(count, size));
-        let offset = self.combine(Op::And64, bytes, mask);
+        let (negated, sign_bit) = (
+            self.ssa.op(Op::Neg64.for_words(), Ty::word(), &[left]),
+            self.ssa.int(Ty::I64, 8 * ingot_ssa::word_size() as i64 - 1),
+        );
+        let (mask, bytes) = (self.combine(Op::Rsh64x64.for_words(), negated, sign_bit), self.times(count, size));
+        let offset = self.combine(Op::And64.for_words(), bytes, mask);
         self.combine(Op::AddPtr, start, offset)
     }
 
@@ -117,7 +107,7 @@ impl<'a> Lowering<'a> {
         let elem = ty.elem().filter(|elem| is_hidden && names_it(&args.exprs[0]) && !elem.has_pointers())?;
 
         self.hoist_operands(make);
-        let len = self.integer(len);
+        let len = self.size(len);
         self.ssa.set_pos(make.pos);
         let made = self.ssa.memory_op(Op::MakeSlice, Ty::Mem, 1, Aux::Layout(self.symbols.layout(elem)), &[len, len]);
         let array = self.ssa.result(made, 0, Ty::Ptr);
@@ -129,7 +119,8 @@ impl<'a> Lowering<'a> {
         let copied = self.copy(&target, &source);
         let is_short = self.less(true, copied, len);
         self.when(is_short, Likely::Unknown, |this| {
-            let (rest, left) = (this.element_address(array, copied, elem.size()), this.combine(Op::Sub64, len, copied));
+            let (rest, left) =
+                (this.element_address(array, copied, elem.size()), this.combine(Op::Sub64.for_words(), len, copied));
             this.clear_elements(elem, rest, left);
         });
         Some(())
@@ -156,7 +147,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn clear_elements(&mut self, elem: Type, start: ValueId, count: ValueId) {
         let (zero, bytes) = (self.word(0), self.times(count, elem.size()));
-        let has_any = self.test(Op::Neq64, bytes, zero);
+        let has_any = self.test(Op::Neq64.for_words(), bytes, zero);
         let clear = if elem.has_pointers() { Runtime::ClearPointers } else { Runtime::ClearNoPointers };
         self.when(has_any, Likely::First, |this| drop(this.runtime(clear, &[start, bytes])));
     }

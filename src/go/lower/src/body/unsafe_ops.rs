@@ -25,19 +25,20 @@ impl<'a> Lowering<'a> {
     /// `unsafe.Slice` and `unsafe.String`.
     pub(super) fn unsafe_sequence(&mut self, expr: &'a Expr, pointer: &'a Expr, len: &'a Expr) -> Operand {
         self.bypass_types();
-        let (ty, pointer, len) = (self.ty(expr), self.scalar(pointer), self.integer(len));
+        let (ty, pointer, len) = (self.ty(expr), self.scalar(pointer), self.size(len));
         self.ssa.set_pos(expr.pos);
         let (size, bad_len, nil_pointer) = match ty.elem() {
             Some(elem) => (elem.size(), Runtime::PanicUnsafeSliceLen, Runtime::PanicUnsafeSliceNilPtr),
             None => (1, Runtime::PanicUnsafeStringLen, Runtime::PanicUnsafeStringNilPtr),
         };
-        let longest = self.word((u64::MAX / size.max(1)).min(i64::MAX as u64));
+        let last_address = u64::MAX >> (64 - 8 * Ty::Ptr.size());
+        let longest = self.word((last_address / size.max(1)).min(last_address / 2));
         let is_too_long = self.less(false, longest, len);
         self.panic_if(is_too_long, bad_len);
 
         // The elements must end within the address space. Negated, an address is the room above it, and nil has none.
-        let (address, bytes) = (self.retype(pointer, Ty::I64), self.times(len, size.max(1)));
-        let room = self.ssa.op(Op::Neg64, Ty::I64, &[address]);
+        let (address, bytes) = (self.retype(pointer, Ty::word()), self.times(len, size.max(1)));
+        let room = self.ssa.op(Op::Neg64.for_words(), Ty::word(), &[address]);
         let overflows = self.less(false, room, bytes);
         self.when(overflows, Likely::Second, |this| {
             let is_non_nil = this.is_non_nil(pointer);

@@ -54,15 +54,15 @@ fn each_piece<const N: usize>(
         if *len == 1 {
             return visit(builder, &Piece::whole(*elem, 0), bases);
         }
-        let (cursor, head, done) = (builder.declare(Ty::I64), builder.open_block(), builder.block());
+        let (cursor, head, done) = (builder.declare(Ty::word()), builder.open_block(), builder.block());
         builder.switch_to(head);
         let offset = builder.read(cursor);
         let addresses = bases.map(|base| builder.op(Op::AddPtr, Ty::Ptr, &[base, offset]));
         visit(builder, &Piece::whole(*elem, 0), addresses);
-        let (step, end) = (builder.int(Ty::I64, elem.size() as i64), builder.int(Ty::I64, ty.size() as i64));
-        let next = builder.op(Op::Add64, Ty::I64, &[offset, step]);
+        let (step, end) = (builder.int(Ty::word(), elem.size() as i64), builder.int(Ty::word(), ty.size() as i64));
+        let next = builder.op(Op::Add64.for_words(), Ty::word(), &[offset, step]);
         builder.assign(cursor, next);
-        let more = builder.op(Op::Less64, Ty::Bool, &[next, end]);
+        let more = builder.op(Op::Less64.for_words(), Ty::Bool, &[next, end]);
         builder.branch(more, head, done, Likely::First);
         return builder.switch_to(done);
     }
@@ -116,7 +116,7 @@ impl Comparer<'_> {
         }
         let results = match (piece.comparison, few_scalars) {
             (Comparison::String, _) => {
-                self.scalars(Ty::I64, word_size());
+                self.scalars(Ty::word(), word_size());
                 return self.postponed.push(self.addresses);
             }
             (Comparison::Interface | Comparison::EmptyInterface, _) => {
@@ -128,7 +128,7 @@ impl Comparer<'_> {
             (Comparison::Composite, _) => self.builder.call(symbols.equal_func(piece.ty), symbols.equal_sig(), &[p, q]),
             (_, Some(scalars)) => return scalars.iter().for_each(|part| _ = self.scalars(part.ty, part.offset.into())),
             (_, None) => {
-                let size = self.builder.int(Ty::I64, piece.size as i64);
+                let size = self.builder.int(Ty::word(), piece.size as i64);
                 Runtime::MemEqual.call(self.builder, &[p, q, size])
             }
         };
@@ -137,7 +137,7 @@ impl Comparer<'_> {
 
     fn catch_up(&mut self) {
         for [p, q] in std::mem::take(self.postponed) {
-            let args = [(Ty::Ptr, p, 0), (Ty::Ptr, q, 0), (Ty::I64, p, word_size() as i64)];
+            let args = [(Ty::Ptr, p, 0), (Ty::Ptr, q, 0), (Ty::word(), p, word_size() as i64)];
             let args = args.map(|(ty, address, offset)| self.builder.load(ty, address, offset));
             let equal = Runtime::MemEqual.call(self.builder, &args);
             self.require(equal[0]);
@@ -177,14 +177,14 @@ pub(super) fn hash(symbols: &Symbols, sym: Sym, ty: Type) -> Func {
     let word = Basic::Uintptr.ty();
     let sig: Sig = symbols.sig(Type::func(&[Basic::UnsafePointer.ty(), word], &[word], false));
     let mut builder = super::start(sym, sig, Attrs::empty());
-    let (base, state) = (builder.args()[0], builder.declare(Ty::I64));
+    let (base, state) = (builder.args()[0], builder.declare(Ty::word()));
     builder.assign(state, builder.args()[1]);
     each_piece(&mut builder, ty, [base], |builder, piece, [address]| {
         let seed = builder.read(state);
         let results = match Routine::Hash.builtin(piece.comparison, piece.size) {
             Some(builtin) => builder.call(builtin, sig, &[address, seed]),
             None if piece.comparison == Comparison::Memory => {
-                let size = builder.int(Ty::I64, piece.size as i64);
+                let size = builder.int(Ty::word(), piece.size as i64);
                 Runtime::MemHash.call(builder, &[address, seed, size])
             }
             None => builder.call(symbols.routine(Routine::Hash, piece.ty), sig, &[address, seed]),

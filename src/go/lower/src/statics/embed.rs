@@ -11,7 +11,9 @@ use ingot_types::Embed;
 use super::write_string;
 
 /// A name, the contents, and a hash that package `embed` never reads.
-const ENTRY_WORDS: u64 = 6;
+fn entry_bytes() -> u64 {
+    4 * word_size() + 16
+}
 
 #[derive(Clone, Debug)]
 pub struct EmbedPattern {
@@ -44,8 +46,8 @@ pub(super) fn only_file<'a>(directive: &Embed, files: &Files<'a>) -> Result<&'a 
 pub(super) fn write_file_system(symbols: &Symbols, variable: &mut Data, files: &Files) {
     let entries = entries(files);
     let count = entries.len() as u64;
-    let array = symbols.constant(count * ENTRY_WORDS * word_size(), word_align(), |data| {
-        for (offset, (name, contents)) in (0..).step_by((ENTRY_WORDS * word_size()) as usize).zip(entries) {
+    let array = symbols.constant(count * entry_bytes(), word_align(), |data| {
+        for (offset, (name, contents)) in (0..).step_by(entry_bytes() as usize).zip(entries) {
             write_string(symbols, data, offset, name.as_bytes());
             write_string(symbols, data, offset + 2 * word_size(), contents);
         }

@@ -81,7 +81,7 @@ pub struct Reloc {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RelocKind {
-    /// Eight bytes: the target's address.
+    /// A word: the target's address.
     Address,
     /// As `Address`, but does not keep the target in the program.
     WeakAddress,
@@ -155,6 +155,10 @@ impl Data {
 
     pub fn push_u64(&mut self, value: u64) -> &mut Data {
         self.push_bytes(&value.to_le_bytes())
+    }
+
+    pub fn push_word(&mut self, value: u64) -> &mut Data {
+        self.set_int(self.size, word_size(), value)
     }
 
     /// Appends a field that refers to `target`, or zeros for `None`.

@@ -123,7 +123,7 @@ pub(super) fn bitmaps(count: u32, maps: &Bitmaps) -> Vec<u8> {
 }
 
 pub(super) fn stack_objects(objects: &[StackObject]) -> Blob {
-    let mut bytes = (objects.len() as u64).to_le_bytes().to_vec();
+    let mut bytes = (objects.len() as u64).to_le_bytes()[..word_size() as usize].to_vec();
     let mut links = Vec::with_capacity(objects.len());
     for &StackObject { offset, layout } in objects {
         put_u32s(&mut bytes, &[offset as u32, layout.size as u32, layout.pointer_bytes() as u32]);

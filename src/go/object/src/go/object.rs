@@ -292,7 +292,10 @@ impl Writer {
             };
             let (kind, size) = code_reloc_kind(reloc.kind);
             let is_weak = function.flags.contains(Flags::PACKAGE_INIT)
-                && matches!(kind, reloc::CALL | reloc::CALLARM64 | reloc::RISCV_JAL | reloc::RISCV_CALL)
+                && matches!(
+                    kind,
+                    reloc::CALL | reloc::CALLARM | reloc::CALLARM64 | reloc::RISCV_JAL | reloc::RISCV_CALL
+                )
                 && matches!(reloc.target, RelocTarget::Sym(sym) if self.kept_by_data.contains(&sym));
             let kind = if is_weak { kind | reloc::WEAK } else { kind };
             relocs.push(RawReloc { offset: reloc.offset, size, kind, addend: reloc.addend, target });
@@ -357,6 +360,8 @@ fn code_reloc_kind(kind: codegen::RelocKind) -> (u16, u8) {
         codegen::RelocKind::Relative32 => (reloc::PCREL, 4),
         codegen::RelocKind::TlsLocalExec => (reloc::TLS_LE, 4),
         codegen::RelocKind::TlsInitialExec => (reloc::TLS_IE, 4),
+        codegen::RelocKind::Absolute32 => (reloc::ADDR, 4),
+        codegen::RelocKind::ArmCall => (reloc::CALLARM, 4),
         codegen::RelocKind::Call26 => (reloc::CALLARM64, 4),
         codegen::RelocKind::PageAdd => (reloc::ADDRARM64, 8),
         codegen::RelocKind::PageAccess(log_size) => (reloc::ARM64_PCREL_LDST[usize::from(log_size)], 8),

@@ -33,7 +33,7 @@ pub(super) fn hides_capacity(func: &Func, finder: &Finder, family: &Family) -> b
             match func[each.user].op {
                 Op::Phi => pending.extend(seen.insert(each.user).then_some(each.user)),
                 Op::GrowSlice if each.operand == 2 && family.growths.contains(&each.user) => {}
-                Op::Less64U if decides(each.user) => {}
+                op if op == Op::Less64U.for_words() && decides(each.user) => {}
                 Op::AssumeLength => {}
                 _ => return false,
             }
@@ -49,10 +49,12 @@ impl Count {
         let id = nest.of(test.block)?;
         let header = nest.loops[id].header;
         let condition = &func[*func[header].controls.first().filter(|_| func[header].kind == BlockKind::If)?];
-        let (Op::Less64, &[counter, limit]) = (condition.op, &condition.args[..]) else { return None };
+        let &[counter, limit] = Some(&condition.args[..]).filter(|_| condition.op == Op::Less64.for_words())? else {
+            return None;
+        };
         let steps_by_one = |next: ValueId| {
             let is_step = |[x, y]: [ValueId; 2]| x == counter && func[y].as_const() == Some(1);
-            matches!((func[next].op, &func[next].args[..]), (Op::Add64, &[x, y]) if is_step([x, y]) || is_step([y, x]))
+            matches!((func[next].op, &func[next].args[..]), (Op::Add32 | Op::Add64, &[x, y]) if is_step([x, y]) || is_step([y, x]))
         };
         let is_counter = func[counter].op == Op::Phi && func[counter].block == header;
         let mut turns =
@@ -81,7 +83,7 @@ impl Count {
                 && func[phi].block == header
                 && inputs.all(|(edge, &next)| !nest.contains(id, edge.block) || is_merged(&func[next]))
         };
-        let mut lengths = func[new_len].args.iter().filter(|_| func[new_len].op == Op::Add64);
+        let mut lengths = func[new_len].args.iter().filter(|_| func[new_len].op == Op::Add64.for_words());
         let accumulates = goes_round(array, array, 0)
             && goes_round(capacity, capacity, 2)
             && lengths.any(|&len| goes_round(len, new_len, 1));
@@ -92,12 +94,12 @@ impl Count {
     /// Gives the length and the number of new elements for a `GrowSlice` that is to serve the later turns too.
     pub fn enlarge(self, editor: &mut Editor, element: Layout, new_len: ValueId, added: ValueId) -> [ValueId; 2] {
         let most = (MAX_RESERVED_BYTES / element.size.max(1)) as i64 / self.each;
-        let (one, most, each) = (editor.constant(Ty::I64, 1), editor.constant(Ty::I64, most), added);
-        let turns = editor.op(Op::Sub64, Ty::I64, &[self.limit, self.counter]);
-        let later = editor.op(Op::Sub64, Ty::I64, &[turns, one]);
-        let are_few = editor.op(Op::Less64U, Ty::Bool, &[later, most]);
-        let later = editor.op(Op::CondSelect, Ty::I64, &[later, most, are_few]);
-        let extra = editor.op(Op::Mul64, Ty::I64, &[later, each]);
-        [new_len, added].map(|size| editor.op(Op::Add64, Ty::I64, &[size, extra]))
+        let (one, most, each) = (editor.constant(Ty::word(), 1), editor.constant(Ty::word(), most), added);
+        let turns = editor.op(Op::Sub64.for_words(), Ty::word(), &[self.limit, self.counter]);
+        let later = editor.op(Op::Sub64.for_words(), Ty::word(), &[turns, one]);
+        let are_few = editor.op(Op::Less64U.for_words(), Ty::Bool, &[later, most]);
+        let later = editor.op(Op::CondSelect, Ty::word(), &[later, most, are_few]);
+        let extra = editor.op(Op::Mul64.for_words(), Ty::word(), &[later, each]);
+        [new_len, added].map(|size| editor.op(Op::Add64.for_words(), Ty::word(), &[size, extra]))
     }
 }

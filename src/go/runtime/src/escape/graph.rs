@@ -187,7 +187,11 @@ impl Builder<'_, '_> {
         self.graph.objects.push(id);
         let mut may_be_in_heap = false;
         let limit = if self.is_variable(id) { MAX_FRAME_OBJECT } else { MAX_UNNAMED_OBJECT };
+        // A frame is aligned only to a word. The runtime may not allocate, and places its 64-bit atomics by itself.
+        let is_overaligned =
+            layout.align > ingot_ssa::word_align() && !self.func.attrs.contains(ingot_ssa::Attrs::RUNTIME);
         if self.fixed_size(id) > limit
+            || is_overaligned
             || self.is_inlined(id) && self.burdens_recursion(id, MAX_DOUBTFUL_OBJECT)
             // Its capacity may be no constant for the stock compiler.
             || value.op == Op::MakeSlice && self.burdens_recursion(id, MAX_PROBABLE_OBJECT)

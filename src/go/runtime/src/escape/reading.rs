@@ -24,7 +24,7 @@ impl Reading {
                 && source().aux == Runtime::StringToBytes.aux()
         };
         let converted: Vec<ValueId> = func.live_values().filter(is_converted).collect();
-        let is_sequence = |param: &Param| param.values().map(|(ty, _)| ty).take(2).eq([Ty::Ptr, Ty::I64]);
+        let is_sequence = |param: &Param| param.values().map(|(ty, _)| ty).take(2).eq([Ty::Ptr, Ty::word()]);
         let mut reading = Reading::default();
         if converted.is_empty() && !func.sig.params.iter().any(is_sequence) || func.attrs.contains(Attrs::PINNED_ARGS) {
             return reading;

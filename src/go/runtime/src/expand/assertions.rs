@@ -55,6 +55,10 @@ pub(super) fn answer(
 /// The results of `fill(site, descriptor)`, which the runtime now and then adds to a hash table that `site` points to.
 /// The table is a mask, then entries that each hold a descriptor and the results. It is probed linearly.
 fn cached(editor: &mut Editor, fill: Runtime, site: ValueId, descriptor: ValueId) -> Args {
+    // The runtime keeps no such table on the 32-bit processors.
+    if Ty::word() == Ty::I32 {
+        return editor.call(fill, &[site, descriptor]);
+    }
     let types: Vec<Ty> = fill.sig().result_values().map(|(ty, _)| ty).collect();
     let done = editor.split();
     let [probe, hit, collision, miss] = [(); 4].map(|()| editor.new_block());

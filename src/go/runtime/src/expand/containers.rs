@@ -1,7 +1,7 @@
 //! Slices and maps, which start in the frame if they stay there and are small.
 
 use ingot_release::runtime::{
-    MAP_EMPTY_GROUP, MAP_GROUP_SLOTS, MAP_GROUPS_WORD, MAP_HEADER_WORDS, MAP_SEED_WORD, SMALLEST_SIZE_CLASS,
+    MAP_EMPTY_GROUP, MAP_GROUP_SLOTS, MAP_SEED_BYTE, SMALLEST_SIZE_CLASS, map_groups_byte, map_header_bytes,
 };
 use ingot_ssa::{
     Args, Attrs, Editor, Func, Layout, LayoutData, Likely, Op, Pointers, Ty, ValueId, word_align, word_size,
@@ -48,14 +48,14 @@ fn array_on_heap(
     if !overwritten {
         return editor.call(Runtime::MakeSlice, &[descriptor, len, cap]);
     }
-    let limit = editor.constant(Ty::I64, (MAX_UNCHECKED_BYTES / element.size.max(1)) as i64);
-    let is_in_range = editor.op(Op::Leq64U, Ty::Bool, &[len, limit]);
+    let limit = editor.constant(Ty::word(), (MAX_UNCHECKED_BYTES / element.size.max(1)) as i64);
+    let is_in_range = editor.op(Op::Leq64U.for_words(), Ty::Bool, &[len, limit]);
     editor.choose(is_in_range, Likely::First, |editor, is_in_range| {
         if !is_in_range {
             return editor.call(Runtime::MakeSlice, &[descriptor, len, cap]);
         }
-        let (size, zeroes) = (editor.constant(Ty::I64, element.size as i64), editor.constant(Ty::Bool, 0));
-        let bytes = editor.op(Op::Mul64, Ty::I64, &[len, size]);
+        let (size, zeroes) = (editor.constant(Ty::word(), element.size as i64), editor.constant(Ty::Bool, 0));
+        let bytes = editor.op(Op::Mul64.for_words(), Ty::word(), &[len, size]);
         editor.call(Runtime::MallocGc, &[bytes, descriptor, zeroes])
     })
 }
@@ -77,8 +77,8 @@ pub(super) fn make_slice(
     };
     let Some(room) = room.filter(|_| in_frame) else { return on_heap(editor)[0] };
     // The runtime also reports a length or a capacity that is out of range.
-    let limit = editor.constant(Ty::I64, room as i64);
-    let tests = [[len, cap], [cap, limit]].map(|pair| editor.op(Op::Leq64U, Ty::Bool, &pair));
+    let limit = editor.constant(Ty::word(), room as i64);
+    let tests = [[len, cap], [cap, limit]].map(|pair| editor.op(Op::Leq64U.for_words(), Ty::Bool, &pair));
     let fits = editor.op(Op::AndB, Ty::Bool, &tests);
     editor.choose(fits, Likely::First, |editor, fits| match fits {
         true => Args::from_slice(&[objects::alloc(editor, array(element, room), home)]),
@@ -118,16 +118,16 @@ pub(super) fn grow_slice(
         if !adds_one || !heap.has_allocator_for(element) {
             return on_heap(editor);
         }
-        let none = editor.constant(Ty::I64, 0);
-        let is_first = editor.op(Op::Eq64, Ty::Bool, &[old_cap, none]);
+        let none = editor.constant(Ty::word(), 0);
+        let is_first = editor.op(Op::Eq64.for_words(), Ty::Bool, &[old_cap, none]);
         return editor.choose(is_first, Likely::Unknown, |editor, is_first| match is_first {
             true => Args::from_slice(&[heap.new_object(editor, element), added, added]),
             false => on_heap(editor),
         });
     };
-    let limit = editor.constant(Ty::I64, room as i64);
-    let was_empty = editor.op(Op::Eq64, Ty::Bool, &[new_len, added]);
-    let fits = editor.op(Op::Leq64U, Ty::Bool, &[new_len, limit]);
+    let limit = editor.constant(Ty::word(), room as i64);
+    let was_empty = editor.op(Op::Eq64.for_words(), Ty::Bool, &[new_len, added]);
+    let fits = editor.op(Op::Leq64U.for_words(), Ty::Bool, &[new_len, limit]);
     let (taken, no) = (editor.load(Ty::I8, flag, 0), editor.constant(Ty::I8, 0));
     let is_free = editor.op(Op::Eq8, Ty::Bool, &[taken, no]);
     let is_small = editor.op(Op::AndB, Ty::Bool, &[was_empty, fits]);
@@ -157,9 +157,9 @@ pub(super) fn make_map(
         let no_header = editor.constant(Ty::Ptr, 0);
         return editor.call(Runtime::MakeMap, &[descriptor, hint, no_header])[0];
     }
-    let pointers = vec![Pointers::Word { offset: MAP_GROUPS_WORD * word_size() }];
+    let pointers = vec![Pointers::Word { offset: map_groups_byte(word_size()) }];
     let header = Layout::new(LayoutData {
-        size: MAP_HEADER_WORDS * word_size(),
+        size: map_header_bytes(word_size()),
         align: word_align(),
         pointers,
         descriptor: None,
@@ -168,19 +168,20 @@ pub(super) fn make_map(
     let add_first_group = |editor: &mut Editor| {
         let (group, empty) = (editor.zeroed_slot(Ty::Ptr, group), editor.constant(Ty::I64, MAP_EMPTY_GROUP as i64));
         editor.store(group, 0, empty);
-        editor.store(header, MAP_GROUPS_WORD * word_size(), group);
+        editor.store(header, map_groups_byte(word_size()), group);
     };
     match is_small {
         Some(true) => {
             add_first_group(editor);
-            let seed = editor.call(Runtime::Rand, &[])[0];
-            editor.store(header, MAP_SEED_WORD * word_size(), seed);
+            let random = editor.call(Runtime::Rand, &[])[0];
+            let seed = if Ty::word() == Ty::I64 { random } else { editor.op(Op::Trunc64to32, Ty::I32, &[random]) };
+            editor.store(header, MAP_SEED_BYTE, seed);
             return header;
         }
         Some(false) => {}
         None => {
-            let limit = editor.constant(Ty::I64, MAP_GROUP_SLOTS as i64);
-            let is_small = editor.op(Op::Leq64, Ty::Bool, &[hint, limit]);
+            let limit = editor.constant(Ty::word(), MAP_GROUP_SLOTS as i64);
+            let is_small = editor.op(Op::Leq64.for_words(), Ty::Bool, &[hint, limit]);
             editor.when(is_small, Likely::First, add_first_group);
         }
     }

@@ -41,7 +41,7 @@ impl Allocators {
         let Allocators::Specialised(release) = self else { return None };
         let size = element.size.checked_mul(count)?;
         let callee = Symbol::read_often(release.sized_allocator(size, element.has_pointers())?, Abi::Registers);
-        let args = [editor.constant(Ty::I64, size as i64), editor.descriptor(element), editor.constant(Ty::Bool, 1)];
+        let args = [editor.constant(Ty::word(), size as i64), editor.descriptor(element), editor.constant(Ty::Bool, 1)];
         let call = editor.memory_op(Op::StaticCall, Ty::Mem, 0, Aux::Call(callee, Runtime::MallocGc.sig()), &args);
         Some(editor.result(call, 0, Ty::Ptr))
     }

@@ -24,7 +24,7 @@ pub trait Statics {
     fn record(&self, scalars: &[Ty]) -> Layout;
 }
 
-/// Eight bytes that are known at link time.
+/// A word that is known at link time.
 #[derive(Clone, Copy, Debug)]
 pub enum Word {
     Bits(u64),

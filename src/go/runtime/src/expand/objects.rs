@@ -60,10 +60,10 @@ pub(crate) fn fill_closure(editor: &mut Editor, record: ValueId, code: Sym, capt
 /// Stores `fields` from `offset` on, naturally aligned.
 fn store_fields(editor: &mut Editor, record: ValueId, mut offset: u64, fields: &[ValueId]) {
     for &field in fields {
-        let size = editor.func[field].ty.size();
-        offset = offset.next_multiple_of(size);
+        let ty = editor.ty(field);
+        offset = offset.next_multiple_of(ty.align());
         editor.store(record, offset, field);
-        offset += size;
+        offset += ty.size();
     }
 }
 
@@ -78,10 +78,10 @@ pub(super) fn boxed(
     if parts.is_empty() {
         return zero_base(editor);
     }
-    if let Some(words) = parts.iter().map(|&part| as_word(editor.func, part)).collect::<Option<SmallVec<[_; 3]>>>() {
+    if let Some(words) = as_words(editor.func, parts) {
         let constant = statics.words(&words);
         let item = |&word: &Word| match word {
-            Word::Bits(bits) => Item::Number(Ty::I64, bits as i64),
+            Word::Bits(bits) => Item::Number(Ty::word(), bits as i64),
             Word::Address(target) => Item::Address(target, 0),
         };
         ingot_opt::note_evidence(|evidence| evidence.constants.push((constant, words.iter().map(item).collect())));
@@ -102,7 +102,10 @@ pub(super) fn boxed(
             Ty::I64 => (Runtime::Conv64, part),
             Ty::F32 => (Runtime::Conv32, editor.op(Op::F32AsI32, Ty::I32, &[part])),
             Ty::F64 => (Runtime::Conv64, editor.op(Op::F64AsI64, Ty::I64, &[part])),
-            Ty::RawPtr => (Runtime::Conv64, editor.memory_op(Op::Convert, Ty::I64, 0, Aux::None, &[part])),
+            Ty::RawPtr => {
+                let callee = if Ty::word() == Ty::I64 { Runtime::Conv64 } else { Runtime::Conv32 };
+                (callee, editor.memory_op(Op::Convert, Ty::word(), 0, Aux::None, &[part]))
+            }
             ty => unreachable!("an interface holds a {ty:?} in its data word"),
         },
         _ => unreachable!("a box holds at most a slice"),
@@ -110,15 +113,28 @@ pub(super) fn boxed(
     editor.call(callee, &[bits])[0]
 }
 
-/// The runtime has a table of the words from 0 to 255, and every target keeps a word's low byte first.
+/// The runtime has a table of the `uint64`s from 0 to 255, and every target keeps a number's low byte first.
 fn boxed_byte(editor: &mut Editor, mut byte: ValueId) -> ValueId {
     if editor.func[byte].ty == Ty::Bool {
         byte = editor.op(Op::CvtBoolToUint8, Ty::I8, &[byte]);
     }
-    let (index, word) = (editor.op(Op::ZeroExt8to64, Ty::I64, &[byte]), editor.constant(Ty::I64, word_size() as i64));
-    let offset = editor.op(Op::Mul64, Ty::I64, &[index, word]);
+    let index = editor.op(Op::ZeroExt8to64.for_words(), Ty::word(), &[byte]);
+    let stride = editor.constant(Ty::word(), Ty::I64.size() as i64);
+    let offset = editor.op(Op::Mul64.for_words(), Ty::word(), &[index, stride]);
     let table = editor.address(Ty::Ptr, Symbol::read_data("runtime.staticuint64s"));
     editor.op(Op::AddPtr, Ty::Ptr, &[table, offset])
+}
+
+fn as_words(func: &Func, parts: &[ValueId]) -> Option<SmallVec<[Word; 3]>> {
+    let mut words = SmallVec::new();
+    for &part in parts {
+        let word = as_word(func, part)?;
+        words.push(word);
+        if let (Word::Bits(bits), true) = (word, func[part].ty.size() > word_size()) {
+            words.push(Word::Bits(bits >> 32));
+        }
+    }
+    Some(words)
 }
 
 /// A word whose low bytes are the constant `value`.

@@ -34,7 +34,7 @@ pub fn merge_objects(func: &mut Func, groups: &[Group], statics: &dyn Statics) {
             let layout = layout_of(func, op);
             let offset = end.next_multiple_of(layout.align);
             end = offset + layout.size;
-            words.resize(end.div_ceil(word_size()) as usize, Ty::I64);
+            words.resize(end.div_ceil(word_size()) as usize, Ty::word());
             layout.each_pointer(offset, &mut |at| words[(at / word_size()) as usize] = Ty::Ptr);
             places.insert(op, (variables[0], offset));
         }

@@ -5,6 +5,7 @@
 use ingot_rulegen::meaning::{Binary, Node, Sort, Term, Terms, Unary};
 
 use super::emit;
+use super::ranges::{is_sign_mask, never_wraps};
 use crate::claim::Claim;
 
 /// How a product or a quotient of unknowns is written.
@@ -105,6 +106,7 @@ fn binary(terms: &Terms, op: Binary, left: Term, right: Term, products: Products
         Binary::Eq => format!("(= {x} {y})"),
         Binary::Less => format!("(< {x} {y})"),
         Binary::Leq => format!("(<= {x} {y})"),
+        Binary::Add if never_wraps(terms, op, left, right) => format!("(+ {x} {y})"),
         Binary::Add => corrected(&format!("(+ {x} {y})"), sort),
         Binary::Sub => corrected(&format!("(- {x} {y})"), sort),
         Binary::Mul if is_named => wrapped(&format!("(mul {x} {y})"), sort),
@@ -117,6 +119,7 @@ fn binary(terms: &Terms, op: Binary, left: Term, right: Term, products: Products
             };
             corrected(&format!("(ite (= {y} 0) 0 (ite {is_negative} (- {magnitude}) {magnitude}))"), sort)
         }
+        Binary::Mul if never_wraps(terms, op, left, right) => format!("(* {x} {y})"),
         Binary::Mul => wrapped(&format!("(* {x} {y})"), sort),
         // SMT-LIB's remainder is never negative, and Go's has the sign of the dividend.
         Binary::Div | Binary::Rem => {
@@ -127,8 +130,11 @@ fn binary(terms: &Terms, op: Binary, left: Term, right: Term, products: Products
             }
             format!("(ite (= {y} 0) 0 {result})")
         }
+        Binary::Shl if never_wraps(terms, op, left, right) => format!("(* {x} {})", power(count()?)),
         Binary::Shl => wrapped(&format!("(* {x} {})", power(count()?)), sort),
         Binary::Shr => format!("(div {x} {})", power(count()?)),
+        Binary::And if is_sign_mask(terms, left) => format!("(ite (= {x} 0) 0 {y})"),
+        Binary::And if is_sign_mask(terms, right) => format!("(ite (= {y} 0) 0 {x})"),
         Binary::And => {
             let mask = terms.as_const(right).filter(|mask| mask & mask.wrapping_add(1) == 0)?;
             if mask == sort.mask() { x } else { format!("(mod {x} {})", mask + 1) }

@@ -3,6 +3,7 @@
 mod bits;
 mod cache;
 mod integers;
+mod ranges;
 mod solver;
 
 use ingot_rulegen::meaning::{Node, Sort, Term};

@@ -47,6 +47,13 @@ impl Access {
         terms.binary(Binary::Less, offset, self.size)
     }
 
+    /// No object goes round the end of the address space.
+    pub fn is_within_32_bits(&self, terms: &mut Terms) -> Term {
+        let end = terms.constant(1 << 32, Sort::U64);
+        let room = terms.binary(Binary::Sub, end, self.address);
+        terms.binary(Binary::Leq, self.size, room)
+    }
+
     fn contains(&self, terms: &mut Terms, other: &Access) -> Term {
         if self.size == other.size {
             return terms.binary(Binary::Eq, self.address, other.address);
@@ -152,6 +159,9 @@ impl Stater<'_> {
             let pieces = count(terms, &pieces);
             let mut reasons: Vec<Term> = made.iter().map(|access| access.contains(terms, whole)).collect();
             reasons.extend([terms.with_constant(Binary::Leq, pieces, 1), terms.negation(*holds)]);
+            // Go promises nothing of what is wider than a word.
+            let fits_word = terms.with_constant(Binary::Leq, whole.size, 4);
+            reasons.extend(self.model.language.is_narrow.then(|| terms.negation(fits_word)));
             let goal = any(terms, &reasons);
             self.owe("the right side splits one access in two", goal);
         }

@@ -39,7 +39,7 @@ impl Stater<'_> {
 
     /// Go applies a wide op to narrow values, as `XORL` to a truth value. Then the result is no wider than they are.
     fn meaningful_bits(&self, row: &Row, operands: &Operands) -> u32 {
-        let width = |kind| Sort::of_operand(kind).map_or(64, Sort::bits);
+        let width = |kind| self.model.language.sort_of(kind).map_or(64, Sort::bits);
         let full = row.args.iter().zip(&operands.args).filter(|((_, kind), _)| width(*kind) >= width(row.result));
         let defined = full.map(|(_, arg)| self.claim.terms.sort(arg.term).bits());
         defined.filter(|&bits| bits > 0 && self.is_go() && selected_part(row).is_none()).min().unwrap_or(64)
@@ -56,7 +56,7 @@ impl Stater<'_> {
         }
         let keeps_only_its_type = !left.is_generic && self.is_go() && sort.is_int() && left.kind != Operand::Flags;
         if keeps_only_its_type {
-            let declared = Sort::of_operand(left.kind).map_or(64, Sort::bits);
+            let declared = self.model.language.sort_of(left.kind).map_or(64, Sort::bits);
             sort = Sort::unsigned(sort.bits().min(declared).min(most_bits));
         } else if sort == Sort::Bool && self.claim.terms.sort(right.term) != sort {
             sort = Sort::U8;

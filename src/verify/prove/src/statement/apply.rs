@@ -182,7 +182,7 @@ impl<'a> Stater<'a> {
     fn meaning(&mut self, row: &Row, operands: &Operands, open: Sort) -> Result<Outcome, Problem> {
         let mut args = Vec::new();
         for ((_, kind), arg) in row.args.iter().zip(&operands.args) {
-            let sort = Sort::of_operand(*kind).or(arg.exact_sort(&self.claim.terms)).unwrap_or(open);
+            let sort = self.model.language.sort_of(*kind).or(arg.exact_sort(&self.claim.terms)).unwrap_or(open);
             args.push(self.argument(row, *kind, arg, sort)?);
         }
         let aux = match (operands.aux, &row.aux) {
@@ -190,16 +190,19 @@ impl<'a> Stater<'a> {
             (aux, _) => aux,
         };
         let operands = meaning::Operands { aux_int: operands.aux_int, aux, args };
-        let ((result, touched), preconditions) = self.elaborate(|elaborator, _| {
+        let ((result, touched), mut preconditions) = self.elaborate(|elaborator, _| {
             Ok((elaborator.apply(row, &operands, Some(open))?, std::mem::take(&mut elaborator.accesses)))
         })?;
-        let accesses = match operands.args[..] {
+        let accesses: Vec<Access> = match operands.args[..] {
             // A meaning cannot say how many bytes it reads, if that is an operand.
             [p, q, size, _] if row.has("compares_blocks") => {
                 [p, q].map(|address| Access { direction: Direction::Read, address, size, is_block: true }).into()
             }
             _ => touched.into_iter().flat_map(|access| Access::all_of(&mut self.claim.terms, access)).collect(),
         };
+        if self.model.language.is_narrow {
+            preconditions.extend(accesses.iter().map(|access| access.is_within_32_bits(&mut self.claim.terms)));
+        }
         Ok(Outcome { result, preconditions, accesses })
     }
 

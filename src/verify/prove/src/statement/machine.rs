@@ -49,7 +49,7 @@ impl Stater<'_> {
                 let is_real = self.claim.terms.negation(is_inverted);
                 self.keep(format!("{} cannot read inverted flags", row.name), is_real)?;
             }
-            if *kind == Operand::Flags || Sort::of_operand(*kind) == Some(Sort::Mem) {
+            if *kind == Operand::Flags || self.model.language.sort_of(*kind) == Some(Sort::Mem) {
                 continue;
             }
             let is_static = self.is_op(arg, "SB")?;

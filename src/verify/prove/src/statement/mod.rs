@@ -87,6 +87,14 @@ pub fn state(model: &Model, rule: &Rule) -> Result<Statement, Problem> {
     narrow.filter(applies).unwrap_or(stated)
 }
 
+/// Whether the pattern and the guard may hold of well-typed values, whatever the right side is like.
+pub fn may_match(model: &Model, rule: &Rule) -> bool {
+    let Ok(rule) = Checked::strict(&model.language, rule) else { return false };
+    let mut stater = Stater::new(model, HashSet::new());
+    let is_plain = model.language.op(&rule.left.op).is_some_and(|row| !apply::is_opaque(row));
+    !is_plain || stater.match_root(&rule.left).and_then(|_| stater.guard(&rule)).unwrap_or(false)
+}
+
 fn state_in(model: &Model, rule: &Rule) -> Result<Statement, Problem> {
     let language = &model.language;
     let rule =
@@ -96,8 +104,7 @@ fn state_in(model: &Model, rule: &Rule) -> Result<Statement, Problem> {
         Pattern::Node(node) => check::names_in(node),
         Pattern::Computed(_) => HashSet::new(),
     };
-    let (claim, duties, graph, scope, steps, promises, made_by_meanings) = Default::default();
-    let mut stater = Stater { model, claim, duties, graph, scope, steps, reused, promises, made_by_meanings };
+    let mut stater = Stater::new(model, reused);
     let opaque = language.op(&rule.left.op).filter(|row| apply::is_opaque(row));
     match (rule.subject, opaque) {
         (Subject::Branch { swaps }, _) => stater.block_rule(&rule, swaps)?,
@@ -112,6 +119,11 @@ fn state_in(model: &Model, rule: &Rule) -> Result<Statement, Problem> {
 }
 
 impl<'a> Stater<'a> {
+    fn new(model: &'a Model, reused: HashSet<&'a str>) -> Self {
+        let (claim, duties, graph, scope, steps, promises, made_by_meanings) = Default::default();
+        Stater { model, claim, duties, graph, scope, steps, reused, promises, made_by_meanings }
+    }
+
     fn value_rule(&mut self, rule: &'a Checked) -> Result<(), Problem> {
         let (left, operands) = self.match_root(&rule.left)?;
         if self.guard(rule)? {

@@ -138,7 +138,8 @@ impl<'a> Stater<'a> {
 
     pub(super) fn variable(&mut self, kind: Operand, is_generic: bool) -> Result<Value, Problem> {
         let is_exact = is_generic || matches!(kind, Operand::Mem | Operand::Flags | Operand::Vector);
-        let mut term = self.claim.terms.input(Sort::of_operand(kind).filter(|_| is_exact).unwrap_or(Sort::U64));
+        let mut term =
+            self.claim.terms.input(self.model.language.sort_of(kind).filter(|_| is_exact).unwrap_or(Sort::U64));
         if kind == Operand::Flags {
             term = self.claim.terms.with_constant(Binary::And, term, FLAG_BITS);
         }

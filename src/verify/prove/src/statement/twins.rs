@@ -47,7 +47,7 @@ impl<'a> Stater<'a> {
         pairs.extend(old.aux_int.zip(new.aux_int).map(|pair| ("aux_int", pair)));
         pairs.extend(old.aux.zip(new.aux).map(|pair| ("aux", pair)));
         for ((name, kind), (old, new)) in row.args.iter().zip(old.args.iter().zip(&new.args)) {
-            let (sort, terms) = (Sort::of_operand(*kind).unwrap_or(Sort::U64), &mut self.claim.terms);
+            let (sort, terms) = (self.model.language.sort_of(*kind).unwrap_or(Sort::U64), &mut self.claim.terms);
             pairs.push((name, (old.read(terms, sort)?, new.read(terms, sort)?)));
             if *kind == Operand::Any {
                 pairs.push(("type", (old.ty, new.ty)));

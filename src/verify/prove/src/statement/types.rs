@@ -58,6 +58,7 @@ impl Stater<'_> {
             Operand::Flags => "typ_Flags",
             Operand::Vector => "typ_Vector",
             Operand::Reg if is_generic => "any_word_type",
+            Operand::Reg if is_default && self.model.language.is_narrow => "typ_UInt32",
             Operand::Reg if is_default => "typ_UInt64",
             Operand::Vec if is_default => "typ_Float64",
             Operand::Any | Operand::Reg | Operand::Vec => "any_type",
@@ -66,8 +67,8 @@ impl Stater<'_> {
             Operand::F32 => "typ_Float32",
             Operand::F64 => "typ_Float64",
             Operand::Ptr => "any_pointer_type",
-            Operand::I8 | Operand::I16 | Operand::I32 | Operand::I64 => {
-                let bytes = Sort::of_operand(kind).map_or(0, |sort| sort.bits() / 8);
+            Operand::I8 | Operand::I16 | Operand::I32 | Operand::I64 | Operand::Word => {
+                let bytes = self.model.language.sort_of(kind).map_or(0, |sort| sort.bits() / 8);
                 let size = self.claim.terms.constant(bytes.into(), Sort::U64);
                 return self
                     .call(if self.graph.side == Side::Left { "any_integer_type" } else { "integer_type" }, &[size]);
@@ -191,7 +192,8 @@ impl Stater<'_> {
     fn width_in_use(&self, ty: Term) -> u32 {
         let matched = self.steps.iter().filter(|step| step.side == Side::Left);
         let args = matched.flat_map(|step| step.row.args.iter().zip(&step.operands.args));
-        let kinds = args.filter(|(_, arg)| arg.ty == ty).filter_map(|((_, kind), _)| Sort::of_operand(*kind));
+        let kinds =
+            args.filter(|(_, arg)| arg.ty == ty).filter_map(|((_, kind), _)| self.model.language.sort_of(*kind));
         kinds.map(|sort| sort.bits() / 8).max().unwrap_or(0)
     }
 
@@ -258,8 +260,9 @@ impl Stater<'_> {
         }
         let steps = self.steps.clone();
         let (matched, made): (Vec<_>, Vec<_>) = steps.iter().partition(|step| step.side == Side::Left);
-        let is_word =
-            |this: &Self, value: &Value| value.parts.is_none() && this.claim.terms.sort(value.term) == Sort::U64;
+        let is_word = |this: &Self, value: &Value| {
+            value.parts.is_none() && this.claim.terms.sort(value.term) == this.model.language.word()
+        };
         for step in made.iter().filter(|step| step.value.id != result.id) {
             let is_computed =
                 !step.operands.args.is_empty() && step.row.result != Operand::Any && step.accesses.is_empty();
@@ -276,7 +279,8 @@ impl Stater<'_> {
                 }
             }
             let terms = &mut self.claim.terms;
-            reasons.extend(matched.iter().flat_map(|step| &step.accesses).map(|access| access.covers(terms, pointer)));
+            let address = terms.convert(pointer, Sort::U64);
+            reasons.extend(matched.iter().flat_map(|step| &step.accesses).map(|access| access.covers(terms, address)));
             let is_inside = crate::claim::any(terms, &reasons);
             let goal = implies(terms, is_traced, is_inside);
             self.owe(format!("the new {} is a pointer that may lie outside its object", step.row.name), goal);

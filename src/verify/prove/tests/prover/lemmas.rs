@@ -17,7 +17,7 @@ fn is_proved(text: &str, name: &'static str, operands: &[Sort], numbers: &[u32])
 fn a_lemma_is_proved_only_with_its_hypotheses() {
     assert!(are_theorems_proved(&SOLVER).unwrap());
     let (i64, u32, u64) = (Sort::I64, Sort::unsigned(32), Sort::U64);
-    let cases: [(&str, &[Sort], &[u32], &str, &str); 7] = [
+    let cases: [(_, &[Sort], &[u32], _, _); 7] = [
         ("quotient", &[i64, i64, u32, u32], &[63, 63], "room < 0 ||", ""),
         ("quotient", &[u32, u32, u64, u64], &[35, 32], "m >> room != 0 ||", ""),
         ("quotient", &[u32, u32, u64, u64], &[35, 32], "power >> bits", "power >> (bits - 1)"),

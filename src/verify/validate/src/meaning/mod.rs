@@ -6,14 +6,14 @@ use std::sync::LazyLock;
 
 use dashmap::DashMap;
 use ingot_base::{PerSession, keep};
-use ingot_ops::{AuxKind, OpInfo, Operand, TABLES};
+use ingot_ops::{Arch, AuxKind, OpInfo, Operand, TABLES};
 use ingot_rulegen::meaning::{self as table, Binary, Elaborator, Item, Language, NoHost, Node, Sort, Unary};
 use ingot_rulegen::table::Table;
 use ingot_ssa::Ty;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use crate::term::{Operator, Rounding, Term, Terms};
+use crate::term::{Operator, Rounding, Term, Terms, word_bits};
 
 /// By the number of the architecture.
 static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
@@ -21,6 +21,9 @@ static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
     let tables: Vec<Table> = TABLES.iter().map(|(arch, text)| Table::parse(arch, arch, text).expect(checked)).collect();
     tables.iter().map(|table| Language::new(&tables, &table.arch).expect(checked)).collect()
 });
+
+/// The generic ops where a word has 32 bits.
+static NARROW: LazyLock<Language> = LazyLock::new(|| LANGUAGES[Arch::Generic as usize].clone().narrowed());
 
 /// The address of a row, and the types of its arguments and of its result.
 type Key = (usize, SmallVec<[Ty; 4]>, Ty);
@@ -81,7 +84,7 @@ impl Meaning {
     }
 
     fn new(info: &'static OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Option<Meaning> {
-        let language = &LANGUAGES[info.arch as usize];
+        let language = if info.is_generic() && word_bits() == 32 { &NARROW } else { &LANGUAGES[info.arch as usize] };
         let row = if is_block { language.block(info.name) } else { language.op(info.name) }?;
         let (mut terms, mut host) = (table::Terms::default(), NoHost);
         let mut elaborator = Elaborator::new(language, &mut terms, &mut host);
@@ -185,23 +188,29 @@ impl Instance<'_> {
         match self.meaning.terms[memory] {
             Node::Input(_) => {}
             Node::Store { mem, address, value } => {
-                let (address, value) = (self.term(address)?, self.term(value)?);
+                let (address, value) = (self.address(address)?, self.term(value)?);
                 self.write(mem)?;
                 self.machine.store(address, value);
             }
             Node::Copy { mem, to, from, size } => {
-                let (to, from, size) = (self.term(to)?, self.term(from)?, self.size(size)?);
+                let (to, from, size) = (self.address(to)?, self.address(from)?, self.size(size)?);
                 self.write(mem)?;
                 self.machine.copy(to, Some(from), size);
             }
             Node::Clear { mem, address, size } => {
-                let (address, size) = (self.term(address)?, self.size(size)?);
+                let (address, size) = (self.address(address)?, self.size(size)?);
                 self.write(mem)?;
                 self.machine.copy(address, None, size);
             }
             _ => return None,
         }
         Some(())
+    }
+
+    /// A meaning extends an address to 64 bits, whatever the size of a word.
+    fn address(&mut self, address: table::Term) -> Option<Term> {
+        let extended = self.term(address)?;
+        Some(self.machine.terms().extract(extended, 0, word_bits()))
     }
 
     fn size(&mut self, size: table::Term) -> Option<u64> {
@@ -262,7 +271,7 @@ impl Instance<'_> {
                 self.machine.terms().apply(operator, &[x.min(y), x.max(y), z], width)
             }
             Node::Load(memory, address) if matches!(table[memory], Node::Input(_)) => {
-                let address = self.term(address)?;
+                let address = self.address(address)?;
                 self.machine.load(address, width)
             }
             _ => return None,

@@ -13,7 +13,7 @@ use crate::Language;
 use crate::meaning::{Machine, Meaning, resize};
 use crate::program::{Action, Edge, Exit, Instruction, ObjectId, ObjectKind, Program, Register, Side};
 use crate::solve::Effort;
-use crate::term::{Input, Operands, Operator, Place, Term, Terms};
+use crate::term::{Input, Operands, Operator, Place, Term, Terms, word_bits};
 
 /// The paths of a state need not be followed any further.
 pub struct Ended;
@@ -251,7 +251,7 @@ impl<'a> Product<'a> {
             }
             Action::Box => {
                 let parts: Operands = args.iter().map(|&arg| self.read(state, side, arg, program.width(arg))).collect();
-                self.terms.apply(Operator::Boxed, &parts, 64)
+                self.terms.apply(Operator::Boxed, &parts, word_bits())
             }
             Action::Unknown(op, aux_int) => {
                 let mut operands: Operands =
@@ -286,14 +286,15 @@ impl<'a> Product<'a> {
         if is_promised && self.hints.settles_promises {
             // What a broken promise gives is the first side's to choose, so let that be what the processors give.
             if let [_, count] = &mut operands[..] {
-                let counts = self.terms.constant(u128::from(program.width(result).max(32) - 1), 64);
+                let counts =
+                    self.terms.constant(u128::from(program.width(result).max(32) - 1), self.terms.width(*count));
                 *count = self.terms.and(*count, counts);
             }
             aux_int = 0;
         }
         let obeys_collector =
             self.method == Method::Invariants && self.pair.language == Language::Go && !self.pair.frame_is_seen;
-        let is_narrow = |&stored: &Register| program.types[stored].is_float() || program.width(stored) < 64;
+        let is_narrow = |&stored: &Register| program.types[stored].is_float() || program.width(stored) < word_bits();
         let mut machine = Accessor {
             is_pointer: obeys_collector && program.types[result] == Ty::Ptr,
             spares_pointers: obeys_collector && instruction.args.last().is_some_and(is_narrow),
@@ -473,7 +474,7 @@ impl Machine for Accessor<'_, '_> {
     fn copy(&mut self, to: Term, from: Option<Term>, size: u64) {
         let (_, source, from) = match from {
             Some(from) => self.locate(from, size, false),
-            None => (None, self.product.terms.zeros(), self.product.terms.constant(0, 64)),
+            None => (None, self.product.terms.zeros(), self.product.terms.constant(0, word_bits())),
         };
         let (object, memory, to) = self.locate(to, size, true);
         let memory = self.beneath(object, memory, to, size);

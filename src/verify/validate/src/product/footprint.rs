@@ -10,7 +10,7 @@ use super::state::State;
 use crate::Language;
 use crate::program::Side;
 use crate::solve::Effort;
-use crate::term::{Input, Place, Term};
+use crate::term::{Input, Place, Term, word_bits};
 
 /// The first side forgets older accesses that were never matched.
 const MAX_SPARE: usize = 256;
@@ -120,12 +120,12 @@ impl Product<'_> {
             let is_alike = |access: &Access| (access.is_write, access.shown) == (is_write, shown);
             let spare = Vec::from_iter(state.threads[Side::Before].accesses.extract_if(.., |access| is_alike(access)));
             let input = Input::Any(self.next_moment());
-            let byte = self.terms.input(input, 64);
+            let byte = self.terms.input(input, word_bits());
             let counts = [spare, owed.extract_if(.., |access| is_alike(access)).collect()].map(|accesses| {
                 accesses.into_iter().fold(self.terms.constant(0, 32), |count, access| {
                     let (start, size) = (
                         self.terms.offset(access.base, access.start as i64),
-                        self.terms.constant((access.end - access.start) as u128, 64),
+                        self.terms.constant((access.end - access.start) as u128, word_bits()),
                     );
                     let distance = self.terms.subtract(byte, start);
                     let is_inside = self.terms.less(distance, size, false);

@@ -13,7 +13,7 @@ use super::state::{State, Stop};
 use super::{Method, Product};
 use crate::program::{Exit, Label, ObjectId, Register, Side};
 use crate::solve::Effort;
-use crate::term::{Input, Moment, Operator, Term};
+use crate::term::{Input, Moment, Operator, Term, word_bits};
 
 const MAX_CELLS: usize = 64;
 
@@ -117,7 +117,7 @@ impl Product<'_> {
             Variable::Object(side, object) => self.memory(state, side, Some(object)),
             Variable::Cell(side, object, offset, width) => {
                 let (memory, offset) =
-                    (self.memory(state, side, Some(object)), self.terms.constant(offset as u128, 64));
+                    (self.memory(state, side, Some(object)), self.terms.constant(offset as u128, word_bits()));
                 self.terms.load(memory, offset, width, false)
             }
         }
@@ -130,7 +130,7 @@ impl Product<'_> {
             Variable::Object(side, object) => state.threads[side].private[object] = Some(value),
             Variable::Cell(side, object, offset, _) => {
                 let (memory, offset) =
-                    (self.memory(state, side, Some(object)), self.terms.constant(offset as u128, 64));
+                    (self.memory(state, side, Some(object)), self.terms.constant(offset as u128, word_bits()));
                 state.threads[side].private[object] = Some(self.terms.store(memory, offset, value, false));
             }
         }

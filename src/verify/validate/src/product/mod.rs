@@ -22,7 +22,7 @@ use self::state::{Paths, State};
 use crate::Pair;
 use crate::program::{ObjectId, ObjectKind, Program, Side, Word};
 use crate::solve::{Model, Prover};
-use crate::term::{Moment, Place, Terms};
+use crate::term::{Moment, Place, Terms, word_bits};
 
 const MAX_RESTARTS: usize = 48;
 const MAX_WITNESSES: usize = 3;
@@ -98,7 +98,7 @@ impl<'a> Product<'a> {
         terms.sorts_patches = !pair.is_step;
         for &(sym, offset, word) in &programs[Side::Before].constants {
             let value = match word {
-                Word::Bits(bits) => terms.constant(bits.into(), 64),
+                Word::Bits(bits) => terms.constant(bits.into(), word_bits()),
                 Word::Tail(bits, size) => terms.constant(bits.into(), 8 * u32::from(size)),
                 Word::Address(target) => terms.address(Place::Symbol(target)),
             };

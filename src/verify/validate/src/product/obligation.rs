@@ -8,7 +8,7 @@ use super::{MAX_WITNESSES, Method, Product, Witness};
 use crate::meaning::resize;
 use crate::program::{Action, EventKind, Instruction, Passed, Register, Side};
 use crate::solve::Effort;
-use crate::term::{Input, Place, Term};
+use crate::term::{Input, Place, Term, word_bits};
 
 /// How many of the latest forks are suspected of leading nowhere.
 const MAX_SUSPECTS: usize = 3;
@@ -202,7 +202,7 @@ impl Product<'_> {
         self.settle(state);
         state.path = self.attempt.paths.extend(&self.terms, path, fails, Reason::Implied);
         for index in 1..checks[0].args.len() {
-            let operands = Side::BOTH.map(|side| self.read(state, side, checks[side].args[index], 64));
+            let operands = Side::BOTH.map(|side| self.read(state, side, checks[side].args[index], word_bits()));
             self.require_equal(state, operands, "that a panic has the same operands");
         }
         let memories = Side::BOTH.map(|side| self.seen_by_panic(state.threads[side].shared));
@@ -216,10 +216,10 @@ impl Product<'_> {
         let value = match passed {
             Passed::Bits(width) => self.read(state, side, register, width),
             Passed::Behind(size) => {
-                let address = self.read(state, side, register, 64);
+                let address = self.read(state, side, register, word_bits());
                 let (object, from) = self.locate(state, side, address, size, false);
                 let (source, blank, start) =
-                    (self.memory(state, side, object), self.terms.zeros(), self.terms.constant(0, 64));
+                    (self.memory(state, side, object), self.terms.zeros(), self.terms.constant(0, word_bits()));
                 self.terms.copy(blank, start, source, from, size)
             }
         };

@@ -176,7 +176,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub fn number(&mut self, number: i64) -> Register {
-        self.op(Op::Const64, Ty::I64, number, &[])
+        self.op(Op::Const64.for_words(), Ty::word(), number, &[])
     }
 
     pub fn symbol(&mut self, sym: Sym) -> Register {
@@ -326,7 +326,7 @@ impl<'a> Lowerer<'a> {
             (Some(meaning), Ty::Tuple) => {
                 let parts = value.op.info().pair.into_iter().flatten();
                 let parts: Registers =
-                    parts.map(|part| self.program.types.push(part.ty().unwrap_or(Ty::I64))).collect();
+                    parts.map(|part| self.program.types.push(part.ty().unwrap_or(Ty::word()))).collect();
                 self.emit(Action::Compute(meaning, value.aux_int), &args, &parts);
                 body.give(id, &parts);
             }
@@ -465,11 +465,11 @@ impl<'a> Lowerer<'a> {
             BlockKind::JumpTable => {
                 let last = block.succs.len() - 1;
                 let limit = self.number(last as i64);
-                let is_in_range = self.op(Op::Leq64U, Ty::Bool, 0, &[controls[0], limit]);
+                let is_in_range = self.op(Op::Leq64U.for_words(), Ty::Bool, 0, &[controls[0], limit]);
                 self.emit(Action::Assume, &[is_in_range], &[]);
                 for index in 0..last {
                     let (number, rest) = (self.number(index as i64), self.new_label());
-                    let is_taken = self.op(Op::Eq64, Ty::Bool, 0, &[controls[0], number]);
+                    let is_taken = self.op(Op::Eq64.for_words(), Ty::Bool, 0, &[controls[0], number]);
                     self.leave(Exit::Branch(is_taken, [body.edge(id, index), Edge { to: rest, moves: Vec::new() }]));
                     self.label = rest;
                 }

@@ -1,6 +1,7 @@
 //! What the validator takes Go-level ops, and a few functions of Go's runtime, to do. All of it is trusted.
 
 use cranelift_entity::EntitySet;
+use ingot_base::low_word;
 use ingot_release::runtime::{ITAB_METHODS_WORD, ITAB_TYPE_WORD};
 use ingot_ssa::{Abi, Aux, Func, Item, Layout, Op, Param, Sig, Signature, Sym, Symbol, Ty, Value, ValueId, word_size};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -61,6 +62,10 @@ impl Contracts {
     }
 }
 
+fn max_int() -> i64 {
+    (low_word(u64::MAX) >> 1) as i64
+}
+
 fn runtime_name(sym: Sym) -> Option<&'static str> {
     sym.is_in("runtime").then(|| sym.name.as_str())
 }
@@ -85,7 +90,7 @@ fn signature(params: &[Ty], results: &[Ty]) -> Sig {
 /// Where each capture is in a closure's record.
 fn capture_offsets(types: impl Iterator<Item = Ty>) -> impl Iterator<Item = u64> {
     types.scan(word_size(), |end, ty| {
-        let offset = end.next_multiple_of(ty.size());
+        let offset = end.next_multiple_of(ty.align());
         *end = offset + ty.size();
         Some(offset)
     })
@@ -142,7 +147,7 @@ impl Lowerer<'_> {
     }
 
     fn assume_at_most(&mut self, x: Register, y: Register) {
-        let holds = self.op(Op::Leq64U, Ty::Bool, 0, &[x, y]);
+        let holds = self.op(Op::Leq64U.for_words(), Ty::Bool, 0, &[x, y]);
         self.emit(Action::Assume, &[holds], &[]);
     }
 
@@ -178,7 +183,7 @@ impl Lowerer<'_> {
                 _ => return false,
             },
             (Op::AssumeLength, _) => {
-                let most = self.number(if value.aux_int == 0 { MAX_LENGTH } else { i64::MAX });
+                let most = self.number(if value.aux_int == 0 { MAX_LENGTH.min(max_int()) } else { max_int() });
                 [[args[0], args[1]], [args[0], most], [args[1], most]]
                     .into_iter()
                     .for_each(|[x, y]| self.assume_at_most(x, y));
@@ -187,7 +192,7 @@ impl Lowerer<'_> {
             (Op::BoundsCheck, _) => {
                 // What a check compares with is a length, or has been checked against one.
                 if self.side == Side::Before {
-                    let most = self.number(i64::MAX);
+                    let most = self.number(max_int());
                     self.assume_at_most(args[1], most);
                 }
                 return false;
@@ -256,7 +261,7 @@ impl Lowerer<'_> {
             (op, aux) if self.contracts.expands && op.info().go_level => {
                 self.is_open = true;
                 let descriptor = self.symbol(aux.layout()?.descriptor?);
-                let (word, address) = (Ty::I64, Ty::Ptr);
+                let (word, address) = (Ty::word(), Ty::Ptr);
                 let (callee, sig, args) = match op {
                     Op::MakeSlice => {
                         ("runtime.makeslice", signature(&[word; 3], &[address]), [&[descriptor], args].concat())
@@ -291,9 +296,10 @@ impl Lowerer<'_> {
         let holds = |&part: &ValueId, item: &Item| {
             let part = &func[func.resolve(part)];
             match (part.op, part.aux) {
+                _ if part.ty.size() > word_size() => false,
                 (Op::Addr, Aux::Sym(sym)) => word_of(item) == Some(Word::Address(sym)),
                 (Op::ConstNil | Op::Const64F, _) => word_of(item) == Some(Word::Bits(part.aux_int as u64)),
-                _ => part.as_const().is_some_and(|number| word_of(item) == Some(Word::Bits(number as u64))),
+                _ => part.as_const().is_some_and(|number| word_of(item) == Some(Word::Bits(low_word(number as u64)))),
             }
         };
         let fits = |items: &[Item]| {
@@ -304,8 +310,9 @@ impl Lowerer<'_> {
             (Some(&(sym, _)), _) => self.symbol(sym),
             (_, []) if self.is_open => self.symbol(Symbol::read_data("runtime.zerobase")),
             (_, &[byte]) if self.program.types[byte] == Ty::I8 && self.contracts.named_after.contains(&bytes) => {
-                let (index, word) = (self.op(Op::ZeroExt8to64, Ty::I64, 0, &[byte]), self.number(word_size() as i64));
-                let operands = [self.symbol(bytes), self.op(Op::Mul64, Ty::I64, 0, &[index, word])];
+                let (index, word) =
+                    (self.op(Op::ZeroExt8to64.for_words(), Ty::word(), 0, &[byte]), self.number(Ty::I64.size() as i64));
+                let operands = [self.symbol(bytes), self.op(Op::Mul64.for_words(), Ty::word(), 0, &[index, word])];
                 self.op(Op::AddPtr, Ty::Ptr, 0, &operands)
             }
             _ => self.make(Action::Box, Ty::Ptr, parts),
@@ -348,7 +355,7 @@ impl Lowerer<'_> {
         let size = size.filter(|&size| size >= 0 && (size <= MAX_OPENED || args.len() == 2))?;
         self.is_open = false;
         let expected = self.number(size);
-        let is_as_expected = self.op(Op::Eq64, Ty::Bool, 0, &[args[args.len() - 1], expected]);
+        let is_as_expected = self.op(Op::Eq64.for_words(), Ty::Bool, 0, &[args[args.len() - 1], expected]);
         self.emit(Action::Expect, &[is_as_expected], &[]);
         if args.len() == 2 {
             self.op(Op::Zero, Ty::Mem, size, &args[..1]);
@@ -373,7 +380,7 @@ impl Lowerer<'_> {
 
 fn word_of(item: &Item) -> Option<Word> {
     match *item {
-        Item::Number(Ty::I64, bits) => Some(Word::Bits(bits as u64)),
+        Item::Number(ty, bits) if ty == Ty::word() => Some(Word::Bits(low_word(bits as u64))),
         Item::Bytes(ref tail) if tail.len() < word_size() as usize => {
             Some(Word::Tail(tail.iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte)), tail.len() as u8))
         }

@@ -3,24 +3,20 @@
 use std::hash::BuildHasher;
 
 use cranelift_entity::SecondaryMap;
-use ingot_base::Pos;
+use ingot_base::{Pos, low_word};
 use ingot_rulegen::meaning::{self, Datum, Evaluator};
-use ingot_ssa::{Op, Ty};
+use ingot_ssa::{Op, Ty, word_size};
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::world::{SPACING, Space, World};
+use super::addresses::map;
+use super::world::{Space, World};
 use crate::meaning::{Meaning, Source};
 use crate::program::{Action, Edge, Exit, Instruction, Label, ObjectId, ObjectKind, Program, Register, Side};
 use crate::{Language, Pair};
 
-const OBJECTS: u64 = 0x6d5a_0000 << 32;
-/// Where the slots are if the whole frame is seen.
-const FRAME: u64 = 0x4e71_0000 << 32;
 /// An access below this faults in Go.
 const FIRST_PAGE: u64 = 4096;
-/// No symbol is taken to be larger.
-const MAX_SYMBOL: u64 = 1 << 24;
 
 pub enum Halt<'a> {
     /// At an event, or at a check that fails.
@@ -139,20 +135,21 @@ impl<'a> Machine<'a> {
     }
 
     pub fn address_of(instance: usize) -> u64 {
-        OBJECTS + SPACING * instance as u64 + SPACING / 2
+        map().objects + map().spacing * instance as u64 + map().spacing / 2
     }
 
     pub fn is_in_seen_frame(address: u64) -> bool {
-        address >> 48 == FRAME >> 48
+        map().frame.contains(&address)
     }
 
     /// The object that an address is in or near, and the offset there.
     pub fn object_at(&self, address: u64) -> Option<(usize, u64)> {
-        let instance = (address.wrapping_sub(OBJECTS) / SPACING) as usize;
+        let instance = (address.wrapping_sub(map().objects) / map().spacing) as usize;
         (instance < self.instances.len()).then(|| (instance, address.wrapping_sub(Machine::address_of(instance))))
     }
 
     fn create(&mut self, size: u64, background: Background, is_in_frame: bool) -> u64 {
+        self.is_unreliable |= size > map().spacing / 2;
         self.instances.push(Instance { size, background, is_in_frame, is_immutable: false });
         Machine::address_of(self.instances.len() - 1)
     }
@@ -290,7 +287,8 @@ impl<'a> Machine<'a> {
         let args: SmallVec<[u128; 4]> = instruction.args.iter().map(|&arg| self.registers[arg]).collect();
         let is_choice = matches!(instruction.action, Action::Compute(meaning, _) if std::ptr::eq(meaning.info, Op::CondSelect.info()));
         for (index, &arg) in instruction.args.iter().enumerate() {
-            if !self.unused.is_empty() && !(is_choice && index as u128 == args[2] & 1) {
+            let is_passed_over = is_choice && index as u128 == args[2] & 1;
+            if !self.unused.is_empty() && !is_passed_over {
                 self.consume(arg);
             }
         }
@@ -313,7 +311,10 @@ impl<'a> Machine<'a> {
                 self.reborn.push(instance);
                 return Ok(());
             }
-            Action::Slot(slot) if self.pair.frame_is_seen => (FRAME + SPACING * u64::from(slot.as_u32())).into(),
+            Action::Slot(slot) if self.pair.frame_is_seen => {
+                self.is_unreliable |= self.program.objects[slot].size > map().spacing;
+                (map().frame.start + map().spacing * u64::from(slot.as_u32())).into()
+            }
             Action::Slot(slot) => Machine::address_of(self.slot(slot)).into(),
             Action::Symbol(sym) => world.symbol(sym).into(),
             Action::Create(object) => self.create(self.program.objects[object].size, Background::Zeros, false).into(),
@@ -321,7 +322,9 @@ impl<'a> Machine<'a> {
             Action::CollectorFlag => (world.unknown(0, Ty::Bool)).into(),
             Action::Box => {
                 let start = self.create(8 * args.len() as u64, Background::Zeros, false);
-                for ((&part, value), at) in instruction.args.iter().zip(args).zip((start..).step_by(8)) {
+                for ((&part, value), at) in
+                    instruction.args.iter().zip(args).zip((start..).step_by(word_size() as usize))
+                {
                     self.written.extend((at..at + self.program.types[part].size()).zip(value.to_le_bytes()));
                 }
                 self.instances.last_mut().expect("it has just been made").is_immutable = true;
@@ -338,7 +341,7 @@ impl<'a> Machine<'a> {
 
     pub fn forget(&mut self, instance: usize, background: Background) {
         let start = Machine::address_of(instance);
-        self.written.retain(|&address, _| address.wrapping_sub(start) >= SPACING / 2);
+        self.written.retain(|&address, _| address.wrapping_sub(start) >= map().spacing / 2);
         self.instances[instance].background = background;
     }
 
@@ -384,12 +387,11 @@ impl<'a> Machine<'a> {
                     self.registers[register] = self.with_junk(bits, sort.bits());
                 }
                 Datum::Mem(_, writes) => {
-                    let is_narrow =
-                        is(Op::Store) && (writes.len() < 8 || self.program.types[instruction.args[1]].is_float());
-                    if !writes
-                        .iter()
-                        .all(|&(address, byte)| self.write(world, address.wrapping_add(displacement), byte, is_narrow))
-                    {
+                    let is_narrow = is(Op::Store)
+                        && (writes.len() < word_size() as usize || self.program.types[instruction.args[1]].is_float());
+                    if !writes.iter().all(|&(address, byte)| {
+                        self.write(world, low_word(address.wrapping_add(displacement)), byte, is_narrow)
+                    }) {
                         return undefined("touches memory outside an object");
                     }
                 }
@@ -404,10 +406,10 @@ impl<'a> Machine<'a> {
             let mut operands = instruction.args.iter().zip(args);
             self.is_unreliable |= operands.any(|(&arg, &bits)| is_nan(bits, self.program.types[arg]));
         }
-        self.has_seen_address |= ty == Ty::I64 && self.object_at(value as u64).is_some();
+        self.has_seen_address |= ty == Ty::word() && self.object_at(low_word(value as u64)).is_some();
         // What follows is undefined too, but only the first side is held to it, since no run could show it to matter.
         let is_broken_pointer =
-            |(start, _): (u64, u64)| (0..8).any(|offset| self.narrow.contains(&start.wrapping_add(offset)));
+            |(start, _): (u64, u64)| (0..word_size()).any(|offset| self.narrow.contains(&start.wrapping_add(offset)));
         match ty {
             Ty::Bool if value & 0xfe != 0 && meaning.touches_memory && self.pair.loads_truth_values(self.side) => {
                 undefined("loads a truth value that is none")
@@ -424,9 +426,12 @@ impl<'a> Machine<'a> {
     }
 
     fn leaves_object(&self, world: &World, from: u64, to: u64) -> bool {
+        let (from, to) = (low_word(from), low_word(to));
         match (self.object_at(from), self.object_at(to)) {
             (Some((old, _)), Some((new, offset))) => old != new || offset > self.instances[new].size,
-            (None, None) => (world.is_in_symbol(from) || world.is_in_symbol(to)) && from.abs_diff(to) > MAX_SYMBOL,
+            (None, None) => {
+                (world.is_in_symbol(from) || world.is_in_symbol(to)) && from.abs_diff(to) > map().max_symbol
+            }
             _ => true,
         }
     }
@@ -469,7 +474,7 @@ impl meaning::World for Inputs<'_, '_> {
     }
 
     fn byte(&mut self, _: u32, address: u64) -> Option<u8> {
-        let address = address.wrapping_add(self.displacement);
+        let address = low_word(address.wrapping_add(self.displacement));
         let (start, size) = self.read.get_or_insert((address, 0));
         *size += 1;
         let access = if self.ty.is_vector() {

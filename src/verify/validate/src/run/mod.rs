@@ -1,5 +1,6 @@
 //! Runs the two functions on the same inputs, and compares them at each event. Only this can refute a step.
 
+mod addresses;
 mod machine;
 mod world;
 
@@ -10,7 +11,7 @@ use self::machine::{Background, Halt, Machine, is_nan};
 use self::world::{Space, World};
 use crate::product::Witness;
 use crate::program::{Action, EventKind, Instruction, Passed, Program, Side};
-use crate::term::mask;
+use crate::term::{mask, word_bits};
 use crate::{Language, Pair};
 
 /// What undefined bits hold. A difference counts only if the first function does the same with each.
@@ -157,11 +158,11 @@ impl<'a> Run<'_, 'a> {
     fn operands(&self, side: Side, instruction: &Instruction) -> Vec<(u128, Passed)> {
         let values = instruction.args.iter().map(|&arg| self.machines[side].registers[arg]);
         let cut = |(value, passed): (u128, Passed)| {
-            (value & mask(if let Passed::Bits(width) = passed { width } else { 64 }), passed)
+            (value & mask(if let Passed::Bits(width) = passed { width } else { word_bits() }), passed)
         };
         match &instruction.action {
             Action::Event(event) => values.zip(event.operands.iter().copied()).map(cut).collect(),
-            _ => values.skip(1).map(|value| cut((value, Passed::Bits(64)))).collect(),
+            _ => values.skip(1).map(|value| cut((value, Passed::Bits(word_bits())))).collect(),
         }
     }
 
@@ -241,10 +242,11 @@ impl<'a> Run<'_, 'a> {
     /// `offset` says where the byte is in its word.
     fn compare_bytes(&mut self, addresses: [u64; 2], offset: u64) -> Option<Difference> {
         let bytes = Side::BOTH.map(|side| self.machines[side].peek(self.world, addresses[side], None));
+        let size = ingot_ssa::word_size();
         // It may be part of a pointer, which need not be aligned.
-        for back in [offset % 8].into_iter().chain((0..8).filter(|_| bytes[0] != bytes[1])) {
+        for back in [offset % size].into_iter().chain((0..size).filter(|_| bytes[0] != bytes[1])) {
             let word = |side: Side| {
-                let mut bytes = (0..8).rev().map(|index| {
+                let mut bytes = (0..size).rev().map(|index| {
                     self.machines[side].written.get(&addresses[side].wrapping_sub(back).wrapping_add(index))
                 });
                 bytes

@@ -4,15 +4,12 @@
 use ingot_ssa::{Sym, Ty, word_size};
 use rustc_hash::FxHashMap;
 
+use super::addresses::map;
 use crate::mix;
 use crate::product::Witness;
 use crate::program::{Action, Program, Word};
-use crate::term::{Input, Place};
+use crate::term::{Input, Place, word_bits};
 
-/// Symbols and objects are this far apart.
-pub const SPACING: u64 = 1 << 32;
-const SYMBOLS: u64 = 0x5b3c_0000 << 32;
-const POINTERS: u64 = 1 << 32;
 /// No larger number is taken for a length.
 const MOST_SMALL: u64 = 1 << 12;
 
@@ -125,12 +122,12 @@ impl World {
     }
 
     pub fn symbol(&mut self, sym: Sym) -> u64 {
-        let next = SYMBOLS + SPACING * self.symbols.len() as u64 + SPACING / 2;
+        let next = map().symbols + map().spacing * self.symbols.len() as u64 + map().spacing / 2;
         *self.symbols.entry(sym).or_insert(next)
     }
 
     pub fn is_in_symbol(&self, address: u64) -> bool {
-        address.wrapping_sub(SYMBOLS) / SPACING < self.symbols.len() as u64
+        address.wrapping_sub(map().symbols) / map().spacing < self.symbols.len() as u64
             || self.symbols.values().any(|&start| address.wrapping_sub(start) < 1 << 12)
     }
 
@@ -142,7 +139,7 @@ impl World {
                 let offset = [0, 0, 0, 8, 16, -8, 1, -1][self.below(8) as usize];
                 self.pointers[index as usize].wrapping_add_signed(offset)
             }
-            _ => POINTERS + ((self.pointers.len() as u64) << 20),
+            _ => map().pointers + ((self.pointers.len() as u64) << 20),
         };
         self.pointers.push(pointer);
         pointer
@@ -150,7 +147,7 @@ impl World {
 
     fn integer(&mut self, width: u32) -> u64 {
         // Narrow numbers are mostly data, and wide ones mostly lengths and indices.
-        if self.below(16) >= self.wildness + if width < 64 { 6 } else { 0 } {
+        if self.below(16) >= self.wildness + if width < word_bits() { 6 } else { 0 } {
             return self.below(self.small);
         }
         let near = self.below(3).wrapping_sub(1);
@@ -198,8 +195,9 @@ impl World {
             let [last, second] = [1, 2].map(|back| self.given.get(&(epoch, index.wrapping_sub(back))).copied());
             let is_pointer = |word: Option<u64>| word.is_some_and(|word| self.pointers.contains(&word));
             match ty {
-                Ty::I64 if is_pointer(last) && self.wildness < 10 => self.below(self.small),
-                Ty::I64 if is_pointer(second) => {
+                _ if ty != Ty::word() => self.choose(ty),
+                _ if is_pointer(last) && self.wildness < 10 => self.below(self.small),
+                _ if is_pointer(second) => {
                     let chosen = self.choose(ty);
                     self.in_order(chosen, last, None)
                 }
@@ -219,11 +217,10 @@ impl World {
     /// What an op with no meaning gives.
     pub fn unknown(&mut self, name: u64, ty: Ty) -> u64 {
         let key = (u32::MAX, name as u32);
-        let value = self
-            .given
-            .get(&key)
-            .copied()
-            .unwrap_or_else(|| if ty.is_address() { self.pointer().max(POINTERS / 2) } else { self.choose(ty) });
+        let value =
+            self.given.get(&key).copied().unwrap_or_else(|| {
+                if ty.is_address() { self.pointer().max(map().pointers / 2) } else { self.choose(ty) }
+            });
         *self.given.entry(key).or_insert(value)
     }
 
@@ -247,15 +244,15 @@ impl World {
         }
         let (start, ty) = access
             .filter(|(start, ty)| address.wrapping_sub(*start) < ty.size().min(8))
-            .unwrap_or((address & !7, Ty::Void));
-        let size = if ty == Ty::Void { 8 } else { ty.size().min(8) };
+            .unwrap_or((address & word_size().wrapping_neg(), Ty::Void));
+        let size = if ty == Ty::Void { word_size() } else { ty.size().min(8) };
         if !self.bytes.contains_key(&(space, address)) {
             let guessed =
-                if ty == Ty::Void { [Ty::Ptr, Ty::I64, Ty::I64, Ty::Bool][self.below(4) as usize] } else { ty };
+                if ty == Ty::Void { [Ty::Ptr, Ty::word(), Ty::word(), Ty::Bool][self.below(4) as usize] } else { ty };
             let mut word = self.choose(guessed);
-            if guessed == Ty::I64 {
+            if guessed == Ty::word() {
                 let [below, above] =
-                    [start.wrapping_sub(8), start.wrapping_add(8)].map(|at| self.known_word(space, at, 8));
+                    [start.wrapping_sub(size), start.wrapping_add(size)].map(|at| self.known_word(space, at, size));
                 word = self.in_order(word, below, above);
             }
             for (index, byte) in (0..size).zip(word.to_le_bytes()) {

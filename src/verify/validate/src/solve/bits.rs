@@ -5,13 +5,20 @@ use std::fmt::Write;
 use ingot_rulegen::meaning::{Binary, Sort, Unary};
 
 use super::cone::Cone;
-use crate::term::{Input, Moment, Node, Operator, Rounding, Term, Terms, mask};
+use crate::term::{Input, Moment, Node, Operator, Rounding, Term, Terms, mask, word_bits};
 
-const ADDRESS: &str = "(_ BitVec 64)";
 const BYTE: &str = "(_ BitVec 8)";
 
 fn number(value: impl Into<u128>, width: u32) -> String {
     format!("(_ bv{} {width})", value.into() & mask(width))
+}
+
+fn word(value: impl Into<u128>) -> String {
+    number(value, word_bits())
+}
+
+fn address_sort() -> String {
+    format!("(_ BitVec {})", word_bits())
 }
 
 fn slice(of: &str, low: u32, width: u32) -> String {
@@ -37,7 +44,7 @@ pub fn define(terms: &Terms, cone: &Cone) -> String {
         .iter()
         .enumerate()
         .for_each(|(index, width)| _ = writeln!(out, "(declare-const p{index} (_ BitVec {width}))"));
-    let printer = Printer { terms, cone };
+    let (printer, pointer) = (Printer { terms, cone }, address_sort());
     for term in cone.terms() {
         let (name, width) = (printer.name(term), terms.width(term));
         let sort = format!("(_ BitVec {width})");
@@ -48,8 +55,8 @@ pub fn define(terms: &Terms, cone: &Cone) -> String {
             None => printer.value(term),
         };
         _ = match (definition, terms.applied(term)) {
-            (Some(byte), _) if width == 0 => writeln!(out, "(define-fun {name} ((a {ADDRESS})) {BYTE} {byte})"),
-            (None, _) if width == 0 => writeln!(out, "(declare-fun {name} ({ADDRESS}) {BYTE})"),
+            (Some(byte), _) if width == 0 => writeln!(out, "(define-fun {name} ((a {pointer})) {BYTE} {byte})"),
+            (None, _) if width == 0 => writeln!(out, "(declare-fun {name} ({pointer}) {BYTE})"),
             (Some(value), _) => writeln!(out, "(define-fun {name} () {sort} {value})"),
             (None, Some((Operator::Float { rounding, from, to }, operands))) if cone.spells(term) => {
                 writeln!(
@@ -59,7 +66,7 @@ pub fn define(terms: &Terms, cone: &Cone) -> String {
                 )
             }
             (None, Some((Operator::Address(_) | Operator::Boxed, _))) => {
-                let (least, most) = (number(1u64 << 16, 64), number(1u64 << 47, 64));
+                let (least, most) = (word(1u64 << 16), word(mask(word_bits()).min(1 << 47) & !0xffff));
                 writeln!(
                     out,
                     "(declare-const {name} {sort})(assert (and (bvule {least} {name}) (bvule {name} {most})))"
@@ -73,7 +80,7 @@ pub fn define(terms: &Terms, cone: &Cone) -> String {
 
 /// Adds names for the address and the contents of each byte that a load may take from shared memory after some event.
 pub fn name_bytes(terms: &Terms, cone: &Cone, query: &mut String) -> Vec<(Moment, [u32; 2])> {
-    let (mut named, mut next) = (Vec::new(), cone.size() as u32);
+    let (mut named, mut next, pointer) = (Vec::new(), cone.size() as u32, address_sort());
     for load in cone.terms() {
         let Some((Operator::Load, &[mut memory, address])) = terms.applied(load) else { continue };
         let (mut pending, mut seen) = (Vec::new(), Vec::new());
@@ -82,8 +89,8 @@ pub fn name_bytes(terms: &Terms, cone: &Cone, query: &mut String) -> Vec<(Moment
                 _ if seen.contains(&memory) || !cone.spells(memory) => {}
                 Some((Operator::Input(Input::Memory(moment)), _)) => {
                     for index in 0..terms.width(load) / 8 {
-                        let at = format!("(bvadd t{} {})", cone.number(address), number(index, 64));
-                        _ = writeln!(query, "(define-fun t{next} () {ADDRESS} {at})");
+                        let at = format!("(bvadd t{} {})", cone.number(address), word(index));
+                        _ = writeln!(query, "(define-fun t{next} () {pointer} {at})");
                         _ = writeln!(query, "(define-fun t{} () {BYTE} (t{} t{next}))", next + 1, cone.number(memory));
                         named.push((moment, [next, next + 1]));
                         next += 2;
@@ -112,7 +119,7 @@ impl Printer<'_> {
     /// Its byte at the address `a`.
     fn memory(&self, term: Term) -> Option<String> {
         let names = Vec::from_iter(self.terms[term].operands().into_iter().map(|operand| self.name(operand)));
-        let inside = |size: u64| format!("(bvult (bvsub a {}) {})", names[1], number(size, 64));
+        let inside = |size: u64| format!("(bvult (bvsub a {}) {})", names[1], word(size));
         Some(match self.terms[term] {
             Node::Patch(ref patch) => {
                 let bytes = patch.cells.iter().flat_map(|&(start, value)| {
@@ -120,7 +127,7 @@ impl Printer<'_> {
                 });
                 bytes.fold(format!("({} a)", names[0]), |rest, (offset, value, low)| {
                     let byte = slice(&self.name(value), low, 8);
-                    format!("(ite (= a (bvadd {} {})) {byte} {rest})", names[1], number(offset as u64, 64))
+                    format!("(ite (= a (bvadd {} {})) {byte} {rest})", names[1], word(offset as u64))
                 })
             }
             Node::Apply(Operator::Zeros, _) => "#x00".into(),
@@ -199,9 +206,7 @@ impl Printer<'_> {
                 let ones = (0..width).map(|place| format!(" ((_ zero_extend 7) {})", slice(x, place, 1)));
                 format!("((_ zero_extend {}) (bvadd{}))", width - 8, String::from_iter(ones))
             }
-            Operator::Load => {
-                concat((0..width / 8).map(|index| format!("({x} (bvadd {} {}))", names[1], number(index, 64))))
-            }
+            Operator::Load => concat((0..width / 8).map(|index| format!("({x} (bvadd {} {}))", names[1], word(index)))),
             _ => return None,
         })
     }

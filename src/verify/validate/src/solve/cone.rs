@@ -122,7 +122,9 @@ impl Cone {
     /// Cuts the loads that it does not spell out into pieces that are equal or apart. Gives the width of each piece, and
     /// for each load that has several or shares one, its pieces from the lowest.
     pub fn overlapping_loads(&self, terms: &Terms) -> (Vec<u32>, FxHashMap<Term, Vec<usize>>) {
-        let mut regions: Vec<(Region, Vec<(Term, i128, i128)>)> = Vec::new();
+        /// A load, with where it starts and ends.
+        type Extent = (Term, i128, i128);
+        let mut regions: Vec<(Region, Vec<Extent>)> = Vec::new();
         for load in self.terms().filter(|&term| !self.spells(term)) {
             let Node::Apply(Operator::Load, operands) = &terms[load] else { continue };
             let address = terms.linear(operands[1]);

@@ -27,7 +27,7 @@ pub fn proves(terms: &Terms, cone: &Cone, facts: &[Term], goal: Term, work: &Cel
         Case { terms, cone, order: &order, truths, forms, system, doubted: vec![goal], extras: FxHashMap::default() };
     facts.iter().for_each(|&fact| case.assign(fact, true));
     case.assign(goal, false);
-    case.is_impossible(&mut { MAX_CASES })
+    case.refute(&mut { MAX_CASES })
 }
 
 fn has_sign(width: u32) -> bool {
@@ -47,6 +47,7 @@ fn limits(terms: &Terms, term: Term) -> [i128; 2] {
     }
 }
 
+#[expect(clippy::large_enum_variant, reason = "only one is ever kept")]
 enum Choice {
     Condition(Term),
     /// Whether a sum is below the point at which it wraps.
@@ -114,7 +115,7 @@ impl Case<'_> {
         }
     }
 
-    fn is_impossible(mut self, cases: &mut u32) -> bool {
+    fn refute(mut self, cases: &mut u32) -> bool {
         let mut last = None;
         for _ in 0..MAX_ROUNDS {
             if !self.system.spend(self.order.len()) {
@@ -141,7 +142,7 @@ impl Case<'_> {
                 Choice::Wrap(sum, edge) if holds => case.system.add(sum.below(edge, 1)),
                 Choice::Wrap(sum, edge) => case.system.add(edge.below(sum, 0)),
             }
-            case.is_impossible(cases)
+            case.refute(cases)
         })
     }
 
@@ -333,12 +334,11 @@ impl Case<'_> {
             }
             Operator::Concat
                 if let (&[_, zeros], 32) = (operands, from)
-                    && terms.as_const(zeros) == Some(0) =>
+                    && terms.as_const(zeros) == Some(0)
+                    && self.is_within(&own, [0, i32::MAX.into()]) =>
             {
                 // With its top bit clear, the low half is the whole.
-                if self.is_within(&own, [0, i32::MAX.into()]) {
-                    self.bound(&own, &first, &first);
-                }
+                self.bound(&own, &first, &first);
             }
             Operator::And => {
                 for &operand in operands.iter().filter(|&&operand| self.is_natural(operand)).collect::<Vec<_>>() {

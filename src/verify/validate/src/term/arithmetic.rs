@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::{Node, Operator, Term, Terms, mask};
+use super::{Node, Operator, Term, Terms, mask, word_bits};
 
 /// A longer sum counts as one addend of the next, so that a chain of additions takes linear time.
 const MAX_ADDENDS: usize = 16;
@@ -74,8 +74,9 @@ impl Terms {
     /// An address as what varies and a constant.
     pub fn split(&mut self, address: Term) -> (Term, i64) {
         let sum = self.linear(address);
-        let offset = sum.constant as i64;
-        (if offset == 0 { address } else { self.sum(Linear { constant: 0, ..sum }, 64) }, offset)
+        let (width, unused) = (self.width(address), 64 - word_bits());
+        let offset = (sum.constant as i64) << unused >> unused;
+        (if offset == 0 { address } else { self.sum(Linear { constant: 0, ..sum }, width) }, offset)
     }
 
     pub fn multiply(&mut self, x: Term, y: Term) -> Term {

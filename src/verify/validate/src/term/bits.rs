@@ -232,7 +232,7 @@ impl Terms {
                 cuts |= if changes.count_ones() < MAX_RUNS { changes } else { 0 };
             }
             Some(_) => {}
-            None => cuts = Some(self.cuts(y)).filter(|&more| more != 0 && cuts != 0)? | cuts,
+            None => cuts |= Some(self.cuts(y)).filter(|&more| more != 0 && cuts != 0)?,
         }
         if cuts == 0 {
             return None;

@@ -2,11 +2,12 @@
 
 use std::hash::{BuildHasher, Hash};
 
+use ingot_base::low_word;
 use ingot_rulegen::meaning::{self, Evaluator, Sort, Unary, World};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use super::{Node, Operator, Rounding, Term, Terms, mask, signed};
+use super::{Node, Operator, Rounding, Term, Terms, mask, signed, word_bits};
 use crate::mix;
 
 impl Terms {
@@ -105,7 +106,7 @@ impl Sample {
                 let bytes = (0..width / 8).rev().map(|index| start.wrapping_add(index.into()));
                 bytes.fold(0, |high, address| high << 8 | u128::from(self.byte(terms, operands[0], address)))
             }
-            Node::Apply(Operator::Address(_), _) => ((u64::from(term.0) + 1) << 32).into(),
+            Node::Apply(Operator::Address(_), _) => ((u64::from(term.0) + 1) << (word_bits() / 2)).into(),
             // Small numbers are equal more often, and are counts of shifts.
             Node::Apply(Operator::Input(_), _) if self.seed % 2 == 1 => (self.random(term) % 8).into(),
             Node::Apply(operator, operands) => {
@@ -121,12 +122,14 @@ impl Sample {
 
     pub fn byte(&mut self, terms: &Terms, mut memory: Term, mut address: u64) -> u8 {
         loop {
-            let distance = |this: &mut Self, start: Term| address.wrapping_sub(this.value(terms, start) as u64);
+            address = low_word(address);
+            let distance =
+                |this: &mut Self, start: Term| low_word(address.wrapping_sub(this.value(terms, start) as u64));
             memory = match &terms[memory] {
                 Node::Patch(patch) => {
                     let at = distance(self, patch.base);
                     for &(offset, value) in &patch.cells {
-                        let index = at.wrapping_sub(offset as u64);
+                        let index = low_word(at.wrapping_sub(offset as u64));
                         if index < u64::from(terms.width(value) / 8) {
                             return (self.value(terms, value) >> (8 * index)) as u8;
                         }

@@ -7,7 +7,7 @@ use ingot_ssa::Sym;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::{Input, Moment, Node, Operator, Place, Term, Terms};
+use super::{Input, Moment, Node, Operator, Place, Term, Terms, word_bits};
 
 const CELL: i64 = 8;
 const MAX_CELLS: usize = 64;
@@ -83,12 +83,16 @@ impl Terms {
     /// The value at an address whose contents never change, if they are known.
     pub fn load_constant(&mut self, address: Term, width: u32) -> Option<Term> {
         let (base, offset) = self.split(address);
-        let word = match self.applied(base)? {
-            (Operator::Boxed, parts) => *parts.get(usize::try_from(offset).ok()? / CELL as usize)?,
-            (Operator::Address(Place::Symbol(sym)), _) => *self.preserved.constants.get(&(sym, offset & -CELL))?,
+        let size = i64::from(word_bits() / 8);
+        let (word, inside) = match self.applied(base)? {
+            (Operator::Boxed, &[only]) => (only, u8::try_from(offset).ok()?.into()),
+            (Operator::Boxed, parts) => (*parts.get(usize::try_from(offset).ok()? / size as usize)?, offset % size),
+            (Operator::Address(Place::Symbol(sym)), _) => {
+                (*self.preserved.constants.get(&(sym, offset & -size))?, offset.rem_euclid(size))
+            }
             _ => return None,
         };
-        let low = 8 * offset.rem_euclid(CELL) as u32;
+        let low = 8 * inside as u32;
         (low + width <= self.width(word)).then(|| self.extract(word, low, width))
     }
 
@@ -350,7 +354,7 @@ impl Terms {
 
     /// It holds at every value of the probe exactly if the memories are equal.
     pub fn agree_at_probe(&mut self, first: Term, second: Term) -> Term {
-        let probe = self.input(Input::Probe, 64);
+        let probe = self.input(Input::Probe, word_bits());
         let [x, y] = [first, second].map(|memory| self.apply(Operator::Load, &[memory, probe], 8));
         self.equal(x, y)
     }

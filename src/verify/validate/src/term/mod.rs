@@ -167,6 +167,11 @@ pub struct Terms {
     pub sorts_patches: bool,
 }
 
+/// Of an address, and of Go's `int`.
+pub fn word_bits() -> u32 {
+    8 * ingot_ssa::word_size() as u32
+}
+
 pub const fn mask(width: u32) -> u128 {
     if width == 0 { 0 } else { u128::MAX >> (128 - width) }
 }
@@ -268,7 +273,7 @@ impl Terms {
     }
 
     pub fn address(&mut self, place: Place) -> Term {
-        self.intern(Node::Apply(Operator::Address(place), smallvec![]), 64)
+        self.intern(Node::Apply(Operator::Address(place), smallvec![]), word_bits())
     }
 
     pub fn place(&self, term: Term) -> Option<Place> {

@@ -29,7 +29,8 @@ pub(crate) fn lower(lowerer: &Lowerer, builder: &mut Builder, callee: &FuncRef, 
     let sig = lowerer.symbols.sig(callee.ty());
     let mut call = Call { lowerer, builder, callee, args, results: sig.result_values().map(|(ty, _)| ty).collect() };
     let support = |op| lowerer.options.processor.support(lowerer.options.level, op);
-    Some(match intrinsic {
+    let is_on_words = sig.param_values().chain(sig.result_values()).all(|(ty, _)| ty != Ty::I64);
+    Some(match if is_on_words { intrinsic.for_words() } else { intrinsic } {
         Intrinsic::Pure(op) => match support(op) {
             Support::Always => call.pure(op),
             Support::Guarded(flag) => {
@@ -44,16 +45,23 @@ pub(crate) fn lower(lowerer: &Lowerer, builder: &mut Builder, callee: &FuncRef, 
             let fits = call.builder.op(Op::Less64U, Ty::Bool, &[args[0], args[2]]);
             call.pure_if(fits, Op::Div128u)
         }
+        Intrinsic::Effect(op) if support(op) != Support::Always => return None,
         Intrinsic::Effect(op) => call.effect(op),
-        Intrinsic::FetchAndApply(op) => smallvec![call.fetch_and_apply(op)],
+        Intrinsic::FetchAndApply(op) => {
+            let (load, swap) = match call.results[0] {
+                Ty::I32 => (Op::AtomicLoad32, Op::AtomicCompareAndSwap32),
+                _ => (Op::AtomicLoad64, Op::AtomicCompareAndSwap64),
+            };
+            (support(swap) == Support::Always).then(|| smallvec![call.fetch_and_apply(op, load, swap)])?
+        }
         Intrinsic::Register(op) => smallvec![call.builder.memory_op(op, call.results[0], 0, Aux::None, &[])],
         Intrinsic::CallerPc => call.pure(Op::GetCallerPC),
         Intrinsic::ClosurePointer => {
             call.builder.func.attrs.remove(Attrs::TYPED_MEMORY);
             let closure = call.builder.op(Op::GetClosurePtr, Ty::Ptr, &[]);
-            smallvec![call.builder.memory_op(Op::Convert, Ty::I64, 0, Aux::None, &[closure])]
+            smallvec![call.builder.memory_op(Op::Convert, Ty::word(), 0, Aux::None, &[closure])]
         }
-        Intrinsic::CodeAddress => smallvec![call.builder.load(Ty::I64, args[1], 0)],
+        Intrinsic::CodeAddress => smallvec![call.builder.load(Ty::word(), args[1], 0)],
         Intrinsic::KeepAlive => {
             call.builder.memory_op(Op::KeepAlive, Ty::Mem, 0, Aux::None, &args[1..]);
             Args::new()
@@ -78,11 +86,22 @@ struct Call<'a> {
 
 impl Call<'_> {
     fn pure(&mut self, op: Op) -> Args {
-        let [first, second] = self.results[..] else {
-            return smallvec![self.builder.op(op, self.results[0], self.args)];
-        };
+        let [first, second] = self.results[..] else { return smallvec![self.single(op)] };
         let pair = self.builder.op(op, Ty::Tuple, self.args);
         smallvec![self.builder.op(Op::Select0, first, &[pair]), self.builder.op(Op::Select1, second, &[pair])]
+    }
+
+    /// A count of bits has 64 in an op, and is an `int` in Go.
+    fn single(&mut self, op: Op) -> ValueId {
+        let mut args = Args::from_slice(self.args);
+        for (arg, &operand) in args.iter_mut().zip(op.info().args) {
+            if operand.ty() == Some(Ty::I64) && self.builder.ty(*arg) == Ty::I32 {
+                *arg = self.builder.op(Op::SignExt32to64, Ty::I64, &[*arg]);
+            }
+        }
+        let (wanted, given) = (self.results[0], op.info().result.ty().unwrap_or(self.results[0]));
+        let result = self.builder.op(op, given, &args);
+        if given == wanted { result } else { self.builder.op(Op::Trunc64to32, wanted, &[result]) }
     }
 
     /// The op where `condition` holds, and otherwise a call of the function's Go code.
@@ -106,12 +125,8 @@ impl Call<'_> {
         self.results.iter().enumerate().map(|(index, &ty)| self.builder.result(effect, index, ty)).collect()
     }
 
-    fn fetch_and_apply(&mut self, op: Op) -> ValueId {
+    fn fetch_and_apply(&mut self, op: Op, load: Op, swap: Op) -> ValueId {
         let (builder, address, ty) = (&mut *self.builder, self.args[0], self.results[0]);
-        let (load, swap) = match ty {
-            Ty::I32 => (Op::AtomicLoad32, Op::AtomicCompareAndSwap32),
-            _ => (Op::AtomicLoad64, Op::AtomicCompareAndSwap64),
-        };
         let (retry, done) = (builder.open_block(), builder.block());
         builder.switch_to(retry);
         let load = builder.memory_op(load, Ty::Mem, 0, Aux::None, &[address]);

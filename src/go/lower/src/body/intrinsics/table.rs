@@ -26,6 +26,18 @@ pub(super) enum Intrinsic {
 
 use Intrinsic::*;
 
+impl Intrinsic {
+    /// For a function on `uint` or `uintptr`, which the tables list with that on `uint64`.
+    pub(super) fn for_words(self) -> Intrinsic {
+        match self {
+            Pure(op) => Pure(op.for_words()),
+            Effect(op) => Effect(op.for_words()),
+            FetchAndApply(op) => FetchAndApply(op.for_words()),
+            other => other,
+        }
+    }
+}
+
 const BITS: &[(&str, Intrinsic)] = &[
     ("TrailingZeros TrailingZeros64", Pure(Op::Ctz64)),
     ("TrailingZeros32", Pure(Op::Ctz32)),

@@ -22,7 +22,7 @@ impl Piece {
 
 pub(crate) fn global(sym: Sym, descriptor: Sym) -> Piece {
     let mut piece = Piece::default();
-    piece.entry(DwarfEntry::Global).symbol(sym).put(&[9, DW_OP_addr.0]).link(Link::Address(sym, 0));
+    piece.entry(DwarfEntry::Global).symbol(sym).on_address(DW_OP_addr.0, sym);
     piece.link(Link::Type(descriptor)).put(&[IS_EXTERNAL]);
     piece
 }
@@ -111,7 +111,7 @@ impl Writer<'_> {
             for range in ranges {
                 list.link(Link::UnitOffset(sym, range.start)).link(Link::UnitOffset(sym, range.end));
             }
-            list.put(&[0; 16]);
+            list.end_list();
         }
     }
 

@@ -5,7 +5,7 @@ use gimli::{
     DW_LNS_set_prologue_end,
 };
 
-use super::{Link, Piece};
+use super::Piece;
 use crate::go::Function;
 
 /// The linker's header gives a special opcode these steps in line.
@@ -14,14 +14,14 @@ const LINE_RANGE: u32 = 10;
 const OPCODE_BASE: u32 = 11;
 
 /// An extended opcode follows a zero, and its length with its operand.
-const SET_ADDRESS: [u8; 3] = [0, 9, DW_LNE_set_address.0];
+const EXTENDED_OPCODE: u8 = 0;
 const END_SEQUENCE: [u8; 3] = [0, 1, DW_LNE_end_sequence.0];
 
 /// `files` has the offsets at which the file changes, with its index in the object.
 pub(crate) fn line_program(function: &Function, mut files: &[(u32, i32)]) -> Piece {
     let mut lines = &function.lines[..];
     let mut piece = Piece::with_capacity(24 + 3 * (lines.len() + files.len()), 1);
-    piece.put(&SET_ADDRESS).link(Link::Address(function.sym, 0));
+    piece.put(&[EXTENDED_OPCODE]).on_address(DW_LNE_set_address.0, function.sym);
     let size = function.bytes.len() as u32;
     let mut prologue_end = Some(function.prologue_end).filter(|&end| end < size);
     let (mut offset, mut line) = (0, 1);

@@ -84,6 +84,10 @@ impl Piece {
             }
             self.put(&expression.bytes);
         }
-        self.put(if dialect.is_version_5 { &[DW_LLE_end_of_list.0] } else { &[0; 16] });
+        if dialect.is_version_5 {
+            self.put(&[DW_LLE_end_of_list.0])
+        } else {
+            self.end_list()
+        };
     }
 }

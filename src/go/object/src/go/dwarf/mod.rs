@@ -7,6 +7,7 @@ mod entries;
 mod lines;
 mod locations;
 
+use ingot_base::word_size;
 use ingot_ssa::Sym;
 
 pub(super) use entries::{Pieces, abstract_function, constants, function, global};
@@ -60,7 +61,7 @@ impl Link {
     #[inline]
     pub fn size(self) -> u8 {
         match self {
-            Link::Address(..) | Link::UnitOffset(..) => 8,
+            Link::Address(..) | Link::UnitOffset(..) => word_size() as u8,
             Link::AddressIndex(_) => 3,
             Link::Wanted(_) => 0,
             Link::Type(_) | Link::Origin(_) | Link::Ranges(_) | Link::Locations(_) => 4,
@@ -102,6 +103,16 @@ impl Piece {
     }
 
     #[inline]
+    /// The two zero addresses that end a list before version 5.
+    fn end_list(&mut self) -> &mut Piece {
+        self.put(&[0; 16][..2 * word_size() as usize])
+    }
+
+    /// An operation on an address, after the length of both.
+    fn on_address(&mut self, operation: u8, sym: Sym) -> &mut Piece {
+        self.put(&[1 + word_size() as u8, operation]).link(Link::Address(sym, 0))
+    }
+
     fn long(&mut self, mut value: u64) -> &mut Piece {
         while value >= 0x80 {
             self.bytes.push(value as u8 | 0x80);

@@ -2,12 +2,11 @@
 
 use std::sync::LazyLock;
 
-use ingot_codegen::{Constraints, In, Out, Reg, RegClass, RegSet};
+use ingot_codegen::{Constraints, In, Inst, Out, Reg, RegClass, RegSet};
 use ingot_ops::{Arch, AuxIntKind, OpInfo, Operand};
 use ingot_ssa::{Op, Value};
 
 use crate::encode::{Map, Opcode};
-use crate::regs;
 
 /// How an op is constrained and encoded.
 pub struct Form {
@@ -70,6 +69,14 @@ impl Form {
         self.ins.iter().position(|&other| other == field)
     }
 
+    /// The number of the register that goes in `field`.
+    pub fn register_in(&self, field: Field, inst: &Inst) -> Option<u8> {
+        match self.arg_in(field) {
+            Some(index) => Some(inst.ins[index].number()),
+            None => (self.out == field).then(|| inst.outs[0].number()),
+        }
+    }
+
     /// The displacement of an op that has an address.
     pub fn offset(&self, value: &Value) -> i32 {
         value.aux_int as i32
@@ -80,9 +87,10 @@ impl Form {
     }
 
     fn read(info: &'static OpInfo) -> Form {
-        let attribute = |name| info.attribute(name).filter(|_| info.arch == Arch::Amd64);
-        let op = |name| Op::by_name(Arch::Amd64, name).unwrap_or_else(|| panic!("{} splits into {name}", info.name));
-        let constraints = if info.arch == Arch::Amd64 { constraints(info) } else { Constraints::NONE };
+        let is_x86 = matches!(info.arch, Arch::Amd64 | Arch::I386);
+        let attribute = |name| info.attribute(name).filter(|_| is_x86);
+        let op = |name| Op::by_name(info.arch, name).unwrap_or_else(|| panic!("{} splits into {name}", info.name));
+        let constraints = if is_x86 { constraints(info) } else { Constraints::NONE };
         Form {
             constraints,
             wide_constraints: if info.result == Operand::Vector {
@@ -96,18 +104,18 @@ impl Form {
             scale: attribute("scale").and_then(|text| text.parse().ok()).unwrap_or(1),
             merges: attribute("merges").is_some(),
             splits: attribute("splits").and_then(|text| text.split_once(',')).map(|(load, test)| (op(load), op(test))),
-            commuted: opposite_move(info.name).filter(|_| info.arch == Arch::Amd64),
+            commuted: opposite_move(info).filter(|_| is_x86),
             packed_aux: info.aux_int == AuxIntKind::ValAndOff,
         }
     }
 }
 
-fn opposite_move(name: &str) -> Option<Op> {
+fn opposite_move(info: &OpInfo) -> Option<Op> {
     const OPPOSITES: [(&str, &str); 5] = [("EQ", "NE"), ("LT", "GE"), ("LE", "GT"), ("CS", "CC"), ("LS", "HI")];
-    let (size, condition) = name.strip_prefix("CMOV")?.split_at_checked(1)?;
+    let (size, condition) = info.name.strip_prefix("CMOV")?.split_at_checked(1)?;
     let mut pairs = OPPOSITES.into_iter().flat_map(|(first, second)| [(first, second), (second, first)]);
     let (_, opposite) = pairs.find(|pair| pair.0 == condition)?;
-    Op::by_name(Arch::Amd64, &format!("CMOV{size}{opposite}"))
+    Op::by_name(info.arch, &format!("CMOV{size}{opposite}"))
 }
 
 fn constraints(info: &OpInfo) -> Constraints {
@@ -142,7 +150,8 @@ fn constraints(info: &OpInfo) -> Constraints {
 }
 
 fn register(name: &str) -> Reg {
-    regs::int_by_name(name).unwrap_or_else(|| panic!("the op table names the register {name}"))
+    let number = ["ax", "cx", "dx", "bx", "sp", "bp", "si", "di"].iter().position(|known| name.ends_with(known));
+    Reg::int(number.unwrap_or_else(|| panic!("the op table names the register {name}")) as u8)
 }
 
 fn field(letter: char) -> Field {

@@ -3,6 +3,7 @@
 //! Registers are the hardware's numbers, 0 to 15; the opcode decides whether one is general or vector.
 
 use ingot_codegen::RelocTarget;
+use ingot_ssa::word_size;
 
 const LONGEST_INSTRUCTION: usize = 15;
 
@@ -83,7 +84,7 @@ impl Opcode {
 pub enum Base {
     None,
     Reg(u8),
-    /// Reached relative to RIP, and so never with an index.
+    /// On AMD64 it is reached relative to RIP, and so never with an index.
     Symbol(RelocTarget),
 }
 
@@ -132,7 +133,7 @@ impl From<Address> for Rm {
     }
 }
 
-/// A four-byte field that the linker fills with the distance from its own end to `target + addend`.
+/// A four-byte field that stands for the address of `target + addend`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reference {
     pub at: u8,
@@ -187,10 +188,14 @@ impl Bytes {
     #[must_use]
     pub fn imm(mut self, size: usize, value: i64) -> Bytes {
         self.extend(&value.to_le_bytes()[..size]);
-        // The processor counts from the end of the instruction, the linker from the end of the field.
-        if let Some(reference) = &mut self.reference {
-            reference.addend -= size as i64;
-        }
+        self
+    }
+
+    /// Appends the field of a [`Reference`].
+    #[must_use]
+    pub fn referring_to(mut self, target: RelocTarget, offset: i32) -> Bytes {
+        self.reference = Some(Reference { at: self.len, target, addend: offset.into() });
+        self.extend(&[0; 4]);
         self
     }
 
@@ -218,6 +223,7 @@ impl Bytes {
         }
         let rex = u8::from(opcode.wide) << 3 | extensions;
         if rex != 0 || force_rex {
+            assert!(word_size() == 8, "the 386 would read REX as an instruction");
             bytes.push(0x40 | rex);
         }
         match opcode.map {
@@ -238,10 +244,12 @@ impl Bytes {
         };
         match base {
             Base::Symbol(target) => {
-                assert!(index.is_none(), "an address relative to RIP has no index");
-                self.push(fields(0, reg, NO_BASE));
-                self.reference = Some(Reference { at: self.len, target, addend: offset.into() });
-                self.extend(&[0; 4]);
+                match index {
+                    None => self.push(fields(0, reg, NO_BASE)),
+                    Some(_) if word_size() == 4 => self.extend(&[fields(0, reg, SIB_ESCAPE), sib(NO_BASE)]),
+                    Some(_) => panic!("an address relative to RIP has no index"),
+                }
+                *self = self.referring_to(target, offset);
             }
             Base::None => {
                 self.extend(&[fields(0, reg, SIB_ESCAPE), sib(NO_BASE)]);

@@ -1,7 +1,7 @@
 //! The instructions that hand-written sequences are made of.
 
-use ingot_codegen::{BranchForm, Buffer, Label, RelocKind, RelocTarget};
-use ingot_ssa::{Sym, Ty};
+use ingot_codegen::{BranchForm, Buffer, Label, Place, Reg, RegClass, RelocKind, RelocTarget};
+use ingot_ssa::{Sym, Ty, word_size};
 
 use crate::encode::{Address, Base, Bytes, Opcode, Rm};
 use crate::regs::{RBP, RSP};
@@ -30,6 +30,7 @@ impl Condition {
 pub enum Alu {
     Add = 0,
     Or = 1,
+    SubWithBorrow = 3,
     And = 4,
     Sub = 5,
     Xor = 6,
@@ -74,7 +75,11 @@ impl Asm<'_> {
         let Some(reference) = instruction.reference else { return self.0.put(bytes) };
         let (head, tail) = bytes.split_at(reference.at.into());
         self.0.put(head);
-        self.0.reloc(RelocKind::Relative32, reference.target, reference.addend);
+        match word_size() {
+            4 => self.0.reloc(RelocKind::Absolute32, reference.target, reference.addend),
+            // The processor counts from the end of the instruction, the linker from the end of the field.
+            _ => self.0.reloc(RelocKind::Relative32, reference.target, reference.addend - (tail.len() as i64 - 4)),
+        }
         self.0.put(tail);
     }
 
@@ -99,7 +104,24 @@ impl Asm<'_> {
     }
 
     pub fn mov(&mut self, to: u8, from: impl Into<Rm>) {
-        self.modrm(Opcode::new(0x8b).wide(), to, from);
+        self.modrm(Opcode::new(0x8b).sized(word_size()), to, from);
+    }
+
+    /// A word, or the low 64 bits of a float register. Keeps the flags.
+    pub fn copy(&mut self, from: Place, to: Place) {
+        let ty = |reg: Reg| if reg.class() == RegClass::Int { Ty::word() } else { Ty::F64 };
+        match (from, to) {
+            (Place::Reg(from), Place::Reg(to)) if to.class() == RegClass::Int => self.mov(to.number(), from.number()),
+            (Place::Reg(from), Place::Reg(to)) => self.load_vector(to.number(), from.number()),
+            (Place::Reg(from), Place::Stack(to)) => self.store(ty(from), Address::at(RSP, to), from.number()),
+            (Place::Stack(from), Place::Reg(to)) => self.load(ty(to), to.number(), Address::at(RSP, from)),
+            (Place::Stack(_), Place::Stack(_)) => unreachable!("one side of a copy is a register"),
+        }
+    }
+
+    /// The low bits of `value`, as many as a word has. Keeps the flags.
+    pub fn mov_word(&mut self, to: u8, value: i64) {
+        self.mov_const(to, if word_size() == 4 { (value as u32).into() } else { value });
     }
 
     /// Keeps the flags.
@@ -175,7 +197,15 @@ impl Asm<'_> {
     }
 
     pub fn call(&mut self, callee: Sym) {
-        self.0.put(&[0xe8]);
+        self.transfer(0xe8, callee);
+    }
+
+    pub fn jump_to(&mut self, callee: Sym) {
+        self.transfer(0xe9, callee);
+    }
+
+    fn transfer(&mut self, opcode: u8, callee: Sym) {
+        self.0.put(&[opcode]);
         self.0.reloc(RelocKind::Call32, RelocTarget::Sym(callee), 0);
         self.0.put(&[0; 4]);
     }

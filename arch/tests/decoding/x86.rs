@@ -1,11 +1,13 @@
-//! Every op that is one instruction, with every register. What is expected follows from the op's name and operands,
+//! AMD64 and the 386, with every register. What is expected follows from the op's name and operands,
 //! and not from its encoding attributes.
 
+use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, MemorySizeOptions, NumberBase};
+use ingot_base::{DataLayout, Session, word_size};
 use ingot_codegen::{In, Out, Reg, RegClass, Target};
 use ingot_ops::{Arch, AuxIntKind, AuxKind, Operand};
-use ingot_ssa::{Abi, Aux, Op, Ty};
+use ingot_ssa::Op;
 
-use crate::{LINUX, disassemble, encode, function};
+use crate::{constraints, encode};
 
 /// An op's name without its addressing mode, and how the manual writes it. `?` in both stands for a size letter or a
 /// condition. Operands are `o` (the result) or an argument's number, with a size or `x` for a float register; `m` with
@@ -26,6 +28,10 @@ const SPELLINGS: &str = "
     MOVLi2f=movd ox,0L  MOVQi2f=movq ox,0Q  MOVLf2i=movd oL,0x  MOVQf2i=movq oQ,0x
     MOVBload=movzx oL,mB  MOVWload=movzx oL,mW  MOV?load=mov os,ms  MOV?store=mov ms,vs  MOV?storeconst=mov ms,i
     MOVBatomicload=movzx oL,mB  MOV?atomicload=mov os,ms  XCHG?=xchg ms,os  AND?lock=lock and ms,vs  OR?lock=lock or ms,vs
+    HMULL=imul 1L  HMULLU=mul 1L  MULLU2=mul 1L  ADDLcarry=add oL,1L  SUBLborrow=sub oL,1L  ADCL=adc oL,1L  SBBL=sbb oL,1L
+    ADDLcarryconst=add oL,i  SUBLborrowconst=sub oL,i  ADCLconst=adc oL,i  SBBLconst=sbb oL,i  SHLDLconst=shld oL,1L,i
+    BSFL=tzcnt oL,0L  BSRL=bsr oL,0L  MOVBLZX=movzx oL,0B  MOVWLZX=movzx oL,0W  MOVBLSX=movsx oL,0B  MOVWLSX=movsx oL,0W
+    MOVBLSXload=movsx oL,mB  MOVWLSXload=movsx oL,mW  PSRLQconst=psrlq ox,i  PUNPCKLDQ=punpckldq ox,1x
     PrefetchT0=prefetcht0 mB  PrefetchNTA=prefetchnta mB";
 
 fn spellings() -> Vec<(String, String)> {
@@ -90,17 +96,18 @@ struct Case {
 }
 
 impl Case {
-    fn new(op: Op, round: usize) -> Case {
+    fn new(target: &dyn Target, op: Op, round: usize) -> Case {
         const NUMBERS: [u8; 15] = [0, 1, 2, 3, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
         let info = op.info();
-        let pick = |operand, place: usize| match (operand, NUMBERS[(round + 4 * place) % NUMBERS.len()]) {
+        // Only four registers of the 386 have a low byte. For the others an op takes more instructions.
+        let has_bytes = info.result == Operand::Bool || info.args.contains(&Operand::I8);
+        let (count, stride) = if info.arch == Arch::Amd64 { (15, 4) } else { (if has_bytes { 4 } else { 7 }, 3) };
+        let pick = |operand, place: usize| match (operand, NUMBERS[(round + stride * place) % count]) {
             (Operand::Mem | Operand::Flags, _) => Reg::NONE,
             (Operand::F32 | Operand::F64 | Operand::Vec, number) => Reg::float(number),
             (_, number) => Reg::int(number),
         };
-        let mut func = function(Abi::Registers);
-        let value = func.new_value(func.entry(), func.loc, op, Ty::I64, &[]);
-        let constraints = LINUX.constraints(&func, &func[value]);
+        let constraints = constraints(target, op);
         let ins: Vec<Reg> = (info.args.iter().enumerate())
             .map(|(index, &operand)| match constraints.ins.get(index) {
                 Some(&In::Fixed(reg)) => reg,
@@ -135,9 +142,10 @@ impl Case {
         let value_first = ["RCMP", "XCHG"].iter().any(|start| name.starts_with(start))
             || name.contains("load") && !["MOV", "CMP", "TEST"].iter().any(|start| name.starts_with(start));
         let base = usize::from(value_first);
-        let mut address = register(self.ins.get(base).copied().unwrap_or(Reg::NONE), 'Q');
+        let word = if word_size() == 8 { 'Q' } else { 'L' };
+        let mut address = register(self.ins.get(base).copied().unwrap_or(Reg::NONE), word);
         if let Some(scale) = scale {
-            address += &format!("+{}*{scale}", register(self.ins[base + 1], 'Q')).replace("*1", "");
+            address += &format!("+{}*{scale}", register(self.ins[base + 1], word)).replace("*1", "");
         }
         if self.offset != 0 {
             address += &format!("{:+}", self.offset);
@@ -162,13 +170,24 @@ impl Case {
     }
 }
 
-#[test]
-fn each_instruction_is_what_its_name_says() {
-    let spellings = spellings();
-    let ops = Op::ALL
-        .iter()
-        .copied()
-        .filter(|op| op.info().arch == Arch::Amd64 && op.info().has("code") && !op.info().on_vectors);
+fn disassemble(bytes: &[u8]) -> String {
+    let mut formatter = IntelFormatter::new();
+    let options = formatter.options_mut();
+    options.set_number_base(NumberBase::Decimal);
+    options.set_memory_size_options(MemorySizeOptions::Always);
+    options.set_signed_immediate_operands(true);
+    let lines = Decoder::new(8 * word_size() as u32, bytes, DecoderOptions::NONE).into_iter().map(|instruction| {
+        let mut line = String::new();
+        formatter.format(&instruction, &mut line);
+        line.replace(" ptr ", "")
+    });
+    lines.collect::<Vec<_>>().join("; ")
+}
+
+fn check_every_op(arch: Arch, goarch: &str) {
+    let (spellings, target) = (spellings(), &*ingot_arch::target("linux", goarch, 1).unwrap());
+    let ops =
+        Op::ALL.iter().copied().filter(|op| op.info().arch == arch && op.info().has("code") && !op.info().on_vectors);
     let mut wrong = Vec::new();
     for op in ops {
         let name = op.name();
@@ -179,11 +198,21 @@ fn each_instruction_is_what_its_name_says() {
         };
         let (_, spelling) = spellings.iter().find(|(known, _)| known == stem).unwrap_or_else(|| panic!("spell {name}"));
         wrong.extend((0..15).find_map(|round| {
-            let case = Case::new(op, round);
-            let found = disassemble(&encode(op, case.aux_int(), Aux::None, &case.ins, &[case.out], &[]));
+            let case = Case::new(target, op, round);
+            let found = disassemble(&encode(target, op, case.aux_int(), &case.ins, &[case.out]));
             let expected = case.expected(spelling, scale);
             (found != expected).then(|| format!("{name}: {found} is not {expected}"))
         }));
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn each_instruction_of_amd64_is_what_its_name_says() {
+    check_every_op(Arch::Amd64, "amd64");
+}
+
+#[test]
+fn each_instruction_of_the_386_is_what_its_name_says() {
+    Session::with_layout(DataLayout::BITS_32).enter(|| check_every_op(Arch::I386, "386"));
 }
