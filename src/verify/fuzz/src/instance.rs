@@ -170,6 +170,10 @@ impl<'a> Instantiator<'a> {
             _ if info.result == Operand::Vector => self.vector,
             _ => wanted.or(type_of(info.result)).unwrap_or(open),
         };
+        // A truth value is 0 or 1, and a byte of random memory seldom is.
+        if ty == Ty::Bool && info.takes_memory && !info.is_generic() {
+            return None;
+        }
         if op == Op::Store {
             aux_int = self.b.ty(args[1]).size() as i64;
         }
