@@ -8,13 +8,11 @@ It builds one copy of ingot that has every fault of faults.txt behind a switch. 
 import argparse
 import collections
 import enum
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from faults import VARIABLE, Fault, copy_project, read_faults
@@ -28,15 +26,10 @@ LEAST_CAUGHT = 0.9
 class Outcome(enum.Enum):
     REFUTED = "refuted"
     INVALID = "malformed"
-    MISSED = "missed: some step is no longer decided"
+    MISSED = "missed: some change is not decided"
     HARMLESS = "changes code, and every change is proved"
     IDLE = "changes no code"
     CRASHED = "stops the compiler"
-
-
-def weak_steps(output: str) -> collections.Counter[tuple[str, str]]:
-    verdicts = map(json.loads, output.splitlines())
-    return collections.Counter((it["function"], it["pass"]) for it in verdicts if it["status"] != "proved")
 
 
 class Trial:
@@ -46,36 +39,40 @@ class Trial:
         self.environment = {**os.environ, "INGOT_CACHE": str(cache)}
         self.verdicts = cache / "verdicts"
         self.clean_verdicts = cache / "verdicts-without-faults"
-        clean = subprocess.run([*self.command, *packages], env=self.environment, stdout=subprocess.PIPE, text=True)
+        clean = subprocess.run([*self.command, *packages], env=self.environment, stdout=subprocess.DEVNULL)
         if clean.returncode != 0:
             raise SystemExit("the packages do not validate even without a fault")
-        self.known_weak = weak_steps(clean.stdout)
         shutil.rmtree(self.clean_verdicts, ignore_errors=True)
         shutil.copytree(self.verdicts, self.clean_verdicts)
 
-    def has_judged_new_steps(self) -> bool:
-        return any(it.stat().st_size > (self.clean_verdicts / it.name).stat().st_size for it in self.verdicts.iterdir())
+    def new_verdicts(self) -> list[str]:
+        """The cache's lines for the steps that the fault has changed."""
+        return [
+            line
+            for it in self.verdicts.iterdir()
+            for line in it.read_bytes()[(self.clean_verdicts / it.name).stat().st_size :].decode().splitlines()
+            if line
+        ]
 
     def run(self, fault: Fault) -> tuple[Outcome, str]:
         """Stops at the first alarm, and names its function."""
         command = [*self.command, "--pass", fault.step, *self.packages]
         environment = {**self.environment, VARIABLE: str(fault.number)}
         try:
-            with (
-                tempfile.TemporaryFile("w+") as output,
-                subprocess.Popen(command, env=environment, stdout=output, stderr=subprocess.PIPE, text=True) as process,
-            ):
+            with subprocess.Popen(
+                command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+            ) as process:
                 for line in process.stderr or []:
                     if alarm := ALARM.match(line):
                         process.kill()
                         return Outcome.REFUTED if alarm[2] == "refuted" else Outcome.INVALID, alarm[1]
                 status = process.wait()
-                output.seek(0)
-                if weaker := weak_steps(output.read()) - self.known_weak:
-                    return Outcome.MISSED, min(weaker)[0]
+                verdicts = self.new_verdicts()
+                if any('["proved",' not in line for line in verdicts):
+                    return Outcome.MISSED, ""
                 if status != 0:
                     return Outcome.CRASHED, ""
-                return Outcome.HARMLESS if self.has_judged_new_steps() else Outcome.IDLE, ""
+                return Outcome.HARMLESS if verdicts else Outcome.IDLE, ""
         finally:
             shutil.copytree(self.clean_verdicts, self.verdicts, dirs_exist_ok=True)
 
