@@ -14,6 +14,7 @@ crate::tests![
     programs_run_on_386,
     programs_run_on_arm,
     words_of_32_bits_have_limits,
+    a_tool_has_the_words_of_this_machine,
     each_amd64_level_runs_on_its_oldest_processor,
     assembly_may_overwrite_the_frame_pointer,
     every_system_links,
@@ -85,7 +86,7 @@ fn programs_run_on_riscv64() {
 }
 
 /// These print the same whatever the size of a word.
-const PORTABLE_PROGRAMS: [&str; 3] = ["halves", "frame_objects", "bare_paths"];
+const PORTABLE_PROGRAMS: [&str; 4] = ["halves", "floats_in_bytes", "frame_objects", "bare_paths"];
 
 fn programs_run_on_386() {
     PORTABLE_PROGRAMS.iter().for_each(|name| prints_its_output(name, &[("GOARCH", "386")], &[]));
@@ -103,10 +104,21 @@ fn words_of_32_bits_have_limits() {
         Ran::of(project.command(&["run", "-ldflags=-w", "main.go"]).env("GOARCH", "386"))
     };
     run("var n int = 1 << 31").fails(1, &["main.go:2:13: ", "overflows"]);
-    run("type T [1 << 30]int64").fails(1, &["main.go:2:", "too large"]);
+    run("type T [1 << 30]int64").fails(1, &["main.go:2:8: type [1073741824]int64 larger than address space"]);
+    run("var x [1<<32 + 3]struct{}").fails(1, &["main.go:2:8: invalid array length"]);
     let misaligned = "import \"sync/atomic\"\nvar s = new(struct { a, b int64; c int32; d int64 })\n\
         func main() { atomic.AddInt64(&s.d, 1) }";
     assert!(run(misaligned).stderr.contains("unaligned 64-bit atomic operation"));
+}
+
+fn a_tool_has_the_words_of_this_machine() {
+    let project = Project::new(&[
+        ("go.mod", "module m\n\ngo 1.26\n\ntool m/word\n"),
+        ("word/main.go", "package main\nfunc main() { println(^uint(0) >> 31) }\n"),
+    ]);
+    let printed = |words: &[&str]| Ran::of(project.command(words).env("GOARCH", "386")).succeeds().stderr;
+    assert_eq!(printed(&["tool", "word"]), "8589934591\n");
+    assert_eq!(printed(&["run", "./word", "input.ssa"]), "1\n");
 }
 
 fn each_amd64_level_runs_on_its_oldest_processor() {

@@ -77,7 +77,7 @@ pub struct ViewArgs {
     /// Its symbol, such as main.parse or 'net/url.(*URL).String'
     function: String,
     #[command(flatten)]
-    what: PackageArgs,
+    pub what: PackageArgs,
 }
 
 impl From<ingot_module::Error> for Failure {

@@ -138,16 +138,25 @@ fn run() -> Outcome {
         go_flags::translate(Cli::command(), &words, env.get("GOFLAGS").unwrap_or_default())
             .unwrap_or_else(|error| error.exit())
     };
-    let reads_ssa = words.iter().any(|word| word.ends_with(".ssa"));
     let command = Cli::parse_from(words).command;
-    let is_for_target = !reads_ssa && !matches!(command, Command::Prove(_) | Command::Fuzz(_));
     match Target::from_env(&env).map(|target| target.processor.layout) {
         // A position holds a name of the session, so errors are shown inside it. Freeing it would only take time.
-        Ok(layout) if is_for_target && layout != DataLayout::current() => {
+        Ok(layout) if compiles_for_target(&command) && layout != DataLayout::current() => {
             let session = ManuallyDrop::new(Session::with_layout(layout));
             session.enter(|| obey(env, command).map_err(|failure| Failure::Status(failure.show())))
         }
         _ => obey(env, command),
+    }
+}
+
+/// The others read no Go, or build a tool for this machine.
+fn compiles_for_target(command: &Command) -> bool {
+    let names_go = |packages: &[String]| !packages.iter().any(|word| word.ends_with(".ssa"));
+    match command {
+        Command::BackEnd(back_end::Command::View(args)) => names_go(&args.what.packages),
+        Command::Validate(args) => names_go(&args.what.packages),
+        Command::BackEnd(_) | Command::Tool(_) | Command::Prove(_) | Command::Fuzz(_) => false,
+        _ => true,
     }
 }
 

@@ -46,7 +46,7 @@ pub struct ValidateArgs {
     #[arg(long, value_name = "SECONDS", default_value = DEFAULT_TIMEOUT, value_parser = prove::seconds)]
     timeout: Duration,
     #[command(flatten)]
-    what: PackageArgs,
+    pub what: PackageArgs,
 }
 
 fn row_of(step: Step) -> usize {

@@ -1,7 +1,12 @@
 //! Small edits and questions that several passes share.
 
 use cranelift_entity::SecondaryMap;
-use ingot_ssa::{Aux, BlockId, Builder, Editor, Func, Op, Ty, Value, ValueId};
+use ingot_ssa::{Aux, BlockId, Builder, Editor, Func, Op, Ty, Value, ValueId, word_size};
+
+/// Whether either side of a copy may lie where 32-bit ARM cannot load or store a float.
+pub(crate) fn may_misalign_floats(copy: &Value) -> bool {
+    copy.op == Op::Move && word_size() == 4 && copy.aux.layout().is_some_and(|layout| layout.align < 4)
+}
 
 /// The narrower integer that starts at this bit of `wide`. Every target is little-endian.
 pub(crate) fn extract(at: &mut Editor, wide: ValueId, bit: i64, to: Ty) -> ValueId {

@@ -4,7 +4,7 @@ use ingot_ssa::{DomTree, Editor, Func, Op, Ty, ValueId};
 use smallvec::{SmallVec, smallvec};
 
 use crate::alias::{Aliases, Region, passed_size};
-use crate::edit::{extract, make_constant, reinterpret, reinterpretation, skip_effect};
+use crate::edit::{extract, make_constant, may_misalign_floats, reinterpret, reinterpretation, skip_effect};
 
 /// How many memories are examined for one read.
 const BUDGET: usize = 40;
@@ -100,6 +100,10 @@ impl Forwarder<'_> {
     fn original(&self, func: &Func, region: Region, copy: ValueId, reader: ValueId) -> Option<Region> {
         let (written, memory) = (Region::written_by(func, &func[copy]), func[reader].last_arg());
         if !self.aliases.is_private(region.object) || !written.contains(func, region) {
+            return None;
+        }
+        let is_integer_load = func[reader].op == Op::Load && !func[reader].ty.is_float();
+        if may_misalign_floats(&func[copy]) && !is_integer_load && !may_misalign_floats(&func[reader]) {
             return None;
         }
         let source = Region::at(func, func[copy].args[1], region.size, region.ty);

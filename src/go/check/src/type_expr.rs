@@ -121,7 +121,7 @@ impl Checker<'_> {
         };
         let integer = value.to_integer().filter(|_| operand.is_untyped() || type_set::is_integer(operand.ty()));
         match integer.and_then(|value| value.to_i64()) {
-            Some(len @ 0..) => Ok(len as u64),
+            Some(len @ 0..) if len >> (8 * ingot_base::word_size() - 1) == 0 => Ok(len as u64),
             _ => self.fail(source, format!("invalid array length {}", self.describe(&operand))),
         }
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use blake3::Hash;
-use ingot_base::{Name, Session};
+use ingot_base::{DataLayout, Name, Session};
 use ingot_load::{Context, Error, Graph, PackageId};
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use tempfile::TempDir;
@@ -95,6 +95,9 @@ impl<'a> Builder<'a> {
         flags: &'a BuildFlags,
         observer: &'a (dyn Fn(Event) + Sync),
     ) -> Result<Builder<'a>, Error> {
+        // Code for the wrong size of word must never reach the cache.
+        let is_narrow = |layout| layout == DataLayout::BITS_32;
+        assert_eq!(is_narrow(context.target.processor.layout), is_narrow(DataLayout::current()));
         let cache = Cache::locate(&context.env)?.with_remote(&context.env)?;
         cache.prepare()?;
         let pool = thread_pool(flags.jobs.map_or(0, usize::from))?;

@@ -6,6 +6,7 @@
 use ingot_ssa::{BlockId, Func, Layout, Op, Ty, ValueId, word_size};
 
 use super::{Field, Object, ObjectId, Objects};
+use crate::edit::may_misalign_floats;
 use crate::edit::reinterpretation;
 
 const MAX_FIELDS: usize = 48;
@@ -132,9 +133,12 @@ pub(super) fn choose(func: &Func, order: &[BlockId], objects: &mut Objects) {
 /// Makes the objects that a copy or a clearing touches fit it, and queues those that change.
 fn reconcile(func: &Func, objects: &mut Objects, bulk_op: ValueId, pending: &mut Vec<ObjectId>) {
     let (value, size) = (&func[bulk_op], func[bulk_op].aux_int as u64);
+    let misaligns = |object: &Object, start| {
+        may_misalign_floats(value) && object.slice(start, size).iter().any(|field| field.ty.is_float())
+    };
     for &address in &value.args {
         if let Some((object, start)) = objects.place(address)
-            && objects.all[object].is_cut_by(start, size)
+            && (objects.all[object].is_cut_by(start, size) || misaligns(&objects.all[object], start))
         {
             objects.all[object].rejected = true;
             pending.push(object);
