@@ -15,7 +15,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from faults import VARIABLE, Fault, copy_project, read_faults
+from planting import VARIABLE, Fault, copy_project, read_faults
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGES = "strconv unicode/utf8 bytes sort math/big compress/flate encoding/base64 go/scanner"
@@ -39,7 +39,7 @@ class Trial:
         self.environment = {**os.environ, "INGOT_CACHE": str(cache)}
         self.verdicts = cache / "verdicts"
         self.clean_verdicts = cache / "verdicts-without-faults"
-        clean = subprocess.run([*self.command, *packages], env=self.environment, stdout=subprocess.DEVNULL)
+        clean = subprocess.run([*self.command, *packages], env=self.environment, stdout=subprocess.DEVNULL, check=False)
         if clean.returncode != 0:
             raise SystemExit("the packages do not validate even without a fault")
         shutil.rmtree(self.clean_verdicts, ignore_errors=True)

@@ -33,13 +33,15 @@ class Captures(Writer):
         for index in range(self.random.randint(1, 3)):
             name, cell = f"v{depth}{index}", self.pick(*CELLS)
             variables[name] = cell
-            statements += [f"var {name} {cell.type}; _ = {name}", self.pick("", cell.change.replace("@", name), "scribble()")]
+            change = self.pick("", cell.change.replace("@", name), "scribble()")
+            statements += [f"var {name} {cell.type}; _ = {name}", change]
         if depth > 0 and self.chance(0.6):
             head = self.pick("for range 2", "if reach > 0", "for i := 0; i < 3; i++")
             statements.append(block(head, *self.scope(variables, depth - 1)))
         for _ in range(self.pick(1, 1, 1, 2)):
             closure = "keep(" + block("func()", *self.uses(variables)).rstrip() + ")"
-            statements.append(self.pick(closure, closure, block("for range 2", closure), block("if reach > 0", closure)))
+            nested = [block("for range 2", closure), block("if reach > 0", closure)]
+            statements.append(self.pick(closure, closure, *nested))
         return statements + self.uses(variables) * self.chance(0.4)
 
     def text(self) -> str:

@@ -2,16 +2,20 @@
 from writer import Writer, block
 
 # Each is a *int, if `@` is a record or points to one.
-PLACES = ["@.a", "@.a", "@.b", "@.b", "@.c", "@.inner.a", "@.inner.b", "@.row[0]", "@.row[1]", "@.row[reach&1]", "@.far"]
+PLACES = [
+    "@.a", "@.a", "@.b", "@.b", "@.c", "@.inner.a", "@.inner.b", "@.row[0]", "@.row[1]", "@.row[reach&1]", "@.far",
+]
 
 # `?` is a place, `@` a pointer to a record, and `$` a *int.
 MOVES = [
     *["? = $"] * 6, *["? = ?"] * 4, "@.a, @.b = @.b, @.a", "swapFields(&?, &?)", "setField(&?, $)", "? = sameField(?)",
     "? = firstField(@)", "@.inner = @.inner", "@.inner = fieldPair{?, $}", "@.inner = turned(@.inner)",
-    "@.row = [2]*int{@.row[1], @.row[0]}", "*@ = *@", "@.next = @", "{ alias := choose(reach > 0, @, @); alias.a = alias.b }",
+    "@.row = [2]*int{@.row[1], @.row[0]}", "*@ = *@", "@.next = @",
+    "{ alias := choose(reach > 0, @, @); alias.a = alias.b }",
     "if n := @.next; n != nil { n.b = n.c }", "if n := @.next; n != nil { ? = n.a }", "func() { ? = ? }()",
     "apply(func() { ? = ? })", "copy(@.row[:], @.row[1:])", "{ pair := &@.inner; pair.a = pair.b }", "rotate(@, 2)",
-    "for range 2 { z := 40; ? = &z; mixField(?) }", "{ var previous *int; for i := range 3 { z := i; mixField(previous); "
+    "for range 2 { z := 40; ? = &z; mixField(?) }",
+    "{ var previous *int; for i := range 3 { z := i; mixField(previous); "
     "held := fieldPair{&z, nil}; swapFields(&held.a, &held.b); previous = held.b } }",
 ]
 UNSAFE_MOVES = ["{ words := (*[2]*int)(unsafe.Pointer(@)); words[0] = words[1] }", "swapUnseen(@)"]
@@ -83,7 +87,8 @@ func releaseFields() {
         return [self.statement(self.pick(*forms), records, pointers) for _ in range(self.random.randint(1, 4))]
 
     def text(self) -> str:
-        text, callees = "", []
+        text = ""
+        callees: list[str] = []
         for index in range(self.random.randint(0, 2)):
             name = f"{self.name}f{index}"
             text += self.pick("", "//go:noinline\n", "//go:noinline\n") + block(

@@ -29,7 +29,8 @@ class Keys(Writer):
         uses = [
             f"m[{of}(i)] = {element}{{i}}", f"m[{of}(2*i)] = {element}{{-i}}", f"mix(m[{of}(i)][0])",
             f"if e, ok := m[{of}(i+2)]; ok {{ mix(e[0]) }}", f"if i%3 == 0 {{ delete(m, {of}(i)) }}",
-            f"reflect.ValueOf(m).SetMapIndex(reflect.ValueOf(&[]{key}{{{of}(3*i)}}[0]).Elem(), reflect.ValueOf({element}{{7}}))",
+            f"reflect.ValueOf(m).SetMapIndex(reflect.ValueOf(&[]{key}{{{of}(3*i)}}[0]).Elem(), "
+            f"reflect.ValueOf({element}{{7}}))",
             f"mix(count(reflect.ValueOf(m).MapIndex(reflect.ValueOf(&[]{key}{{{of}(i)}}[0]).Elem()).IsValid()))",
         ]
         loops = [block(f"for i := range {size}", self.pick(*uses), self.pick(*uses)) + "mix(len(m))" for _ in range(5)]
