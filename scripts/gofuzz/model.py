@@ -49,7 +49,8 @@ class Variable:
     is_fixed: bool = False  # a loop's counter, which must reach its end
 
 
-INTEGERS = [Type(Kind.INTEGER, f"{sign}int{bits}", size=int(bits or 64))
+# A constant of type int or uint must fit on every target.
+INTEGERS = [Type(Kind.INTEGER, f"{sign}int{bits}", size=int(bits or 32))
             for sign in ("", "u") for bits in ("", "8", "16", "32", "64")]
 INT, UINT8 = INTEGERS[0], INTEGERS[6]
 FLOATS = [Type(Kind.FLOAT, "float32"), Type(Kind.FLOAT, "float64")]
@@ -92,7 +93,7 @@ func keep(observer func()) {
 func sample[T integer](n int) []T {
 	items := make([]T, uint(n)%13)
 	for i := range items {
-		items[i] = T((n + i) * 0x9e3779b97f4a7c1 >> 7)
+		items[i] = T(int64(n+i) * 0x9e3779b97f4a7c1 >> 7)
 	}
 	return items
 }

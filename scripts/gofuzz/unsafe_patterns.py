@@ -105,18 +105,18 @@ func atEachDepth(levels int, f func()) {
         """Statements, and an unsafe.Pointer to items[i] that may follow them."""
         base = self.pick("uintptr(unsafe.Pointer(&items[0]))", "uintptr(unsafe.Pointer(unsafe.SliceData(items)))",
                          "uintptr(unsafe.Pointer(opaque(&items[0])))")
-        offset = self.pick(f"uintptr(i)*{WORD}", "uintptr(i)<<3", f"uintptr(i+{self.disturbance()})*8",
-                           f"uintptr(i*8) + {self.pick(*HIDDEN_CALLS)}")
+        offset = self.pick(f"uintptr(i)*{WORD}", f"uintptr(i)<<(1+{WORD}/4)", f"uintptr(i+{self.disturbance()})*{WORD}",
+                           f"uintptr(i*int({WORD})) + {self.pick(*HIDDEN_CALLS)}")
         header = self.pick(HEADER, HEADER, TEXT_HEADER)
         reflection = self.pick(
             "reflect.ValueOf(&items[i]).Pointer()", "reflected(&items[i]).Pointer()",
             "reflect.ValueOf(items[i:]).Pointer()", "reflected(&items[i]).Elem().UnsafeAddr()",
             "reflect.ValueOf(items).Index(i).UnsafeAddr()")
         return self.pick(
-            ("", "unsafe.Pointer((*[2]int32)(unsafe.Pointer(&items[i])))"),
+            ("", "unsafe.Pointer((*[2]int16)(unsafe.Pointer(&items[i])))"),
             ("", f"unsafe.Pointer({base} + {offset})"),
-            ("", self.pick(f"unsafe.Pointer(({base} + {offset} + 7) &^ 7)", f"unsafe.Pointer({offset} + {base})",
-                           "unsafe.Pointer(uintptr(unsafe.Pointer(&items[3])) - uintptr(3-i)*8)")),
+            ("", self.pick(f"unsafe.Pointer(({base} + {offset} + 3) &^ 3)", f"unsafe.Pointer({offset} + {base})",
+                           f"unsafe.Pointer(uintptr(unsafe.Pointer(&items[3])) - uintptr(3-i)*{WORD})")),
             ("", f"unsafe.Pointer({reflection})"), ("", f"unsafe.Pointer({reflection})"),
             (f"items, i = items[i:], 0; {HEADER}", "unsafe.Pointer(h.Data)"),
             (header, f"unsafe.Pointer(h.Data + {offset})"),
@@ -126,7 +126,7 @@ func atEachDepth(levels int, f func()) {
         """Makes `out` a slice that starts at items[i]."""
         setup, data = self.pick(("", "uintptr(unsafe.Pointer(&items[i]))"),
                                 (f"items, i = items[i:], 0; {HEADER}", "h.Data"),
-                                (HEADER, "h.Data + uintptr(i)*8"))
+                                (HEADER, f"h.Data + uintptr(i)*{WORD}"))
         # Not `(*o).Data`: the stock compiler does not see that the pointer escapes there, and leaves it dangling.
         store = self.pick("o.Data = @; o.Len = 1; o.Cap = 1", "o.Data, o.Len, o.Cap = @, 1, 1",
                           "o.Len, o.Data, o.Cap = 1, @, 1+#", "(o).Cap, (o).Len, (o).Data = 1, 1, (@)")
@@ -147,14 +147,14 @@ func atEachDepth(levels int, f func()) {
                                   "mixList(items[:])")
         make = "//go:noinline\n" + block(f"func {self.name}make() *int", storage, f"return {call}")
         return derive + make + block(f"func {self.name}()", f"r := {self.name}make()", "scribble()",
-                                     self.pick("", "collect()"), "mix(*r)", "mix(uint(uintptr(unsafe.Pointer(r)) % 8))")
+                                     self.pick("", "collect()"), "mix(*r)", "mix(uint(uintptr(unsafe.Pointer(r)) % 4))")
 
     def system_call(self) -> str:
         later = self.pick(*HIDDEN_CALLS, "uintptr(opaque(0))", "uintptr(scribble())")
         address = f"uintptr(unsafe.Pointer({self.pick('&items', '&items[1]', 'unsafe.SliceData(items[:])', 'p')}))"
         operands = f"syscall.SYS_READ, zeroFile, {address}"
         call = f"syscall.{self.pick('', 'Raw')}Syscall" + self.pick(
-            f"({operands}, 8+{later})", f"6({operands}, 8, 0, {later}, 0)")
+            f"({operands}, unsafe.Sizeof(*p)+{later})", f"6({operands}, unsafe.Sizeof(*p), 0, {later}, 0)")
         statement = self.pick("@", "n, _, _ := @; mix(int(n))", "if _, _, failure := @; failure != 0 { mix(1) }",
                               "func() { defer @ }()", "func() (_, _ uintptr, _ syscall.Errno) { return @ }()")
         read = block(f"func {self.name}read()", "items := [3]int{1, 2, 3}; p := &items[2]",

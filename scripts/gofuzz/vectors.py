@@ -7,10 +7,10 @@ TYPES = ["int8", "uint8", "uint8", "int16", "uint16", "int32", "uint32", "int64"
 class Vectors(Writer):
     SUPPORT = """
 func noise[T integer](n, seed int) []T {
-	items := make([]T, n)
+	items, state := make([]T, n), int64(seed)
 	for i := range items {
-		seed = seed*6364136223846793005 + 1442695040888963407
-		items[i] = T(seed >> (seed >> 20 & 63))
+		state = state*6364136223846793005 + 1442695040888963407
+		items[i] = T(state >> (state >> 20 & 63))
 	}
 	return items
 }

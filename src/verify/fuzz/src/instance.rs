@@ -159,9 +159,11 @@ impl<'a> Instantiator<'a> {
             .filter(|(_, operand)| **operand == Operand::Any)
             .find_map(|(arg, _)| fixed(arg));
         let open = open.or(wanted.filter(|_| info.result == Operand::Any)).unwrap_or_else(|| {
-            let sized: Vec<Ty> =
-                SCALARS.into_iter().filter(|ty| op != Op::Store || ty.size() as i64 == aux_int).collect();
-            self.random.pick(if sized.is_empty() { &SCALARS } else { &sized })
+            // An integer wider than a word has been split before a processor's rules run.
+            let can_occur = |ty: &Ty| self.arch == Arch::Generic || ty.is_float() || ty.size() <= word_size();
+            let all = Vec::from_iter(SCALARS.into_iter().filter(can_occur));
+            let sized = Vec::from_iter(all.iter().copied().filter(|ty| op != Op::Store || ty.size() as i64 == aux_int));
+            self.random.pick(if sized.is_empty() { &all } else { &sized })
         });
         let args = self.args(node, info, open)?;
         let ty = match op {

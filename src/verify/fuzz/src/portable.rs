@@ -25,8 +25,8 @@ const FLOATS: [f64; 9] = [0.0, -0.0, 1.0, -1.5, 2.5, 0.1, 1e10, -3e38, f64::INFI
 static PURE_OPS: LazyLock<Vec<Op>> = LazyLock::new(|| {
     let is_scalar = |operand: &Operand| operand.ty().is_some_and(|ty| ty.size() != 0);
     let is_pure = |info: &OpInfo| info.meaning.is_some() && !info.args.is_empty() && info.args.iter().all(is_scalar);
-    let is_everywhere =
-        |op: &Op| op.info().is_generic() && !op.info().on_vectors && !matches!(op, Op::FMA | Op::Div128u);
+    let is_portable = |info: &OpInfo| info.is_generic() && !info.on_vectors && !info.has("halves");
+    let is_everywhere = |op: &Op| is_portable(op.info()) && !matches!(op, Op::FMA | Op::Div128u);
     Op::ALL.iter().copied().filter(is_everywhere).filter(|op| is_pure(op.info())).collect()
 });
 

@@ -32,11 +32,17 @@ fn word(b: &mut Builder, number: ValueId) -> ValueId {
     if Ty::word() == Ty::I64 { number } else { b.op(Trunc64to32, Ty::I32, &[number]) }
 }
 
-/// A callee also takes an object by value, and gives one back.
+fn extended(b: &mut Builder, word: ValueId) -> ValueId {
+    if Ty::word() == Ty::I64 { word } else { b.op(SignExt32to64, Ty::I64, &[word]) }
+}
+
+/// A callee also takes an object by value, and gives one back. Numbers are passed as words, since only the calling
+/// convention could split a wider one.
 fn signature(is_callee: bool) -> Sig {
     let by_value = is_callee.then(|| Param::memory(object()));
-    let params = [Ty::Ptr, Ty::Ptr, Ty::I64, Ty::I64, Ty::I64].map(Param::scalar).into_iter().chain(by_value.clone());
-    let results = [Param::scalar(Ty::I64)].into_iter().chain(by_value);
+    let params =
+        [Ty::Ptr, Ty::Ptr, Ty::word(), Ty::word(), Ty::word()].map(Param::scalar).into_iter().chain(by_value.clone());
+    let results = [Param::scalar(Ty::word())].into_iter().chain(by_value);
     Sig::new(Signature { abi: Abi::Registers, params: params.collect(), results: results.collect() })
 }
 
@@ -50,6 +56,8 @@ struct Generator<'a> {
     choices: std::slice::Iter<'a, u8>,
     b: Builder,
     is_callee: bool,
+    /// Of the first parameter's array.
+    length: ValueId,
     numbers: Vec<Var>,
     flag: Var,
     /// It points to an object, or is nil.
@@ -66,18 +74,27 @@ impl Generator<'_> {
         let args = b.args().to_vec();
         let (flag, pointer) = (b.declare(Ty::Bool), b.declare(Ty::Ptr));
         let numbers: Vec<Var> = (0..4).map(|_| b.declare(Ty::I64)).collect();
-        numbers.iter().zip(&args[2..5]).for_each(|(&var, &arg)| b.assign(var, arg));
+        let given = [2, 3, 4].map(|index| extended(&mut b, args[index]));
+        numbers.iter().zip(given).for_each(|(&var, number)| b.assign(var, number));
         b.assign(pointer, args[1]);
-        let length = word(&mut b, args[2]);
-        b.op(AssumeLength, Ty::Void, &[length, length]);
+        b.op(AssumeLength, Ty::Void, &[args[2], args[2]]);
         let mut objects = vec![args[0], b.alloc(object()), b.address(Ty::Ptr, global())];
         let slot = b.func.slots.push(Slot { layout: object(), pinned: false });
         b.memory_op(VarDef, Ty::Mem, 0, Aux::Slot(slot), &[]);
         objects.push(b.slot_address(slot));
         b.clear(object(), objects[3]);
         objects.extend(args.get(5));
-        let mut this =
-            Generator { choices: choices.iter(), b, is_callee, numbers, flag, pointer, objects, targets: vec![] };
+        let mut this = Generator {
+            choices: choices.iter(),
+            b,
+            is_callee,
+            length: given[0],
+            numbers,
+            flag,
+            pointer,
+            objects,
+            targets: vec![],
+        };
         while this.choices.len() > 0 {
             this.statement(3);
         }
@@ -112,6 +129,11 @@ impl Generator<'_> {
             let (scaled, value) = (self.with_constant(Mul64, results[0], 31), self.b.read(var));
             results[0] = self.b.op(Xor64, Ty::I64, &[scaled, value]);
         }
+        if Ty::word() != Ty::I64 {
+            let high = self.with_constant(Rsh64Ux64, results[0], 32);
+            let both = self.b.op(Xor64, Ty::I64, &[results[0], high]);
+            results[0] = word(&mut self.b, both);
+        }
         if self.is_callee {
             results.push(self.object());
         }
@@ -134,7 +156,7 @@ impl Generator<'_> {
             let offset = self.below(WORDS as usize) as u64 * if kind == 2 { size } else { 8 };
             return self.b.offset(base, offset as i64);
         }
-        let length = if kind == 4 { self.b.args()[2] } else { self.int((OBJECT / size) as i64) };
+        let length = if kind == 4 { self.length } else { self.int((OBJECT / size) as i64) };
         let mut index = self.number(1);
         if self.below(3) == 0 {
             index = self.with_constant(And64, index, WORDS as i64 - 1);
@@ -155,7 +177,7 @@ impl Generator<'_> {
                 let var = self.number_variable();
                 self.b.read(var)
             }
-            3 => self.b.args()[2],
+            3 => self.length,
             4..=7 => {
                 let op =
                     self.pick(&[Add64, Sub64, Add64, Sub64, Mul64, And64, Or64, Xor64, Lsh64x64, Rsh64x64, Rsh64Ux64]);
@@ -172,11 +194,8 @@ impl Generator<'_> {
                 self.b.exit();
                 self.b.switch_to(goes_on);
                 let [wide, narrow] = self.pick(&[[Div64, Div32], [Mod64, Mod32], [Div64u, Div32u], [Mod64u, Mod32u]]);
-                if Ty::word() == Ty::I64 {
-                    return self.b.op(wide, Ty::I64, &[x, y]);
-                }
-                let result = self.b.op(narrow, Ty::I32, &[x, y]);
-                self.b.op(SignExt32to64, Ty::I64, &[result])
+                let result = self.b.op(if Ty::word() == Ty::I64 { wide } else { narrow }, Ty::word(), &[x, y]);
+                extended(&mut self.b, result)
             }
             9 => {
                 let (ty, cut, zero_extend, sign_extend) = self.pick(&NARROW);
@@ -325,11 +344,13 @@ impl Generator<'_> {
 
     fn call(&mut self) {
         let (buffer, length) = (self.objects[0], self.b.args()[2]);
-        let args = [buffer, self.object(), length, self.number(0), self.number(0), self.object()];
+        let mut args = [buffer, self.object(), length, self.number(0), self.number(0), self.object()];
+        args[3..5].iter_mut().for_each(|number| *number = word(&mut self.b, *number));
         let results = self.b.call(Symbol::func("callee"), signature(true), &args);
         let (var, to) = (self.number_variable(), self.object());
         self.b.copy(object(), to, results[1]);
-        self.b.assign(var, results[0]);
+        let result = extended(&mut self.b, results[0]);
+        self.b.assign(var, result);
     }
 
     fn choice(&mut self, depth: u32) {
