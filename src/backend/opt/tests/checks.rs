@@ -76,6 +76,8 @@ fn a_pointer_is_not_loaded_as_a_number() {
     let reading = |offset| pointer_fault(&format!("Store p p\nRet (Load <i64> (OffPtr [{offset}] p))"));
     assert_eq!(reading(0), "a pointer to be moved as a pointer");
     assert_eq!(reading(8), "none");
+    let on_two_paths = "If (IsNonNil p) -> one other\none:\nStore p p\nRet (Const64 [0])\nother:\nRet (Load <i64> p)";
+    assert_eq!(pointer_fault(on_two_paths), "none");
 }
 
 fn a_pointer_does_not_cross_a_call_as_a_number() {

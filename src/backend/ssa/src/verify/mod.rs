@@ -48,7 +48,7 @@ pub fn verify(func: &Func) -> Verdict {
     structure::check_values(func, &dom)?;
     types::check(func, &dom)?;
     memory::check(func, &dom)?;
-    pointers::check(func)
+    pointers::check(func, &dom)
 }
 
 /// Checks as well that nothing is left for which there is no instruction.

@@ -4,19 +4,19 @@
 //! typed, no word that is known to hold a pointer is loaded or stored as a number, and no pointer lasts as an integer
 //! across a call.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Verdict, describe, value_fault};
-use crate::{Attrs, Aux, Func, Layout, Op, Ty, ValueId, word_size};
+use crate::{Attrs, Aux, BlockId, DomTree, Func, Layout, Op, Ty, ValueId, word_size};
 
 /// Of a larger copy, only the pointers in this many words count as known.
 const MAX_NOTED_WORDS: u64 = 32;
 
-pub(super) fn check(func: &Func) -> Verdict {
+pub(super) fn check(func: &Func, dom: &DomTree) -> Verdict {
     if !func.attrs.contains(Attrs::TYPED_MEMORY) || func.attrs.contains(Attrs::SELECTED) {
         return Ok(());
     }
-    check_accesses(func)?;
+    check_accesses(func, dom)?;
     check_conversions(func)
 }
 
@@ -52,27 +52,34 @@ fn accessed_type(func: &Func, id: ValueId) -> Option<Ty> {
     }
 }
 
-fn check_accesses(func: &Func) -> Verdict {
-    let mut pointer_words = FxHashSet::default();
+fn check_accesses(func: &Func, dom: &DomTree) -> Verdict {
+    let mut pointer_words = FxHashMap::<_, Vec<BlockId>>::default();
     for id in func.live_values() {
         let value = &func[id];
+        let mut note = |word| pointer_words.entry(word).or_default().push(value.block);
         if accessed_type(func, id) == Some(Ty::Ptr) {
-            pointer_words.insert(split(func, value.args[0]));
+            note(split(func, value.args[0]));
         } else if let (Op::Move | Op::Zero, Some(layout)) = (value.op, value.aux.layout()) {
             let words = (0..layout.size.min(MAX_NOTED_WORDS * word_size())).step_by(word_size() as usize);
             for word in words.filter(|&word| layout.has_pointer_at(word)) {
                 let addresses = value.args[..value.args.len() - 1].iter().map(|&address| split(func, address));
-                pointer_words.extend(addresses.map(|(base, offset)| (base, offset.wrapping_add(word as i64))));
+                addresses.for_each(|(base, offset)| note((base, offset.wrapping_add(word as i64))));
             }
         }
     }
+    // An interface's data has one type on each path, but may have others on other paths.
+    let share_a_path = |x, y| dom.dominates(x, y) || dom.dominates(y, x);
     for id in func.live_values().filter(|&id| accessed_type(func, id).is_some_and(|ty| !ty.is_address())) {
         let (base, offset) = split(func, func[id].args[0]);
         let is_pointer = match layout_at(func, base) {
             Some(layout) => layout.has_pointer_at(offset as u64),
             // Nil, the zeros that all types share, and the room for arguments are of no one type.
             None if matches!(func[base].op, Op::ConstNil | Op::Addr | Op::SP) => false,
-            None => pointer_words.contains(&(base, offset)),
+            None => pointer_words
+                .get(&(base, offset))
+                .into_iter()
+                .flatten()
+                .any(|&block| share_a_path(block, func[id].block)),
         };
         if is_pointer {
             let found = format!("a number at offset {offset} of {}", describe(func, base));
