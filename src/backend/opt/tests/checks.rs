@@ -78,6 +78,9 @@ fn a_pointer_is_not_loaded_as_a_number() {
     assert_eq!(reading(8), "none");
     let on_two_paths = "If (IsNonNil p) -> one other\none:\nStore p p\nRet (Const64 [0])\nother:\nRet (Load <i64> p)";
     assert_eq!(pointer_fault(on_two_paths), "none");
+    let after_test = "Store p p\nt = Load <rawptr> (OffPtr [8] p)\nIf (EqPtr t t) -> one other\n\
+        one:\nRet (Load <i64> p)\nother:\nRet (Const64 [0])";
+    assert_eq!(pointer_fault(after_test), "none");
 }
 
 fn a_pointer_does_not_cross_a_call_as_a_number() {

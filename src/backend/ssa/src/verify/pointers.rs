@@ -81,12 +81,25 @@ fn check_accesses(func: &Func, dom: &DomTree) -> Verdict {
                 .flatten()
                 .any(|&block| share_a_path(block, func[id].block)),
         };
-        if is_pointer {
+        if is_pointer && !may_be_for_another_type(func, dom, func[id].block) {
             let found = format!("a number at offset {offset} of {}", describe(func, base));
             return value_fault(func, id, "a pointer to be moved as a pointer", found);
         }
     }
     Ok(())
+}
+
+/// Whether a block is reached only by one outcome of a comparison of descriptors, folded or not, or is not reached at
+/// all. Until it is removed, the arm for another type may misuse an object.
+fn may_be_for_another_type(func: &Func, dom: &DomTree, block: BlockId) -> bool {
+    let is_descriptor = |&arg: &ValueId| func[arg].ty == Ty::RawPtr;
+    let is_test = |&control: &ValueId| {
+        let test = &func[func.resolve(control)];
+        test.op == Op::ConstBool || matches!(test.op, Op::EqPtr | Op::NeqPtr) && test.args.iter().any(is_descriptor)
+    };
+    let mut arms = std::iter::successors(Some(block), |&it| dom.parent(it)).filter(|&it| func[it].preds.len() == 1);
+    let is_unreached = block != func.entry() && dom.parent(block).is_none();
+    is_unreached || arms.any(|arm| func[func[arm].pred(0)].controls.iter().any(is_test))
 }
 
 fn check_conversions(func: &Func) -> Verdict {
