@@ -117,7 +117,7 @@ impl<'a> Run<'_, 'a> {
             let is_telling = !is_go_level(before) && !matches!(halt, Halt::At(after) if is_go_level(after));
             let after = match halt {
                 Halt::At(after) if !(self.runner.is_foreign)(after) => after,
-                Halt::Undefined(what, pos) if !self.runner.reads_ahead => {
+                Halt::Undefined(what, pos) if !self.runner.reads_ahead && !self.passes_block_at_nil(before) => {
                     let sides = [self.describe(Side::Before, before), format!("{what} at {pos}")];
                     return is_telling.then_some(Difference("only the second is undefined", sides));
                 }
@@ -137,6 +137,12 @@ impl<'a> Run<'_, 'a> {
             }
             self.answer([before, after]);
         }
+    }
+
+    /// Then the first side is undefined too, at the event that would copy it.
+    fn passes_block_at_nil(&self, event: &Instruction) -> bool {
+        let is_at_nil = |&(address, passed): &(u128, Passed)| address == 0 && matches!(passed, Passed::Behind(1..));
+        self.operands(Side::Before, event).iter().any(is_at_nil)
     }
 
     fn compare_with_endless_loop(&mut self) -> Option<Difference> {
