@@ -7,7 +7,8 @@ use ingot_processor::{PROCESSORS, Processor, Support};
 use ingot_ssa::{Abi, Aux, Builder, Func, LayoutData, Op, Param, Sig, Signature, Symbol, Ty};
 
 /// What the builder or the calling convention makes, and not a single expression.
-const STRUCTURAL: &str = "Invalid Copy Phi InitMem Arg Capture Select0 Select1 SelectN MakeResult SP SB VarDef NameVariable ThreadAddr WideBegin WideEnd";
+const STRUCTURAL: &str = "Invalid Copy Phi InitMem Arg Capture Select0 Select1 SelectN MakeResult \
+    SP SB VarDef NameVariable ThreadAddr WideBegin WideEnd";
 const SCALARS: [Ty; 8] = [Ty::Bool, Ty::I8, Ty::I16, Ty::I32, Ty::I64, Ty::F32, Ty::F64, Ty::Ptr];
 const SIZES: [i64; 20] = [0, 1, 2, 3, 4, 7, 8, 9, 15, 16, 17, 24, 25, 32, 64, 65, 192, 193, 2049, 1 << 25];
 
