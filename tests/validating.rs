@@ -11,6 +11,7 @@ crate::tests![
     bad_arguments_are_refused,
     the_steps_of_chosen_functions_are_judged_and_viewed,
     objects_that_share_an_allocation_are_not_refuted,
+    a_large_result_from_the_heap_is_not_refuted,
     a_sample_of_the_library_holds_on_amd64,
     a_sample_of_the_library_holds_on_arm64,
 ];
@@ -84,6 +85,26 @@ fn objects_that_share_an_allocation_are_not_refuted() {
     let project = Project::new(&[("go.mod", "module p\ngo 1.26\n"), ("p.go", source)]);
     let ran = project.ingot(&["validate", "-json", "."]).succeeds();
     assert!(verdicts(&ran).iter().any(|it| it["pass"] == "merge" && it["status"] == "unsupported"), "{ran:?}");
+}
+
+/// The model lets the allocator answer nil. Only after `abi` is the copy from there a step of its own, which then faults.
+fn a_large_result_from_the_heap_is_not_refuted() {
+    let source = "package p
+
+type Table [1 << 18]byte
+
+//go:noinline
+func fill(t *Table) { t[1] = 2 }
+
+func Make() Table {
+	var t Table
+	fill(&t)
+	return t
+}
+";
+    let project = Project::new(&[("go.mod", "module p\ngo 1.26\n"), ("p.go", source)]);
+    let ran = project.ingot(&["validate", "-json", "-func", "Make", "."]).succeeds();
+    assert!(verdicts(&ran).iter().any(|it| it["pass"] == "abi"), "{ran:?}");
 }
 
 /// Nothing is refuted, and in most functions every step is proved.

@@ -23,7 +23,6 @@ pub fn remainder_of(division: Op) -> Option<Op> {
     })
 }
 
-#[allow(dead_code, reason = "a helper is there before the first rule that calls it")]
 impl Rewriter<'_> {
     #[inline]
     pub fn uses(&self, value: ValueId) -> i64 {

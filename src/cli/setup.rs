@@ -7,7 +7,6 @@ use std::process::Command;
 use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-use ingot_base::DataLayout;
 use ingot_driver::{BuildFlags, BuildMode, Builder, Cache, Event, ToolFlags, split_quoted};
 use ingot_load::{Context, Coverage, Env, Error, Graph, Loader, ModFlag, PackageId, Settings, Target, is_this_program};
 
@@ -69,8 +68,8 @@ pub fn context_to_compile(env: Env, flags: &CompileFlags, patterns: &[String], e
         );
     }
     let Target { os, arch, processor, .. } = context.target;
-    // Windows relocates any code. Elsewhere it would have to do without absolute addresses.
-    if flags.mode() != BuildMode::Executable && processor.layout == DataLayout::BITS_32 && os != "windows" {
+    // Windows relocates any code.
+    if flags.mode() != BuildMode::Executable && !processor.is_position_independent && os != "windows" {
         return Err(
             Error::new(format_args!("-buildmode={} is not supported on {os}/{arch}", flags.mode().name())).into()
         );

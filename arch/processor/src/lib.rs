@@ -39,6 +39,8 @@ pub struct Processor {
     pub systems: &'static [&'static str],
     /// The values of `GOOS` on which `-race` works.
     pub race_systems: &'static [&'static str],
+    /// Whether ingot's code for it can do without absolute addresses, as a library's must unless the system relocates code.
+    pub is_position_independent: bool,
     /// Whether Go's linker leaves a position-independent executable to the system's.
     pub pie_needs_cgo: bool,
     /// By the number of a level.
@@ -82,6 +84,7 @@ pub static AMD64: Processor = Processor {
     c_flags: |goos| if goos == "darwin" { &["-arch", "x86_64"] } else { &["-m64"] },
     systems: &SYSTEMS,
     race_systems: &["darwin", "freebsd", "linux", "netbsd", "windows"],
+    is_position_independent: true,
     pie_needs_cgo: false,
     vectors: vectors::amd64,
     optional: &[
@@ -121,6 +124,7 @@ pub static ARM64: Processor = Processor {
     c_flags: |goos| if goos == "darwin" { &["-arch", "arm64"] } else { &[] },
     systems: &SYSTEMS,
     race_systems: &["darwin", "linux"],
+    is_position_independent: true,
     pie_needs_cgo: false,
     vectors: vectors::arm64,
     optional: &[Optional {

@@ -61,6 +61,7 @@ pub static I386: Processor = Processor {
     includes: |_, _| true,
     assembler_macros: |level| vec![format!("GO386_{level}")],
     c_flags: |_| &["-m32"],
+    is_position_independent: false,
     pie_needs_cgo: false,
     race_systems: &[],
     vectors: |_| VectorUnit::NONE,
@@ -83,6 +84,7 @@ pub static ARM: Processor = Processor {
         versions.map(|version| format!("GOARM_{version}")).collect()
     },
     c_flags: |_| &["-marm"],
+    is_position_independent: false,
     pie_needs_cgo: false,
     race_systems: &[],
     vectors: |_| VectorUnit::NONE,

@@ -17,6 +17,7 @@ pub static RISCV64: Processor = Processor {
     c_flags: |_| &[],
     systems: &["linux"],
     race_systems: &["linux"],
+    is_position_independent: true,
     pie_needs_cgo: true,
     vectors: |_| VectorUnit::NONE,
     optional: &[Optional { ops: &[Op::Div128u, Op::WideBegin, Op::WideEnd], from_level: None, below: Support::Never }],

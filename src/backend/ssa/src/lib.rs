@@ -46,7 +46,7 @@ pub use foreign::{CType, Field, MAX_OBJECT_SIZE, Placement, Prototype, Record, R
 pub use func::{Attrs, Func, Mark, Slot, SlotId};
 pub use ingot_base::{is_fast_access, word_align, word_size};
 pub use ingot_ops::{BlockKind, Op, Ty};
-pub use interpret::{Host, Interpreter, Memory, Stop};
+pub use interpret::{Host, Interpreter, Memory, Stop, language_of};
 pub use layout::{Layout, LayoutData, Pointers};
 pub use loc::{Inline, InlineId, Loc, Site, SiteId};
 pub use loops::{Loop, LoopId, LoopNest};

@@ -1,28 +1,15 @@
 //! Runs one op by evaluating the meaning in its row.
 
-use std::sync::LazyLock;
-
 use dashmap::DashMap;
 use ingot_base::word_size;
 use ingot_base::{PerSession, keep};
-use ingot_ops::{Arch, OpInfo, TABLES};
-use ingot_rulegen::meaning::{Datum, Elaborator, Evaluator, Item, Language, NoHost, Sort, Term, Terms, World};
-use ingot_rulegen::table::Table;
+use ingot_ops::OpInfo;
+use ingot_rulegen::meaning::{Datum, Elaborator, Evaluator, Item, NoHost, Sort, Term, Terms, World};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
-use super::{Memory, Register, Stop};
+use super::{Memory, Register, Stop, language_of};
 use crate::Ty;
-
-/// By the number of the architecture.
-static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
-    let checked = "the tables were checked when ingot was built";
-    let tables: Vec<Table> = TABLES.iter().map(|(arch, text)| Table::parse(arch, arch, text).expect(checked)).collect();
-    tables.iter().map(|table| Language::new(&tables, &table.arch).expect(checked)).collect()
-});
-
-/// The generic ops where a word has 32 bits.
-static NARROW: LazyLock<Language> = LazyLock::new(|| LANGUAGES[Arch::Generic as usize].clone().narrowed());
 
 /// The address of a row, and the types of its arguments and of its result.
 type Key = (usize, SmallVec<[Ty; 4]>, Ty);
@@ -58,7 +45,7 @@ impl Meaning {
     }
 
     fn new(info: &OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Option<Meaning> {
-        let language = if info.is_generic() && word_size() < 8 { &NARROW } else { &LANGUAGES[info.arch as usize] };
+        let language = language_of(info);
         let row = if is_block { language.block(info.name) } else { language.op(info.name) }?;
         let (mut terms, mut host) = (Terms::default(), NoHost);
         let mut elaborator = Elaborator::new(language, &mut terms, &mut host);

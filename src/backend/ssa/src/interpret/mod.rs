@@ -3,6 +3,7 @@
 //! Since one memory is live at a time and a block's values are in running order, a value of type `Mem` needs no
 //! contents: each store goes straight to the one [`Memory`].
 
+mod languages;
 mod meaning;
 mod memory;
 mod vectors;
@@ -14,6 +15,7 @@ use ingot_base::low_word;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+pub use self::languages::language_of;
 use self::meaning::Meaning;
 pub use self::memory::Memory;
 use crate::{Aux, BlockId, BlockKind, Func, Layout, Op, SlotId, Sym, Ty, ValueId, word_size};

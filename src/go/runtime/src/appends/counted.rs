@@ -54,7 +54,8 @@ impl Count {
         };
         let steps_by_one = |next: ValueId| {
             let is_step = |[x, y]: [ValueId; 2]| x == counter && func[y].as_const() == Some(1);
-            matches!((func[next].op, &func[next].args[..]), (Op::Add32 | Op::Add64, &[x, y]) if is_step([x, y]) || is_step([y, x]))
+            let (Op::Add32 | Op::Add64, &[x, y]) = (func[next].op, &func[next].args[..]) else { return false };
+            is_step([x, y]) || is_step([y, x])
         };
         let is_counter = func[counter].op == Op::Phi && func[counter].block == header;
         let mut turns =

@@ -2,28 +2,15 @@
 
 mod idioms;
 
-use std::sync::LazyLock;
-
 use dashmap::DashMap;
 use ingot_base::{PerSession, keep};
-use ingot_ops::{Arch, AuxKind, OpInfo, Operand, TABLES};
-use ingot_rulegen::meaning::{self as table, Binary, Elaborator, Item, Language, NoHost, Node, Sort, Unary};
-use ingot_rulegen::table::Table;
-use ingot_ssa::Ty;
+use ingot_ops::{AuxKind, OpInfo, Operand};
+use ingot_rulegen::meaning::{self as table, Binary, Elaborator, Item, NoHost, Node, Sort, Unary};
+use ingot_ssa::{Ty, language_of};
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::term::{Operator, Rounding, Term, Terms, word_bits};
-
-/// By the number of the architecture.
-static LANGUAGES: LazyLock<Vec<Language>> = LazyLock::new(|| {
-    let checked = "the tables were checked when ingot was built";
-    let tables: Vec<Table> = TABLES.iter().map(|(arch, text)| Table::parse(arch, arch, text).expect(checked)).collect();
-    tables.iter().map(|table| Language::new(&tables, &table.arch).expect(checked)).collect()
-});
-
-/// The generic ops where a word has 32 bits.
-static NARROW: LazyLock<Language> = LazyLock::new(|| LANGUAGES[Arch::Generic as usize].clone().narrowed());
 
 /// The address of a row, and the types of its arguments and of its result.
 type Key = (usize, SmallVec<[Ty; 4]>, Ty);
@@ -84,7 +71,7 @@ impl Meaning {
     }
 
     fn new(info: &'static OpInfo, is_block: bool, args: &[Ty], ty: Ty) -> Option<Meaning> {
-        let language = if info.is_generic() && word_bits() == 32 { &NARROW } else { &LANGUAGES[info.arch as usize] };
+        let language = language_of(info);
         let row = if is_block { language.block(info.name) } else { language.op(info.name) }?;
         let (mut terms, mut host) = (table::Terms::default(), NoHost);
         let mut elaborator = Elaborator::new(language, &mut terms, &mut host);

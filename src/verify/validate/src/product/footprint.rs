@@ -56,7 +56,10 @@ impl Product<'_> {
     pub(super) fn note_access(&mut self, state: &mut State, side: Side, address: Term, size: u64, is_write: bool) {
         let (base, offset) = self.terms.split(address);
         let (start, end) = (i128::from(offset), i128::from(offset) + i128::from(size));
-        let is_in_frame = matches!(self.terms.place(base), Some(Place::Room(room) | Place::Frame(_, room)) if start >= 0 && end <= room.into());
+        let is_in_frame = match self.terms.place(base) {
+            Some(Place::Room(room) | Place::Frame(_, room)) => start >= 0 && end <= room.into(),
+            _ => false,
+        };
         if is_in_frame || size == 0 {
             return;
         }

@@ -285,7 +285,10 @@ impl<'a> Machine<'a> {
 
     fn execute(&mut self, world: &mut World, instruction: &'a Instruction) -> Result<(), Halt<'a>> {
         let args: SmallVec<[u128; 4]> = instruction.args.iter().map(|&arg| self.registers[arg]).collect();
-        let is_choice = matches!(instruction.action, Action::Compute(meaning, _) if std::ptr::eq(meaning.info, Op::CondSelect.info()));
+        let is_choice = match instruction.action {
+            Action::Compute(meaning, _) => std::ptr::eq(meaning.info, Op::CondSelect.info()),
+            _ => false,
+        };
         for (index, &arg) in instruction.args.iter().enumerate() {
             let is_passed_over = is_choice && index as u128 == args[2] & 1;
             if !self.unused.is_empty() && !is_passed_over {

@@ -93,6 +93,11 @@ impl Runner<'_> {
     }
 }
 
+fn is_go_level(instruction: &Instruction) -> bool {
+    let Action::Event(event) = &instruction.action else { return false };
+    matches!(event.kind, EventKind::Other(op, ..) if op.info().go_level)
+}
+
 struct Run<'r, 'a> {
     runner: &'r Runner<'a>,
     world: &'r mut World,
@@ -113,7 +118,6 @@ impl<'a> Run<'_, 'a> {
             };
             let halt = self.machines[Side::After].run(self.world);
             // Nothing says that two different Go-level ops do different things: a slice may grow sooner, or by more.
-            let is_go_level = |it: &Instruction| matches!(&it.action, Action::Event(event) if matches!(event.kind, EventKind::Other(op, ..) if op.info().go_level));
             let is_telling = !is_go_level(before) && !matches!(halt, Halt::At(after) if is_go_level(after));
             let after = match halt {
                 Halt::At(after) if !(self.runner.is_foreign)(after) => after,

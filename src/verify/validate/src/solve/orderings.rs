@@ -388,7 +388,10 @@ impl Case<'_> {
     }
 
     fn is_nonzero(&self, term: Term) -> bool {
-        let says_so = |&test: &Term| matches!(self.definition(test), Some((Operator::Eq, &[x, y])) if x == term && self.terms.as_const(y) == Some(0));
+        let says_so = |&test: &Term| match self.definition(test) {
+            Some((Operator::Eq, &[x, y])) => x == term && self.terms.as_const(y) == Some(0),
+            _ => false,
+        };
         self.system.implies(Form::constant(1).below(self.form(term), 0))
             || self.order.iter().any(|test| says_so(test) && self.truth(*test) == Some(false))
     }
