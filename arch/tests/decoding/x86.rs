@@ -17,6 +17,7 @@ const SPELLINGS: &str = "
     HMULQ=imul 1Q  HMULQU=mul 1Q  MULQU=mul 1Q  MULQU2=mul 1Q  DIVQU2=div 2Q
     ADDQcarry=add oQ,1Q  SUBQborrow=sub oQ,1Q  ADCQ=adc oQ,1Q  SBBQ=sbb oQ,1Q  ADCQconst=adc oQ,i  SBBQconst=sbb oQ,i
     BT?=bt 1s,0s  BT?const=bt 0s,i  BSRQ=bsr oQ,0Q  REPBSFQ=tzcnt oQ,0Q  BSWAP?=bswap os  ANDN?=andn os,1s,0s
+    BSRQkeep=bsr oQ,1Q  REPBSFQkeep=tzcnt oQ,1Q
     MOVBQZX=movzx oL,0B  MOVWQZX=movzx oL,0W  MOVLQZX=mov oL,0L
     MOVBQSX=movsx oQ,0B  MOVWQSX=movsx oQ,0W  MOVLQSX=movsxd oQ,0L
     MOVBQSXload=movsx oQ,mB  MOVWQSXload=movsx oQ,mW  MOVLQSXload=movsxd oQ,mL

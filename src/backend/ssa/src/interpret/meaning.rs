@@ -1,7 +1,6 @@
 //! Runs one op by evaluating the meaning in its row.
 
 use dashmap::DashMap;
-use ingot_base::word_size;
 use ingot_base::{PerSession, keep};
 use ingot_ops::OpInfo;
 use ingot_rulegen::meaning::{Datum, Elaborator, Evaluator, Item, NoHost, Sort, Term, Terms, World};
