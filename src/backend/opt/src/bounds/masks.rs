@@ -8,6 +8,8 @@ use super::facts::Facts;
 
 /// How many additions may lie between the masked one and the access.
 const MAX_STEPS: usize = 3;
+/// How many blocks they may be spread over.
+const MAX_BLOCKS: usize = 4;
 
 /// The addition on the way to an address whose offset has a needless mask.
 #[derive(Clone, Copy)]
@@ -16,11 +18,13 @@ pub(super) struct Masked {
     plain_offset: ValueId,
 }
 
-/// Looks only in the block of the access, so that no work moves into a loop.
+/// Looks only in the blocks that lead straight to the access, so that no work moves into a loop.
 pub(super) fn find(facts: &Facts, access: ValueId) -> Option<Masked> {
     let func = facts.func;
-    let adds =
-        |&sum: &ValueId| matches!(func[sum].op, Op::OffPtr | Op::AddPtr) && func[sum].block == func[access].block;
+    let only_pred = |&block: &BlockId| if let [edge] = func[block].preds[..] { Some(edge.block) } else { None };
+    let is_near =
+        |block| std::iter::successors(Some(func[access].block), only_pred).take(MAX_BLOCKS).any(|it| it == block);
+    let adds = |&sum: &ValueId| matches!(func[sum].op, Op::OffPtr | Op::AddPtr) && is_near(func[sum].block);
     let sums =
         std::iter::successors(Some(func[access].args[0]).filter(adds), |&sum| Some(func[sum].args[0]).filter(adds));
     sums.take(MAX_STEPS).find_map(|sum| {
@@ -46,9 +50,8 @@ pub(super) fn is_all_ones(facts: &Facts, mask: ValueId) -> bool {
 pub(super) fn bypass(func: &mut Func, accesses: &[(ValueId, Masked)]) {
     let groups: Vec<(BlockId, _)> =
         accesses.chunk_by(|a, b| func[a.0].block == func[b.0].block).map(|it| (func[it[0].0].block, it)).collect();
-    let mut rebuilt = FxHashMap::default();
     for (block, group) in groups {
-        let mut group = group.iter().peekable();
+        let (mut group, mut rebuilt) = (group.iter().peekable(), FxHashMap::default());
         for value in std::mem::take(&mut func[block].values) {
             if let Some(&(_, masked)) = group.next_if(|(access, _)| *access == value) {
                 let address = func[value].args[0];
