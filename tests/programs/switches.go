@@ -33,6 +33,27 @@ func dense(n int8) int {
 	}
 }
 
+// Its first cases share a table, with holes, and the rest lie far beyond it.
+func mostlyDense(c rune) int {
+	switch c {
+	case -1:
+		return 1
+	case '\t', ' ', 0xa0, 0xfeff:
+		return 2
+	case '\n', 0x2028, 0x2029:
+		return 3
+	case '!', '#', '%':
+		return 4
+	case '(', ')':
+		return 5
+	case '+', '-', '/':
+		return 6
+	case '0', '1', '2':
+		return 7
+	}
+	return 0
+}
+
 func sparse(n uint64) int {
 	switch n {
 	case 1:
@@ -105,6 +126,12 @@ func main() {
 		sum = sum*3%1000003 + dense(int8(n))
 	}
 	println(sum, sparse(0), sparse(1<<40), sparse(1<<63), sparse(1<<64-1))
+	for c := rune(-3); c < 0x10000; c++ {
+		if kind := mostlyDense(c); kind != 0 {
+			print(c, ":", kind, " ")
+		}
+	}
+	println(mostlyDense(-1 << 31))
 	for _, s := range []string{"", "chan", "cast", "cask", "interface", "interfacE", "a rather long case, longer than is compared inline"} {
 		print(word([]byte(s)))
 	}

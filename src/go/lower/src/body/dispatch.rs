@@ -56,17 +56,17 @@ impl Lowering<'_> {
             }
             return self.ssa.jump(subject.otherwise);
         }
-        let (first, last) = (spans[0].first, spans[spans.len() - 1].last);
-        if spans.len() >= MIN_TABLE_RANGES && last - first < MAX_SPREAD * spans.len() as i128 {
-            let (offset, is_within) = self.is_within(subject.value, first, last);
-            self.require(is_within, subject.otherwise, Likely::Unknown);
-            let mut targets = vec![subject.otherwise; (last - first + 1) as usize];
-            for span in spans {
-                targets[(span.first - first) as usize..=(span.last - first) as usize].fill(span.target);
+        // A few far cases, such as a lexer's beyond ASCII, do not split the table of the rest.
+        let is_dense = |&count: &usize| spans[count - 1].last - spans[0].first < MAX_SPREAD * count as i128;
+        if let Some(count) = (MIN_TABLE_RANGES.max(spans.len() / 2)..=spans.len()).rev().find(is_dense) {
+            let (dense, far) = spans.split_at(count);
+            if far.is_empty() {
+                return self.jump_by_table(subject, dense, subject.otherwise);
             }
-            let index = self.resize(offset, false, Ty::word());
-            self.ssa.end(BlockKind::JumpTable, &[index], &targets);
-            return;
+            let outside = self.ssa.block();
+            self.jump_by_table(subject, dense, outside);
+            self.ssa.switch_to(outside);
+            return self.search(subject, far);
         }
         let (lower, upper) = spans.split_at(spans.len() / 2);
         let (pivot, in_upper) = (self.ssa.int(self.ssa.ty(subject.value), upper[0].first as i64), self.ssa.block());
@@ -75,6 +75,18 @@ impl Lowering<'_> {
         self.search(subject, lower);
         self.ssa.switch_to(in_upper);
         self.search(subject, upper);
+    }
+
+    fn jump_by_table(&mut self, subject: Subject, spans: &[Span], outside: BlockId) {
+        let (first, last) = (spans[0].first, spans[spans.len() - 1].last);
+        let (offset, is_within) = self.is_within(subject.value, first, last);
+        self.require(is_within, outside, Likely::Unknown);
+        let mut targets = vec![subject.otherwise; (last - first + 1) as usize];
+        for span in spans {
+            targets[(span.first - first) as usize..=(span.last - first) as usize].fill(span.target);
+        }
+        let index = self.resize(offset, false, Ty::word());
+        self.ssa.end(BlockKind::JumpTable, &[index], &targets);
     }
 
     /// The distance of a value from `first`, and whether the value is in the range.
