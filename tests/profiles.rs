@@ -4,7 +4,13 @@ use std::fs;
 
 use crate::harness::{GO_MOD, Project};
 
-crate::tests![a_profile_guides_its_own_program, a_real_profile_serves_changed_source, a_damaged_profile_is_an_error];
+crate::tests![
+    a_profile_guides_its_own_program,
+    only_hot_callers_of_a_small_function_get_its_hot_callee,
+    several_callees_are_tested_for,
+    a_real_profile_serves_changed_source,
+    a_damaged_profile_is_an_error
+];
 
 const LIBRARY: &str = "package shapes
 
@@ -81,6 +87,67 @@ fn a_profile_guides_its_own_program() {
         let information = project.ingot(&["version", "-m", name]).succeeds().stdout;
         assert_eq!(information.contains("a/default.pgo"), is_guided, "{information}");
     }
+}
+
+/// What `-m` says of a main package that is built with these calls, and what the program then prints.
+fn guided(source: &str, calls: &str) -> (String, String) {
+    let profile = format!("GO PREPROFILE V1\n{calls}");
+    let project = Project::new(&[GO_MOD, ("main.go", source), ("default.pgo", &profile)]);
+    let said = project.ingot(&["build", "-gcflags=-m", "-o", "program", "."]).succeeds().stderr;
+    (said, project.execute("program").succeeds().stderr)
+}
+
+fn only_hot_callers_of_a_small_function_get_its_hot_callee() {
+    let source = "package main
+
+func scramble(x int) int {
+	for i := 0; i < x&7; i++ {
+		x = x*31 + x>>3 ^ x<<5 + x/7 - x%11
+	}
+	for i := 0; i < x&3; i++ {
+		x = x*37 + x>>4 ^ x<<6 + x/13 - x%17
+	}
+	return x & 1
+}
+
+func small(x int) int { return scramble(x) + 2 }
+
+//go:noinline
+func hot(x int) int { return small(x) }
+
+//go:noinline
+func cold(x int) int { return small(x) }
+
+func main() { println(hot(8), cold(8)) }
+";
+    let (said, printed) = guided(source, "main.hot\nmain.small\n0 50\nmain.small\nmain.scramble\n0 50\n");
+    let lines = said.lines().filter(|line| line.ends_with("inlining call to main.scramble"));
+    assert_eq!(Vec::from_iter(lines.map(|line| line.split(':').nth(1).unwrap())), ["13", "16"], "{said}");
+    assert_eq!(printed, "2 2\n");
+}
+
+fn several_callees_are_tested_for() {
+    let source = "package main
+
+type step interface{ next(int) int }
+type (a int; b int; c int; d int)
+
+func (a) next(x int) int { return x + 1 }
+func (b) next(x int) int { return x * 3 }
+func (c) next(x int) int { return x - 4 }
+func (d) next(x int) int { return -x }
+
+//go:noinline
+func apply(s step, x int) int { return s.next(x) }
+
+func main() { println(apply(a(0), 5), apply(b(0), 5), apply(c(0), 5), apply(d(0), 5)) }
+";
+    let calls = [("a", 40), ("b", 30), ("c", 29), ("d", 1)]
+        .map(|(ty, weight)| format!("main.apply\nmain.{ty}.next\n0 {weight}\n"));
+    let (said, printed) = guided(source, &calls.concat());
+    let is_inlined = |ty| said.lines().any(|line| line.contains(":12:") && line.ends_with(&format!("main.{ty}.next")));
+    assert_eq!(["a", "b", "c", "d"].map(is_inlined), [true, true, true, false], "{said}");
+    assert_eq!(printed, "6 15 1 -5\n");
 }
 
 fn a_real_profile_serves_changed_source() {

@@ -20,7 +20,7 @@ fn inline(func: &mut Func, callee: &Func) {
     ingot_opt::inline_in_rounds(
         func,
         &|sym| body.clone().filter(|_| sym == callee.sym),
-        &|_, _, _, _| false,
+        &|_, _, _, _| None,
         |_| false,
         ingot_opt::early,
     );
@@ -118,6 +118,34 @@ fn a_value_is_stored_where_that_runs_least() {
     };
     // Beside each call if those are few, and otherwise once before both.
     assert_eq!([[1, 9], [9, 1]].map(stores), [2, 1]);
+}
+
+/// Half of the turns call, and would have to load `rare` again if the loop kept it in a register.
+#[test]
+fn a_loop_loads_in_advance_only_what_it_is_likely_to_use() {
+    let is_loaded_where_used = |[uses, skips]: [u32; 2]| {
+        let func = parse(&format!(
+            "func f(p: ptr, rare: i64) {{
+                Plain -> head
+            head:
+                x = Load <i64> p
+                If (Eq64 x 1) -> use [{uses}] test [{skips}]
+            use:
+                Store p (Mul64 x rare)
+                Plain -> test
+            test:
+                If (Eq64 x 2) -> call [1] head [1]
+            call:
+                StaticCall {{call g()}}
+                Plain -> head
+            }}"
+        ));
+        let target = ingot_arch::target("linux", "amd64", 1).unwrap();
+        let listing = ingot_codegen::compile(func, &*target, &Runtime::PLACEHOLDER, true).unwrap().listing.unwrap();
+        let after_call = listing.lines().skip_while(|line| !line.contains("StaticCall")).skip(1);
+        after_call.take_while(|line| line.contains("copy [")).count() == 1
+    };
+    assert_eq!([[1, 9], [9, 1]].map(is_loaded_where_used), [true, false]);
 }
 
 #[test]

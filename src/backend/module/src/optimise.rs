@@ -38,7 +38,7 @@ pub(crate) fn simplify(funcs: &mut [Func]) {
             objects::slots_to_allocs(func);
             tidy(func);
             ingot_opt::early(func);
-            ingot_opt::inline_in_rounds(func, bodies, &|_, _, _, _| false, |_| false, shrink);
+            ingot_opt::inline_in_rounds(func, bodies, &|_, _, _, _| None, |_| false, shrink);
         }
     });
 }

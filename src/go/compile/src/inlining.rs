@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ingot_lower::Lowerer;
-use ingot_opt::{InlineBody, Specialisation, Step, run_optional_pass};
+use ingot_opt::{HotCalls, InlineBody, Specialisation, Step, run_optional_pass};
 use ingot_runtime::devirtualise;
 use ingot_ssa::{Attrs, Func, Sym};
 use rayon::prelude::*;
@@ -26,14 +26,14 @@ pub(crate) fn inline_all(
     }
     for level in ingot_opt::callees_first(drafts, &graph, |draft| &mut draft.func) {
         let work = |draft: &mut Draft| {
-            let changed = may_inline(&draft.func, options) && inline_into(&mut draft.func, knowledge, lowerer, options);
+            let (changed, cold_body) = take_turn(draft, knowledge, lowerer, options);
             let deepened = !options.no_inline && inline_recursion(&mut draft.func);
             let copies = specialise(&mut draft.func, knowledge, options);
             let is_outdated = changed
                 || deepened
                 || !copies.is_empty()
                 || InlineBody::forwards_callback(&draft.func, &|callee| knowledge.body(callee).cloned());
-            let body = is_outdated.then(|| body_of(draft, knowledge, options));
+            let body = is_outdated.then(|| cold_body.or_else(|| body_of(draft, knowledge, options)));
             draft.survey = references::survey_for_escapes(&draft.func);
             if options.explain {
                 let body = body.as_ref().map_or_else(|| knowledge.body(draft.func.sym), Option::as_ref);
@@ -48,6 +48,25 @@ pub(crate) fn inline_all(
         }
     }
     wanted
+}
+
+/// Says whether anything changed. A trivial body goes to every caller, hot or not, so that of a function with hot calls is
+/// taken before those are inlined, and given too.
+fn take_turn(
+    draft: &mut Draft,
+    knowledge: &Knowledge,
+    lowerer: &Lowerer,
+    options: &Options,
+) -> (bool, Option<Arc<InlineBody>>) {
+    if !may_inline(&draft.func, options) {
+        return (false, None);
+    }
+    let (mut changed, mut cold_body) = (false, None);
+    if knowledge.heat.guides(&draft.func) && !draft.func.attrs.contains(Attrs::RUNTIME) {
+        changed = inline_with(&mut draft.func, &|_, _, _, _| None, knowledge, lowerer, options);
+        cold_body = body_of(draft, knowledge, options).filter(|body| body.is_trivial());
+    }
+    (inline_into(&mut draft.func, knowledge, lowerer, options) || changed, cold_body)
 }
 
 fn inline_recursion(func: &mut Func) -> bool {
@@ -78,6 +97,11 @@ fn may_inline(func: &Func, options: &Options) -> bool {
 }
 
 pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowerer, options: &Options) -> bool {
+    let heat = |func: &Func, call, callee, count| knowledge.heat.of_call(func, call, callee, count);
+    inline_with(func, &heat, knowledge, lowerer, options)
+}
+
+fn inline_with(func: &mut Func, heat: &HotCalls, knowledge: &Knowledge, lowerer: &Lowerer, options: &Options) -> bool {
     let own = func.sym;
     // The race detector would watch the runtime's code as part of its caller.
     let barred = if options.race { Attrs::RUNTIME.difference(func.attrs) } else { Attrs::empty() };
@@ -96,8 +120,7 @@ pub(crate) fn inline_into(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowe
             && run_optional_pass(func, Step::ShortMemory, ingot_runtime::open_short_calls) == Some(true);
         made_direct || opened
     };
-    let is_hot = |func: &Func, call, callee, count| knowledge.heat.is_hot_call(func, call, callee, count);
-    ingot_opt::inline_in_rounds(func, &bodies, &is_hot, uncover, simplify)
+    ingot_opt::inline_in_rounds(func, &bodies, heat, uncover, simplify)
 }
 
 /// A whole package is in memory at once, so a function that is mostly dead values gives their room back.

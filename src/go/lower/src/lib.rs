@@ -12,7 +12,7 @@ mod lowerer;
 mod race;
 mod statics;
 
-pub use body::Sampled;
+pub use body::{Guess, Sampled};
 pub(crate) use lowerer::Authored;
 pub use lowerer::{Definition, Lowerer, Options};
 pub use statics::EmbedPattern;

@@ -106,6 +106,11 @@ impl Profile {
         call >= self.least_hot
     }
 
+    /// How many times the weight of the lightest hot call a call has, if it is hot.
+    pub fn heat(&self, call: Weight) -> Option<f32> {
+        self.is_hot(call).then(|| call as f32 / self.least_hot as f32)
+    }
+
     pub fn has_hot_call_of(&self, callee: &str) -> bool {
         self.hot_callees.contains(callee)
     }

@@ -28,14 +28,13 @@ pub const WRITE_BARRIERS: [&str; 8] = [
 
 /// The calls that are hot in nearly every program, as callers and what they call: the collector's loops, allocation, and
 /// the finding of a key. A name that a release lacks does no harm.
-pub const HOT_CALLS: [(&str, &str); 8] = [
+pub const HOT_CALLS: [(&str, &str); 7] = [
     (
         "runtime.scanObject runtime.scanObjectSmall runtime.scanObjectsSmall runtime.scanblock runtime.wbBufFlush1",
         "runtime.tryDeferToSpanScan runtime.findObject runtime.typePointers.next runtime.extractHeapBitsSmall",
     ),
     ("runtime.tryDeferToSpanScan", "runtime.(*spanInlineMarkBits).tryAcquire"),
     ("runtime.scanSpan", "runtime.spanSetScans runtime.(*spanInlineMarkBits).release"),
-    ("runtime.bulkBarrierPreWrite runtime.bulkBarrierPreWriteSrcOnly", "runtime.typePointers.next"),
     ("runtime.heapSetTypeNoHeader", "runtime.(*mspan).writeHeapBitsSmall"),
     ("runtime.growslice", "runtime.nextslicecap runtime.roundupsize"),
     ("runtime.pcvalue", "runtime.step"),

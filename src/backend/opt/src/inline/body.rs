@@ -138,6 +138,11 @@ impl InlineBody {
         self.roles.called & repeated.filter_map(|callback| 1u64.checked_shl(callback.param as u32)).sum::<u64>()
     }
 
+    /// Whether it is inlined at every call.
+    pub fn is_trivial(&self) -> bool {
+        self.is_inlinable && policy::is_trivial(self.weight)
+    }
+
     /// Otherwise it is kept only to be specialised.
     pub fn is_inlinable(&self) -> bool {
         self.is_inlinable

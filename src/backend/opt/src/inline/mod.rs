@@ -26,9 +26,9 @@ const MAX_ROUNDS: usize = 24;
 /// The body of a function, if it has been kept.
 pub type Bodies<'a> = dyn Fn(Sym) -> Option<Arc<InlineBody>> + 'a;
 
-/// Whether a call in a function runs very often. It is told the callee, which is [`Attrs::HOT`](ingot_ssa::Attrs::HOT),
-/// and how many calls of that the function has.
-pub type HotCalls<'a> = dyn Fn(&Func, ValueId, Sym, u32) -> bool + 'a;
+/// If a call in a function runs very often, how many times the least that counts as that. It is told the callee, which is
+/// [`Attrs::HOT`](ingot_ssa::Attrs::HOT), and how many calls of that the function has.
+pub type HotCalls<'a> = dyn Fn(&Func, ValueId, Sym, u32) -> Option<f32> + 'a;
 
 /// A call whose callee's body is at hand.
 struct Call {
@@ -68,13 +68,13 @@ impl Call {
 pub fn inline_in_rounds(
     func: &mut Func,
     bodies: &Bodies,
-    is_hot: &HotCalls,
+    heat: &HotCalls,
     uncover: impl Fn(&mut Func) -> bool,
     simplify: impl Fn(&mut Func),
 ) -> bool {
     for round in 0..MAX_ROUNDS {
         let uncovered = uncover(func);
-        let inlined = run_optional_pass(func, Step::Inline, |func| inline_knowing(func, bodies, is_hot)) == Some(true);
+        let inlined = run_optional_pass(func, Step::Inline, |func| inline_knowing(func, bodies, heat)) == Some(true);
         if !uncovered && !inlined {
             return round > 0;
         }
@@ -86,10 +86,10 @@ pub fn inline_in_rounds(
 /// Inlines the calls that are worth it, and says whether anything changed. Calls inside the inlined bodies are left for
 /// the next round, when folding has shown what they are.
 pub fn inline(func: &mut Func, bodies: &Bodies) -> bool {
-    inline_knowing(func, bodies, &|_, _, _, _| false)
+    inline_knowing(func, bodies, &|_, _, _, _| None)
 }
 
-fn inline_knowing(func: &mut Func, bodies: &Bodies, is_hot: &HotCalls) -> bool {
+fn inline_knowing(func: &mut Func, bodies: &Bodies, heat: &HotCalls) -> bool {
     let sites: Vec<ValueId> =
         func.live_values().filter(|&value| matches!(func[value].op, Op::StaticCall | Op::ClosureCall)).collect();
     let mut calls = Vec::new();
@@ -106,7 +106,7 @@ fn inline_knowing(func: &mut Func, bodies: &Bodies, is_hot: &HotCalls) -> bool {
             calls.push(call);
         }
     }
-    let mut policy = Policy::new(func, is_hot);
+    let mut policy = Policy::new(func, heat);
     calls.retain(|call| policy.accepts(call, counts[&call.body.func.sym]));
     splice::splice_calls(func, &calls);
     made_direct || !calls.is_empty()

@@ -23,7 +23,8 @@ const CONSTANT_ARGUMENT_SIZE: u32 = 60;
 const CLOSURE_SIZE: u32 = 100;
 /// For a function that calls an argument which is known at this call.
 const KNOWN_CALLEE_SIZE: u32 = 200;
-/// For a call that is known to run very often, and for such a call in a large caller.
+/// For a call that only just counts as hot, for the hottest, and for those in a large caller.
+const BARELY_HOT_SIZE: f32 = 150.0;
 const HOT_SIZE: u32 = 500;
 const HOT_IN_LARGE_SIZE: u32 = 200;
 /// For the only call of a closure, whose own code then usually goes.
@@ -66,7 +67,7 @@ pub(super) fn is_worth_keeping(func: &Func, weight: Weight, warm_size: u32, call
 
 pub(super) struct Policy<'a> {
     caller: &'a Func,
-    is_hot: &'a HotCalls<'a>,
+    heat: &'a HotCalls<'a>,
     /// The caller's values, with those of the calls accepted so far.
     values: usize,
     /// What they have taken of the budget for frames.
@@ -83,9 +84,9 @@ struct Survey {
 }
 
 impl<'a> Policy<'a> {
-    pub fn new(caller: &'a Func, is_hot: &'a HotCalls) -> Self {
+    pub fn new(caller: &'a Func, heat: &'a HotCalls) -> Self {
         let values = caller.order.iter().map(|&block| caller[block].values.len()).sum();
-        Policy { caller, is_hot, values, frame_bytes: None, survey: None }
+        Policy { caller, heat, values, frame_bytes: None, survey: None }
     }
 
     /// `count` is how many calls in the caller go to the same function.
@@ -156,7 +157,9 @@ impl<'a> Policy<'a> {
             true => !self.survey().is_trivial,
             false => !callee.attrs.intersects(Attrs::RUNTIME | Attrs::NO_SPLIT),
         };
-        keeps_frames_short && (self.is_hot)(caller, call.value, callee.sym, count)
+        // What inlining saves grows with the number of calls, which is their time over the callee's size.
+        let pays = |heat: f32| call.body.weight.size as f32 <= BARELY_HOT_SIZE * heat.sqrt();
+        keeps_frames_short && (self.heat)(caller, call.value, callee.sym, count).is_some_and(pays)
     }
 
     fn survey(&mut self) -> &Survey {

@@ -92,7 +92,7 @@ pub(crate) fn redirect(func: &mut Func, knowledge: &Knowledge, lowerer: &Lowerer
     sites.retain(|&(call, original, descriptor)| {
         let block = func[call].block;
         let repeats = GENERAL.contains(&original) && nest.of(block).is_some() && !estimate.is_cold(block);
-        (repeats || knowledge.heat.is_hot_call(func, call, original.sym(), count))
+        (repeats || knowledge.heat.of_call(func, call, original.sym(), count).is_some())
             && lowerer.can_define(descriptor)
             && part(original.sym(), knowledge).is_some()
     });

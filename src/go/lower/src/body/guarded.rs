@@ -11,11 +11,22 @@ use super::Lowering;
 const FEW_TYPES: usize = 2;
 /// And if the method has no more statements than this, so that it will be inlined.
 const FEW_STATEMENTS: usize = 4;
+/// The share of the calls that those types are then taken to have.
+const OWN_SHARE: f32 = 0.85;
+/// The least odds that a test fails.
+const LEAST_DOUBT: f32 = 0.1;
 
 /// What a profile has found at the calls of one line, the likeliest first. The line counts from its function's first.
 pub trait Sampled: Sync {
-    fn receivers(&self, caller: Sym, line: i32, method: Name) -> Vec<Type>;
-    fn funcs(&self, caller: Sym, line: i32) -> Vec<Func>;
+    fn receivers(&self, caller: Sym, line: i32, method: Name) -> Vec<Guess<Type>>;
+    fn funcs(&self, caller: Sym, line: i32) -> Vec<Guess<Func>>;
+}
+
+/// A callee, with its share of all the calls.
+#[derive(Clone, Copy)]
+pub struct Guess<T> {
+    pub callee: T,
+    pub share: f32,
 }
 
 impl Lowering<'_> {
@@ -36,9 +47,10 @@ impl Lowering<'_> {
         let mut types = Vec::new();
         if self.may_guard(sig) {
             types = self.source.sampled.receivers(self.ssa.func.sym, self.line_offset(line), member.name);
-            types.retain(|ty| !ty.is_interface() && ty.implements(interface));
+            types.retain(|it| !it.callee.is_interface() && it.callee.implements(interface));
             if types.is_empty() && self.loop_depth > 0 && !self.subst.has_arguments() {
-                types = self.few_small_implementations(interface, member);
+                let few = self.few_small_implementations(interface, member);
+                types.extend(few.iter().map(|&callee| Guess { callee, share: OWN_SHARE / few.len() as f32 }));
             }
         }
         let holds = |this: &mut Self, ty| {
@@ -60,7 +72,7 @@ impl Lowering<'_> {
         let (sig, mut funcs) = (self.symbols.sig(ty), Vec::new());
         if self.may_guard(sig) {
             funcs = self.source.sampled.funcs(self.ssa.func.sym, self.line_offset(line));
-            funcs.retain(|&func| func.has_body() && !func.is_generic() && func.ty() == ty);
+            funcs.retain(|&Guess { callee: func, .. }| func.has_body() && !func.is_generic() && func.ty() == ty);
         }
         let code = |this: &Self, func: Func| this.symbols.func(&FuncRef::from(func));
         let holds = |this: &mut Self, func| {
@@ -74,7 +86,7 @@ impl Lowering<'_> {
 
     fn first_that_holds<T: Copy>(
         &mut self,
-        guesses: &[T],
+        guesses: &[Guess<T>],
         sig: Sig,
         holds: impl Fn(&mut Self, T) -> ValueId,
         direct: impl Fn(&mut Self, T) -> Args,
@@ -89,12 +101,15 @@ impl Lowering<'_> {
             results.iter().zip(values).for_each(|(&result, value)| this.ssa.assign(result, value));
             this.ssa.jump(done);
         };
-        for (index, &guess) in guesses.iter().enumerate() {
-            let (condition, right, wrong) = (holds(self, guess), self.ssa.block(), self.ssa.block());
-            let odds = if index + 1 == guesses.len() { [4, 1] } else { [1, 1] };
+        let mut rest = 1.0;
+        for &Guess { callee, share } in guesses {
+            let (condition, right, wrong) = (holds(self, callee), self.ssa.block(), self.ssa.block());
+            rest -= share;
+            // No profile shows that the other callees are rare enough to be treated as cold.
+            let odds = [share, rest.max(LEAST_DOUBT * share)].map(|weight| (1000.0 * weight) as u32 + 1);
             self.ssa.branch(condition, right, wrong, Likely::Weights(odds));
             self.ssa.switch_to(right);
-            let values = direct(self, guess);
+            let values = direct(self, callee);
             finish(self, values);
             self.ssa.switch_to(wrong);
         }

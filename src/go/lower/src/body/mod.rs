@@ -57,7 +57,7 @@ use rustc_hash::FxHashMap;
 
 use self::closure::Names;
 use self::defer::Defers;
-pub use self::guarded::Sampled;
+pub use self::guarded::{Guess, Sampled};
 use self::operand::Operand;
 use self::range_func::RangeBody;
 use self::stmt::Exits;

@@ -16,6 +16,8 @@ const MIN_QUIET_SHARE: f32 = 0.2;
 const NEAR_QUORUM: f32 = 0.3;
 /// The same, if it is not.
 const FAR_QUORUM: f32 = 0.9;
+/// What keeping an unsaved value is worth besides, in loads: it may never have to be stored.
+const SPARED_STORE: f32 = 0.3;
 
 /// A live value, and how it arrives by the edges that have been walked.
 #[derive(Clone, Copy)]
@@ -35,6 +37,11 @@ type Candidates = SmallVec<[Candidate; 32]>;
 impl Candidate {
     fn is_near(&self) -> bool {
         self.live.next.at < DETOUR
+    }
+
+    /// Whether loading it in advance, on this share of the arrivals, costs less than doing so where it is used.
+    fn is_worth_loading(&self, share: f32) -> bool {
+        self.is_phi || self.live.next.chance.get() >= share
     }
 }
 
@@ -65,6 +72,8 @@ impl Allocator<'_> {
         let headed = inside.filter(|_| self.flow.loops.is_header(block.id)).map(|id| self.loops[id.index()]);
         let mut candidates = self.candidates(block, live_in, headed.is_some());
         let mut shunned = RegSet::EMPTY;
+        let is_carried =
+            |vreg| inside.is_some_and(|id| self.entry_holding(self.flow.loops.loops[id].header, vreg).is_some());
         match headed {
             Some(facts) if facts.quiet_share >= MIN_QUIET_SHARE => {
                 self.keep_for_loop(&mut candidates, live_in, facts);
@@ -74,7 +83,11 @@ impl Allocator<'_> {
                 candidate.is_phi && candidate.is_near() && !self.is_changed_sometimes(block, candidate.live.vreg)
             }),
             None => candidates.retain(|candidate| match candidate.is_near() {
-                true => candidate.share >= NEAR_QUORUM,
+                true if candidate.share < NEAR_QUORUM => false,
+                true => {
+                    let spared = if candidate.saved { 0.0 } else { SPARED_STORE };
+                    candidate.is_worth_loading(1.0 - candidate.share - spared) || is_carried(candidate.live.vreg)
+                }
                 false => candidate.share >= FAR_QUORUM && !candidate.saved,
             }),
         }
@@ -143,6 +156,8 @@ impl Allocator<'_> {
 
     /// Keeps what a loop with few calls uses, and of what only passes through it as much as is sure to fit.
     fn keep_for_loop(&self, candidates: &mut Candidates, live_in: &[Live], facts: LoopFacts) {
+        let calling_share = if facts.calls { 1.0 - facts.quiet_share } else { 0.0 };
+        candidates.retain(|candidate| !candidate.is_near() || candidate.is_worth_loading(calling_share));
         candidates.sort_by_key(|candidate| (!(candidate.is_phi && candidate.is_near()), candidate.live.next.at));
         for class in [RegClass::Int, RegClass::Float] {
             let of_class = |vreg| self.lir.info(vreg).class == class;

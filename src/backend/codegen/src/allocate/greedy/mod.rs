@@ -117,7 +117,7 @@ pub(super) fn allocate(
     machine: &Machine,
     max_live: usize,
 ) -> Allocation {
-    let uses = &Uses::new(func, flow, lir, max_live);
+    let uses = &Uses::new(func, flow, lir, frequencies, max_live);
     let unknown = ValueState {
         reg: Reg::NONE,
         usual: Reg::NONE,

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use cranelift_entity::{EntityRef, EntitySet, SecondaryMap};
+use ingot_opt::Frequencies;
 use ingot_ssa::{BlockId, Func};
 
 use crate::flow::Flow;
@@ -23,10 +24,37 @@ pub(super) struct NextUse {
     pub at: u32,
     /// The register that some use before the next call names.
     pub hint: Reg,
+    /// That any use comes before the next call. Of a loop's later turns it may count only the first.
+    pub chance: Chance,
+}
+
+/// A probability, in few bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Chance(u16);
+
+impl Chance {
+    const NONE: Chance = Chance(0);
+    const SURE: Chance = Chance(u16::MAX);
+
+    pub fn get(self) -> f32 {
+        f32::from(self.0) / f32::from(u16::MAX)
+    }
+
+    fn times(self, factor: f32) -> Chance {
+        Chance((f32::from(self.0) * factor) as u16)
+    }
+
+    fn plus(self, other: Chance) -> Chance {
+        Chance(self.0.saturating_add(other.0))
+    }
 }
 
 impl NextUse {
-    pub const NONE: NextUse = NextUse { at: NEVER, hint: Reg::NONE };
+    pub const NONE: NextUse = NextUse { at: NEVER, hint: Reg::NONE, chance: Chance::NONE };
+
+    fn sure(index: usize, hint: Reg) -> NextUse {
+        NextUse { at: index as u32, hint, chance: Chance::SURE }
+    }
 
     fn delayed(self, by: u32) -> NextUse {
         NextUse { at: self.at.saturating_add(by).min(AFTER_CALL), ..self }
@@ -60,11 +88,11 @@ pub(super) struct Uses {
 
 impl Uses {
     /// At most `max_live` values come into a block, besides its phis.
-    pub fn new(func: &Func, flow: &Flow, lir: &Lir, max_live: usize) -> Uses {
+    pub fn new(func: &Func, flow: &Flow, lir: &Lir, frequencies: &Frequencies, max_live: usize) -> Uses {
         let mut exiles = EntitySet::new();
         loop {
             // What was found before a value was exiled is out of date.
-            match Uses::find(func, flow, lir, max_live, exiles) {
+            match Uses::find(func, flow, lir, frequencies, max_live, exiles) {
                 Scanner { uses, has_exiled: true, .. } => exiles = uses.exiles,
                 scanner => return scanner.uses,
             }
@@ -75,6 +103,7 @@ impl Uses {
         func: &'a Func,
         flow: &'a Flow,
         lir: &'a Lir,
+        frequencies: &'a Frequencies,
         max_live: usize,
         exiles: EntitySet<VirtualReg>,
     ) -> Scanner<'a> {
@@ -91,6 +120,7 @@ impl Uses {
             func,
             flow,
             lir,
+            frequencies,
             uses,
             next,
             seen: Vec::with_capacity(64),
@@ -126,6 +156,7 @@ struct Scanner<'a> {
     func: &'a Func,
     flow: &'a Flow,
     lir: &'a Lir,
+    frequencies: &'a Frequencies,
     uses: Uses,
     /// By virtual register, with no regard to the calls of the block being scanned.
     next: Vec<NextUse>,
@@ -148,7 +179,7 @@ impl Scanner<'_> {
         let mut pressure = self.counts;
         let mut next_call = NEVER;
         let seen_from_here = |next: NextUse, next_call: u32| match next.at {
-            at if at > next_call && at != NEVER => NextUse { at: AFTER_CALL, hint: Reg::NONE },
+            at if at > next_call && at != NEVER => NextUse { at: AFTER_CALL, ..NextUse::NONE },
             _ => next,
         };
         for index in indices(&block.insts).rev() {
@@ -175,12 +206,12 @@ impl Scanner<'_> {
                 match operand.role {
                     Role::FixedUse(reg) => {
                         named = named.with(reg);
-                        self.set(operand.vreg, NextUse { at: index as u32, hint: reg });
+                        self.set(operand.vreg, NextUse::sure(index, reg));
                     }
                     role if role.is_use() => {
                         let inherited = reused.filter(|&(input, _)| input == position && after.at == NEVER);
                         let hint = inherited.map_or(after.hint, |(_, hint)| hint);
-                        self.set(operand.vreg, NextUse { at: index as u32, hint });
+                        self.set(operand.vreg, NextUse::sure(index, hint));
                     }
                     role => {
                         match role {
@@ -264,13 +295,19 @@ impl Scanner<'_> {
     fn gather_successors(&mut self, block: &LirBlock) -> RegSet {
         let (flow, lir) = (self.flow, self.lir);
         let mut named = RegSet::EMPTY;
-        for succ in self.func[block.id].succs.iter().map(|edge| edge.block) {
+        let (func, frequencies) = (self.func, self.frequencies);
+        let succs =
+            || func[block.id].succs.iter().map(|edge| (edge.block, frequencies.of_edge(func, block.id, edge.block)));
+        let total: f32 = succs().map(|(_, frequency)| frequency).sum();
+        for (succ, frequency) in succs() {
+            let share = frequency / total;
             let is_rare = flow.is_cold(succ) && !flow.is_cold(block.id);
             let leaves_loop = flow.loops.of(block.id).is_some_and(|inside| !flow.loops.contains(inside, succ));
             let delay = block.insts.end + if is_rare || leaves_loop { DETOUR } else { 0 };
             for index in indices(&self.uses.blocks[succ].live_in) {
                 let Live { vreg, next } = self.uses.live[index];
-                let next = NextUse { hint: if is_rare { Reg::NONE } else { next.hint }, ..next.delayed(delay) };
+                let hint = if is_rare { Reg::NONE } else { next.hint };
+                let next = NextUse { hint, chance: next.chance.times(share), ..next.delayed(delay) };
                 if next.hint != Reg::NONE {
                     named = named.with(next.hint);
                 }
@@ -287,9 +324,9 @@ impl Scanner<'_> {
     }
 
     fn offer(&mut self, vreg: VirtualReg, next: NextUse) {
-        if next.at < self.next[vreg.index()].at {
-            self.set(vreg, next);
-        }
+        let known = self.next[vreg.index()];
+        let nearest = if next.at < known.at { next } else { known };
+        self.set(vreg, NextUse { chance: known.chance.plus(next.chance), ..nearest });
     }
 
     fn set(&mut self, vreg: VirtualReg, next: NextUse) {
