@@ -50,7 +50,24 @@ pub fn judge(pair: &Pair, solver: &Solver) -> Result<Verdict, SolverError> {
     }
     let mut product = Product::new(pair, &programs, Prover::new(solver, pair.is_step));
     let verdict = decide(pair, &programs, &mut product);
-    product.prover.error.map_or(Ok(verdict), Err)
+    let verdict = product.prover.error.map_or(Ok(verdict), Err)?;
+    match programs[Side::After].outlived.as_slice() {
+        outlived @ [_, ..] if holds(&verdict) => judge_by_calls(pair, outlived, solver),
+        _ => Ok(verdict),
+    }
+}
+
+fn holds(verdict: &Verdict) -> bool {
+    matches!(verdict.status, Status::Proved | Status::Bounded)
+}
+
+/// A proof took these callees' frames to last. It stands only if there is also one in which their calls stay calls.
+fn judge_by_calls(pair: &Pair, kept: &[Sym], solver: &Solver) -> Result<Verdict, SolverError> {
+    let mut callees = pair.callees.clone();
+    callees.iter_mut().for_each(|funcs| funcs.retain(|func| !kept.contains(&func.sym)));
+    let verdict = judge(&Pair { callees, ..*pair }, solver)?;
+    let doubt = || Verdict::new(Status::Unsupported, format!("an address in the frame of {} may outlive it", kept[0]));
+    Ok(if holds(&verdict) { verdict } else { doubt() })
 }
 
 /// Whether a step makes fewer objects, one of them of a new kind. Proofs and runs both pair objects one to one.

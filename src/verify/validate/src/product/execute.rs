@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 
+use ingot_base::Pos;
 use ingot_ssa::Ty;
 use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
@@ -37,11 +38,16 @@ impl<'a> Product<'a> {
             };
             thread.registers.resize(program.types.len());
             for (id, _) in program.objects.iter().filter(|(_, object)| matches!(object.kind, ObjectKind::Slot { .. })) {
-                thread.private[id] = Some(self.terms.input(Input::Undefined(id.as_u32()), 0));
+                thread.private[id] = Some(self.junk(id, Pos::generated()));
             }
             thread
         });
         State { threads, path: None, debts: Vec::new(), inductions: SmallVec::new(), trail: Vec::new() }
+    }
+
+    /// What a slot holds when it starts at this place, which is the same on both sides.
+    fn junk(&mut self, slot: ObjectId, pos: Pos) -> Term {
+        self.terms.input(Input::Undefined(FxBuildHasher.hash_one((slot, pos)) as u32), 0)
     }
 
     pub(super) fn instruction(&self, state: &State, side: Side) -> &'a Instruction {
@@ -233,8 +239,7 @@ impl<'a> Product<'a> {
                 return Ok(Stop::Running);
             }
             Action::Undefine(slot) => {
-                let name = FxBuildHasher.hash_one((slot, instruction.pos)) as u32;
-                state.threads[side].private[slot] = Some(self.terms.input(Input::Undefined(name), 0));
+                state.threads[side].private[slot] = Some(self.junk(slot, instruction.pos));
                 return Ok(Stop::Running);
             }
             Action::Symbol(sym) => self.terms.address(Place::Symbol(sym)),

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::convention::Convention;
+use super::frames::{has_frame, may_be_outlived};
 use super::runtime::{Contracts, tested_pointers};
 use super::{
     Action, Block, Edge, Event, EventKind, Exit, Instruction, Label, Object, ObjectId, ObjectKind, Passed, Program,
@@ -29,6 +30,7 @@ pub fn lower(pair: &Pair, side: Side) -> Result<Program, String> {
         objects: PrimaryMap::new(),
         homes: SecondaryMap::new(),
         constants: Vec::new(),
+        outlived: Vec::new(),
         has_defer: false,
         is_irreducible: false,
         size: 0,
@@ -221,9 +223,13 @@ impl<'a> Lowerer<'a> {
         }
         (0..=func.blocks.len()).for_each(|_| _ = self.new_label());
         for slot in func.slots.values() {
-            self.program
-                .objects
-                .push(Object { size: slot.layout.size, kind: ObjectKind::Slot { pinned: slot.pinned } });
+            let kind = ObjectKind::Slot { pinned: slot.pinned };
+            let object = self.program.objects.push(Object { size: slot.layout.size, kind });
+            if !is_outermost && self.side == Side::After {
+                // A call in a loop finds nothing of what the last one left.
+                self.pos = Pos::generated();
+                self.emit(Action::Undefine(object), &[], &[]);
+            }
         }
         self.receive_on_stack();
         self.leave(Exit::Jump(Edge { to: Label::new(body.labels + func.entry().index()), moves: Vec::new() }));
@@ -272,6 +278,8 @@ impl<'a> Lowerer<'a> {
             (Op::VarDef, _) if let Aux::Slot(slot) = value.aux => {
                 self.emit(Action::Undefine(ObjectId::new(body.slots + slot.index())), &[], &result);
             }
+            // With no frame to end, it does what any call does.
+            _ if value.is_tail_call() && has_frame(func) => return Err("a tail call ends slots or records".into()),
             _ if let Some((callee, captures)) = self.inlined(body, id) => self.inline(body, id, callee, captures)?,
             _ => self.effect(body, id)?,
         }
@@ -281,8 +289,6 @@ impl<'a> Lowerer<'a> {
     fn effect(&mut self, body: &mut Body, id: ValueId) -> Result<(), String> {
         let value = &body.func[id];
         match (value.op, value.aux) {
-            // With no slots to end, it does what any call does.
-            _ if value.is_tail_call() && !body.func.slots.is_empty() => return Err("a tail call ends slots".into()),
             _ if self.call_with_stack(body, id)? => {}
             _ if (self.pair.language == Language::Go || value.op == Op::Alloc) && self.by_contract(body, id) => {}
             (Op::StaticCall | Op::RuntimeCall, Aux::Call(callee, sig)) => {
@@ -428,6 +434,9 @@ impl<'a> Lowerer<'a> {
             });
         }
         body.give(id, &results);
+        if self.side == Side::After && may_be_outlived(callee) {
+            self.program.outlived.push(callee.sym);
+        }
         self.depth += 1;
         self.body(callee, Some(Call { args, captures, results, resumption }))?;
         self.depth -= 1;

@@ -4,6 +4,7 @@
 
 mod convention;
 mod flow;
+mod frames;
 mod halves;
 mod lower;
 mod runtime;
@@ -74,6 +75,8 @@ pub struct Program {
     pub homes: SecondaryMap<Register, Option<(Label, Option<u32>)>>,
     /// Words of read-only data, each a number or an address.
     pub constants: Vec<(Sym, i64, Word)>,
+    /// The callees, written out on the second side, whose frames last here though an address in them may outlive the call.
+    pub outlived: Vec<Sym>,
     /// A deferred call may see the frame after a panic.
     pub has_defer: bool,
     /// Some loop has two entries, so the blocks' lists of loops are wrong, and it can only be run.
