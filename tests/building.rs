@@ -7,6 +7,7 @@ use crate::harness::{GO_MOD, Project, Ran};
 
 crate::tests![
     only_what_changed_is_rebuilt,
+    only_a_debugging_switch_makes_the_cache_miss,
     threads_and_cache_do_not_change_the_output,
     cached_export_data_gives_the_same_program,
     callers_get_a_copy_of_an_instance_that_keeps_what_they_expect,
@@ -42,6 +43,15 @@ fn only_what_changed_is_rebuilt() {
     fs::remove_file(project.path("m")).unwrap();
     assert_eq!(compiled(), "");
     assert_eq!(project.execute("m").succeeds().stderr, "7\n");
+}
+
+fn only_a_debugging_switch_makes_the_cache_miss() {
+    let project = Project::new(&[GO_MOD, LIBRARY]);
+    let compiled = |name, value| Ran::of(project.command(&["build", "-v", "./lib"]).env(name, value)).succeeds().stderr;
+    assert_eq!(compiled("INGOT_Z3", "one"), "example.com/m/lib\n");
+    assert_eq!(compiled("INGOT_Z3", "another"), "");
+    assert_eq!(compiled("INGOT_SKIP", ""), "");
+    assert_eq!(compiled("INGOT_SKIP", "cse"), "example.com/m/lib\n");
 }
 
 fn threads_and_cache_do_not_change_the_output() {

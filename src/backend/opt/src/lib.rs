@@ -41,8 +41,8 @@ pub use inline::{
 };
 pub use loops::vectorise::{Outcome, Refusal, Vectors, WideVectors, vectorise};
 pub use manager::{
-    is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying, stop_timing, timed,
-    timings, unknown_skipped_step, verifying,
+    DebuggingSwitches, is_enabled, is_skipped, run_optional_pass, run_pass, run_step, start_timing, start_verifying,
+    stop_timing, timed, timings, unknown_skipped_step, verifying,
 };
 pub use observe::{Evidence, Observer, note_evidence, set_observer};
 pub use order::{callees_first, component_levels, may_call_itself_indirectly};

@@ -30,15 +30,30 @@ struct Switches {
     bisect: Option<String>,
 }
 
-static SWITCHES: PerSession<Switches> = PerSession::new(|| {
-    let read = |name| std::env::var(name).ok().filter(|text| !text.is_empty());
-    Switches {
-        verify: read("INGOT_VERIFY").is_some_and(|text| text != "0").into(),
-        time: false.into(),
-        dump: read("INGOT_DUMP"),
-        skip: read("INGOT_SKIP").map_or_else(Vec::new, |list| list.split(',').map(String::from).collect()),
-        bisect: read("INGOT_BISECT"),
+/// What the environment asks for to debug the compiler. Each changes what a build writes or prints.
+#[derive(Debug, Default, PartialEq)]
+pub struct DebuggingSwitches {
+    verify: bool,
+    dump: Option<String>,
+    skip: Vec<String>,
+    bisect: Option<String>,
+}
+
+impl DebuggingSwitches {
+    pub fn from_environment() -> DebuggingSwitches {
+        let read = |name| std::env::var(name).ok().filter(|text| !text.is_empty());
+        DebuggingSwitches {
+            verify: read("INGOT_VERIFY").is_some_and(|text| text != "0"),
+            dump: read("INGOT_DUMP"),
+            skip: read("INGOT_SKIP").map_or_else(Vec::new, |list| list.split(',').map(String::from).collect()),
+            bisect: read("INGOT_BISECT"),
+        }
     }
+}
+
+static SWITCHES: PerSession<Switches> = PerSession::new(|| {
+    let DebuggingSwitches { verify, dump, skip, bisect } = DebuggingSwitches::from_environment();
+    Switches { verify: verify.into(), time: false.into(), dump, skip, bisect }
 });
 
 static TIMES: PerSession<Mutex<BTreeMap<&str, Duration>>> = PerSession::new(Mutex::default);

@@ -6,10 +6,11 @@ use std::process::Command;
 use blake3::Hash;
 use ingot_base::{DataLayout, Name, Session};
 use ingot_load::{Context, Error, Graph, PackageId};
+use ingot_opt::DebuggingSwitches;
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use tempfile::TempDir;
 
-use crate::keys::{compiler_identity, debugging_switches};
+use crate::keys::compiler_identity;
 use crate::linking::Linker;
 use crate::package::{Plan, Stage};
 use crate::schedule;
@@ -106,7 +107,7 @@ impl<'a> Builder<'a> {
             flags,
             observer,
             identity: compiler_identity(&cache)?,
-            is_debugged: !debugging_switches().is_empty(),
+            is_debugged: DebuggingSwitches::from_environment() != DebuggingSwitches::default(),
             cache,
             pool,
             shared: Shared::default(),

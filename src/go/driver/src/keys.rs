@@ -1,21 +1,16 @@
 //! Cache keys: hashes of everything that a result depends on.
 
-use std::ffi::OsString;
 use std::fmt::Debug;
 use std::path::PathBuf;
 
 use blake3::Hash;
 use cranelift_entity::SecondaryMap;
 use ingot_load::{Error, Package, PackageId, Seen};
+use ingot_opt::DebuggingSwitches;
 use rayon::prelude::*;
 
 use crate::Cache;
 use crate::package::Plan;
-
-/// The prefix of the compiler's debugging switches, which change what it writes.
-const SWITCH_PREFIX: &str = "INGOT_";
-/// How the other variables with that prefix begin.
-const SETTINGS: [&str; 2] = ["INGOT_CACHE", "INGOT_LINKER"];
 
 /// It gathers its input first, since BLAKE3 is several times quicker on long pieces.
 pub struct KeyHasher(Vec<u8>);
@@ -68,15 +63,8 @@ fn executable() -> Result<PathBuf, Error> {
     std::env::current_exe().map_err(|error| Error::new(format_args!("cannot find ingot itself: {error}")))
 }
 
-pub fn debugging_switches() -> Vec<(OsString, OsString)> {
-    let is_switch = |name: &str| name.starts_with(SWITCH_PREFIX) && !SETTINGS.iter().any(|it| name.starts_with(it));
-    let mut switches: Vec<_> = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_switch)).collect();
-    switches.sort();
-    switches
-}
-
 fn with_switches(contents: Hash) -> Hash {
-    KeyHasher::new("compiler").hash(contents).value(debugging_switches()).finish()
+    KeyHasher::new("compiler").hash(contents).value(DebuggingSwitches::from_environment()).finish()
 }
 
 #[derive(Clone)]
