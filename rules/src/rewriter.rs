@@ -97,7 +97,6 @@ impl<'a> Rewriter<'a> {
         self.func[block].kind
     }
 
-    #[allow(dead_code, reason = "only a rule on a block with an aux_int calls it")]
     pub fn block_aux_int(&self, block: BlockId) -> i64 {
         self.func[block].aux_int
     }

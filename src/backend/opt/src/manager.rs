@@ -25,9 +25,7 @@ use crate::{Evidence, Step};
 struct Switches {
     verify: AtomicBool,
     time: AtomicBool,
-    dump: Option<String>,
-    skip: Vec<String>,
-    bisect: Option<String>,
+    asked: DebuggingSwitches,
 }
 
 /// What the environment asks for to debug the compiler. Each changes what a build writes or prints.
@@ -52,8 +50,8 @@ impl DebuggingSwitches {
 }
 
 static SWITCHES: PerSession<Switches> = PerSession::new(|| {
-    let DebuggingSwitches { verify, dump, skip, bisect } = DebuggingSwitches::from_environment();
-    Switches { verify: verify.into(), time: false.into(), dump, skip, bisect }
+    let asked = DebuggingSwitches::from_environment();
+    Switches { verify: asked.verify.into(), time: false.into(), asked }
 });
 
 static TIMES: PerSession<Mutex<BTreeMap<&str, Duration>>> = PerSession::new(Mutex::default);
@@ -61,7 +59,7 @@ static LAST_DUMP: PerSession<Mutex<String>> = PerSession::new(Mutex::default);
 
 /// A name in `INGOT_SKIP` that no step has.
 pub fn unknown_skipped_step() -> Option<String> {
-    SWITCHES.skip.iter().find(|&name| Step::ALL.iter().all(|step| step.name() != name)).cloned()
+    SWITCHES.asked.skip.iter().find(|&name| Step::ALL.iter().all(|step| step.name() != name)).cloned()
 }
 
 /// Whether passes are to check their results.
@@ -101,7 +99,7 @@ pub fn run_pass<R>(func: &mut Func, step: Step, pass: impl FnOnce(&mut Func) -> 
     if let Some((observer, before)) = observed {
         observer.observe(step, &before, func, &evidence);
     }
-    if SWITCHES.dump.as_ref().is_some_and(|dumped| *dumped == func.sym.to_string()) {
+    if SWITCHES.asked.dump.as_ref().is_some_and(|dumped| *dumped == func.sym.to_string()) {
         dump(func, step);
     }
     if verifying() {
@@ -136,7 +134,7 @@ pub fn timed<R>(name: &'static str, work: impl FnOnce() -> R) -> R {
 /// Whether the environment leaves out a step.
 pub fn is_skipped(step: Step) -> bool {
     debug_assert!(step.is_optional(), "the table says that {step} cannot be left out");
-    SWITCHES.skip.iter().any(|skipped| skipped == step.name())
+    SWITCHES.asked.skip.iter().any(|skipped| skipped == step.name())
 }
 
 /// Whether an optional step is to run on the function.
@@ -144,7 +142,7 @@ pub fn is_enabled(func: &Func, step: Step) -> bool {
     if func.attrs.contains(Attrs::UNOPTIMISED) || is_skipped(step) {
         return false;
     }
-    let Some(suffix) = &SWITCHES.bisect else { return true };
+    let Some(suffix) = &SWITCHES.asked.bisect else { return true };
     let bits = format!("{:032b}", FxBuildHasher.hash_one(func.sym.to_string()) >> 32);
     let chosen = bits.ends_with(suffix);
     if chosen && step == Step::Cse {
